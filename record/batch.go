@@ -1,0 +1,35 @@
+package record
+
+import "time"
+
+// Batch is the one unit that goes to the store, the spool and the fleet's
+// broker. Everything in it is redacted. Writer and Sequence identify it, so
+// that storing it twice changes nothing.
+type Batch struct {
+	Writer    string
+	Sequence  uint64 // counts from 1 for each writer
+	Exchanges []*Exchange
+	Findings  []Finding
+	Rechecks  []Recheck
+	Gaps      []Gap
+}
+
+// Recheck says that rules looked afresh at subjects. It resolves their open
+// state findings that were last seen before Time.
+type Recheck struct {
+	Time     time.Time `json:"time"`
+	Target   string    `json:"target"`
+	Origin   Origin    `json:"origin"`
+	Rules    []string  `json:"rules"`
+	Kind     Kind      `json:"kind"`
+	Subjects []string  `json:"subjects"`
+}
+
+// Gap counts exchanges that were relayed but not recorded.
+type Gap struct {
+	Target string    `json:"target"`
+	From   time.Time `json:"from"`
+	To     time.Time `json:"to"`
+	Count  int64     `json:"count"`
+	Reason string    `json:"reason"`
+}
