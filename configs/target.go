@@ -1,0 +1,68 @@
+package configs
+
+import (
+	"time"
+
+	"github.com/mcpvigil/mcpvigil/record"
+)
+
+// Target is one MCP server. It has either a URL or a Command.
+type Target struct {
+	URL string `yaml:"url"`
+	// Transport may be "sse" for a server that speaks only HTTP+SSE. Relaying
+	// needs no hint; it spares a scan the detection.
+	Transport record.Transport `yaml:"transport"`
+	// Headers are set on every request to the server, the agents' included.
+	Headers map[string]string `yaml:"headers"`
+	TLS     ClientTLS         `yaml:"tls"`
+
+	Command  []string          `yaml:"command"`
+	Env      map[string]string `yaml:"env"`
+	Dir      string            `yaml:"cwd"`
+	Children Children          `yaml:"children"`
+
+	// Host serves the target for this host name, and Listen on its own
+	// address, both at the server's own paths rather than under /NAME.
+	Host   string `yaml:"host"`
+	Listen string `yaml:"listen"`
+	// Paths are further path prefixes to forward.
+	Paths []string `yaml:"paths"`
+	// PreserveHost sends the agent's Host header rather than the server's own.
+	PreserveHost bool `yaml:"preserve_host"`
+	// FollowRedirects follows a 307 or 308 within the server, rather than relaying it.
+	FollowRedirects bool `yaml:"follow_redirects"`
+	// RewriteResource puts our address into OAuth resource metadata. Tokens
+	// then name us as their audience, which the server has to accept.
+	RewriteResource bool `yaml:"rewrite_resource"`
+	// KeepAlive, if set, sends an SSE comment when a stream opens and whenever
+	// it has been quiet this long, for load balancers that cut idle streams.
+	KeepAlive time.Duration `yaml:"keepalive"`
+	// IdentityHeader names the header that says who is calling. The default is
+	// the subject of a JWT, else the credential.
+	IdentityHeader string `yaml:"identity_header"`
+
+	Drift  Drift  `yaml:"drift"`
+	Active Active `yaml:"active"`
+}
+
+// ClientTLS is how a server is verified and how we prove ourselves to it.
+// Verification cannot be switched off.
+type ClientTLS struct {
+	CAFile     string `yaml:"ca_file"`
+	CertFile   string `yaml:"cert_file"`
+	KeyFile    string `yaml:"key_file"`
+	ServerName string `yaml:"server_name"`
+}
+
+// Children bounds the processes of a command target. Zero means the default.
+type Children struct {
+	Max         int           `yaml:"max"`
+	IdleTimeout time.Duration `yaml:"idle_timeout"`
+}
+
+// Drift tunes the comparison with the baseline.
+type Drift struct {
+	// Ignore lists fields that vary by design, as paths in which * stands for
+	// one step: /tools/*/description, /server/serverInfo/version.
+	Ignore []string `yaml:"ignore"`
+}
