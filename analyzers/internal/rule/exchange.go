@@ -1,0 +1,46 @@
+package rule
+
+import (
+	"github.com/mcpvigil/mcpvigil/internal/redact"
+	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/record"
+)
+
+// Exchange is a recorded exchange, parsed and not yet redacted. It and its
+// values are valid only during the hook: copy what must be kept.
+type Exchange struct {
+	*record.Exchange
+	Req, Resp Message
+	// Tool is the definition that a tools/call names, if this caller's view
+	// of it is known.
+	Tool *Definition
+	// Conversation is nil when the exchange belongs to no session or process.
+	Conversation *Conversation
+}
+
+// Message is one parsed side of an exchange. If it is missing, omitted or not
+// JSON, all its values are absent.
+type Message struct {
+	wire.Envelope
+	Raw    []byte
+	Broken error // why Raw is not JSON
+	Hits   []redact.Hit
+}
+
+// Conversation is what earlier exchanges of one session showed.
+type Conversation struct {
+	// Whole is set while every exchange since the opening has been seen. Rules
+	// about something that did not happen must abstain without it.
+	Whole bool
+	// The capabilities that initialize exchanged; absent if it was not seen.
+	ClientCapabilities, ServerCapabilities wire.Value
+	Memory                                 Memory
+}
+
+// ClientCapabilities returns what the caller declared, in either era.
+func (e *Exchange) ClientCapabilities() wire.Value {
+	if declared := e.Req.Meta(wire.MetaClientCapabilities); declared.Exists() || e.Conversation == nil {
+		return declared
+	}
+	return e.Conversation.ClientCapabilities
+}

@@ -1,0 +1,31 @@
+package rule
+
+import (
+	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/record"
+)
+
+// Definition is one listed tool, prompt, resource or template, or for the
+// server the result of initialize or server/discover. It may be kept.
+type Definition struct {
+	Kind   record.Kind
+	Name   string     // the name; a resource's URI; a template's URI template; empty for the server
+	Value  wire.Value // the root of its own document; need not be an object
+	Memory Memory     // what rules derive from it, such as a compiled schema
+}
+
+// Listing is the pages of one list that have been seen so far, in order.
+type Listing struct {
+	Kind        record.Kind
+	View        View
+	Definitions []*Definition
+	// Complete is set when every page was seen. Only then is absence a fact.
+	Complete bool
+}
+
+// View is who a list was made for. Lists may differ between views.
+type View struct {
+	Revision     record.Revision
+	Capabilities string // the client's capability names, sorted
+	Identity     string
+}

@@ -1,0 +1,82 @@
+// Package rule is the contract between the engine and its rules. A rule is a
+// value with a pure function: it has no network, no clock and no store.
+package rule
+
+import (
+	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/record"
+)
+
+// Rule is a description and one or more hooks. Findings from Exchange are
+// events; those from Definition and Listing are state.
+type Rule struct {
+	record.Rule
+
+	// Exchange judges each exchange whose method is in Methods, or every
+	// exchange if Methods is empty. It runs for every call, so it must be cheap.
+	Exchange func(*Pass, *Exchange)
+	Methods  []string
+
+	// Definition judges one listed item by its content alone. The engine
+	// reuses its verdict for as long as the bytes stay the same.
+	Definition func(*Pass, *Definition)
+	// Listing judges items together, after each page.
+	Listing func(*Pass, *Listing)
+	// Kinds limits Definition and Listing. Empty means every kind.
+	Kinds []record.Kind
+}
+
+// Problem is what a rule found. Only Message is required.
+type Problem struct {
+	Message string
+	// Key tells several findings of one rule on one subject apart. It enters
+	// the finding's id, so it holds no prose, no secret and no keyed hash.
+	Key string
+	// At is the place in the message or definition.
+	At wire.Value
+	// Evidence defaults to the text at At. Never shorten it: the engine
+	// redacts it whole, then cuts it down around Focus.
+	Evidence string
+	Focus    string
+
+	Severity   record.Severity   // default: the rule's
+	Level      record.Level      // default: the rule's
+	Confidence record.Confidence // default: confirmed
+	Fault      record.Side       // default: the server
+	// Kind and Subject default to what is being judged. Setting Kind sets both.
+	Kind    record.Kind
+	Subject string
+}
+
+// Skip is a subject that a rule could not judge.
+type Skip struct {
+	Subject, Reason string
+}
+
+// Pass is one run of one hook.
+type Pass struct {
+	Target   string
+	Revision record.Revision
+	// Recorded is set when the input was saved earlier, so that it holds
+	// placeholders in place of secrets.
+	Recorded bool
+	// Peers holds what is known of the other targets.
+	Peers *Peers
+
+	Problems  []Problem
+	Skips     []Skip
+	DidCheck  bool
+	RuleState *Memory // kept for this rule and target
+}
+
+// Report records a failed check.
+func (p *Pass) Report(problem Problem) { p.Problems = append(p.Problems, problem) }
+
+// Checked says that an Exchange hook met the situation that it judges. Without
+// it an exchange counts as no evidence either way.
+func (p *Pass) Checked() { p.DidCheck = true }
+
+// NotReached says that the rule applies to subject but could not judge it.
+func (p *Pass) NotReached(subject, reason string) {
+	p.Skips = append(p.Skips, Skip{Subject: subject, Reason: reason})
+}
