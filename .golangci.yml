@@ -60,6 +60,8 @@ linters:
             - github.com/mcpvigil/mcpvigil/record
             - github.com/mcpvigil/mcpvigil/configs
             - github.com/mcpvigil/mcpvigil/internal/textfile
+            - github.com/mcpvigil/mcpvigil/internal/suggest
+            - github.com/mcpvigil/mcpvigil/internal/yamlfile
           deny:
             - {pkg: github.com/mcpvigil/mcpvigil/, desc: configs sits just above record}
         record:

@@ -1,0 +1,117 @@
+package configs
+
+import (
+	"maps"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/mcpvigil/mcpvigil/record"
+)
+
+// A name becomes a path segment, a file name and a metric label.
+var targetName = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,63}$`)
+
+func (p *problems) targets(targets map[string]Target) {
+	owners := map[[2]string]string{}
+	claim := func(name, what, value, key string) {
+		slot := [2]string{what, strings.ToLower(value)}
+		if other, taken := owners[slot]; taken && value != "" && !strings.HasSuffix(value, ":0") {
+			p.add(key, "the %s %q already belongs to the target %q", what, value, other)
+		}
+		owners[slot] = name
+	}
+	for _, name := range slices.Sorted(maps.Keys(targets)) {
+		target, key := targets[name], "targets."+name
+		if !targetName.MatchString(name) {
+			p.add(key, "a target's name has up to 64 letters, digits, dots, dashes and underscores, and starts with a letter or digit")
+		}
+		claim(name, "name", name, key)
+		claim(name, "host", target.Host, key+".host")
+		claim(name, "address", target.Listen, key+".listen")
+		p.target(key, target)
+		p.active(key+".active", target.Active)
+	}
+}
+
+func (p *problems) target(key string, target Target) {
+	switch hasCommand := len(target.Command) > 0; {
+	case target.URL == "" && !hasCommand:
+		p.add(key, "needs a url or a command")
+	case target.URL != "" && hasCommand:
+		p.add(key, "has both a url and a command; keep one")
+	case hasCommand && target.Command[0] == "":
+		p.add(key+".command", "the program's name is empty")
+	case !hasCommand:
+		p.serverURL(key+".url", target.URL)
+	}
+	if target.Transport != "" {
+		oneOf(p, key+".transport", target.Transport, record.TransportHTTP, record.TransportSSE, record.TransportStdio)
+	}
+	if target.Listen != "" {
+		p.address(key+".listen", target.Listen)
+	}
+	if strings.Contains(target.Host, "/") {
+		p.add(key+".host", "%q is not a host name; write one like mcp.example.com", target.Host)
+	}
+	p.keyPair(key+".tls", target.TLS.CertFile, target.TLS.KeyFile)
+	p.headers(key+".headers", target.Headers)
+	p.rooted(key+".paths", target.Paths, "/files")
+	p.rooted(key+".drift.ignore", target.Drift.Ignore, "/tools/*/description")
+	if target.Children.Max < 0 {
+		p.add(key+".children.max", "cannot be negative")
+	}
+}
+
+// serverURL never quotes the address, which may hold a credential.
+func (p *problems) serverURL(key, address string) {
+	const example = "write one like http://127.0.0.1:3000/mcp"
+	parsed, err := url.Parse(address)
+	switch {
+	case !strings.Contains(address, "://"):
+		p.add(key, "the URL does not start with http:// or https://; %s", example)
+	case err != nil:
+		p.add(key, "the URL's host, port or escapes cannot be read; %s", example)
+	case parsed.Scheme != "http" && parsed.Scheme != "https":
+		p.add(key, "the URL's scheme %q is neither http nor https; %s", parsed.Scheme, example)
+	case parsed.Hostname() == "":
+		p.add(key, "the URL has no host; %s", example)
+	case parsed.Port() != "":
+		if port, err := strconv.ParseUint(parsed.Port(), 10, 16); err != nil || port == 0 {
+			p.add(key, "the URL's port %s is not between 1 and 65535", parsed.Port())
+		}
+	}
+}
+
+func (p *problems) headers(key string, headers map[string]string) {
+	for name, value := range headers {
+		if !httpguts.ValidHeaderFieldName(name) {
+			p.add(key+"."+name, "this is not a header name")
+		} else if !httpguts.ValidHeaderFieldValue(value) {
+			p.add(key+"."+name, "the value holds a line break or a control character")
+		}
+	}
+}
+
+func (p *problems) rooted(key string, paths []string, example string) {
+	for i, path := range paths {
+		if !strings.HasPrefix(path, "/") {
+			p.add(key+"."+strconv.Itoa(i), "%q does not start with a slash; write one like %s", path, example)
+		}
+	}
+}
+
+func (p *problems) active(key string, active Active) {
+	if active.Calls != "" {
+		oneOf(p, key+".calls", active.Calls, CallsNone, CallsReadOnly, CallsAll)
+	}
+	if active.Every > 0 && active.Every < time.Second {
+		p.add(key+".every", "must be at least 1s")
+	}
+	p.headers(key+".headers", active.Headers)
+}

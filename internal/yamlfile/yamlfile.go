@@ -1,0 +1,80 @@
+// Package yamlfile decodes YAML strictly, with errors that give the file, the
+// line and a suggestion.
+package yamlfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+	"regexp"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// File is a decoded file. It remembers the line of each key.
+type File struct {
+	name     string
+	lines    map[string]int
+	problems []error
+	visited  int
+	expand   func(string) (string, error)
+}
+
+var libraryPrefix = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
+
+// Decode fills the struct that into points to, and leaves alone what the text
+// does not set. Every scalar passes through expand, unless that is nil.
+func Decode(name string, text []byte, into any, expand func(string) (string, error)) (*File, error) {
+	file := &File{name: name, lines: map[string]int{}, expand: expand}
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	for filled := false; ; {
+		var document yaml.Node
+		err := decoder.Decode(&document)
+		if errors.Is(err, io.EOF) {
+			return file, errors.Join(file.problems...)
+		}
+		if err != nil {
+			return nil, syntaxError(name, err)
+		}
+		root := document.Content[0]
+		if root.Tag == "!!null" {
+			continue
+		}
+		if filled {
+			return nil, fmt.Errorf("%s:%d: a second YAML document begins here; keep everything in one", name, root.Line)
+		}
+		filled = true
+		file.decode(root, reflect.ValueOf(into).Elem(), "")
+	}
+}
+
+func syntaxError(name string, err error) error {
+	line, reason := "1", err.Error()
+	if match := libraryPrefix.FindStringSubmatch(reason); match != nil {
+		if reason = reason[len(match[0]):]; match[1] != "" {
+			line = match[1]
+		}
+	}
+	if strings.Contains(reason, "cannot start any token") {
+		reason += "; indent with spaces rather than tabs, and quote a value that starts with @, ` or %"
+	}
+	return fmt.Errorf("%s:%s: %s", name, line, reason)
+}
+
+// Locate puts the file and the line of a dotted key in front of err. A key
+// that the file lacks gets the line of its nearest parent.
+func (f *File) Locate(key string, err error) error {
+	for {
+		if line, found := f.lines[key]; found {
+			return fmt.Errorf("%s:%d: %w", f.name, line, err)
+		}
+		dot := strings.LastIndexByte(key, '.')
+		if dot < 0 {
+			return fmt.Errorf("%s: %w", f.name, err)
+		}
+		key = key[:dot]
+	}
+}
