@@ -1,0 +1,62 @@
+package main
+
+import (
+	"fmt"
+	"log/slog"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcpvigil/mcpvigil/internal/version"
+)
+
+func (a *app) rootCommand() *cobra.Command {
+	level, format := "info", "text"
+	root := &cobra.Command{
+		Use:   "mcpvigil",
+		Short: "Monitor MCP servers inline, and scan them on demand",
+		Long: `mcpvigil sits between AI agents and their MCP servers, records the traffic and
+judges it for protocol faults, drift, poisoning and leaks. Try: mcpvigil demo
+
+Exit status: 0 passed, 1 findings fail the policy, 2 could not do the job.`,
+		Version:       version.String(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+		PersistentPreRunE: func(*cobra.Command, []string) error {
+			return a.setLogger(level, format)
+		},
+	}
+	root.SetIn(a.stdin)
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+	})
+	flags := root.PersistentFlags()
+	flags.StringVar(&a.dataDirFlag, "data-dir", "", "the data `folder` (default $MCPVIGIL_DATA_DIR, else the user's state folder)")
+	flags.Var(choice(&level, "debug", "info", "warn", "error"), "log-level", "the least level to log")
+	flags.Var(choice(&format, "text", "json"), "log-format", "the format of the log on stderr")
+	root.AddCommand(a.commands()...)
+	return root
+}
+
+func (a *app) setLogger(level, format string) error {
+	var least slog.Level
+	if err := least.UnmarshalText([]byte(level)); err != nil {
+		return err
+	}
+	options := &slog.HandlerOptions{Level: least}
+	a.logger = slog.New(slog.NewTextHandler(a.stderr, options))
+	if format == "json" {
+		a.logger = slog.New(slog.NewJSONHandler(a.stderr, options))
+	}
+	return nil
+}
+
+func (a *app) versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "version",
+		Short: "Print the version",
+		Args:  cobra.NoArgs,
+		Run:   func(*cobra.Command, []string) { fmt.Fprintln(a.stdout, "mcpvigil", version.String()) },
+	}
+}
