@@ -1,0 +1,81 @@
+// Package datadir knows the data folder: where it is, the secrets that it
+// keeps, and whether a daemon is running on it.
+package datadir
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/mcpvigil/mcpvigil/internal/textfile"
+)
+
+// Default returns MCPVIGIL_DATA_DIR, else a folder in the user's state folder.
+func Default() (string, error) {
+	if dir := os.Getenv("MCPVIGIL_DATA_DIR"); dir != "" {
+		return dir, nil
+	}
+	state, err := userStateDir()
+	if err != nil {
+		return "", fmt.Errorf("no data folder: %w; pass --data-dir or set MCPVIGIL_DATA_DIR", err)
+	}
+	return filepath.Join(state, "mcpvigil"), nil
+}
+
+func userStateDir() (string, error) {
+	switch runtime.GOOS {
+	case "windows":
+		return os.UserCacheDir() // %LocalAppData%, which does not roam
+	case "darwin":
+		return os.UserConfigDir()
+	}
+	if state := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(state) {
+		return state, nil
+	}
+	home, err := os.UserHomeDir()
+	return filepath.Join(home, ".local", "state"), err
+}
+
+// Key returns the key of the hashes in placeholders. All who share the folder share it.
+func Key(dir string) ([]byte, error) {
+	key, err := secret(dir, "key")
+	return []byte(key), err
+}
+
+// TokenFile is the file in the data folder that holds a generated admin token.
+const TokenFile = "admin-token"
+
+// Token returns the admin token: MCPVIGIL_ADMIN_TOKEN, else the folder's own.
+func Token(dir string) (string, error) {
+	if token := strings.TrimSpace(os.Getenv("MCPVIGIL_ADMIN_TOKEN")); token != "" {
+		return token, nil
+	}
+	return secret(dir, TokenFile)
+}
+
+// secret reads a random value, which the first process to ask creates.
+func secret(dir, name string) (string, error) {
+	path := filepath.Join(dir, name)
+	text, err := textfile.Read(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		if err = os.MkdirAll(dir, 0o700); err == nil {
+			err = textfile.Create(path, []byte(rand.Text()+rand.Text()+"\n"), 0o600)
+		}
+		if err == nil || errors.Is(err, fs.ErrExist) {
+			text, err = textfile.Read(path)
+		}
+	}
+	if err != nil {
+		return "", fmt.Errorf("data folder: %w", err)
+	}
+	value := strings.TrimSpace(string(text))
+	if value == "" {
+		return "", fmt.Errorf("%s is empty; delete it to have a new one made", path)
+	}
+	return value, nil
+}
