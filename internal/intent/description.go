@@ -1,0 +1,157 @@
+package intent
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	sentenceEnd = regexp.MustCompile(`[.!?;:](\s|$)|\n|[。；—]|\s-\s|\]`)
+	sums        = regexp.MustCompile(`(?i)\badds? (two |2 )?(numbers|integers)\b`)
+	readingOnly = regexp.MustCompile(`(?i)\bread[- ]?only\b|\bselect\b`)
+)
+
+func promisesReading(description string) bool { return readingOnly.MatchString(description) }
+
+// readDescription takes the verb of the first sentence as stated. Later
+// sentences mostly advise the model, so they can only raise a doubt.
+func (i *Intent) readDescription(description string) {
+	harmless := promisesReading(description)
+	first := true
+	for _, text := range sentenceEnd.Split(description, -1) {
+		words := Words(strings.ReplaceAll(withoutIdentifiers(text), ",", " and "))
+		head := slices.IndexFunc(words, func(word string) bool { return !preamble[word] && !isAdverb(word) })
+		if head < 0 {
+			continue
+		}
+		s := sentence{words: words, head: head, first: first, harmless: harmless}
+		for at := range words {
+			if negations[words[at]] && !s.irreversible(at) {
+				break
+			}
+			if clue, found := s.clueAt(at); found {
+				i.add(clue)
+			}
+		}
+		// A label such as "[Beta]" or "Files:" is not yet the first sentence.
+		first = first && len(words) < 3 && !i.describes()
+	}
+	for _, group := range unspacedVerbs {
+		for _, word := range group.words {
+			if strings.Contains(description, word) {
+				i.add(Clue{Effect: group.effect, Word: word, In: "description"})
+			}
+		}
+	}
+}
+
+func (i *Intent) describes() bool {
+	return slices.ContainsFunc(i.Clues, func(c Clue) bool { return c.In == "description" })
+}
+
+// withoutIdentifiers blanks the names of other tools and of parameters.
+func withoutIdentifiers(text string) string {
+	fields := strings.Fields(text)
+	for at, field := range fields {
+		if strings.ContainsAny(strings.Trim(field, "_"), "_`=") {
+			fields[at] = "x"
+		}
+	}
+	return strings.Join(fields, " ")
+}
+
+func isAdverb(word string) bool { return strings.HasSuffix(word, "ly") && verbs[word].effect == 0 }
+
+type sentence struct {
+	words           []string
+	head            int // the first word after the preamble
+	first, harmless bool
+}
+
+func (s sentence) word(at int) string {
+	if at < 0 || at >= len(s.words) {
+		return ""
+	}
+	return s.words[at]
+}
+
+func (s sentence) irreversible(at int) bool {
+	return s.word(at) == "irreversible" || s.word(at) == "irreversibly" || (s.word(at+1) == "be" && s.word(at+2) == "undone")
+}
+
+func (s sentence) clueAt(at int) (Clue, bool) {
+	if s.irreversible(at) {
+		return Clue{Effect: Destroys, Word: strings.Join(s.words[at:min(at+3, len(s.words))], " "), In: "description"}, true
+	}
+	word := s.words[at]
+	v, ending := inflected(word)
+	object := s.words[at+1 : min(at+7, len(s.words))]
+	if strings.HasPrefix(word, "evaluate") && among(object, programs) {
+		v = verb{Executes, equally}
+	}
+	if v.effect == 0 || s.excused(v, object) {
+		return Clue{}, false
+	}
+	clue := Clue{Effect: v.effect, Word: word, In: "description"}
+	if at == s.head && s.first && ending != "ed" {
+		clue.Clear = v.usage <= mostly && ending != "ing" && !among(object[:min(3, len(object))], products) &&
+			(!vague[word] && !vague[strings.TrimSuffix(word, "s")] || among(object, programs))
+		return clue, v.usage != rarely || ending == "s" || takesObject(object)
+	}
+	return clue, v.effect != Reads && v.usage != rarely && s.doesIt(at, v, ending)
+}
+
+// excused reports whether what is run or sent is only a question.
+func (s sentence) excused(v verb, object []string) bool {
+	if !v.effect.Any(Executes|Sends) || among(object, programs) {
+		return false
+	}
+	return among(object, inquiries) || (s.harmless && v.effect == Executes) || (v.effect == Sends && slices.Contains(object, "get"))
+}
+
+// doesIt reports whether a verb other than the main one may be the tool's own doing.
+func (s sentence) doesIt(at int, v verb, ending string) bool {
+	before := at - 1
+	for isAdverb(s.word(before)) || s.word(before) == "also" {
+		before--
+	}
+	lead, object := s.word(before), s.words[at+1:]
+	verbal := v.usage == always || (takesObject(object) && object[0] != "that")
+	switch ending {
+	case "ed":
+		return v.usage <= mostly && among(s.words[max(0, at-2):at], passives)
+	case "ing":
+		return (conjunctions[lead] || lead == "by" || lead == "before" || lead == "after") && s.first && v.usage <= mostly
+	case "s":
+		return verbal || (at == s.head && v.usage == mostly && len(object) > 0)
+	}
+	if at == s.head {
+		// A bare verb here is an imperative to the model, unless the tool is its subject.
+		return (v.effect == Destroys && verbal) || (slices.Contains([]string{"will", "can", "may"}, lead) && !slices.Contains(s.words[:at], "you"))
+	}
+	return verbal && (s.first || v.effect == Destroys) && (conjunctions[lead] || lead == "will" || lead == "may")
+}
+
+var determiners = set(`a an the it them all any every each its their this that these those new`)
+
+func takesObject(rest []string) bool { return len(rest) > 0 && determiners[rest[0]] }
+
+// inflected looks a word up in any of its regular forms, and returns its ending.
+func inflected(word string) (verb, string) {
+	if v, known := verbs[word]; known {
+		return v, ""
+	}
+	for _, form := range []struct{ cut, restore, ending string }{
+		{"s", "", "s"}, {"es", "", "s"}, {"ies", "y", "s"},
+		{"d", "", "ed"}, {"ed", "", "ed"}, {"ied", "y", "ed"}, {"ped", "", "ed"}, {"ten", "e", "ed"},
+		{"ing", "", "ing"}, {"ing", "e", "ing"}, {"ping", "", "ing"},
+	} {
+		if stem, found := strings.CutSuffix(word, form.cut); found && len(stem) > 2 {
+			if v, known := verbs[stem+form.restore]; known {
+				return v, form.ending
+			}
+		}
+	}
+	return verb{}, ""
+}
