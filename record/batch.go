@@ -15,14 +15,24 @@ type Batch struct {
 }
 
 // Recheck says that rules looked afresh at subjects. It resolves their open
-// state findings that were last seen before Time.
+// state findings that were last seen before Time, so a finding that the same
+// look raised again stays open.
 type Recheck struct {
-	Time     time.Time `json:"time"`
-	Target   string    `json:"target"`
-	Origin   Origin    `json:"origin"`
-	Rules    []string  `json:"rules"`
-	Kind     Kind      `json:"kind"`
-	Subjects []string  `json:"subjects"`
+	Time   time.Time `json:"time"`
+	Target string    `json:"target"`
+	Origin Origin    `json:"origin"` // empty: any
+	// Rules are rule ids, or whole families such as "drift/*".
+	Rules    []string `json:"rules"`
+	Kind     Kind     `json:"kind"` // empty: any
+	Subjects []string `json:"subjects"`
+	// AllSubjects stands for every subject but those in Except, and so covers
+	// the ones that have vanished.
+	AllSubjects bool     `json:"all_subjects,omitempty"`
+	Except      []string `json:"except,omitempty"`
+	// Events resolves findings about events too.
+	Events bool `json:"events,omitempty"`
+	// IDs names further findings to resolve. Only Time applies to them.
+	IDs []string `json:"ids,omitempty"`
 }
 
 // Gap counts exchanges that were relayed but not recorded.
