@@ -41,7 +41,7 @@ const (
 	OutcomeOK             Outcome = "ok"
 	OutcomeToolError      Outcome = "tool_error"      // a result with isError
 	OutcomeRPCError       Outcome = "rpc_error"       // a JSON-RPC error
-	OutcomeHTTPError      Outcome = "http_error"      // a 4xx status without a JSON-RPC error, such as an OAuth challenge
+	OutcomeHTTPError      Outcome = "http_error"      // a 3xx or 4xx status without a JSON-RPC error, such as an OAuth challenge
 	OutcomeTransportError Outcome = "transport_error" // no answer: refused, reset, cut short, a bare 5xx or a dead child
 	OutcomeMalformed      Outcome = "malformed"       // what was sent or answered is not a JSON-RPC message
 	OutcomeInputRequired  Outcome = "input_required"  // an interim round, neither a failure nor final output
@@ -75,6 +75,9 @@ type Message struct {
 // Exchange is a request and its response. Either may be missing: a
 // notification has only Request; stray output and a response that answers
 // nothing have only Response; a GET stream or a DELETE has only HTTP.
+// A response that comes after its request was cancelled or given up has only
+// Response, with the outcome cancelled. Under http_error and transport_error
+// Response may hold an error page, which need not be JSON-RPC.
 type Exchange struct {
 	ID        uint64        // position in the store, which sets it
 	Time      time.Time     // when it began
@@ -99,6 +102,9 @@ type Exchange struct {
 	Standing  bool   // it stays open by design, so Duration is no latency
 	Operation string // shared by the input_required rounds or task calls of one operation
 	Probe     string // the probe that sent it, in a scan
+
+	// IDInFlight is set if an unanswered request of the same side and scope had this id.
+	IDInFlight bool
 
 	Request  *Message
 	Response *Message
