@@ -1,0 +1,124 @@
+package metrics
+
+import (
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/mcpvigil/mcpvigil/record"
+)
+
+// State is what the gauges show. It is read afresh on each scrape, so the
+// gauges agree with the store, after a restart too.
+type State struct {
+	Targets []TargetState
+	// Findings may include closed ones, whose series then read 0.
+	Findings []record.Finding
+	// StoreBytes is what the recording takes, and StoreLimit its cap.
+	StoreBytes, StoreLimit int64
+	// StoreFailing is set while writes fail or hang.
+	StoreFailing bool
+	// QueueBytes is the traffic that waits for analysis or the disk.
+	QueueBytes   int64
+	ReloadFailed bool
+}
+
+// TargetState is one target's part of State.
+type TargetState struct {
+	Name string
+	// Relayed is set if this process relays the target, and so knows Up.
+	Relayed, Up bool
+	// TrustLevel is 1 to 5, or 0 where nothing assesses the target.
+	TrustLevel  int
+	ScanRunning bool
+	LastScan    time.Time // the end of the last scan that ran to its end
+	ScanEvery   time.Duration
+}
+
+func describe(name, help string, labels ...string) *prometheus.Desc {
+	return prometheus.NewDesc(name, help, labels, nil)
+}
+
+var (
+	findingsOpen   = describe("mcpvigil_findings_open", "Open findings that are not waived.", findingLabels...)
+	findingsWaived = describe("mcpvigil_findings_waived", "Open findings under a waiver.", findingLabels...)
+	mustBreaches   = describe("mcpvigil_must_breaches_open", "Open findings, not waived, in which the server breaks a MUST of the specification.", findingLabels...)
+	upstreamUp     = describe("mcpvigil_upstream_up", "0 if the last attempt to reach the server failed, else 1.", "target")
+	trustLevel     = describe("mcpvigil_trust_level", "The trust level, from 1 to 5.", "target")
+	scanRunning    = describe("mcpvigil_scan_running", "1 while a scan runs.", "target")
+	lastScan       = describe("mcpvigil_scan_last_success_timestamp_seconds", "When the last whole scan ended; 0 if there was none.", "target")
+	scanInterval   = describe("mcpvigil_scan_interval_seconds", "The time between scheduled scans; 0 if there are none.", "target")
+	storeBytes     = describe("mcpvigil_store_bytes", "The size of the recording.")
+	storeLimit     = describe("mcpvigil_store_limit_bytes", "The cap on the recording.")
+	storeFailing   = describe("mcpvigil_store_failing", "1 while writes to the store fail or hang.")
+	queueBytes     = describe("mcpvigil_queue_bytes", "Traffic that waits for analysis or the disk.")
+	reloadOK       = describe("mcpvigil_config_last_reload_successful", "0 if the last reload failed and the old config still runs, else 1.")
+)
+
+type stateCollector struct {
+	metrics *Metrics
+	state   func() State
+}
+
+// Describe sends nothing, which makes the collector unchecked: its series come and go.
+func (stateCollector) Describe(chan<- *prometheus.Desc) {}
+
+func (c stateCollector) Collect(out chan<- prometheus.Metric) {
+	gauge := func(desc *prometheus.Desc, value float64, labels ...string) {
+		if metric, err := prometheus.NewConstMetric(desc, prometheus.GaugeValue, value, labels...); err == nil {
+			out <- metric
+		}
+	}
+	state := c.state()
+	for _, t := range state.Targets {
+		if t.Relayed {
+			gauge(upstreamUp, oneIf(t.Up), t.Name)
+		}
+		if t.TrustLevel > 0 {
+			gauge(trustLevel, float64(t.TrustLevel), t.Name)
+		}
+		gauge(scanRunning, oneIf(t.ScanRunning), t.Name)
+		gauge(lastScan, float64(max(t.LastScan.Unix(), 0)), t.Name)
+		gauge(scanInterval, t.ScanEvery.Seconds(), t.Name)
+	}
+	for labels, tally := range c.tally(state.Findings) {
+		gauge(findingsOpen, tally.open, labels[:]...)
+		gauge(findingsWaived, tally.waived, labels[:]...)
+		if tally.must > 0 {
+			gauge(mustBreaches, tally.must, labels[:]...)
+		}
+		c.metrics.opened.WithLabelValues(labels[:]...)
+	}
+	gauge(storeBytes, float64(state.StoreBytes))
+	gauge(storeLimit, float64(state.StoreLimit))
+	gauge(storeFailing, oneIf(state.StoreFailing))
+	gauge(queueBytes, float64(state.QueueBytes))
+	gauge(reloadOK, oneIf(!state.ReloadFailed))
+}
+
+type findingTally struct{ open, waived, must float64 }
+
+func (c stateCollector) tally(findings []record.Finding) map[[4]string]findingTally {
+	tallies := map[[4]string]findingTally{}
+	for _, finding := range findings {
+		labels := [4]string{c.metrics.targetLabel(finding.Target), finding.Rule, string(finding.Severity), string(finding.Origin)}
+		tally := tallies[labels]
+		switch {
+		case finding.State != record.StateOpen:
+		case finding.Waiver != nil:
+			tally.waived++
+		default:
+			tally.open++
+			tally.must += oneIf(finding.Level == record.LevelMust && finding.Fault != record.Client)
+		}
+		tallies[labels] = tally
+	}
+	return tallies
+}
+
+func oneIf(condition bool) float64 {
+	if condition {
+		return 1
+	}
+	return 0
+}
