@@ -1,0 +1,181 @@
+package bridge
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+)
+
+const (
+	codeParse              = -32700
+	codeInvalidRequest     = -32600
+	codeMethodNotFound     = -32601
+	codeInvalidParams      = -32602
+	codeInternal           = -32603
+	codeHeaderMismatch     = -32020
+	codeMissingCapability  = -32021
+	codeUnsupportedVersion = -32022
+
+	mediaJSON = "application/json"
+	mediaSSE  = "text/event-stream"
+
+	headerSession = "Mcp-Session-Id"
+	headerVersion = "Mcp-Protocol-Version"
+
+	allowedMethods = "POST, GET, DELETE, OPTIONS"
+)
+
+// refusal is an answer of the bridge's own, as the HTTP server that it is.
+type refusal struct {
+	status  int
+	id      json.RawMessage
+	code    int
+	message string
+	data    *versionChoice
+}
+
+type versionChoice struct {
+	Supported []string `json:"supported"`
+	Requested string   `json:"requested"`
+}
+
+func refuse(status, code int, message string) *refusal {
+	return &refusal{status: status, code: code, message: message}
+}
+
+func (r *refusal) Error() string { return r.message }
+
+func (r *refusal) body() []byte {
+	type rpcError struct {
+		Code    int            `json:"code"`
+		Message string         `json:"message"`
+		Data    *versionChoice `json:"data,omitempty"`
+	}
+	// The id comes from a parsed message, so encoding cannot fail.
+	body, _ := json.Marshal(struct {
+		Version string          `json:"jsonrpc"`
+		ID      json.RawMessage `json:"id"`
+		Error   rpcError        `json:"error"`
+	}{"2.0", r.id, rpcError{r.code, r.message, r.data}})
+	return body
+}
+
+func (r *refusal) response() *http.Response {
+	response := jsonResponse(r.status, r.body())
+	switch r.status {
+	case http.StatusMethodNotAllowed:
+		response.Header.Set("Allow", http.MethodPost)
+	case http.StatusServiceUnavailable:
+		response.Header.Set("Retry-After", "2")
+	}
+	return response
+}
+
+func emptyResponse(status int) *http.Response {
+	return &http.Response{
+		StatusCode: status, Status: strconv.Itoa(status) + " " + http.StatusText(status),
+		Proto: "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1, Header: http.Header{}, Body: http.NoBody,
+	}
+}
+
+func jsonResponse(status int, body []byte) *http.Response {
+	response := emptyResponse(status)
+	response.Header.Set("Content-Type", mediaJSON)
+	response.Header.Set("Content-Length", strconv.Itoa(len(body)))
+	response.Body, response.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+	return response
+}
+
+func eventResponse(events *stream) *http.Response {
+	response := emptyResponse(http.StatusOK)
+	response.Header.Set("Content-Type", mediaSSE)
+	response.Header.Set("Cache-Control", "no-cache")
+	response.Header.Set("X-Accel-Buffering", "no")
+	response.Body, response.ContentLength = events, -1
+	return response
+}
+
+// respond waits until the form of the answer is known: JSON if the responses
+// come first, since an error's code may decide the status, and otherwise SSE.
+// With keepalives configured, a call that stays quiet becomes a stream too.
+func (b *Bridge) respond(sent *post, answers *stream) (*http.Response, error) {
+	var quiet <-chan time.Time
+	if keepAlive := b.options.Target.KeepAlive; keepAlive > 0 && answers.takesEvents {
+		quiet = time.After(keepAlive)
+	}
+	for {
+		queued, complete, failure := answers.peek()
+		switch {
+		case slices.ContainsFunc(queued, func(e event) bool { return !e.final }):
+			return eventResponse(answers), nil
+		case failure != nil:
+			answers.hangUp()
+			return nil, failure
+		case complete && len(queued) == 0 && sent.requests() > 0: // It was cancelled.
+			return eventResponse(answers), nil
+		case complete:
+			answers.hangUp()
+			return completeResponse(sent, queued), nil
+		}
+		select {
+		case <-answers.changed:
+		case <-quiet:
+			return eventResponse(answers), nil
+		case <-answers.ctx.Done():
+			return nil, answers.ctx.Err()
+		}
+	}
+}
+
+func completeResponse(sent *post, responses []event) *http.Response {
+	switch {
+	case len(responses) == 0:
+		return emptyResponse(http.StatusAccepted)
+	case !sent.batch:
+		return jsonResponse(statusOf(sent, responses[0].code), responses[0].data)
+	}
+	var array []byte
+	for _, response := range responses {
+		array = append(append(array, ','), response.data...)
+	}
+	array[0] = '['
+	return jsonResponse(http.StatusOK, append(array, ']'))
+}
+
+// statusOf is the HTTP status that goes with a child's JSON-RPC error code.
+func statusOf(sent *post, code int64) int {
+	if sent.initializes() && code == codeUnsupportedVersion {
+		return http.StatusBadRequest
+	}
+	if sent.stateless() {
+		switch code {
+		case codeMethodNotFound:
+			return http.StatusNotFound
+		case codeParse, codeInvalidRequest, codeHeaderMismatch, codeMissingCapability, codeUnsupportedVersion:
+			return http.StatusBadRequest
+		}
+	}
+	return http.StatusOK
+}
+
+func preflight(request *http.Request) *http.Response {
+	response := emptyResponse(http.StatusNoContent)
+	response.Header.Set("Allow", allowedMethods)
+	response.Header.Set("Access-Control-Allow-Methods", allowedMethods)
+	for _, wanted := range request.Header.Values("Access-Control-Request-Headers") {
+		response.Header.Add("Access-Control-Allow-Headers", wanted)
+	}
+	return response
+}
+
+func allowOrigin(request *http.Request, response *http.Response) {
+	if origin := request.Header.Get("Origin"); origin != "" {
+		response.Header.Set("Access-Control-Allow-Origin", origin)
+		response.Header.Set("Access-Control-Expose-Headers", headerSession)
+		response.Header.Set("Vary", "Origin")
+	}
+}

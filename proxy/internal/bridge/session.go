@@ -1,0 +1,125 @@
+package bridge
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/record"
+)
+
+// maxListeners caps a session's GET streams. The oldest, most likely a dead
+// connection, makes way.
+const maxListeners = 8
+
+// initialize opens a session on a new child.
+func (b *Bridge) initialize(sent *post) (*http.Response, error) {
+	s, err := b.start(sent.request.Context(), false)
+	if err != nil {
+		return nil, err
+	}
+	var response *http.Response
+	answers, err := s.forward(sent)
+	if err == nil {
+		response, err = b.respond(sent, answers)
+	}
+	var result wire.Value
+	if err == nil {
+		queued, _, _ := answers.peek()
+		reply, _ := wire.Parse(queued[0].data)
+		result = reply.Get("result")
+	}
+
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if !result.Exists() {
+		s.retire()
+		return response, err
+	}
+	b.sessionBackoff = backoff{}
+	s.revision = record.Revision(result.Get("protocolVersion").Text())
+	if _, serving := b.servers[s]; serving {
+		b.sessions[s.name] = s
+	}
+	response.Header.Set(headerSession, s.name)
+	return response, nil
+}
+
+// session finds the child of a request's session. mu must be held.
+func (b *Bridge) session(request *http.Request) (*server, error) {
+	id := request.Header.Get(headerSession)
+	version := record.Revision(request.Header.Get(headerVersion))
+	s := b.sessions[id]
+	switch {
+	case id == "" && request.Method != http.MethodPost && (version == "" || isStateless(string(version))):
+		return nil, refuse(http.StatusMethodNotAllowed, codeInvalidRequest, "Method not allowed without a session")
+	case id == "":
+		return nil, refuse(http.StatusBadRequest, codeInvalidRequest, "Mcp-Session-Id is missing; send initialize first")
+	case s == nil:
+		return nil, refuse(http.StatusNotFound, codeInvalidRequest, "Session not found; send initialize again")
+	case version != "" && version != s.revision && (!version.Known() || version.Stateless()):
+		return nil, refuse(http.StatusBadRequest, codeInvalidRequest, "Unsupported MCP-Protocol-Version; the session's is "+string(s.revision))
+	}
+	s.lastUsed = time.Now()
+	return s, nil
+}
+
+func (b *Bridge) postToSession(sent *post) (*http.Response, error) {
+	b.mu.Lock()
+	s, err := b.session(sent.request)
+	b.mu.Unlock()
+	if err != nil {
+		return nil, err
+	}
+	// A batch goes to the child a line at a time, which every server reads.
+	if sent.batch && s.revision > record.Revision20250326 {
+		return nil, refuse(http.StatusBadRequest, codeInvalidRequest, "Invalid request: revision "+string(s.revision)+" has no batches")
+	}
+	answers, err := s.forward(sent)
+	if err != nil {
+		return nil, err
+	}
+	return b.respond(sent, answers)
+}
+
+// listen opens a session's GET stream.
+func (b *Bridge) listen(request *http.Request) (*http.Response, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	s, err := b.session(request)
+	if err != nil {
+		return nil, err
+	}
+	if !accepts(request, mediaSSE) {
+		return nil, refuse(http.StatusNotAcceptable, codeInvalidRequest, "Accept must list "+mediaSSE)
+	}
+	ctx, hangUp := context.WithCancel(request.Context())
+	listener := newStream(ctx, hangUp, 1)
+	listener.takesEvents = true
+	if len(s.listeners) == maxListeners {
+		s.listeners[0].release()
+		s.listeners = s.listeners[1:]
+	}
+	s.listeners = append(s.listeners, listener)
+	s.backlog.flush(listener)
+	context.AfterFunc(ctx, func() {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		s.listeners = slices.DeleteFunc(s.listeners, func(other *stream) bool { return other == listener })
+		s.lastUsed = time.Now()
+	})
+	return eventResponse(listener), nil
+}
+
+func (b *Bridge) endSession(request *http.Request) (*http.Response, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	s, err := b.session(request)
+	if err != nil {
+		return nil, err
+	}
+	s.retire()
+	return emptyResponse(http.StatusOK), nil
+}

@@ -1,0 +1,185 @@
+package bridge
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"sync"
+)
+
+const (
+	// maxUnread is how far a client may fall behind before its stream is cut.
+	// Waiting for it would stall everybody else who uses the child.
+	maxUnread = 64 << 20
+
+	maxBacklog      = 256
+	maxBacklogBytes = 8 << 20
+)
+
+var errTooSlow = errors.New("the client reads more slowly than the server writes")
+
+// event is one message for a client.
+type event struct {
+	data  []byte
+	final bool  // it is a response
+	code  int64 // its JSON-RPC error code, if any
+}
+
+// stream queues messages for one HTTP response, and can be its SSE body.
+type stream struct {
+	ctx    context.Context
+	hangUp context.CancelFunc
+	// takesEvents is false if the client can be sent responses only.
+	takesEvents bool
+	changed     chan struct{}
+
+	mu      sync.Mutex
+	queue   []event
+	unread  int
+	awaited int   // the stream ends when this reaches zero
+	failure error // why the child did not answer
+	cut     bool
+
+	frame [][]byte // what Read has left of the current event
+}
+
+func newStream(ctx context.Context, hangUp context.CancelFunc, awaited int) *stream {
+	return &stream{ctx: ctx, hangUp: hangUp, awaited: awaited, changed: make(chan struct{}, 1)}
+}
+
+func (s *stream) update(change func()) {
+	s.mu.Lock()
+	change()
+	s.mu.Unlock()
+	select {
+	case s.changed <- struct{}{}:
+	default:
+	}
+}
+
+// push never blocks.
+func (s *stream) push(next event) {
+	if !next.final && !s.takesEvents {
+		return
+	}
+	s.update(func() {
+		if s.cut = s.cut || s.unread > maxUnread; s.cut {
+			s.queue = nil
+			s.hangUp()
+			return
+		}
+		s.queue = append(s.queue, next)
+		s.unread += len(next.data)
+		if next.final {
+			s.awaited--
+		}
+	})
+}
+
+// release stops waiting for one response.
+func (s *stream) release() { s.update(func() { s.awaited-- }) }
+
+// fail answers a call in the place of a dead child. On a stream that has
+// begun, merely breaking off would leave most clients waiting for a timeout.
+func (s *stream) fail(id []byte, cause error) {
+	s.update(func() { s.failure = cause })
+	reply := refusal{id: id, code: codeInternal, message: "mcpvigil: " + cause.Error()}
+	s.push(event{data: reply.body(), final: true})
+}
+
+// peek returns what is queued, and whether nothing more will come.
+func (s *stream) peek() (queued []event, complete bool, failure error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.queue, s.awaited <= 0, s.failure
+}
+
+func (s *stream) pop() (data []byte, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case s.cut:
+		return nil, errTooSlow
+	case len(s.queue) > 0:
+		data, s.queue[0] = s.queue[0].data, event{}
+		s.queue = s.queue[1:]
+		s.unread -= len(data)
+		return data, nil
+	case s.awaited <= 0:
+		return nil, io.EOF
+	}
+	return nil, s.ctx.Err()
+}
+
+var eventStart, eventEnd = []byte("event: message\ndata: "), []byte("\n\n")
+
+func (s *stream) Read(buffer []byte) (n int, err error) {
+	for len(s.frame) == 0 {
+		data, err := s.pop()
+		if err != nil {
+			return 0, err
+		}
+		if data != nil {
+			s.frame = [][]byte{eventStart, data, eventEnd}
+			break
+		}
+		select {
+		case <-s.changed:
+		case <-s.ctx.Done():
+		}
+	}
+	for len(s.frame) > 0 && n < len(buffer) {
+		copied := copy(buffer[n:], s.frame[0])
+		n += copied
+		if s.frame[0] = s.frame[0][copied:]; len(s.frame[0]) == 0 {
+			s.frame = s.frame[1:]
+		}
+	}
+	return n, nil
+}
+
+func (s *stream) Close() error {
+	s.hangUp()
+	return nil
+}
+
+// backlog keeps the newest messages of a session that has no stream open, as
+// between its handshake and its GET.
+type backlog struct {
+	held []heldEvent
+	size int
+}
+
+type heldEvent struct {
+	event
+	request bool
+}
+
+func (b *backlog) add(next event, request bool) {
+	b.held = append(b.held, heldEvent{next, request})
+	b.size += len(next.data)
+	for len(b.held) > maxBacklog || b.size > maxBacklogBytes && len(b.held) > 1 {
+		b.size -= len(b.held[0].data)
+		b.held = slices.Delete(b.held, 0, 1)
+	}
+}
+
+func (b *backlog) flush(to *stream) {
+	for _, held := range b.held {
+		to.push(held.event)
+	}
+	*b = backlog{}
+}
+
+// flushRequests serves clients that never open a GET stream, whose server
+// would otherwise wait for ever.
+func (b *backlog) flushRequests(to *stream) {
+	b.held = slices.DeleteFunc(b.held, func(held heldEvent) bool {
+		if held.request {
+			to.push(held.event)
+			b.size -= len(held.data)
+		}
+		return held.request
+	})
+}
