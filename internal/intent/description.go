@@ -124,7 +124,7 @@ func (s sentence) doesIt(at int, v verb, ending string) bool {
 	case "ing":
 		return (conjunctions[lead] || lead == "by" || lead == "before" || lead == "after") && s.first && v.usage <= mostly
 	case "s":
-		return verbal || (at == s.head && v.usage == mostly && len(object) > 0)
+		return verbal || (at == s.head && v.usage == mostly && len(object) > 0 && object[0] != "in")
 	}
 	if at == s.head {
 		// A bare verb here is an imperative to the model, unless the tool is its subject.

@@ -1,0 +1,258 @@
+package baseline
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/mcpvigil/mcpvigil/record"
+)
+
+// recheckEvery is how stale an answer between listings may be.
+const recheckEvery = 250 * time.Millisecond
+
+// Listing is the pages of one list that one view has been shown.
+type Listing struct {
+	Kind        record.Kind
+	View        View
+	Definitions []Definition
+	Complete    bool
+}
+
+// Tracker compares what a server shows with its baseline. It is safe for
+// concurrent use, and any number of processes may track one file.
+type Tracker struct {
+	ignore Ignore
+	now    func() time.Time
+
+	mu       sync.Mutex
+	baseline *Baseline
+	pending  *pendingFile
+	// open caches the pending changes; nil when they must be worked out again.
+	open []Item
+
+	// The rest is unused by a tracker without files.
+	baselineFile, pendingFile *watched
+	checked                   time.Time
+	unsavedBaseline           bool
+	unsavedPending            bool
+	saveErr                   error
+	saveAfter                 time.Time
+}
+
+// Track follows the baseline at path: it learns the first complete listing of
+// each kind, keeps changes for Review and notices when the file is replaced.
+func Track(path string, ignore Ignore) *Tracker {
+	t := Against(new(Baseline), ignore)
+	t.baselineFile, t.pendingFile = &watched{path: path}, &watched{path: pendingPath(path)}
+	return t
+}
+
+// Against compares with a fixed baseline. It learns and writes nothing.
+func Against(b *Baseline, ignore Ignore) *Tracker {
+	return &Tracker{ignore: ignore, now: time.Now, baseline: b, pending: new(pendingFile)}
+}
+
+func (t *Tracker) judge() judge { return judge{t.baseline, t.ignore, t.now()} }
+
+// reload keeps the last good content of a file that is damaged.
+func (t *Tracker) reload(thorough bool) {
+	if t.baselineFile == nil {
+		return
+	}
+	t.checked = t.now()
+	t.baselineFile.reload(thorough, func(content []byte) (err error) {
+		loaded := new(Baseline)
+		if content != nil {
+			if loaded, err = Decode(t.baselineFile.path, content); err != nil {
+				return err
+			}
+		}
+		t.baseline, t.open, t.unsavedBaseline = loaded, nil, false
+		return nil
+	})
+	t.pendingFile.reload(thorough, func(content []byte) (err error) {
+		loaded := new(pendingFile)
+		if content != nil {
+			if loaded, err = decodePending(t.pendingFile.path, content); err != nil {
+				return err
+			}
+		}
+		t.pending, t.open = loaded, nil
+		return nil
+	})
+}
+
+func (t *Tracker) reloadIfStale() {
+	if t.baselineFile != nil && t.now().Sub(t.checked) >= recheckEvery {
+		t.reload(false)
+	}
+}
+
+// Observe compares a listing with the baseline. It returns every change of
+// that kind that awaits review, also one that the server has since reverted,
+// and false if the kind has no baseline to compare with.
+func (t *Tracker) Observe(listing Listing) (open []Item, compared bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.reload(false)
+	overflow := t.absorb(listing)
+	if t.shouldSave() {
+		t.saveErr = locked(t.baselineFile.path, func() error {
+			// Another process may have written first; then its content wins.
+			t.reload(true)
+			overflow = t.absorb(listing)
+			return t.save()
+		})
+		if t.saveErr != nil {
+			t.saveAfter = t.now().Add(2 * lockTimeout)
+		}
+	}
+	for _, item := range t.awaiting() {
+		if item.Kind == listing.Kind {
+			open = append(open, item)
+		}
+	}
+	if listing.Kind != record.KindResource {
+		for _, def := range overflow {
+			item, _ := t.judge().compare(def, listing.View)
+			open = append(open, item)
+		}
+	}
+	return open, t.baseline.Has(listing.Kind)
+}
+
+func (t *Tracker) shouldSave() bool {
+	return t.baselineFile != nil && t.baselineFile.err == nil && !t.now().Before(t.saveAfter) &&
+		(t.unsavedBaseline || (t.unsavedPending && t.pendingFile.err == nil))
+}
+
+// save never overwrites a file that could not be read.
+func (t *Tracker) save() error {
+	if t.baselineFile.err != nil {
+		return t.baselineFile.err
+	}
+	if t.unsavedBaseline {
+		if err := t.baselineFile.write(t.baseline.Encode()); err != nil {
+			return err
+		}
+		t.unsavedBaseline = false
+	}
+	if t.unsavedPending && t.pendingFile.err == nil {
+		if err := t.pendingFile.write(t.pending.encode()); err != nil {
+			return err
+		}
+		t.unsavedPending = false
+	}
+	return nil
+}
+
+func (t *Tracker) awaiting() []Item {
+	if t.open == nil {
+		count := len(t.pending.Sightings)
+		t.open = t.pending.settle(t.judge())
+		t.unsavedPending = t.unsavedPending || len(t.open) != count
+	}
+	return t.open
+}
+
+// absorb applies a listing to what is held in memory.
+func (t *Tracker) absorb(listing Listing) (overflow []Definition) {
+	t.awaiting() // drops the sightings of a baseline that was deleted
+	if !t.baseline.Has(listing.Kind) {
+		if listing.Complete && t.baselineFile != nil && t.baselineFile.err == nil {
+			t.baseline.Add(listing.Kind, listing.View, listing.Definitions...)
+			t.unsavedBaseline = true
+		}
+		return nil
+	}
+	j := t.judge()
+	found := survey{Listing: listing, listed: map[string]bool{}, unapproved: map[string][]Definition{}}
+	var newlyShown []string
+	for _, def := range listing.Definitions {
+		found.listed[def.Name] = true
+		if _, differs := j.compare(def, listing.View); differs {
+			found.unapproved[def.Name] = append(found.unapproved[def.Name], def)
+		} else if j.current[def.Kind][def.Name] != nil && !t.expects(def.Kind, listing.View, def.Name) {
+			newlyShown = append(newlyShown, def.Name)
+		}
+	}
+	for name := range j.current[listing.Kind] {
+		if listing.Complete && !found.listed[name] && j.owed(listing.Kind, name) && t.expects(listing.Kind, listing.View, name) {
+			found.unapproved[name] = []Definition{{Kind: listing.Kind, Name: name}}
+		}
+	}
+	changed, overflow := t.pending.record(j, found)
+	if changed {
+		t.open, t.unsavedPending = nil, true
+	}
+	if listing.Kind != record.KindResource && t.pending.notePresence(listing.Kind, listing.View, newlyShown) {
+		t.unsavedPending = true
+	}
+	return overflow
+}
+
+// expects reports whether a view is known to be shown a name. A comparison
+// with a fixed baseline has no history, so there a like caller's will do.
+func (t *Tracker) expects(kind record.Kind, view View, name string) bool {
+	return t.pending.hasShown(kind, view, name) || slices.ContainsFunc(t.baseline.current[kind][name], func(e entry) bool {
+		if t.baselineFile == nil {
+			return len(e.views) == 0 || slices.ContainsFunc(e.views, view.outranks)
+		}
+		return slices.Contains(e.views, view)
+	})
+}
+
+// Approves reports whether a definition is approved now. If not, the item says
+// how it differs. Nothing of a kind that has not been learnt is approved.
+func (t *Tracker) Approves(def Definition, view View) (Item, bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.reloadIfStale()
+	item, differs := t.judge().compare(def, view)
+	return item, !differs
+}
+
+// Awaiting returns the changes of one name that await review.
+func (t *Tracker) Awaiting(kind record.Kind, name string) []Item {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.reloadIfStale()
+	var items []Item
+	for _, item := range t.awaiting() {
+		if item.Kind == kind && item.Name == name {
+			items = append(items, item)
+		}
+	}
+	return items
+}
+
+// Settled returns the approved definition of a name if there is just one, and
+// no other is known to be served.
+func (t *Tracker) Settled(kind record.Kind, name string) (Definition, bool) {
+	contested := slices.ContainsFunc(t.Awaiting(kind, name), func(item Item) bool { return !item.Reverted })
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	variants := t.judge().variants(kind, name)
+	if contested || len(variants) == 0 ||
+		slices.ContainsFunc(variants, func(e entry) bool { return !slices.Equal(e.JSON, variants[0].JSON) }) {
+		return Definition{}, false
+	}
+	return variants[0].Definition, true
+}
+
+// Err returns why a file cannot be read or written. Meanwhile the tracker goes
+// on with what it last knew.
+func (t *Tracker) Err() error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.baselineFile == nil {
+		return nil
+	}
+	t.reloadIfStale()
+	if !t.unsavedBaseline && !t.unsavedPending {
+		t.saveErr = nil
+	}
+	return cmp.Or(t.baselineFile.err, t.pendingFile.err, t.saveErr)
+}
