@@ -33,6 +33,7 @@ type exchangeLine struct {
 	Standing   bool      `json:"standing,omitempty"`
 	Operation  string    `json:"operation,omitempty"`
 	Probe      string    `json:"probe,omitempty"`
+	IDInFlight bool      `json:"id_in_flight,omitempty"`
 
 	Request      json.RawMessage `json:"request"`
 	Response     json.RawMessage `json:"response"`
@@ -64,7 +65,7 @@ func (e Exchange) MarshalJSON() ([]byte, error) {
 		Target: e.Target, Replica: e.Replica, Origin: e.Origin, Transport: e.Transport, Revision: e.Revision,
 		Session: e.Session, Identity: e.Identity, From: e.From, Method: e.Method, Name: e.Name,
 		Outcome: e.Outcome, Error: e.Error, Standing: e.Standing, Operation: e.Operation, Probe: e.Probe,
-		Parent: e.Parent, HTTP: e.HTTP,
+		IDInFlight: e.IDInFlight, Parent: e.Parent, HTTP: e.HTTP,
 	}
 	line.Request, line.RequestInfo = exportMessage(e.Request)
 	line.Response, line.ResponseInfo = exportMessage(e.Response)
@@ -95,7 +96,7 @@ func (e *Exchange) UnmarshalJSON(data []byte) error {
 		Transport: line.Transport, Revision: line.Revision, Session: line.Session, Identity: line.Identity,
 		From: cmp.Or(line.From, Client), Method: line.Method, Name: line.Name,
 		Outcome: line.Outcome, Error: line.Error, Standing: line.Standing, Operation: line.Operation, Probe: line.Probe,
-		Parent: line.Parent, HTTP: line.HTTP,
+		IDInFlight: line.IDInFlight, Parent: line.Parent, HTTP: line.HTTP,
 	}
 	e.Request = importMessage(line.Request, line.RequestInfo, e.Time)
 	e.Response = importMessage(line.Response, line.ResponseInfo, e.Time.Add(e.Duration))

@@ -1,0 +1,89 @@
+package storage
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/mcpvigil/mcpvigil/record"
+	"github.com/mcpvigil/mcpvigil/storage/internal/state"
+)
+
+// FindingQuery selects findings. Its zero value selects the open ones of every
+// origin, waived or not.
+type FindingQuery struct {
+	Target string
+	// Rule is an id, or a family such as "drift/*".
+	Rule        string
+	Origin      record.Origin
+	Subject     string
+	MinSeverity record.Severity
+	// State is open by default. AnyState overrides it.
+	State    record.State
+	AnyState bool
+}
+
+func (q *FindingQuery) matches(f *record.Finding) bool {
+	return (q.AnyState || f.State == cmp.Or(q.State, record.StateOpen)) &&
+		(q.Target == "" || q.Target == f.Target) &&
+		(q.Rule == "" || state.MatchesRule(q.Rule, f.Rule)) &&
+		(q.Origin == "" || q.Origin == f.Origin) &&
+		(q.Subject == "" || q.Subject == f.Subject) &&
+		(q.MinSeverity == "" || f.Severity.AtLeast(q.MinSeverity))
+}
+
+// Findings returns the matching findings, gravest first. It reads memory only.
+func (s *Store) Findings(query FindingQuery) ([]record.Finding, error) {
+	findings := s.state.Findings(query.matches)
+	slices.SortFunc(findings, func(a, b record.Finding) int {
+		if a.Severity != b.Severity {
+			return cmp.Or(cmp.Compare(b.Severity.Rank(), a.Severity.Rank()), cmp.Compare(a.Severity, b.Severity))
+		}
+		return cmp.Or(cmp.Compare(a.Target, b.Target), cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Subject, b.Subject), cmp.Compare(a.ID, b.ID))
+	})
+	return findings, nil
+}
+
+// Finding returns a finding in any state by its id, or by a prefix that only its id has.
+func (s *Store) Finding(idOrPrefix string) (record.Finding, error) {
+	return s.state.Finding(idOrPrefix)
+}
+
+// Waive sets a finding's waiver, which holds until it expires even if the
+// finding ends and reopens. A nil waiver lifts it.
+func (s *Store) Waive(idOrPrefix string, waiver *record.Waiver) (record.Finding, error) {
+	if waiver != nil && !waiver.Expires.After(time.Now()) {
+		return record.Finding{}, errors.New("a waiver must expire in the future")
+	}
+	finding, err := s.Finding(idOrPrefix)
+	if err != nil {
+		return record.Finding{}, err
+	}
+	finding, err = s.state.Waive(finding.ID, waiver)
+	return finding, stateError(s.dir, err)
+}
+
+// Overflow says that a rule has more findings on a target than the 500 that are kept.
+type Overflow struct {
+	Rule   string        `json:"rule"`
+	Target string        `json:"target"`
+	Origin record.Origin `json:"origin"`
+	// Severity is the gravest that was left out. All that are kept were at least as grave.
+	Severity record.Severity `json:"severity"`
+	// Count is how often a finding was left out, repeats included.
+	Count    int64     `json:"count"`
+	LastSeen time.Time `json:"last_seen"`
+}
+
+// Overflows lists the caps that were hit within the quiet period. It reads memory only.
+func (s *Store) Overflows() []Overflow {
+	overflows := []Overflow{}
+	for _, o := range s.state.Overflows() {
+		overflows = append(overflows, Overflow(o))
+	}
+	slices.SortFunc(overflows, func(a, b Overflow) int {
+		return cmp.Or(cmp.Compare(a.Target, b.Target), cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Origin, b.Origin))
+	})
+	return overflows
+}

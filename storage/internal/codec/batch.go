@@ -1,0 +1,120 @@
+package codec
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"hash/crc32"
+
+	"github.com/mcpvigil/mcpvigil/record"
+)
+
+// An encoded batch is BatchMagic, a version byte, the payload's length in four
+// bytes, the payload and a checksum. That frame is the same in every version,
+// so that a newer batch can be told from a damaged one.
+const (
+	BatchMagic   = "MVGB"
+	batchVersion = 1
+	batchHead    = len(BatchMagic) + 1 + 4
+)
+
+const (
+	batchWriter = iota + 1
+	batchSequence
+	batchExchanges
+	batchFinding
+	batchRecheck
+	batchGap
+)
+
+// EncodeBatch returns the batch as one self-delimiting, checksummed frame.
+func EncodeBatch(batch record.Batch) []byte {
+	plain := AppendBytes(nil, batchWriter, batch.Writer)
+	plain = AppendInt(plain, batchSequence, int64(batch.Sequence))
+	plain = appendNested(plain, batchExchanges, func(list []byte) []byte {
+		for _, ex := range batch.Exchanges {
+			list = AppendExchange(list, ex)
+		}
+		return list
+	})
+	plain = appendJSON(plain, batchFinding, batch.Findings)
+	plain = appendJSON(plain, batchRecheck, batch.Rechecks)
+	plain = appendJSON(plain, batchGap, batch.Gaps)
+
+	frame := Compress(append([]byte(BatchMagic), batchVersion, 0, 0, 0, 0), plain)
+	binary.BigEndian.PutUint32(frame[batchHead-4:], uint32(len(frame)-batchHead))
+	return Seal(frame)
+}
+
+func appendJSON[T record.Finding | record.Recheck | record.Gap](out []byte, number int, items []T) []byte {
+	for _, item := range items {
+		// Only a year past 9999 fails, and then that one item is left out.
+		encoded, _ := json.Marshal(item)
+		out = AppendBytes(out, number, encoded)
+	}
+	return out
+}
+
+// BatchSize returns the size of the frame that data starts with, or false if
+// data ends before the frame does.
+func BatchSize(data []byte) (int, bool) {
+	if len(data) < batchHead {
+		return 0, false
+	}
+	size := uint64(batchHead+crc32.Size) + uint64(binary.BigEndian.Uint32(data[batchHead-4:]))
+	return int(size), size <= uint64(len(data))
+}
+
+// DecodeBatch undoes EncodeBatch.
+func DecodeBatch(frame []byte) (record.Batch, error) {
+	if size, whole := BatchSize(frame); !whole || size != len(frame) || !bytes.HasPrefix(frame, []byte(BatchMagic)) {
+		return record.Batch{}, fmt.Errorf("%w: not one whole batch", ErrDamaged)
+	}
+	frame, err := Unseal(frame)
+	if err != nil {
+		return record.Batch{}, err
+	}
+	if version := frame[len(BatchMagic)]; version > batchVersion {
+		return record.Batch{}, fmt.Errorf("%w: batch format %d", ErrNewerFormat, version)
+	}
+	plain, err := Decompress(frame[batchHead:])
+	if err != nil {
+		return record.Batch{}, err
+	}
+	var r Reader
+	batch := r.batch(plain)
+	if r.Err != nil {
+		return record.Batch{}, r.Err
+	}
+	return batch, nil
+}
+
+func (r *Reader) batch(plain []byte) (batch record.Batch) {
+	for field := range r.Fields(plain) {
+		switch field.Number {
+		case batchWriter:
+			batch.Writer = string(field.Bytes)
+		case batchSequence:
+			batch.Sequence = uint64(field.Int)
+		case batchExchanges:
+			for item := range r.Fields(field.Bytes) {
+				batch.Exchanges = append(batch.Exchanges, r.Exchange(item.Bytes))
+			}
+		case batchFinding:
+			batch.Findings = append(batch.Findings, readJSON[record.Finding](r, field.Bytes))
+		case batchRecheck:
+			batch.Rechecks = append(batch.Rechecks, readJSON[record.Recheck](r, field.Bytes))
+		case batchGap:
+			batch.Gaps = append(batch.Gaps, readJSON[record.Gap](r, field.Bytes))
+		}
+	}
+	return batch
+}
+
+func readJSON[T any](r *Reader, data []byte) (value T) {
+	if err := json.Unmarshal(data, &value); err != nil {
+		r.Err = fmt.Errorf("%w: %w", ErrDamaged, err)
+	}
+	return value
+}

@@ -1,0 +1,142 @@
+package spool
+
+import (
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/gofrs/flock"
+
+	"github.com/mcpvigil/mcpvigil/record"
+	"github.com/mcpvigil/mcpvigil/storage/internal/codec"
+)
+
+// Drain hands store what each segment holds, oldest first. It stops at store's
+// first error, but not at a file that it cannot read.
+func Drain(dir string, store func([]record.Batch) error) error {
+	if files, err := list(dir); err != nil || len(files) == 0 {
+		return err
+	}
+	lock := flock.New(filepath.Join(dir, folderLock))
+	defer lock.Close()
+	if err := lock.Lock(); err != nil {
+		return err
+	}
+	files, err := list(dir)
+	if err != nil {
+		return err
+	}
+	var faults []error
+	var g group
+	for _, f := range slices.DeleteFunc(files, func(f file) bool { return f.damaged }) {
+		faults = append(faults, g.add(f))
+		if g.size < segmentSize {
+			continue
+		}
+		if err := g.deliver(store, &faults); err != nil {
+			return err
+		}
+	}
+	if err := g.deliver(store, &faults); err != nil {
+		return err
+	}
+	return errors.Join(faults...)
+}
+
+// group gathers small segments, so that many writers share one commit.
+type group struct {
+	batches  []record.Batch
+	size     int64
+	segments []drained
+}
+
+type drained struct {
+	contents
+	path     string
+	finished bool
+}
+
+func (g *group) add(f file) error {
+	// This comes first, or a last batch could slip in between the two.
+	finished, err := isFinished(f.path)
+	if err != nil {
+		return err
+	}
+	c, err := read(f.path, finished)
+	if err != nil {
+		return err
+	}
+	g.batches, g.size = append(g.batches, c.batches...), g.size+f.size
+	g.segments = append(g.segments, drained{c, f.path, finished})
+	return nil
+}
+
+// deliver returns the error of store, and adds those of trimming to faults.
+func (g *group) deliver(store func([]record.Batch) error, faults *[]error) error {
+	if len(g.batches) > 0 {
+		if err := store(g.batches); err != nil {
+			return err
+		}
+	}
+	for _, segment := range g.segments {
+		*faults = append(*faults, segment.trim())
+	}
+	*g = group{}
+	return nil
+}
+
+func (d drained) trim() error {
+	switch {
+	case d.finished && !d.newer && d.damaged:
+		_ = os.Remove(d.path + lockSuffix) // usually gone already
+		return os.Rename(d.path, d.path+damagedSuffix)
+	case d.finished && !d.newer:
+		return remove(d.path)
+	case len(d.batches) == 0:
+		return nil
+	}
+	file, err := os.OpenFile(d.path, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteAt(newMark(d.end), int64(stampSize))
+	return errors.Join(err, file.Close())
+}
+
+// Stats is storage.SpoolStats.
+type Stats struct {
+	Files   int
+	Bytes   int64
+	Damaged int
+	Newer   int
+}
+
+// Inspect measures a folder.
+func Inspect(dir string) (Stats, error) {
+	files, err := list(dir)
+	stats := Stats{Files: len(files)}
+	for _, f := range files {
+		stats.Bytes += f.size
+		if f.damaged {
+			stats.Damaged++
+		} else if isNewer(f.path) {
+			stats.Newer++
+		}
+	}
+	return stats, err
+}
+
+func isNewer(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	head := make([]byte, headSize)
+	if _, err = io.ReadFull(file, head); err == nil {
+		_, err = parseHead(head)
+	}
+	return errors.Is(err, codec.ErrNewerFormat)
+}

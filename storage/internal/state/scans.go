@@ -1,0 +1,122 @@
+package state
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/mcpvigil/mcpvigil/record"
+	"github.com/mcpvigil/mcpvigil/storage/internal/codec"
+)
+
+// MaxScans caps the ended scans of one target. Its last whole scan is kept as well.
+const MaxScans = 20
+
+// SaveScan stores a scan, or replaces the one with its id.
+func (f *File) SaveScan(scan record.Scan) error {
+	var result []byte
+	if scan.Result != nil {
+		encoded, err := json.Marshal(scan.Result)
+		if err != nil {
+			return err
+		}
+		result, scan.Result = codec.Seal(codec.Compress(nil, encoded)), nil
+	}
+	return f.db.Update(func(tx *bolt.Tx) error {
+		key, results := []byte(scan.ID), tx.Bucket(resultsBucket)
+		err := errors.Join(put(tx.Bucket(scansBucket), key, scan), results.Delete(key))
+		if err == nil && result != nil {
+			err = results.Put(key, result)
+		}
+		if err != nil {
+			return err
+		}
+		return trimScans(tx, scan.Target)
+	})
+}
+
+func trimScans(tx *bolt.Tx, target string) error {
+	scans, err := scansOf(tx, target)
+	if err != nil {
+		return err
+	}
+	scans = slices.DeleteFunc(scans, func(s record.Scan) bool { return s.Status == record.ScanRunning })
+	lastDone := slices.IndexFunc(scans, func(s record.Scan) bool { return s.Status == record.ScanDone })
+	for age, scan := range scans {
+		if key := []byte(scan.ID); age >= MaxScans && age != lastDone {
+			if err := errors.Join(tx.Bucket(scansBucket).Delete(key), tx.Bucket(resultsBucket).Delete(key)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func scansOf(tx *bolt.Tx, target string) ([]record.Scan, error) {
+	scans := []record.Scan{}
+	err := each(tx.Bucket(scansBucket), func(scan record.Scan) error {
+		if target == "" || scan.Target == target {
+			scans = append(scans, scan)
+		}
+		return nil
+	})
+	slices.SortFunc(scans, func(a, b record.Scan) int { return cmp.Or(b.Started.Compare(a.Started), cmp.Compare(b.ID, a.ID)) })
+	return scans, err
+}
+
+// Scans lists a target's scans, or everyone's, newest first and without results.
+func (f *File) Scans(target string) (scans []record.Scan, err error) {
+	err = f.db.View(func(tx *bolt.Tx) error {
+		scans, err = scansOf(tx, target)
+		return err
+	})
+	return scans, err
+}
+
+// Scan returns one scan with its result.
+func (f *File) Scan(id string) (scan record.Scan, err error) {
+	var result []byte
+	err = f.db.View(func(tx *bolt.Tx) error {
+		sealed := tx.Bucket(scansBucket).Get([]byte(id))
+		if sealed == nil {
+			return fmt.Errorf("scan %q: %w", id, ErrNotFound)
+		}
+		result = slices.Clone(tx.Bucket(resultsBucket).Get([]byte(id)))
+		scan, err = decode[record.Scan](sealed)
+		return err
+	})
+	if err != nil || result == nil {
+		return scan, err
+	}
+	if result, err = codec.Unseal(result); err != nil {
+		return scan, err
+	}
+	if result, err = codec.Decompress(result); err != nil {
+		return scan, err
+	}
+	err = json.Unmarshal(result, &scan.Result)
+	return scan, err
+}
+
+// failInterruptedScans runs on opening, when no scan can be running.
+func (f *File) failInterruptedScans() error {
+	scans, err := f.Scans("")
+	scans = slices.DeleteFunc(scans, func(s record.Scan) bool { return s.Status != record.ScanRunning })
+	if err != nil || len(scans) == 0 {
+		return err
+	}
+	return f.db.Update(func(tx *bolt.Tx) error {
+		for _, scan := range scans {
+			scan.Status, scan.Error, scan.Finished = record.ScanFailed, "mcpvigil stopped while the scan was running", time.Now().UTC()
+			if err := put(tx.Bucket(scansBucket), []byte(scan.ID), scan); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}

@@ -1,0 +1,160 @@
+package traffic
+
+import (
+	"errors"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+
+	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/record"
+	"github.com/mcpvigil/mcpvigil/storage/internal/ledger"
+)
+
+// commit is one group of batches on its way to the file.
+type commit struct {
+	batches   []record.Batch // those that the file does not hold yet
+	entries   ledger.Entries
+	exchanges []*record.Exchange
+	first     uint64
+	blocks    []block
+}
+
+// Append stores the batches that are new and returns them, with the ids of
+// their exchanges set. After an error none of them is stored.
+func (f *File) Append(batches []record.Batch) ([]record.Batch, error) {
+	var c *commit
+	err := f.write(func() (err error) {
+		if c, err = f.prepare(batches); err != nil || len(c.batches) == 0 {
+			return err
+		}
+		return f.store(c)
+	})
+	if err != nil {
+		return nil, err
+	}
+	id := c.first
+	for _, batch := range c.batches {
+		for _, ex := range batch.Exchanges {
+			ex.ID = id
+			id++
+		}
+	}
+	return c.batches, nil
+}
+
+func (f *File) prepare(batches []record.Batch) (*commit, error) {
+	c := &commit{entries: ledger.Entries{}}
+	err := f.db.View(func(tx *bolt.Tx) error {
+		f.lastID = max(f.lastID, tx.Bucket(blocksBucket).Sequence())
+		for i := range batches {
+			if fresh, err := c.entries.Admit(tx, &batches[i]); err != nil {
+				return err
+			} else if fresh {
+				c.batches = append(c.batches, batches[i])
+			}
+		}
+		return nil
+	})
+	if err != nil || len(c.batches) == 0 {
+		return c, err
+	}
+	for _, batch := range c.batches {
+		for _, ex := range batch.Exchanges {
+			c.exchanges = append(c.exchanges, f.captured(ex))
+		}
+	}
+	c.first = f.lastID + 1
+	c.blocks = f.tail.pack(c.exchanges, c.first, time.Now(), min(time.Hour, f.settings.MaxAge/16))
+	return c, nil
+}
+
+// captured returns ex, or a copy without the messages that are not to be kept.
+func (f *File) captured(ex *record.Exchange) *record.Exchange {
+	reason := record.OmittedByCapture
+	if f.settings.Capture != configs.CaptureMetadata {
+		// One exchange must not push everything else out.
+		if messageBytes(ex) <= int(min(f.settings.MaxSize/2, 256<<20)) {
+			return ex
+		}
+		reason = record.OmittedTooLarge
+	}
+	bare := *ex
+	for _, message := range []**record.Message{&bare.Request, &bare.Response} {
+		if m := *message; m != nil && m.Omitted == "" {
+			omitted := *m
+			omitted.Raw, omitted.Omitted = nil, reason
+			*message = &omitted
+		}
+	}
+	return &bare
+}
+
+func messageBytes(ex *record.Exchange) (size int) {
+	for _, m := range [...]*record.Message{ex.Request, ex.Response} {
+		if m != nil {
+			size += len(m.Raw)
+		}
+	}
+	return size
+}
+
+// store makes room for the commit and writes it.
+func (f *File) store(c *commit) error {
+	size := c.keepNewest(f.budget())
+	if err := f.makeRoom(size); err != nil {
+		return err
+	}
+	for waited := false; ; waited = true {
+		f.db.DB.MaxSize = f.limit()
+		err := f.db.Update(func(tx *bolt.Tx) error { return f.put(tx, c) })
+		if err == nil {
+			f.lastID += uint64(len(c.exchanges))
+		}
+		if !errors.Is(err, bolterrors.ErrMaxSizeReached) {
+			return err
+		}
+		// A reader pins freed pages, and deleting more would not help with that.
+		f.awaitReaders()
+		if !waited {
+			continue
+		}
+		if dropped, dropErr := f.dropOldest(max(size, f.budget()/16), time.Time{}); dropErr != nil || !dropped {
+			return errors.Join(err, dropErr)
+		}
+	}
+}
+
+func (f *File) awaitReaders() {
+	f.handle.Lock()
+	defer f.handle.Unlock()
+}
+
+// keepNewest applies retention to a commit that alone is larger than budget,
+// and returns the room that the rest needs.
+func (c *commit) keepNewest(budget int64) (size int64) {
+	for i := len(c.blocks) - 1; i >= 0; i-- {
+		if size > 0 && size+c.blocks[i].footprint() > budget {
+			c.blocks = c.blocks[i+1:]
+			return budget + 1 // all that is older goes too
+		}
+		size += c.blocks[i].footprint()
+	}
+	return size
+}
+
+func (f *File) put(tx *bolt.Tx, c *commit) error {
+	for _, b := range c.blocks {
+		if err := b.put(tx); err != nil {
+			return err
+		}
+	}
+	if err := tx.Bucket(blocksBucket).SetSequence(c.first + uint64(len(c.exchanges)) - 1); err != nil {
+		return err
+	}
+	if err := putSeries(tx, c.exchanges); err != nil {
+		return err
+	}
+	return c.entries.Save(tx, int(min(f.settings.MaxSize>>11, ledger.MaxWriters)))
+}

@@ -1,0 +1,148 @@
+package traffic
+
+import (
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/mcpvigil/mcpvigil/record"
+	"github.com/mcpvigil/mcpvigil/storage/internal/boltfile"
+	"github.com/mcpvigil/mcpvigil/storage/internal/codec"
+)
+
+const (
+	// Sizes of a block before compression.
+	minBlock = 64 << 10
+	maxBlock = 256 << 10
+
+	// A block is stored in chunks of which four fill a page exactly. bbolt needs
+	// adjacent pages for a larger value, which a capped file runs out of, and
+	// rewrites the last few values on every append.
+	chunkSize = (boltfile.PageSize-16)/4 - 16 - 12
+
+	maxPieces = 128
+)
+
+// block is compressed exchanges, ready to be written.
+type block struct {
+	*summary
+	data []byte
+	// A block that is not sealed is a piece of the tail. Sealing replaces the pieces.
+	sealed   bool
+	replaces []*summary
+}
+
+// tail is the block that is still filling. Light traffic arrives in commits too
+// small to compress well, so each is written as a piece and later rewritten
+// with the others. After a restart the pieces simply remain small blocks.
+type tail struct {
+	plain  []byte
+	pieces []*summary
+}
+
+// pack turns exchanges into blocks, with ids from first. No block spans more
+// than about span of time, so that retention by age can let it go.
+func (t *tail) pack(exchanges []*record.Exchange, first uint64, now time.Time, span time.Duration) []block {
+	var blocks []block
+	if len(t.pieces) > 0 && now.UnixNano()-t.pieces[0].stored > int64(span) {
+		blocks = append(blocks, t.seal(t.pieces, t.pieces))
+	}
+	for len(exchanges) > 0 {
+		start, count := len(t.plain), 0
+		for ; count < len(exchanges) && len(t.plain) < maxBlock; count++ {
+			t.plain = codec.AppendExchange(t.plain, exchanges[count])
+		}
+		part := summarize(exchanges[:count], first)
+		part.stored = now.UnixNano()
+		if len(t.plain) < minBlock && len(t.pieces) < maxPieces {
+			t.pieces = append(t.pieces, part)
+			blocks = append(blocks, newBlock(part, t.plain[start:]))
+		} else {
+			blocks = append(blocks, t.seal(append(slices.Clip(t.pieces), part), t.pieces))
+		}
+		exchanges, first = exchanges[count:], part.last+1
+	}
+	return blocks
+}
+
+func (t *tail) seal(parts, written []*summary) block {
+	sealed := newBlock(merge(parts), t.plain)
+	sealed.sealed, sealed.replaces = true, written
+	t.plain, t.pieces = t.plain[:0], nil
+	if cap(t.plain) > 4*maxBlock {
+		t.plain = nil // one huge message should not pin its memory
+	}
+	return sealed
+}
+
+func newBlock(s *summary, plain []byte) block {
+	data := codec.Seal(codec.Compress(make([]byte, 0, len(plain)/4+64), plain))
+	s.size = int64(len(data))
+	return block{summary: s, data: data}
+}
+
+// footprint estimates the bytes that the block takes in the file.
+func (s *summary) footprint() int64 {
+	return s.size + s.size/16 + 128 + 2*int64(len(s.terms[callTerms])+len(s.terms[conversationTerms]))
+}
+
+func (s *summary) chunks() int { return int((s.size + chunkSize - 1) / chunkSize) }
+
+func (s *summary) chunkKey(chunk int) []byte {
+	return binary.BigEndian.AppendUint32(boltfile.Key(s.last), uint32(chunk))
+}
+
+func (b block) put(tx *bolt.Tx) error {
+	bucket := appendOnly(tx, blocksBucket)
+	for _, piece := range b.replaces {
+		for chunk := range piece.chunks() {
+			if err := bucket.Delete(piece.chunkKey(chunk)); err != nil {
+				return err
+			}
+		}
+		if err := tx.Bucket(levelBuckets[0]).Delete(boltfile.Key(piece.last)); err != nil {
+			return err
+		}
+	}
+	for chunk := range b.chunks() {
+		if err := bucket.Put(b.chunkKey(chunk), b.data[chunk*chunkSize:min(len(b.data), (chunk+1)*chunkSize)]); err != nil {
+			return err
+		}
+	}
+	if err := b.summary.put(tx, 0); err != nil || !b.sealed {
+		return err
+	}
+	return rollUp(tx)
+}
+
+// load copies a block's compressed bytes out of the file.
+func (s *summary) load(tx *bolt.Tx) ([]byte, error) {
+	data := make([]byte, 0, s.size)
+	cursor := tx.Bucket(blocksBucket).Cursor()
+	for _, chunk := cursor.Seek(s.chunkKey(0)); len(data) < cap(data); _, chunk = cursor.Next() {
+		if len(chunk) == 0 || len(chunk) > chunkSize {
+			return nil, fmt.Errorf("%w: part of a block is missing", codec.ErrDamaged)
+		}
+		data = append(data, chunk...)
+	}
+	return codec.Unseal(data)
+}
+
+// unpack returns a block's exchanges, whose messages share one buffer.
+func unpack(data []byte, first uint64) ([]*record.Exchange, error) {
+	plain, err := codec.Decompress(data)
+	if err != nil {
+		return nil, err
+	}
+	var r codec.Reader
+	var exchanges []*record.Exchange
+	for item := range r.Fields(plain) {
+		ex := r.Exchange(item.Bytes)
+		ex.ID = first + uint64(len(exchanges))
+		exchanges = append(exchanges, ex)
+	}
+	return exchanges, r.Err
+}

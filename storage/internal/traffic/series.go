@@ -1,0 +1,218 @@
+package traffic
+
+import (
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/mcpvigil/mcpvigil/record"
+	"github.com/mcpvigil/mcpvigil/storage/internal/boltfile"
+	"github.com/mcpvigil/mcpvigil/storage/internal/codec"
+)
+
+const (
+	// Resolution is the finest step of a series.
+	Resolution = 10 * time.Second
+	// Latency is counted in bins, four to each doubling from a microsecond up.
+	binsPerDoubling = 4
+	latencyBins     = 32 * binsPerDoubling
+	rowsPerRead     = 4096
+	maxTargetName   = 512
+)
+
+// Tally counts the live requests of one step.
+type Tally struct {
+	Calls, Errors int64
+	total         time.Duration
+	bins          [latencyBins]uint32
+}
+
+func (t *Tally) count(ex *record.Exchange) {
+	t.Calls++
+	switch ex.Outcome {
+	case record.OutcomeToolError, record.OutcomeRPCError, record.OutcomeTransportError, record.OutcomeMalformed, record.OutcomeHTTPError:
+		t.Errors++
+	}
+	if !ex.Standing {
+		t.total += max(ex.Duration, 0)
+		t.bins[min(latencyBins-1, int(binsPerDoubling*math.Log2(float64(max(1, ex.Duration.Microseconds())))))]++
+	}
+}
+
+func (t *Tally) timed() (count int64) {
+	for _, inBin := range t.bins {
+		count += int64(inBin)
+	}
+	return count
+}
+
+// Mean is the mean latency.
+func (t *Tally) Mean() time.Duration { return t.total / time.Duration(max(1, t.timed())) }
+
+// Quantile estimates a quantile of latency, to within a tenth.
+func (t *Tally) Quantile(q float64) time.Duration {
+	remaining := int64(math.Ceil(q * float64(t.timed())))
+	for bin, inBin := range t.bins {
+		if remaining -= int64(inBin); inBin > 0 && remaining <= 0 {
+			return time.Duration(math.Exp2((float64(bin)+0.5)/binsPerDoubling) * float64(time.Microsecond))
+		}
+	}
+	return 0
+}
+
+const (
+	tallyCalls = iota + 1
+	tallyErrors
+	tallyTotal
+	tallyBins // one number for each bin
+)
+
+func (t *Tally) encode() []byte {
+	out := codec.AppendInt(nil, tallyCalls, t.Calls)
+	out = codec.AppendInt(out, tallyErrors, t.Errors)
+	out = codec.AppendInt(out, tallyTotal, int64(t.total))
+	for bin, inBin := range t.bins {
+		out = codec.AppendInt(out, tallyBins+bin, int64(inBin))
+	}
+	return codec.Seal(out)
+}
+
+// add adds a stored row, if there is one.
+func (t *Tally) add(sealed []byte) error {
+	if sealed == nil {
+		return nil
+	}
+	data, err := codec.Unseal(sealed)
+	if err != nil {
+		return err
+	}
+	var r codec.Reader
+	for field := range r.Fields(data) {
+		switch {
+		case field.Number == tallyCalls:
+			t.Calls += field.Int
+		case field.Number == tallyErrors:
+			t.Errors += field.Int
+		case field.Number == tallyTotal:
+			t.total += time.Duration(field.Int)
+		case field.Number < tallyBins+latencyBins:
+			t.bins[field.Number-tallyBins] += uint32(field.Int)
+		}
+	}
+	return r.Err
+}
+
+func slot(nanos int64) uint64 { return uint64(max(nanos, 0) / int64(Resolution)) }
+
+// isCall leaves out notifications, stray output and a scan's probes.
+func isCall(ex *record.Exchange) bool {
+	return ex.Origin != record.OriginScan && ex.Request != nil && !strings.HasPrefix(ex.Method, "notifications/")
+}
+
+// putSeries counts exchanges under slot and target, and notes each target's last slot.
+func putSeries(tx *bolt.Tx, exchanges []*record.Exchange) error {
+	type row struct {
+		slot   uint64
+		target string
+	}
+	rows, targets := map[row]*Tally{}, map[string]uint64{}
+	now := time.Now().UnixNano()
+	for _, ex := range exchanges {
+		if ex.Target == "" || len(ex.Target) > maxTargetName {
+			continue
+		}
+		// Nothing is counted in the future, where retention would not reach it.
+		key := row{slot(min(codec.Nanos(ex.Time), now)), ex.Target}
+		targets[ex.Target] = slot(now)
+		if !isCall(ex) {
+			continue
+		}
+		if rows[key] == nil {
+			rows[key] = new(Tally)
+		}
+		rows[key].count(ex)
+	}
+	series := appendOnly(tx, seriesBucket)
+	for row, tally := range rows {
+		key := append(boltfile.Key(row.slot), row.target...)
+		if err := tally.add(series.Get(key)); err != nil {
+			return err
+		}
+		if err := series.Put(key, tally.encode()); err != nil {
+			return err
+		}
+	}
+	for target, last := range targets {
+		if err := tx.Bucket(targetsBucket).Put([]byte(target), boltfile.Key(last)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// dropSeries forgets the rows and the targets from before the oldest exchange that is kept.
+func dropSeries(tx *bolt.Tx, keptSince int64) error {
+	gone := func(stored []byte) bool { return boltfile.Number(stored) < slot(keptSince) }
+	if _, err := boltfile.DeleteWhile(appendOnly(tx, seriesBucket), gone); err != nil {
+		return err
+	}
+	targets := tx.Bucket(targetsBucket)
+	for _, target := range targetsIn(tx) {
+		if gone(targets.Get([]byte(target))) {
+			if err := targets.Delete([]byte(target)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func targetsIn(tx *bolt.Tx) (targets []string) {
+	cursor := tx.Bucket(targetsBucket).Cursor()
+	for key, _ := cursor.First(); key != nil; key, _ = cursor.Next() {
+		targets = append(targets, string(key))
+	}
+	return targets
+}
+
+// Targets names those that the recording holds.
+func (f *File) Targets() ([]string, error) {
+	var targets []string
+	err := f.view(func(tx *bolt.Tx) error {
+		targets = targetsIn(tx)
+		return nil
+	})
+	return targets, err
+}
+
+// Series fills tallies with the steps from start on, for one target or for all.
+func (f *File) Series(target string, start time.Time, step time.Duration, tallies []Tally) error {
+	first, slotsPerStep := slot(codec.Nanos(start)), uint64(step/Resolution)
+	end := first + slotsPerStep*uint64(len(tallies))
+	for next := boltfile.Key(first); next != nil; {
+		from := next
+		next = nil
+		err := f.view(func(tx *bolt.Tx) error {
+			cursor, rows := tx.Bucket(seriesBucket).Cursor(), 0
+			for key, value := cursor.Seek(from); key != nil && boltfile.Number(key) < end; key, value = cursor.Next() {
+				if rows++; rows > rowsPerRead {
+					next = slices.Clone(key)
+					break
+				}
+				if target == "" || string(key[8:]) == target {
+					if err := tallies[(boltfile.Number(key)-first)/slotsPerStep].add(value); err != nil {
+						return err
+					}
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

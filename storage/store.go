@@ -1,0 +1,233 @@
+// Package storage keeps mcpvigil's recording, findings and scans in a data
+// folder. One process at a time opens the Store; any number can write to a
+// Spool, which that process drains.
+package storage
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/record"
+	"github.com/mcpvigil/mcpvigil/storage/internal/codec"
+	"github.com/mcpvigil/mcpvigil/storage/internal/state"
+	"github.com/mcpvigil/mcpvigil/storage/internal/traffic"
+)
+
+// The files of the data folder that this package owns.
+const (
+	trafficFile = "traffic.db"
+	stateFile   = "state.db"
+	lockFile    = "store.lock"
+	spoolFolder = "spool"
+)
+
+// The errors that callers can tell apart with errors.Is.
+var (
+	// ErrLocked means that another process has the store open.
+	ErrLocked = errors.New("another mcpvigil process is using the data folder")
+	// ErrNewerFormat means that a later release wrote the data, which is left untouched.
+	ErrNewerFormat = codec.ErrNewerFormat
+	// ErrDamaged means that stored data cannot be read.
+	ErrDamaged = codec.ErrDamaged
+	// ErrNotFound means that an id names nothing, or no longer does.
+	ErrNotFound = state.ErrNotFound
+	// ErrAmbiguous means that several findings' ids start with a prefix.
+	ErrAmbiguous = state.ErrAmbiguous
+)
+
+// Options configure a Store. Only Dir is required.
+type Options struct {
+	// Dir is the data folder. It is created if need be.
+	Dir string
+	// Recording sets the limits. Those left at zero take their defaults.
+	Recording configs.Recording
+	// LockTimeout is how long to wait for another process to close the store.
+	LockTimeout time.Duration
+	Logger      *slog.Logger
+}
+
+// Store is an open data folder. It is safe for concurrent use.
+type Store struct {
+	dir     string
+	maxSize int64
+	logger  *slog.Logger
+	lock    *flock.Flock
+	state   *state.File
+	traffic *traffic.File
+}
+
+// Open opens the store in a data folder, or creates it. A damaged recording is
+// set aside; a damaged state file is an error that names the way out.
+func Open(options Options) (*Store, error) {
+	lock, err := lockFolder(options.Dir, options.LockTimeout)
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{dir: options.Dir, logger: cmp.Or(options.Logger, slog.Default()), lock: lock}
+	if err := s.openFiles(withDefaults(options.Recording)); err != nil {
+		return nil, errors.Join(err, lock.Close())
+	}
+	return s, nil
+}
+
+func withDefaults(settings configs.Recording) configs.Recording {
+	defaults := configs.Default().Recording
+	settings.MaxSize = max(cmp.Or(settings.MaxSize, defaults.MaxSize), 1<<20)
+	settings.MaxAge = cmp.Or(settings.MaxAge, defaults.MaxAge)
+	settings.FindingsQuiet = cmp.Or(settings.FindingsQuiet, defaults.FindingsQuiet)
+	return settings
+}
+
+func (s *Store) openFiles(settings configs.Recording) (err error) {
+	s.maxSize = int64(settings.MaxSize)
+	if err := refuseNewer(s.dir); err != nil {
+		return err
+	}
+	removeScratch(s.dir)
+	if s.state, err = state.Open(filepath.Join(s.dir, stateFile), settings.FindingsQuiet, s.logger); err != nil {
+		return stateError(s.dir, err)
+	}
+	path := filepath.Join(s.dir, trafficFile)
+	if s.traffic, err = traffic.Open(path, settings, s.logger); err != nil {
+		return errors.Join(fmt.Errorf("%s: %w", path, err), s.state.Close())
+	}
+	return nil
+}
+
+// refuseNewer looks at both files before either is written to.
+func refuseNewer(dir string) error {
+	for _, file := range databases {
+		path := filepath.Join(dir, file.name)
+		if err := file.format.Check(path); errors.Is(err, ErrNewerFormat) {
+			return fmt.Errorf("%s: %w", path, err)
+		}
+	}
+	return nil
+}
+
+func stateError(dir string, err error) error {
+	path := filepath.Join(dir, stateFile)
+	switch {
+	case err == nil || errors.Is(err, ErrNotFound):
+		return err
+	case errors.Is(err, ErrDamaged):
+		return fmt.Errorf("%s: %w; put a backup back with `mcpvigil store restore FILE`, "+
+			"or move this file away to start without its findings, waivers, scans and audit log", path, err)
+	}
+	return fmt.Errorf("%s: %w", path, err)
+}
+
+// lockFolder has a file of its own, since the others get replaced.
+func lockFolder(dir string, timeout time.Duration) (*flock.Flock, error) {
+	if dir == "" {
+		return nil, errors.New("no data folder was given")
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, fmt.Errorf("creating the data folder: %w", err)
+	}
+	lock := flock.New(filepath.Join(dir, lockFile))
+	held, err := lock.TryLock()
+	if err == nil && !held && timeout > 0 {
+		ctx, cancel := context.WithTimeout(context.Background(), timeout)
+		defer cancel()
+		held, err = lock.TryLockContext(ctx, 10*time.Millisecond)
+	}
+	if err != nil && !errors.Is(err, context.DeadlineExceeded) {
+		return nil, fmt.Errorf("locking the data folder: %w", err)
+	}
+	if !held {
+		return nil, fmt.Errorf("%s: %w", dir, ErrLocked)
+	}
+	return lock, nil
+}
+
+// Commit is what one Append did.
+type Commit struct {
+	// Stored are the batches that were new, with the ids of their exchanges set.
+	Stored []record.Batch
+	// Opened are the findings that are new or have reopened.
+	Opened []record.Finding
+}
+
+// Append stores batches and returns once they are on disk. A commit costs far
+// more than an exchange, so callers should gather what has queued up. A batch
+// whose writer and sequence were stored before is skipped, so after an error
+// the same batches can be appended again.
+//
+// Findings are written first. If only the recording then fails, they are
+// stored, and Opened is set beside the error.
+func (s *Store) Append(batches ...record.Batch) (Commit, error) {
+	opened, err := s.state.Append(batches)
+	if err != nil {
+		return Commit{}, stateError(s.dir, err)
+	}
+	stored, err := s.traffic.Append(batches)
+	if err != nil {
+		err = fmt.Errorf("%s: %w", filepath.Join(s.dir, trafficFile), err)
+	}
+	return Commit{Stored: stored, Opened: opened}, err
+}
+
+// Maintain applies the age limit and expires quiet findings. Call it after
+// Open and then about once a minute; it writes only if something is due.
+func (s *Store) Maintain(now time.Time) error {
+	return errors.Join(stateError(s.dir, s.state.Age(now)), s.traffic.Expire(now))
+}
+
+// Targets names, in order, the targets that have traffic, findings or scans.
+func (s *Store) Targets() []string {
+	targets, trafficErr := s.traffic.Targets()
+	scans, stateErr := s.state.Scans("")
+	if err := errors.Join(trafficErr, stateErr); err != nil {
+		s.logger.Warn("could not list every stored target", "error", err)
+	}
+	for _, scan := range scans {
+		targets = append(targets, scan.Target)
+	}
+	targets = append(targets, s.state.Targets()...)
+	slices.Sort(targets)
+	return slices.Compact(targets)
+}
+
+// Stats describes a store.
+type Stats struct {
+	Exchanges uint64    `json:"exchanges"`
+	LastID    uint64    `json:"last_id"`
+	Oldest    time.Time `json:"oldest,omitzero"`
+	// TrafficBytes is the recording's size on disk, which stays within MaxBytes.
+	TrafficBytes int64 `json:"traffic_bytes"`
+	// UsedBytes is the part that holds data. Retention keeps it at four fifths of MaxBytes.
+	UsedBytes  int64 `json:"used_bytes"`
+	MaxBytes   int64 `json:"max_bytes"`
+	StateBytes int64 `json:"state_bytes"`
+	// SetAside counts the damaged recordings that were replaced since Open.
+	SetAside int64 `json:"set_aside"`
+}
+
+// Stats is cheap enough for every metrics scrape.
+func (s *Store) Stats() Stats {
+	recording, err := s.traffic.Stats()
+	if err != nil {
+		s.logger.Warn("could not measure the recording", "error", err)
+	}
+	return Stats{
+		Exchanges: recording.Exchanges, LastID: recording.LastID, Oldest: recording.Oldest,
+		TrafficBytes: recording.Size, UsedBytes: recording.Used, MaxBytes: s.maxSize,
+		StateBytes: s.state.Size(), SetAside: recording.SetAside,
+	}
+}
+
+// Close waits for the calls in progress and releases the data folder.
+func (s *Store) Close() error {
+	return errors.Join(s.traffic.Close(), s.state.Close(), s.lock.Close())
+}
