@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/mcpvigil/mcpvigil/record"
@@ -18,10 +19,10 @@ const (
 // Carrier is one HTTP request with its reply. One goroutine at a time uses it,
 // in the order Send, Replied, Event or Body, End.
 type Carrier struct {
-	conversation *Conversation
-	scope        *Carrier // the POST whose ids count here: itself, or the one that it resumes
-	began        time.Time
-	identity     string
+	current  atomic.Pointer[Conversation]
+	scope    *Carrier // the POST whose ids count here: itself, or the one that it resumes
+	began    time.Time
+	identity string
 
 	// The rest is guarded by the conversation.
 	facts     record.HTTP
@@ -36,8 +37,9 @@ type Carrier struct {
 
 // Carry starts an HTTP request in the conversation.
 func (c *Conversation) Carry(facts record.HTTP, identity string) *Carrier {
-	k := &Carrier{conversation: c, began: time.Now(), identity: identity, facts: facts}
+	k := &Carrier{began: time.Now(), identity: identity, facts: facts}
 	k.scope = k
+	k.current.Store(c)
 	if last := facts.Request.Get("Last-Event-ID"); last != "" && facts.Method == http.MethodGet {
 		k.resume(last)
 	}
@@ -46,7 +48,7 @@ func (c *Conversation) Carry(facts record.HTTP, identity string) *Carrier {
 
 // resume takes over the calls of the stream that broke off after this event.
 func (k *Carrier) resume(lastEvent string) {
-	c := k.conversation
+	c := k.current.Load()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	k.resumes, k.lastEvent = true, lastEvent
@@ -65,7 +67,7 @@ func (k *Carrier) resume(lastEvent string) {
 func (k *Carrier) Send(frame Frame) { k.take(record.Client, frame) }
 
 func (k *Carrier) take(from record.Side, frame Frame) {
-	c := k.conversation
+	c := k.current.Load()
 	frame.visit(func(m *message) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
@@ -76,14 +78,14 @@ func (k *Carrier) take(from record.Side, frame Frame) {
 
 // Join moves the request into the conversation that its reply has opened.
 func (k *Carrier) Join(opened *Conversation) {
-	old := k.conversation
+	old := k.current.Load()
 	old.mu.Lock()
 	for _, moved := range k.calls {
 		old.pending.remove(moved)
 	}
+	k.current.Store(opened)
 	old.mu.Unlock()
 
-	k.conversation = opened
 	opened.mu.Lock()
 	defer opened.mu.Unlock()
 	for _, moved := range k.calls {
@@ -94,8 +96,9 @@ func (k *Carrier) Join(opened *Conversation) {
 
 // Replied takes the head of the reply.
 func (k *Carrier) Replied(status int, headers record.Headers, eventStream bool) {
-	k.conversation.mu.Lock()
-	defer k.conversation.mu.Unlock()
+	c := k.current.Load()
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	k.facts.Status, k.facts.Response = status, headers
 	if eventStream {
 		k.stream = new(record.Stream)
@@ -110,7 +113,7 @@ func (k *Carrier) Event(frame Frame, retry bool) {
 }
 
 func (k *Carrier) noteEvent(frame *Frame, retry bool) (replayed bool) {
-	c, id := k.conversation, frame.EventID
+	c, id := k.current.Load(), frame.EventID
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	k.stream.Primed = k.stream.Primed || (k.stream.Events == 0 && id != "" && frame.Size == 0)
@@ -139,7 +142,7 @@ func (k *Carrier) noteEvent(frame *Frame, retry bool) (replayed bool) {
 
 // Body takes the whole of a reply that is not an event stream.
 func (k *Carrier) Body(frame Frame) {
-	c := k.conversation
+	c := k.current.Load()
 	frame.visit(func(m *message) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
@@ -167,14 +170,26 @@ func (k *Carrier) refuseBatch(m *message) {
 		if member.waiting() {
 			stored := *m.stored
 			stored.Raw = slices.Clone(stored.Raw)
-			k.conversation.answer(member, &message{Envelope: m.Envelope, stored: &stored})
+			k.current.Load().answer(member, &message{Envelope: m.Envelope, stored: &stored})
 		}
 	}
 }
 
+// Standing reports whether the reply stays open by design, with no response
+// due on it. Any goroutine may ask.
+func (k *Carrier) Standing() bool {
+	c := k.current.Load()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c != k.current.Load() || slices.ContainsFunc(k.calls, (*call).working) {
+		return false
+	}
+	return k.stream != nil || slices.ContainsFunc(k.calls, (*call).waiting)
+}
+
 // End closes the request. The zero Ending says that the reply was complete.
 func (k *Carrier) End(ending Ending) {
-	c := k.conversation
+	c := k.current.Load()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if k.stream != nil {
@@ -219,10 +234,12 @@ func (k *Carrier) emitBare(ending Ending) {
 		Time: k.began, Duration: time.Since(k.began), From: record.Client,
 		Outcome: ending.Outcome, Error: ending.Reason, Standing: k.stream != nil,
 	}
-	if ending.Outcome == "" || (ex.Standing && ending.Outcome == record.OutcomeCancelled) {
+	// With a 405 a server declines the optional GET or DELETE, as it may.
+	declined := k.facts.Status == http.StatusMethodNotAllowed && k.facts.Method != http.MethodPost
+	if ending.Outcome == "" || declined || (ex.Standing && ending.Outcome == record.OutcomeCancelled) {
 		ex.Outcome, ex.Error = record.OutcomeOK, ""
 	}
-	k.conversation.emit(ex, k)
+	k.current.Load().emit(ex, k)
 }
 
 func (k *Carrier) takePage() *record.Message {
@@ -233,12 +250,16 @@ func (k *Carrier) takePage() *record.Message {
 
 // release decides what becomes of a call that the reply has not answered.
 func (k *Carrier) release(waiting *call, ending Ending) {
-	c := k.conversation
+	c := k.current.Load()
 	if !waiting.listed {
 		return
 	}
 	later := time.Duration(0)
 	switch {
+	case c.transport == record.TransportSSE && ending.Outcome == "" && c.session == "":
+		ending = Ending{record.OutcomeOK, "the response went by a stream that did not pass here"}
+	case c.transport == record.TransportSSE && ending.Outcome == "" && c.closed != nil:
+		ending = *c.closed
 	case c.transport == record.TransportSSE && ending.Outcome == "":
 		later, ending = answerWindow, unanswered
 	case k.page != nil && waiting.waiting():

@@ -52,6 +52,18 @@ func (c *Conversation) Close(outcome record.Outcome, reason string) {
 	c.dropWhere(func(waiting *call) (Ending, bool) { return *c.closed, !waiting.expires.IsZero() })
 }
 
+// Busy reports whether a client waits for the response to a call.
+func (c *Conversation) Busy() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for listed := c.pending.oldest; listed != nil; listed = listed.newer {
+		if listed.id.from == record.Client && listed.working() {
+			return true
+		}
+	}
+	return false
+}
+
 func (c *Conversation) sweep(now time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

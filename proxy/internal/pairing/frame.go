@@ -1,6 +1,7 @@
 package pairing
 
 import (
+	"sync/atomic"
 	"time"
 
 	"github.com/mcpvigil/mcpvigil/record"
@@ -18,48 +19,87 @@ func Whole(raw []byte) Frame {
 	return Frame{Message: record.Message{Raw: raw, Size: len(raw), Time: time.Now()}}
 }
 
+// Unread makes a Frame of a message that passed without being read.
+func Unread(size int, why record.Omission) Frame {
+	return Frame{Message: record.Message{Size: size, Omitted: why, Time: time.Now()}}
+}
+
+// unbudgeted is how much of each frame is kept whatever the table holds.
+const unbudgeted = 64 << 10
+
 // Collector gathers a Frame from chunks in bounded memory. Past Limit it keeps
 // only an outline, which is enough to pair the message wherever its id stands.
 type Collector struct {
 	Limit int // zero is no limit
 
+	budget   *atomic.Int64
+	reserved int64
 	raw      []byte
 	size     int
+	omitted  record.Omission
 	outliner *outliner
 }
 
-// Expect makes room for a frame of a known size.
-func (c *Collector) Expect(size int) {
-	if c.size == 0 && size > 0 && size <= c.Limit {
-		c.raw = make([]byte, 0, size)
+// Collector returns one that also falls back to an outline while the target's
+// messages in flight fill their share of memory. End its use with Take.
+func (t *Table) Collector(limit int) Collector { return Collector{Limit: limit, budget: &t.held} }
+
+// Expect makes room for a frame of an announced size, which may be a lie.
+func (c *Collector) Expect(size int64) {
+	if c.size == 0 && size > 0 && size <= int64(c.Limit) {
+		c.raw = make([]byte, 0, min(size, 4*unbudgeted))
 	}
 }
 
 // Write copies a chunk. It never fails.
 func (c *Collector) Write(chunk []byte) (int, error) {
 	c.size += len(chunk)
-	if c.outliner == nil && c.Limit > 0 && c.size > c.Limit {
+	if c.outliner == nil {
+		if c.omitted = c.admit(len(chunk)); c.omitted == "" {
+			c.raw = append(c.raw, chunk...)
+			return len(chunk), nil
+		}
 		c.outliner = new(outliner)
 		c.outliner.write(c.raw)
-		c.raw = nil
+		c.release()
 	}
-	if c.outliner != nil {
-		c.outliner.write(chunk)
-	} else {
-		c.raw = append(c.raw, chunk...)
-	}
+	c.outliner.write(chunk)
 	return len(chunk), nil
+}
+
+func (c *Collector) admit(more int) record.Omission {
+	if c.Limit > 0 && c.size > c.Limit {
+		return record.OmittedTooLarge
+	}
+	if c.budget != nil && c.size > unbudgeted {
+		c.reserved += int64(more)
+		if c.budget.Add(int64(more)) > maxHeld {
+			return record.OmittedShed
+		}
+	}
+	return ""
+}
+
+func (c *Collector) release() {
+	if c.reserved > 0 {
+		c.budget.Add(-c.reserved)
+	}
+	c.raw, c.reserved = nil, 0
 }
 
 // Len returns how many bytes were written since the last Take.
 func (c *Collector) Len() int { return c.size }
 
+// Held returns those bytes, and false once only their outline is kept.
+func (c *Collector) Held() ([]byte, bool) { return c.raw, c.outliner == nil }
+
 // Take returns the frame and starts the next.
 func (c *Collector) Take() Frame {
 	frame := Whole(c.raw)
 	if c.outliner != nil {
-		frame.Size, frame.Omitted, frame.outline = c.size, record.OmittedTooLarge, c.outliner.out
+		frame.Size, frame.Omitted, frame.outline = c.size, c.omitted, c.outliner.out
 	}
-	*c = Collector{Limit: c.Limit}
+	c.release()
+	*c = Collector{Limit: c.Limit, budget: c.budget}
 	return frame
 }

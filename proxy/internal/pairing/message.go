@@ -12,7 +12,7 @@ const (
 	// maxPooledFrame keeps the index of a rare huge message out of the pool.
 	maxPooledFrame = 256 << 10
 	// maxBatch is how many members a batch may have and still be taken apart.
-	maxBatch = 10_000
+	maxBatch = 4096
 )
 
 var parsers = sync.Pool{New: func() any { return new(wire.Parser) }}

@@ -149,6 +149,9 @@ func numberOf(id string) (float64, bool) {
 
 func (c *call) waiting() bool { return c.ex != nil }
 
+// working reports whether a response is due without further ado.
+func (c *call) working() bool { return c.waiting() && !c.ex.Standing }
+
 // parent returns the facts for the next message that belongs to the call.
 func (c *call) parent() *record.Parent {
 	facts := c.facts

@@ -20,7 +20,7 @@ const (
 	maxSessions = 8192
 	// maxPending bounds the unanswered requests of one conversation.
 	maxPending = 32_768
-	// maxHeld bounds the bytes of a target's unanswered requests.
+	// maxHeld bounds the bytes of a target's unanswered requests and unfinished frames.
 	maxHeld = 256 << 20
 
 	sessionIdle = 24 * time.Hour
@@ -70,6 +70,14 @@ func newLRU[K comparable, V any](size int, evicted func(K, V)) *simplelru.LRU[K,
 // or of an HTTP+SSE stream. The session name must not be empty.
 func (t *Table) Open(transport record.Transport, session string) *Conversation {
 	return &Conversation{table: t, transport: transport, session: session}
+}
+
+// Elsewhere returns a conversation for one POST of an HTTP+SSE client whose
+// stream we do not carry. An accepted call is recorded without its response.
+func (t *Table) Elsewhere() *Conversation {
+	c := t.Open(record.TransportSSE, "")
+	c.forgot = true
+	return c
 }
 
 // Session returns the Streamable HTTP conversation with this Mcp-Session-Id,

@@ -1,0 +1,75 @@
+package proxy
+
+import (
+	"errors"
+	"io"
+	"net/http"
+
+	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/proxy/internal/pairing"
+)
+
+// eventTap records the events of a stream.
+type eventTap struct {
+	flight   *flight
+	carrier  *pairing.Carrier
+	splitter wire.EventSplitter
+	data     pairing.Collector
+	legacy   legacyStream
+}
+
+func (f *flight) tapEvents(body *pump, response *http.Response) {
+	t := &eventTap{flight: f, carrier: f.carrier.Load(), data: f.route.table.Collector(int(f.route.limits.Analysis))}
+	t.splitter.Data = &t.data
+	encodings := encodingsOf(response.Header)
+	t.legacy.possible = f.mayBeLegacyStream()
+	t.legacy.holding = t.legacy.possible && encodings == nil && !f.forward
+	if interval := f.route.config.KeepAlive; interval > 0 && encodings == nil && response.ContentLength < 0 {
+		body.keepAlive(interval)
+	}
+	omitted := body.tap(encodings, func(chunk []byte) bool {
+		if t.legacy.holding {
+			body.chunk = t.feedHolding(chunk)
+		} else {
+			t.feed(chunk)
+		}
+		body.between = t.splitter.Between()
+		return true
+	})
+	if len(t.legacy.held) > 0 {
+		body.chunk = append(body.chunk[:len(body.chunk):len(body.chunk)], t.legacy.held...)
+	}
+	// A decoder also fails on a stream that is merely broken off.
+	if complete := errors.Is(body.err, io.EOF); omitted != "" && body.size > 0 && (complete || body.err == nil) {
+		t.carrier.Event(pairing.Unread(int(body.size), omitted), false)
+	} else if event, found := t.splitter.Finish(); found && complete {
+		t.take(event)
+	}
+	t.data.Take()
+	body.drain()
+	t.closeLegacy(body.err)
+}
+
+func (t *eventTap) feed(chunk []byte) {
+	for len(chunk) > 0 {
+		used, event, complete := t.splitter.Feed(chunk)
+		if chunk = chunk[used:]; complete {
+			t.take(event)
+		}
+	}
+}
+
+// take records one event. It returns the address in an endpoint event.
+func (t *eventTap) take(event wire.Event) (endpoint string) {
+	frame := t.data.Take()
+	if event.Type == "endpoint" && t.legacy.possible {
+		endpoint = string(frame.Raw)
+		t.openLegacy(endpoint)
+	}
+	if !event.IsMessage() {
+		frame = pairing.Frame{}
+	}
+	frame.EventID = event.ID
+	t.carrier.Event(frame, event.Retry)
+	return endpoint
+}

@@ -1,0 +1,182 @@
+package proxy
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"sync"
+	"sync/atomic"
+
+	"github.com/mcpvigil/mcpvigil/proxy/internal/pairing"
+	"github.com/mcpvigil/mcpvigil/record"
+)
+
+// flight is one request on its way through us, in any HTTP mode.
+type flight struct {
+	destination
+	w       http.ResponseWriter
+	r       *http.Request
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
+	stopped bool // guarded by the flights
+
+	body   []byte  // the request's body, if it was read whole
+	upload *upload // or the one that streams through
+
+	// carrier is nil while the request is not known to be MCP, and so not recorded.
+	carrier atomic.Pointer[pairing.Carrier]
+	// legacy is the conversation of the HTTP+SSE stream that this reply is.
+	legacy atomic.Pointer[pairing.Conversation]
+	// streaming is set once the reply is known to be an event stream.
+	streaming atomic.Bool
+	ended     bool
+
+	headMu  sync.Mutex // interim replies come on the transport's goroutine
+	replied bool
+}
+
+// relay is the one forwarding path.
+func (p *Proxy) relay(w http.ResponseWriter, r *http.Request, routing *routing, to destination) {
+	if to.purpose == forNothing || r.Method == http.MethodConnect {
+		p.refuse(w, http.StatusNotFound, notServed(to))
+		return
+	}
+	f := &flight{destination: to, w: w, r: r}
+	f.ctx, f.cancel = context.WithCancelCause(r.Context())
+	defer f.cancel(nil)
+	if err := p.flights.enter(f, routing.limits.Connections); err != nil {
+		p.refuse(w, http.StatusServiceUnavailable, err.Error())
+		return
+	}
+	defer p.flights.leave(f)
+
+	if err := f.readRequest(); err != nil {
+		f.fail(err)
+		return
+	}
+	if f.upload != nil {
+		defer f.upload.stop()
+	}
+	response, err := f.send()
+	if err != nil {
+		f.fail(err)
+		return
+	}
+	defer response.Body.Close()
+	f.reply(response)
+}
+
+func notServed(to destination) string {
+	switch {
+	case to.route == nil:
+		return "no target is served here; each of several targets is under /NAME, or on its own host or address"
+	case to.route.client == nil:
+		return fmt.Sprintf("the target %q is served at %s/mcp alone", to.route.name, to.prefix)
+	}
+	return fmt.Sprintf("this path is not the MCP endpoint of the target %q; to forward it, add it to the target's paths", to.route.name)
+}
+
+// standing reports whether closing the reply would lose no call.
+func (f *flight) standing() bool {
+	if legacy := f.legacy.Load(); legacy != nil {
+		return !legacy.Busy()
+	}
+	if carrier := f.carrier.Load(); carrier != nil {
+		return carrier.Standing()
+	}
+	return f.streaming.Load()
+}
+
+// record starts the recording of an MCP request.
+func (f *flight) record() {
+	if method := f.r.Method; method != http.MethodPost && method != http.MethodGet && method != http.MethodDelete {
+		return
+	}
+	conversation := f.legacyConversation()
+	switch {
+	case conversation != nil:
+	case f.purpose == forMessages:
+		conversation = f.route.table.Elsewhere()
+	default:
+		conversation = f.route.table.Session(f.r.Header.Get(headerSession))
+	}
+	f.carrier.Store(conversation.Carry(requestFacts(f.r), identityOf(f.r.Header, f.route.config.IdentityHeader)))
+}
+
+// end closes the recording. The zero Ending says that the reply was complete.
+func (f *flight) end(ending pairing.Ending) {
+	carrier := f.carrier.Load()
+	if carrier == nil || f.ended {
+		return
+	}
+	f.ended = true
+	carrier.End(ending)
+}
+
+// endingOf tells apart who broke a request off.
+func (f *flight) endingOf(err error) pairing.Ending {
+	switch cause := context.Cause(f.ctx); {
+	case errors.Is(cause, errStopping):
+		return pairing.Ending{Outcome: record.OutcomeCancelled, Reason: cause.Error()}
+	case errors.Is(cause, errCut):
+		return pairing.Ending{Outcome: record.OutcomeTransportError, Reason: cause.Error()}
+	case cause != nil, errors.Is(err, errAgentGone):
+		return pairing.Ending{Outcome: record.OutcomeCancelled, Reason: errAgentGone.Error()}
+	}
+	return pairing.Ending{Outcome: record.OutcomeTransportError, Reason: err.Error()}
+}
+
+// fail answers for a server that has not. It avoids 400, 404 and 405, on which
+// clients fall back to an older protocol or drop their session.
+func (f *flight) fail(err error) {
+	f.claimHead()
+	if f.upload != nil {
+		err = cmp.Or(f.upload.interrupt(), err)
+	}
+	ending := f.endingOf(err)
+	status, reason := http.StatusBadGateway, ending.Reason
+	switch {
+	case errors.Is(err, errTooLarge):
+		status = http.StatusRequestEntityTooLarge
+		reason = fmt.Sprintf("the request is larger than limits.request, %s", f.route.limits.Request)
+		ending = pairing.Ending{Outcome: record.OutcomeHTTPError, Reason: reason}
+		f.w.Header().Set("Connection", "close")
+	case f.ctx.Err() != nil:
+		status = http.StatusServiceUnavailable
+	case errors.Is(err, errAgentGone):
+		status, reason = http.StatusBadRequest, "the request's body could not be read"
+	default:
+		status, reason = f.blameServer(err)
+	}
+	if carrier := f.carrier.Load(); carrier != nil && f.r.Context().Err() == nil {
+		carrier.Replied(status, nil, false)
+	}
+	f.end(ending)
+	writeError(f.w, status, reason, f.body)
+}
+
+// blameServer gives the agent the kind of failure, and keeps addresses for the operator.
+func (f *flight) blameServer(err error) (status int, reason string) {
+	if f.route.client != nil && f.route.setUp(false) {
+		f.route.logger.Warn("the server is unreachable", "error", err)
+	}
+	status, cause := http.StatusBadGateway, "gave no valid reply"
+	var network *net.OpError
+	var timeout interface{ Timeout() bool }
+	var certificate *tls.CertificateVerificationError
+	switch {
+	case errors.As(err, &timeout) && timeout.Timeout():
+		status, cause = http.StatusGatewayTimeout, "did not accept a connection in time"
+	case errors.As(err, &certificate):
+		cause = "has a certificate that cannot be verified; for a private CA set its tls.ca_file"
+	case errors.As(err, &network) && network.Op == "dial":
+		cause = "is unreachable"
+	case f.route.client == nil:
+		cause = "is not running"
+	}
+	return status, fmt.Sprintf("the server of the target %q %s", f.route.name, cause)
+}

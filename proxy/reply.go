@@ -1,0 +1,148 @@
+package proxy
+
+import (
+	"errors"
+	"io"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/mcpvigil/mcpvigil/proxy/internal/pairing"
+)
+
+var noBuffering = []string{"no"}
+
+func isEventStream(contentType string) bool {
+	const want = "text/event-stream"
+	mediaType, _, _ := strings.Cut(contentType, ";")
+	return strings.EqualFold(strings.TrimSpace(mediaType), want)
+}
+
+// reply relays the server's reply while a copy is recorded.
+func (f *flight) reply(response *http.Response) {
+	f.claimHead()
+	if f.upload != nil {
+		_ = f.upload.interrupt() // the server has answered, so its reply stands
+	}
+	stream := isEventStream(response.Header.Get("Content-Type"))
+	f.streaming.Store(stream)
+	f.recordHead(response, stream)
+	f.mapAddresses(response)
+	f.writeHead(response, stream)
+
+	body := newPump(f, response, stream)
+	defer body.release()
+	switch {
+	case f.carrier.Load() == nil:
+	case stream:
+		f.tapEvents(body, response)
+	default:
+		f.tapBody(body, response)
+	}
+	body.drain()
+
+	// The recording ends before the last bytes leave, so that it has the
+	// exchange before any that the agent starts in answer to it.
+	var ending pairing.Ending
+	if !errors.Is(body.err, io.EOF) {
+		ending = f.endingOf(body.err)
+	}
+	f.end(ending)
+	f.endSession(response.StatusCode)
+	body.forward()
+	f.finish(body, response, ending)
+}
+
+func (f *flight) recordHead(response *http.Response, stream bool) {
+	carrier := f.carrier.Load()
+	if carrier == nil {
+		return
+	}
+	opened := response.Header.Get(headerSession)
+	if opened != "" && f.r.Header.Get(headerSession) == "" && f.legacyConversation() == nil {
+		carrier.Join(f.route.table.Session(opened))
+	}
+	carrier.Replied(response.StatusCode, keptHeaders(response.Header), stream)
+}
+
+// endSession forgets a session that the client has ended or the server has lost.
+func (f *flight) endSession(status int) {
+	deleted := f.r.Method == http.MethodDelete && status < http.StatusMultipleChoices
+	// Some servers answer 404 to the optional GET, and keep the session.
+	lost := f.r.Method != http.MethodGet && status == http.StatusNotFound
+	if (deleted || lost) && f.carrier.Load() != nil {
+		f.route.table.Forget(f.r.Header.Get(headerSession))
+	}
+}
+
+func (f *flight) mapAddresses(response *http.Response) {
+	switch status := response.StatusCode; {
+	case f.route.client == nil:
+	case status == http.StatusUnauthorized || status == http.StatusForbidden:
+		f.mapChallenge(response.Header["Www-Authenticate"])
+	case status >= http.StatusMultipleChoices && status < http.StatusBadRequest:
+		f.mapLocation(response)
+	case status == http.StatusOK && f.purpose == forMetadata && f.r.Method == http.MethodGet:
+		f.readMetadata(response)
+	}
+}
+
+func (f *flight) writeHead(response *http.Response, stream bool) {
+	header := f.w.Header()
+	copyEndToEnd(header, response.Header)
+	if _, given := header["Content-Type"]; !given {
+		header["Content-Type"] = nil // or net/http would guess one
+	}
+	if stream {
+		header["X-Accel-Buffering"] = noBuffering
+		if f.mayBeLegacyStream() {
+			delete(header, "Content-Length") // the endpoint may change it
+		}
+	}
+	if len(response.Trailer) > 0 {
+		header["Trailer"] = slices.Sorted(maps.Keys(response.Trailer))
+	}
+	f.w.WriteHeader(response.StatusCode)
+}
+
+// finish ends the reply as the server did: whole, or broken off.
+func (f *flight) finish(body *pump, response *http.Response, ending pairing.Ending) {
+	closedByUs := ending.Reason == errStopping.Error() && f.streaming.Load()
+	if ending != (pairing.Ending{}) && !closedByUs {
+		body.flush()
+		// A clean end would pass a cut reply off as complete. Only net/http's
+		// server knows this panic, which makes it drop the connection.
+		if f.r.Context().Value(http.ServerContextKey) != nil {
+			panic(http.ErrAbortHandler)
+		}
+		return
+	}
+	if len(response.Trailer) > 0 {
+		body.flush() // a reply that is still buffered would get a length, and lose its trailers
+	}
+	for name, values := range response.Trailer {
+		f.w.Header()[http.TrailerPrefix+name] = values
+	}
+}
+
+// tapBody records a reply that is one document.
+func (f *flight) tapBody(body *pump, response *http.Response) {
+	seen := f.route.table.Collector(int(f.route.limits.Analysis))
+	encodings := encodingsOf(response.Header)
+	if encodings == nil {
+		seen.Expect(response.ContentLength)
+	}
+	omitted := body.tap(encodings, func(chunk []byte) bool {
+		_, _ = seen.Write(chunk)
+		return encodings == nil || seen.Len() <= seen.Limit
+	})
+	body.drain()
+	frame := seen.Take()
+	if omitted != "" && body.size > 0 {
+		frame = pairing.Unread(max(frame.Size, int(body.size)), omitted)
+	}
+	if errors.Is(body.err, io.EOF) {
+		f.carrier.Load().Body(frame)
+	}
+}

@@ -1,0 +1,163 @@
+package proxy
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"net/http"
+	"sync"
+
+	"github.com/mcpvigil/mcpvigil/proxy/internal/pairing"
+)
+
+// smallBody is the largest announced size for which memory is set aside unseen.
+const smallBody = 64 << 10
+
+var (
+	errTooLarge  = errors.New("the request is too large")
+	errAgentGone = errors.New("the client closed the connection")
+)
+
+// readRequest reads the whole body before any of it is forwarded, unless it is
+// past the analysis cap. A body that is still being read when the reply starts
+// makes net/http cut that reply.
+func (f *flight) readRequest() error {
+	frame, err := f.readBody()
+	if f.purpose >= forMessages || (f.purpose == forExtra && f.looksLikeMCP()) {
+		f.record()
+	}
+	if carrier := f.carrier.Load(); carrier != nil && f.body != nil {
+		carrier.Send(f.decoded(frame))
+	}
+	return err
+}
+
+func (f *flight) looksLikeMCP() bool {
+	return f.r.Header.Get(headerSession) != "" || f.r.Header.Get("Mcp-Protocol-Version") != "" ||
+		bytes.Contains(f.body, []byte(`"jsonrpc"`)) ||
+		(f.r.Method == http.MethodGet && isEventStream(f.r.Header.Get("Accept")))
+}
+
+func (f *flight) readBody() (pairing.Frame, error) {
+	size, limits := f.r.ContentLength, f.route.limits
+	switch {
+	case size > int64(limits.Request):
+		return pairing.Frame{}, errTooLarge
+	case size == 0 || f.r.Body == nil:
+		return pairing.Frame{}, nil
+	case size > 0 && size <= min(smallBody, int64(limits.Analysis)):
+		body := make([]byte, size)
+		if _, err := io.ReadFull(f.r.Body, body); err != nil {
+			return pairing.Frame{}, errAgentGone
+		}
+		f.body = body
+		return pairing.Whole(body), nil
+	}
+	u := &upload{flight: f, room: int64(limits.Request), seen: f.route.table.Collector(int(limits.Analysis))}
+	u.seen.Expect(size)
+	buffer := takeBuffer()
+	defer buffers.Put(buffer)
+	for {
+		before, _ := u.seen.Held()
+		n, err := u.pull(buffer[:])
+		_, _ = u.seen.Write(buffer[:n])
+		_, whole := u.seen.Held()
+		switch {
+		case err != nil && !errors.Is(err, io.EOF):
+			u.seen.Take()
+			return pairing.Frame{}, err
+		case !whole:
+			u.start, f.upload = append(before, buffer[:n]...), u
+			_ = http.NewResponseController(f.w).EnableFullDuplex() // HTTP/2 always is
+			return pairing.Frame{}, nil
+		case err != nil:
+			frame := u.seen.Take()
+			f.body = frame.Raw
+			return frame, nil
+		}
+	}
+}
+
+// upload is a request body that is too large to hold. The transport reads it
+// on its own goroutine, perhaps after the reply has begun.
+type upload struct {
+	flight *flight
+	start  []byte // what was read before it proved too large
+	room   int64
+
+	mu      sync.Mutex
+	seen    pairing.Collector
+	shown   bool // pairing has had the frame
+	stopped bool
+	err     error // io.EOF once it was read to its end
+}
+
+// pull reads from the agent, within the hard limit.
+func (u *upload) pull(p []byte) (int, error) {
+	n, err := u.flight.r.Body.Read(p)
+	if u.room -= int64(n); u.room < 0 {
+		return 0, errTooLarge
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		return 0, errAgentGone
+	}
+	return n, err
+}
+
+func (u *upload) Read(p []byte) (int, error) {
+	if len(u.start) > 0 {
+		n := copy(p, u.start)
+		if u.start = u.start[n:]; len(u.start) == 0 {
+			u.start = nil
+		}
+		return n, nil
+	}
+	u.mu.Lock()
+	stopped := u.stopped
+	u.mu.Unlock()
+	if stopped {
+		return 0, http.ErrBodyReadAfterClose
+	}
+	n, err := u.pull(p)
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.err = err; !u.shown {
+		_, _ = u.seen.Write(p[:n])
+	}
+	if err != nil {
+		u.show()
+	}
+	return n, err
+}
+
+// Close leaves the agent's body to the server that owns it.
+func (u *upload) Close() error { return nil }
+
+func (u *upload) show() {
+	if u.shown {
+		return
+	}
+	u.shown = true
+	if frame, carrier := u.seen.Take(), u.flight.carrier.Load(); carrier != nil {
+		carrier.Send(frame)
+	}
+}
+
+// interrupt is called when the reply begins. It returns the agent's fault, if any.
+func (u *upload) interrupt() error {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	u.show()
+	if errors.Is(u.err, io.EOF) {
+		return nil
+	}
+	// The rest of the body must not be taken for the next request.
+	u.flight.w.Header().Set("Connection", "close")
+	return u.err
+}
+
+func (u *upload) stop() {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	u.stopped = true
+}
