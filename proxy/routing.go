@@ -16,6 +16,7 @@ import (
 	"golang.org/x/net/http/httpproxy"
 
 	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/proxy/internal/bridge"
 	"github.com/mcpvigil/mcpvigil/proxy/internal/upstream"
 )
 
@@ -110,7 +111,13 @@ func (p *Proxy) newRoute(name string, config configs.Config, old *route) (*route
 	if r.command != nil {
 		return r, nil
 	}
-	return r, p.connectCommand(r)
+	var err error
+	target := r.target
+	r.command, err = bridge.New(bridge.Options{
+		Name: name, Target: r.config, Limits: r.limits, Observe: p.options.Observe,
+		Up: func(up bool) { target.setUp(up) }, Logger: p.options.Logger,
+	})
+	return r, err
 }
 
 func sameServer(a, b configs.Target) bool {

@@ -3,13 +3,13 @@ package proxy
 import (
 	"context"
 	"log/slog"
-	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"github.com/mcpvigil/mcpvigil/proxy/internal/bridge"
 	"github.com/mcpvigil/mcpvigil/proxy/internal/pairing"
 )
 
@@ -26,19 +26,13 @@ const (
 	unreachable
 )
 
-// command is the server behind a target that has no URL.
-type command interface {
-	http.RoundTripper
-	Close() error
-}
-
 // target is what is known about one server. It outlives a reload that leaves
 // the server the same.
 type target struct {
 	name    string
 	logger  *slog.Logger
 	table   *pairing.Table
-	command command
+	command *bridge.Bridge // nil for a URL
 	learnt  *lru.Cache[string, purpose]
 	// legacy maps the endpoint of each open HTTP+SSE stream to its *pairing.Conversation.
 	legacy        sync.Map
