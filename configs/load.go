@@ -7,16 +7,21 @@ import (
 	"path/filepath"
 	"regexp"
 
+	"github.com/mcpvigil/mcpvigil/internal/clientconfig"
 	"github.com/mcpvigil/mcpvigil/internal/textfile"
 	"github.com/mcpvigil/mcpvigil/internal/yamlfile"
 )
 
 // Load reads a config file over the defaults and validates it. Every error
-// names the file and the line. Loading starts nothing.
+// names the file and the line. Loading starts nothing. The file may also be an
+// MCP client's own config, whose servers become the targets.
 func Load(path string) (Config, error) {
 	text, err := textfile.Read(path)
 	if err != nil {
 		return Config{}, err
+	}
+	if clientconfig.Recognize(path, text) {
+		return loadClient(path, text)
 	}
 	config := Default()
 	file, err := yamlfile.Decode(path, text, &config, expandVariables)

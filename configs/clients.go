@@ -1,0 +1,75 @@
+package configs
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/mcpvigil/mcpvigil/internal/clientconfig"
+)
+
+// loadClient takes the servers of an MCP client's own config as the targets.
+func loadClient(path string, text []byte) (Config, error) {
+	file, err := clientconfig.Parse(path, text)
+	if err != nil {
+		return Config{}, err
+	}
+	config := Default()
+	config.Targets = map[string]Target{}
+	var all []error
+	for _, server := range file.Servers {
+		if server.Skipped != "" {
+			continue
+		}
+		target, unresolved := clientTarget(&server)
+		for _, err := range unresolved {
+			all = append(all, fmt.Errorf("%s:%w (server %q)", path, err, server.Name))
+		}
+		if len(unresolved) == 0 {
+			var invalid problems
+			invalid.target(server.Name, target)
+			for _, found := range invalid {
+				all = append(all, fmt.Errorf("%s:%d: %w", path, server.Line, found))
+			}
+		}
+		config.Targets[server.Target] = target
+	}
+	if len(config.Targets) == 0 {
+		first := file.Servers[0]
+		all = append(all, fmt.Errorf("%s:%d: no server can be used; as for %q, %s", path, first.Line, first.Name, first.Skipped))
+	}
+	return config, errors.Join(all...)
+}
+
+func clientTarget(server *clientconfig.Server) (target Target, unresolved []error) {
+	resolve := func(value clientconfig.Value) string {
+		text, err := value.Resolve()
+		if err != nil {
+			unresolved = append(unresolved, err)
+		}
+		return text
+	}
+	resolveAll := func(values map[string]clientconfig.Value) (texts map[string]string) {
+		for name, value := range values {
+			if texts == nil {
+				texts = map[string]string{}
+			}
+			texts[name] = resolve(value)
+		}
+		return texts
+	}
+	env, err := server.Env()
+	if err != nil {
+		unresolved = append(unresolved, err)
+	}
+	target = Target{
+		URL: resolve(server.URL), Headers: resolveAll(server.Headers),
+		Env: resolveAll(env), Dir: server.Absolute(resolve(server.Dir)),
+	}
+	for _, word := range server.Command {
+		target.Command = append(target.Command, resolve(word))
+	}
+	if len(target.Command) == 0 {
+		target.Transport = server.Transport
+	}
+	return target, unresolved
+}
