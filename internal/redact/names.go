@@ -1,0 +1,159 @@
+package redact
+
+import "bytes"
+
+// role is what a name says of its value.
+type role uint8
+
+const (
+	roleNone   role = iota
+	roleCursor      // opaque by design, and no credential
+	rolePassword
+	roleKey   // a credential and nothing else, such as api_key
+	roleToken // often a credential, such as token or secret
+	roleAuthorization
+	roleCookie
+	roleURLKey // a credential only in a URL's query
+	roleCardCode
+	roleNationalID
+)
+
+const maxName = 80
+
+// nameKeywords occur in every name that has a role in plain text.
+var nameKeywords = []string{
+	"pass", "pwd", "secret", "token", "key", "auth", "credential", "cookie", "sig=", "signature=", "cvv", "cvc",
+}
+
+var (
+	// Words after the one that matters, as in SECRET_KEY_BASE.
+	trailingWords = newWordSet(`value string base b64 base64 plain plaintext raw prod production dev staging live
+		old new confirm confirmation number no num data`)
+	// Words before "token" that make it a position or a word rather than a credential.
+	cursorWords = newWordSet(`page paging pagination next prev previous continuation continue cursor progress sync
+		resume resumption idempotency client request cancel cancellation change delta start starting end lock
+		scroll marker batch seek after before from to since last first state task watch skip`)
+	plainTokenWords = newWordSet(`input output max min total base quote buy sell eos bos pad unk sep cls mask stop
+		design color css csrf xsrf public publishable`)
+	keyWords = newWordSet(`api secret private access auth encryption signing master account shared subscription app
+		application consumer service license licence admin role client hmac jwt crypto ssh deploy write`)
+	tokenWords    = newWordSet("access refresh auth api bearer session id oauth bot private personal secret security")
+	secretWords   = newWordSet("client api app consumer jwt webhook signing shared session auth oauth token")
+	passWords     = newWordSet("db database smtp mail ftp ssh user admin root mysql pg redis proxy auth login")
+	questionWords = newWordSet("has is show hide forgot require requires use need needs invalid wrong missing ask enter")
+	publicWords   = []string{"public", "publishable", "anon", "site", "idempot", "cache", "partition", "sort", "primary", "foreign", "gpg"}
+)
+
+// cutWord splits the last word off a name in any of the usual spellings.
+func cutWord(name []byte) (rest, word []byte) {
+	end := len(name)
+	for end > 0 && !letters[name[end-1]] {
+		end--
+	}
+	start := lowers.start(name, end, end)
+	if start == end {
+		start = uppers.start(name, end, end)
+	} else if uppers[byteAt(name, start-1)] {
+		start--
+	}
+	return name[:start], name[start:end]
+}
+
+// roleOf reads a member's, a variable's or a flag's name.
+func roleOf(name []byte) role {
+	if len(name) < 3 || len(name) > maxName {
+		return roleNone
+	}
+	rest, last := cutWord(name)
+	for len(rest) > 0 && trailingWords.has(last) {
+		rest, last = cutWord(rest)
+	}
+	var buffer [32]byte
+	word := lowerInto(buffer[:], last)
+	_, before := cutWord(rest)
+	if role := roleOfWord(word, before); role != roleNone {
+		return role
+	}
+	word = bytes.TrimSuffix(word, []byte("s"))
+	for _, ending := range [...]string{"password", "passwd", "passphrase", "token", "secret", "key"} {
+		if joined := len(word) - len(ending); joined >= 0 && string(word[joined:]) == ending {
+			if joined > 0 {
+				before = last[:joined] // as in PGPASSWORD and apikey
+			}
+			return roleOfCredential(ending, before, name)
+		}
+	}
+	return roleNone
+}
+
+func roleOfWord(word, before []byte) role {
+	switch string(word) {
+	case "cursor", "pagination", "paging", "page", "continuation":
+		return roleCursor
+	case "state":
+		return when(cursorWords.has(before), roleCursor)
+	case "pwd":
+		return rolePassword
+	case "pass":
+		if passWords.has(before) {
+			return rolePassword
+		}
+		return roleToken
+	case "auth", "credential", "credentials":
+		return roleToken
+	case "authorization":
+		return roleAuthorization
+	case "cookie", "cookies":
+		return roleCookie
+	case "sig", "signature":
+		return roleURLKey
+	case "cvv", "cvc":
+		return roleCardCode
+	case "ssn", "passport":
+		return roleNationalID
+	case "id", "security", "insurance":
+		return when(bytes.EqualFold(before, []byte("national")) || bytes.EqualFold(before, []byte("social")) && len(word) > 2, roleNationalID)
+	}
+	return roleNone
+}
+
+func roleOfCredential(word string, before, name []byte) role {
+	switch word {
+	case "token":
+		if cursorWords.has(before) {
+			return roleCursor
+		}
+		if tokenWords.has(before) {
+			return roleKey
+		}
+		return when(!plainTokenWords.has(before), roleToken)
+	case "secret":
+		if secretWords.has(before) {
+			return roleKey
+		}
+		return roleToken
+	case "key":
+		return roleOfKey(before, name)
+	}
+	return when(!questionWords.has(before), rolePassword)
+}
+
+// roleOfKey tells credentials from the keys of maps, rows and caches.
+func roleOfKey(before, name []byte) role {
+	switch {
+	case len(before) == 0:
+		return roleURLKey
+	case mentions(name, publicWords...):
+		return roleNone
+	case keyWords.has(before):
+		return roleKey
+	}
+	return when(catalog().vendors.has(before) || lowers.count(name) == 0, roleToken)
+}
+
+func when[T any](condition bool, value T) (otherwise T) {
+	if condition {
+		return value
+	}
+	return otherwise
+}

@@ -1,0 +1,168 @@
+package redact
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/record"
+)
+
+// walk searches a JSON value. The label is the name that describes it, and
+// outer the label of its container.
+func (s *scanner) walk(v wire.Value, label, outer []byte) {
+	if len(s.hits) > maxHits {
+		return
+	}
+	switch v.Kind() {
+	case wire.Object:
+		s.members(v, label)
+	case wire.Array:
+		itemLabel := label
+		for item := range v.Items() {
+			s.walk(item, itemLabel, outer)
+			itemLabel = label
+			if raw := item.Raw(); bytes.HasPrefix(raw, []byte(`"--`)) && bytes.IndexByte(raw, '=') < 0 {
+				itemLabel = item.Bytes() // a flag names the next argument
+			}
+		}
+	case wire.String:
+		s.jsonString(v, label, outer)
+	case wire.Number:
+		s.jsonNumber(v, label)
+	}
+}
+
+func (s *scanner) members(object wire.Value, label []byte) {
+	var sibling []byte
+	sought := false
+	for name, value := range object.Members() {
+		inner := name.Bytes()
+		// A password that is a plain word must not rename every such member.
+		if s.known == nil || !letters.all(inner) || len(inner) > 20 {
+			s.jsonString(name, nil, nil)
+		}
+		switch string(inner) {
+		case "value", "Value":
+			if !sought {
+				sibling, sought = siblingName(object), true
+			}
+			if inner = sibling; inner == nil {
+				inner = label
+			}
+		case "default", "const":
+			inner = label
+		case "jsonrpc", "method":
+			if s.known != nil && s.depth == 0 && label == nil {
+				continue // a caller cannot hide its method by calling it a password
+			}
+		}
+		s.walk(value, inner, label)
+	}
+}
+
+// siblingName reads the name of a pair such as {"name": ..., "value": ...}.
+func siblingName(object wire.Value) []byte {
+	for _, member := range [...]string{"name", "key", "Name", "Key"} {
+		if name := object.Get(member).Bytes(); name != nil {
+			return name
+		}
+	}
+	return nil
+}
+
+func (s *scanner) jsonString(v wire.Value, label, outer []byte) {
+	raw := v.Raw()
+	body, first := raw[1:len(raw)-1], len(s.hits)
+	if bytes.IndexByte(body, '\\') < 0 {
+		s.labelled(body, label, outer)
+	} else {
+		s.gaveUp = false
+		s.descend(0, func(l *layer) {
+			l.decoded = decode(l.decoded[:0], body, `\`)
+			s.labelled(l.decoded, label, outer)
+			mapBack(s.hits[first:], body, `\`)
+		})
+		if s.gaveUp {
+			s.hits, s.gaveUp = append(s.hits[:first], unscanned(body)), false
+		}
+	}
+	for i := first; i < len(s.hits); i++ {
+		hit := &s.hits[i]
+		hit.quote = quoteEscaper.Replace(hit.quote)
+		hit.place(v, v.Offset()+1)
+	}
+}
+
+var quoteEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
+
+func (h *Hit) place(at wire.Value, offset int) {
+	h.At, h.start, h.end = at, h.start+offset, h.end+offset
+}
+
+// labelled searches a string by its content and by its member's name.
+func (s *scanner) labelled(text, label, outer []byte) {
+	first := len(s.hits)
+	s.text(text, label)
+	if len(label) == 0 || len(text) < minValue {
+		return
+	}
+	role := roleOf(label)
+	if role == roleToken && roleOf(outer) == roleCursor {
+		role = roleCursor
+	}
+	switch {
+	case s.known != nil || role == roleNone:
+	case role == roleCursor:
+		// Cursors are signed or encoded by design. Only a vendor's key is out of place.
+		rest := slices.DeleteFunc(s.hits[first:], func(h Hit) bool {
+			return h.Class == Secret && h.Confidence != record.ConfidenceConfirmed && !h.IsPlaceholder()
+		})
+		s.hits = s.hits[:first+len(rest)]
+	default:
+		if kind, from := judge(role, text, asMember); kind != "" {
+			s.hits = append(s.hits, newHit(kind, text[from:], from, len(text)))
+			s.mergeFrom(first)
+		}
+	}
+}
+
+// jsonNumber turns a sensitive number into a string, whole.
+func (s *scanner) jsonNumber(v wire.Value, label []byte) {
+	raw := v.Raw()
+	if len(raw) < minValue || !digits.all(raw) {
+		return
+	}
+	var kind string
+	if s.known != nil {
+		kind = s.known.kindOf(raw)
+	} else if kind = numberKind(raw, label); kind == "" || kind == kindPossibleCard && !mentions(label, cardLabels...) {
+		kind, _ = judge(roleOf(label), raw, asMember)
+	}
+	if kind != "" {
+		hit := newHit(kind, raw, 0, len(raw))
+		hit.quote = `"`
+		hit.place(v, v.Offset())
+		s.hits = append(s.hits, hit)
+	}
+}
+
+// nestedJSON searches text as JSON, and reports whether it was.
+func (s *scanner) nestedJSON(text, label []byte) (parsed bool) {
+	if !startsWithAny(text, "{[") || !isAny(byteAt(text, len(bytes.TrimRight(text, " \t\r\n"))-1), "]}") {
+		return false
+	}
+	s.descend(len(text), func(l *layer) {
+		root, err := l.parser.Parse(text)
+		if parsed = err == nil; !parsed {
+			return
+		}
+		first := len(s.hits)
+		s.walk(root, label, nil)
+		for i := first; i < len(s.hits); i++ {
+			s.hits[i].At = wire.Value{} // the parser is reused
+		}
+	})
+	return parsed
+}
