@@ -1,24 +1,106 @@
 package analyzers
 
 import (
+	"encoding/base64"
+	"slices"
+	"strings"
+
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
+	"github.com/mcpvigil/mcpvigil/internal/redact"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
 // findSensitive scans both messages once, for the leak rules and for redaction.
-func (e *Engine) findSensitive(*rule.Exchange) {}
+func (e *Engine) findSensitive(ex *rule.Exchange) {
+	documents := [...]redact.Document{{Raw: ex.Req.Raw, Root: ex.Req.Root}, {Raw: ex.Resp.Raw, Root: ex.Resp.Root}}
+	client, server := &documents[0], &documents[1]
+	if ex.From == record.Server {
+		client, server = server, client
+	}
+	// An agent passes on what a server told it, often without its label.
+	rule.Share(e.peers, func(told *redact.Memory) { client.Earlier = told })
+	ex.Sensitive = e.redactor.Find(documents[:])
+	client.Earlier.Remember(server.Hits)
+	ex.Req.Hits, ex.Resp.Hits = documents[0].Hits, documents[1].Hits
+}
 
 // redactExchange removes what findSensitive found from every field of the exchange.
 func (e *Engine) redactExchange(ex *rule.Exchange) {
-	for _, message := range []*record.Message{ex.Request, ex.Response} {
-		if message != nil && message.Raw != nil {
-			message.Raw = []byte(e.redactor.Text(string(message.Raw)))
+	e.redactMessage(ex.Request, ex.Req.Hits)
+	e.redactMessage(ex.Response, ex.Resp.Hits)
+	ex.Session, ex.Identity = e.keyed(ex.Session), e.keyed(ex.Identity)
+	ex.Method = e.redactor.Text(ex.Method)
+	ex.Revision = record.Revision(e.redactor.Text(string(ex.Revision)))
+	ex.Name, ex.Error, ex.Operation = e.scrub(ex.Name), e.scrub(ex.Error), e.scrub(ex.Operation)
+
+	// Exchanges on one stream may share these, so they are replaced, not changed.
+	if ex.Parent != nil {
+		parent := *ex.Parent
+		for _, field := range [...]*string{&parent.Method, &parent.ID, &parent.ProgressToken, &parent.LogLevel, &parent.Subscribed} {
+			*field = e.scrub(*field)
 		}
+		ex.Parent = &parent
+	}
+	if ex.HTTP != nil {
+		facts := *ex.HTTP
+		facts.Path = e.scrub(facts.Path)
+		facts.Request, facts.Response = e.redactHeaders(facts.Request), e.redactHeaders(facts.Response)
+		ex.HTTP = &facts
 	}
 }
 
+func (e *Engine) redactMessage(message *record.Message, hits []redact.Hit) {
+	if message != nil {
+		message.Raw = e.redactor.Apply(message.Raw, hits)
+		message.EventID = e.scrub(message.EventID)
+	}
+}
+
+// keyed hashes a value that identifies a caller. An export holds hashes already.
+func (e *Engine) keyed(value string) string {
+	if value == "" || e.options.Recorded {
+		return value
+	}
+	return e.redactor.Hash(value)
+}
+
+func (e *Engine) redactHeaders(headers record.Headers) record.Headers {
+	shared := true
+	for i, header := range headers {
+		redacted := record.Header{Name: e.redactor.Text(header.Name), Value: e.redactHeader(header)}
+		if redacted == header {
+			continue
+		}
+		if shared {
+			headers, shared = slices.Clone(headers), false
+		}
+		headers[i] = redacted
+	}
+	return headers
+}
+
+func (e *Engine) redactHeader(header record.Header) string {
+	if strings.EqualFold(header.Name, "Mcp-Session-Id") {
+		return e.keyed(header.Value) // whoever knows it can join the session
+	}
+	plain := header.Value
+	if encoded, found := strings.CutPrefix(plain, "=?base64?"); found {
+		if decoded, err := base64.StdEncoding.DecodeString(strings.TrimSuffix(encoded, "?=")); err == nil {
+			plain = string(decoded)
+		}
+	}
+	redacted := e.redactor.Named(e.exchange.Sensitive, header.Name, plain)
+	if redacted == plain {
+		return header.Value
+	}
+	if plain != header.Value {
+		return "=?base64?" + base64.StdEncoding.EncodeToString([]byte(redacted)) + "?="
+	}
+	return redacted
+}
+
 // scrub redacts text that a rule took from the exchange being analysed.
-func (e *Engine) scrub(text string) string { return e.redactor.Text(text) }
+func (e *Engine) scrub(text string) string { return e.redactor.TextWith(e.exchange.Sensitive, text) }
 
 // scrubForID is scrub without the keyed hashes, which must not enter an id.
-func (e *Engine) scrubForID(text string) string { return text }
+func (e *Engine) scrubForID(text string) string { return redact.WithoutHashes(e.scrub(text)) }

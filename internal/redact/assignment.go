@@ -12,6 +12,9 @@ func (s *scanner) assignment(text []byte, keyword span) {
 	name := span{end: nameChars.end(text, keyword.start, maxName)}
 	op, ok := operatorAt(text, name.end)
 	name.start = nameChars.start(text, keyword.start, maxName)
+	if !s.quotedName && byteAt(text, name.end) == '"' {
+		s.quotedName = roleOf(text[name.start:name.end]) > roleCursor
+	}
 	if !ok {
 		if !bytes.HasPrefix(text[name.start:], []byte("--")) || byteAt(text, name.end) != ' ' {
 			return

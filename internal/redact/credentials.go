@@ -142,15 +142,18 @@ func (s *scanner) urlUser(text []byte, keyword span) {
 // userInfoEnd returns the place of the @ before the host in what follows
 // "://", or -1. People leave slashes and @ in passwords unescaped.
 func userInfoEnd(rest []byte) int {
-	from := 0
+	from, stops := 0, "/?#,"
 	if colon := bytes.IndexAny(rest, ":/?#[,"); colon >= 0 && rest[colon] == ':' {
 		port := digits.end(rest, colon+1, 5)
 		if at := bytes.IndexByte(rest[colon:], '@'); at >= 0 && (port == colon+1 || !isAny(byteAt(rest, port), "/?#,)")) {
-			from = colon + at
+			from, stops = colon+at, "?,"
 		}
 	}
-	if path := bytes.IndexAny(rest[from:], "/?#,"); path >= 0 {
+	if path := bytes.IndexAny(rest[from:], stops); path >= 0 {
 		rest = rest[:from+path]
+	}
+	if scope := bytes.Index(rest[from:], []byte("/@")); scope >= 0 {
+		rest = rest[:from+scope]
 	}
 	return bytes.LastIndexByte(rest, '@')
 }

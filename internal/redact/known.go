@@ -44,23 +44,26 @@ func (k *Known) with(hits []Hit) *Known {
 		k = &Known{sizes: map[uint32][]int{}, kinds: map[uint64]string{}}
 	}
 	for i := range hits {
-		k.add(&hits[i])
+		k.add(hits[i].Kind, hits[i].Value)
+		for _, value := range hits[i].absorbed {
+			k.add(hits[i].Kind, value)
+		}
 	}
 	return k
 }
 
-func (k *Known) add(hit *Hit) {
-	value := []byte(hit.Value)
+func (k *Known) add(kind, text string) {
+	value := []byte(text)
 	if len(value) < minRepeat {
 		if len(value) > 0 && len(k.short) < maxShort {
-			k.short = append(k.short, *hit)
+			k.short = append(k.short, Hit{Kind: kind, Value: text})
 		}
 		return
 	}
 	if k.kindOf(value) != "" {
 		return
 	}
-	k.kinds[maphash.Bytes(seed, value)] = hit.Kind
+	k.kinds[maphash.Bytes(seed, value)] = kind
 	tail := tailOf(value)
 	bit := tail >> (32 - filterBits)
 	k.filter[bit/64] |= 1 << (bit % 64)

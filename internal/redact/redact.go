@@ -10,6 +10,7 @@ import (
 	"hash"
 	"slices"
 	"sync"
+	"unsafe"
 
 	"github.com/mcpvigil/mcpvigil/internal/wire"
 	"github.com/mcpvigil/mcpvigil/record"
@@ -36,9 +37,10 @@ type Hit struct {
 	Value      string     // the plain text; empty for a placeholder in an export
 	At         wire.Value // the string or number that holds it; absent if the message is not JSON
 
-	start, end int    // the bytes to replace
-	quote      string // what makes a string of a number's placeholder
-	encoded    bool   // those bytes are a whole Base64 run
+	start, end int      // the bytes to replace
+	quote      string   // what makes a string of a number's placeholder
+	encoded    bool     // those bytes are a whole Base64 run
+	absorbed   []string // the other values that those bytes hold
 }
 
 // IsPlaceholder reports whether the value had been redacted already.
@@ -117,7 +119,8 @@ func (r *Redactor) apply(raw []byte, hits []Hit, wanted func(*Hit) bool) []byte 
 			break
 		}
 		raw = splice(raw, hits, wanted)
-		hits = r.sign(search(open(raw), nil))
+		d := open(raw)
+		hits = r.sign(search(&d, nil))
 		hits = slices.DeleteFunc(hits, func(h Hit) bool { return h.Class == Unscanned }) // it was scanned before
 	}
 	return raw
@@ -145,8 +148,8 @@ func splice(raw []byte, hits []Hit, wanted func(*Hit) bool) []byte {
 }
 
 // open parses raw if it is a JSON object, array or string.
-func open(raw []byte) *Document {
-	d := &Document{Raw: raw}
+func open(raw []byte) Document {
+	d := Document{Raw: raw}
 	if startsWithAny(raw, `{["`) {
 		d.Root, _ = wire.Parse(raw) // anything else is searched as text
 	}
@@ -171,8 +174,8 @@ func (r *Redactor) MessageSecrets(raw []byte) ([]byte, []Hit) {
 	return r.apply(raw, hits, func(h *Hit) bool { return h.Class != Personal }), hits
 }
 
-func (r *Redactor) hits(d *Document) []Hit {
-	documents := []Document{*d}
+func (r *Redactor) hits(d Document) []Hit {
+	documents := []Document{d}
 	r.Find(documents)
 	return documents[0].Hits
 }
@@ -185,15 +188,25 @@ func (r *Redactor) TextWith(known *Known, text string) string {
 	if text == "" {
 		return ""
 	}
-	d := open([]byte(text))
+	d := open(unsafe.Slice(unsafe.StringData(text), len(text))) // only read
 	hits := r.hits(d)
 	if known != nil {
-		hits = r.sign(merge(slices.Concat(hits, search(d, known), known.shortIn(d.Raw))))
+		hits = r.sign(merge(slices.Concat(hits, search(&d, known), known.shortIn(d.Raw))))
 	}
 	if len(hits) == 0 {
 		return text
 	}
 	return string(r.Apply(d.Raw, hits))
+}
+
+// Named is TextWith for a value that a name describes, such as a header's.
+func (r *Redactor) Named(known *Known, name, value string) string {
+	kind, from := judge(roleOf([]byte(name)), []byte(value), asMember)
+	if kind == "" {
+		return r.TextWith(known, value)
+	}
+	hit := Hit{Kind: kind, Hash: r.Hash(value[from:])}
+	return value[:from] + hit.Placeholder()
 }
 
 // Secrets is Text for definitions, whose personal data is left as it is.

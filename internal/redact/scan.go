@@ -29,6 +29,8 @@ type scanner struct {
 	known  *Known // if set, only its values are sought
 	budget int
 	gaveUp bool // on the text being scanned
+	// quotedName is set if that text has a credential's name in double quotes.
+	quotedName bool
 
 	depth  int
 	layers [maxLayers + 1]layer
@@ -120,8 +122,12 @@ func (s *scanner) plain(text, label []byte) {
 	if s.known != nil {
 		s.repeats(text)
 	} else {
+		s.quotedName = false
 		s.nearKeywords(text, s.blobs[outer:])
 		s.numbers(text, label, s.blobs[outer:])
+		if s.quotedName {
+			s.embeddedJSON(text)
+		}
 	}
 	s.blobs = s.blobs[:outer]
 	s.escapes(text, label)
@@ -176,17 +182,21 @@ func representatives(group []Hit) []Hit {
 		return group[i : i+1]
 	}
 	slices.SortStableFunc(group, func(a, b Hit) int {
-		return cmp.Or(cmp.Compare(b.rank(), a.rank()), cmp.Compare(len(b.Value), len(a.Value)))
+		// Of two readings of the same bytes, the shorter has fewer escapes left.
+		return cmp.Or(cmp.Compare(b.rank(), a.rank()), cmp.Compare(b.end-b.start, a.end-a.start), cmp.Compare(len(a.Value), len(b.Value)))
 	})
 	// A placeholder must not speak for a value that is still there.
 	if i := slices.IndexFunc(group, func(h Hit) bool { return !h.IsPlaceholder() }); i > 0 {
 		group = group[i:]
 	}
-	kept, seen := group[:1], map[string]bool{group[0].Value: true}
+	kept, seen := group[:1], map[string]bool{group[0].Value: true, "": true}
 	for _, hit := range group[1:] {
-		if hit.encoded && !seen[hit.Value] && !hit.IsPlaceholder() {
-			kept, seen[hit.Value] = append(kept, hit), true
+		if hit.encoded && !seen[hit.Value] {
+			kept = append(kept, hit)
+		} else if group[0].absorbed = append(group[0].absorbed, hit.absorbed...); !seen[hit.Value] {
+			group[0].absorbed = append(group[0].absorbed, hit.Value)
 		}
+		seen[hit.Value] = true
 	}
 	return kept
 }

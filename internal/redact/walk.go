@@ -166,3 +166,47 @@ func (s *scanner) nestedJSON(text, label []byte) (parsed bool) {
 	})
 	return parsed
 }
+
+// embeddedJSON searches the objects that stand amid other text, as in a log,
+// a code fence or a reply that starts with a sentence.
+func (s *scanner) embeddedJSON(text []byte) {
+	for at := 0; !s.gaveUp; at++ {
+		next := bytes.IndexByte(text[at:], '{')
+		if next < 0 {
+			return
+		}
+		if at += next; !startsWithAny(text[at+1:], `"`) {
+			continue
+		}
+		object, first := text[at:objectEnd(text, at)], len(s.hits)
+		if s.spend(len(object)/16) && s.nestedJSON(object, nil) {
+			for i := first; i < len(s.hits); i++ {
+				s.hits[i].place(wire.Value{}, at)
+			}
+			at += len(object) - 1
+		}
+	}
+}
+
+// objectEnd returns the place after the brace that closes the one at start,
+// or where the text shows that it is no JSON.
+func objectEnd(text []byte, start int) int {
+	depth, inString := 0, false
+	for at := start; at < len(text); at++ {
+		switch c := text[at]; {
+		case c == '"':
+			inString = !inString
+		case inString && c == '\\':
+			at++
+		case inString && c == '\n', c == '\\':
+			return at
+		case !inString && c == '{':
+			depth++
+		case !inString && c == '}':
+			if depth--; depth == 0 {
+				return at + 1
+			}
+		}
+	}
+	return len(text)
+}

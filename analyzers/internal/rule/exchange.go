@@ -16,6 +16,8 @@ type Exchange struct {
 	Tool *Definition
 	// Conversation is nil when the exchange belongs to no session or process.
 	Conversation *Conversation
+	// Sensitive holds the values of both messages' Hits, for redaction.
+	Sensitive *redact.Known
 }
 
 // Message is one parsed side of an exchange. If it is missing, omitted or not
