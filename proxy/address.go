@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/mcpvigil/mcpvigil/internal/hostguard"
 	"github.com/mcpvigil/mcpvigil/proxy/internal/upstream"
 )
 
@@ -33,7 +34,7 @@ func (f *flight) isServer(u *url.URL) bool {
 	if strings.EqualFold(u.Host, sent) || strings.EqualFold(upstream.Address(u), f.route.address) {
 		return true
 	}
-	local := isLoopback(u.Hostname()) && isLoopback(server.Hostname())
+	local := hostguard.IsLoopback(u.Hostname()) && hostguard.IsLoopback(server.Hostname())
 	return u.Port() == server.Port() && (local || u.Hostname() == "0.0.0.0" || u.Hostname() == "::")
 }
 

@@ -16,6 +16,7 @@ import (
 
 	"github.com/elazarl/goproxy"
 
+	"github.com/mcpvigil/mcpvigil/internal/hostguard"
 	"github.com/mcpvigil/mcpvigil/proxy/internal/upstream"
 )
 
@@ -198,8 +199,8 @@ func (rt *routing) tunnels(address string) bool {
 	return slices.ContainsFunc(rt.tunnel, func(entry string) bool {
 		entryHost, entryPort, err := net.SplitHostPort(entry)
 		if err != nil {
-			return (port == "443" || port == "80") && matchesAny([]string{hostName(entry)}, host)
+			return (port == "443" || port == "80") && hostguard.MatchesAny([]string{hostguard.HostName(entry)}, host)
 		}
-		return (entryPort == port || entryPort == "*") && matchesAny([]string{entryHost}, host)
+		return (entryPort == port || entryPort == "*") && hostguard.MatchesAny([]string{entryHost}, host)
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpvigil/mcpvigil/internal/hostguard"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -46,7 +47,7 @@ type destination struct {
 func (rt *routing) match(r *http.Request) destination {
 	public := r.URL.EscapedPath()
 	if len(rt.byHost) > 0 {
-		if route := rt.byHost[hostName(r.Host)]; route != nil {
+		if route := rt.byHost[hostguard.HostName(r.Host)]; route != nil {
 			return route.at("", public)
 		}
 	}

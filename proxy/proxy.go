@@ -90,7 +90,7 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (p *Proxy) serveReverse(w http.ResponseWriter, r *http.Request, routing *routing, to destination) {
-	if reason := routing.guard.check(r); reason != "" {
+	if reason := routing.guard.Check(r); reason != "" {
 		p.refuse(w, http.StatusForbidden, reason)
 		return
 	}

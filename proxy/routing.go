@@ -16,6 +16,7 @@ import (
 	"golang.org/x/net/http/httpproxy"
 
 	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/hostguard"
 	"github.com/mcpvigil/mcpvigil/proxy/internal/bridge"
 	"github.com/mcpvigil/mcpvigil/proxy/internal/upstream"
 )
@@ -26,7 +27,7 @@ type routing struct {
 	byName      map[string]*route
 	byHost      map[string]*route
 	only        *route // a sole target, which is served without a prefix
-	guard       guard
+	guard       hostguard.Guard
 	limits      configs.Limits
 	tunnel      []string
 	certificate *tls.Certificate
@@ -52,7 +53,7 @@ func (p *Proxy) newRouting(config configs.Config, old *routing) (*routing, error
 	config.Limits.Connections = cmp.Or(config.Limits.Connections, defaults.Connections)
 	fresh := &routing{
 		byName: map[string]*route{}, byHost: map[string]*route{},
-		guard: newGuard(config), limits: config.Limits, tunnel: lowered(config.Tunnel),
+		guard: hostguard.New(config), limits: config.Limits, tunnel: lowered(config.Tunnel),
 	}
 	serverTLS, err := config.TLS.Load()
 	if err != nil {
@@ -76,7 +77,7 @@ func (rt *routing) add(r *route, sole bool) {
 	rt.routes, rt.byName[r.name] = append(rt.routes, r), r
 	switch {
 	case r.config.Host != "":
-		rt.byHost[hostName(r.config.Host)] = r
+		rt.byHost[hostguard.HostName(r.config.Host)] = r
 	case r.config.Listen != "":
 	case sole:
 		rt.only = r
@@ -154,7 +155,7 @@ func outboundProxy(server *url.URL, forwardListen string) (*url.URL, error) {
 		return nil, errors.New("HTTP_PROXY or HTTPS_PROXY cannot be used")
 	}
 	host, port, _ := net.SplitHostPort(forwardListen)
-	if proxy != nil && proxy.Port() == port && (isLoopback(proxy.Hostname()) || strings.EqualFold(proxy.Hostname(), host)) {
+	if proxy != nil && proxy.Port() == port && (hostguard.IsLoopback(proxy.Hostname()) || strings.EqualFold(proxy.Hostname(), host)) {
 		return nil, nil
 	}
 	return proxy, nil
@@ -171,4 +172,12 @@ func (r *route) closeClient() {
 	if r.client != nil {
 		r.client.Close()
 	}
+}
+
+func lowered(texts []string) []string {
+	result := make([]string, len(texts))
+	for i, text := range texts {
+		result[i] = strings.ToLower(text)
+	}
+	return result
 }

@@ -1,4 +1,6 @@
-package proxy
+// Package hostguard checks the Host and Origin of requests, so that web pages
+// cannot reach a listener by DNS rebinding or from another site.
+package hostguard
 
 import (
 	"fmt"
@@ -11,23 +13,24 @@ import (
 	"github.com/mcpvigil/mcpvigil/configs"
 )
 
-// guard keeps web pages from reaching a server through us. We replace the
-// Host header, so the server's own defence against DNS rebinding cannot work.
-type guard struct {
+// Guard holds the allowed hosts and origins. The proxy replaces the Host
+// header, so a server's own defence against DNS rebinding cannot work.
+type Guard struct {
 	hosts, origins []string
 	anyHost        bool
 }
 
-func newGuard(config configs.Config) guard {
-	var g guard
-	names := append([]string{config.Listen}, config.AllowedHosts...)
+// New allows the names of a config, besides localhost and IP addresses.
+func New(config configs.Config) Guard {
+	var g Guard
+	names := append([]string{config.Listen, config.AdminListen}, config.AllowedHosts...)
 	for _, target := range config.Targets {
 		names = append(names, target.Host, target.Listen)
 	}
 	for _, name := range names {
 		if name == "*" {
 			g.anyHost = true
-		} else if name = hostName(name); name != "" {
+		} else if name = HostName(name); name != "" {
 			g.hosts = append(g.hosts, name)
 		}
 	}
@@ -37,26 +40,26 @@ func newGuard(config configs.Config) guard {
 	return g
 }
 
-// check returns why a request is refused, or "".
-func (g *guard) check(r *http.Request) string {
-	host := hostName(r.Host)
-	known := host == "" || isAddress(host) || isLoopback(host) || matchesAny(g.hosts, host)
+// Check returns why a request is refused, or "".
+func (g *Guard) Check(r *http.Request) string {
+	host := HostName(r.Host)
+	known := host == "" || isAddress(host) || IsLoopback(host) || MatchesAny(g.hosts, host)
 	if !known && !g.anyHost {
-		return fmt.Sprintf("the host %.100q is not allowed; if agents reach mcpvigil by that name, add it to allowed_hosts", host)
+		return fmt.Sprintf("the host %.100q is not allowed; if mcpvigil is reached by that name, add it to allowed_hosts", host)
 	}
 	for _, origin := range r.Header["Origin"] {
 		parsed, err := url.Parse(origin)
 		// A page of our own host is one that the server sent, such as an OAuth consent form.
-		local := err == nil && parsed.Host != "" && (isLoopback(hostName(parsed.Host)) || (known && strings.EqualFold(parsed.Host, r.Host)))
-		if !local && !matchesAny(g.origins, bareOrigin(origin)) {
+		local := err == nil && parsed.Host != "" && (IsLoopback(HostName(parsed.Host)) || (known && strings.EqualFold(parsed.Host, r.Host)))
+		if !local && !MatchesAny(g.origins, bareOrigin(origin)) {
 			return fmt.Sprintf("the origin %.100q is not allowed; to let its pages call, add it to allowed_origins", origin)
 		}
 	}
 	return ""
 }
 
-// hostName drops the port, the brackets and the final dot.
-func hostName(host string) string {
+// HostName drops the port, the brackets and the final dot.
+func HostName(host string) string {
 	if !strings.HasPrefix(host, "[") && strings.Count(host, ":") > 1 {
 		return strings.ToLower(host)
 	}
@@ -77,7 +80,8 @@ func isAddress(host string) bool {
 	return err == nil
 }
 
-func isLoopback(host string) bool {
+// IsLoopback reports whether a bare host name or address is this machine's own.
+func IsLoopback(host string) bool {
 	if host == "localhost" || strings.HasSuffix(host, ".localhost") {
 		return true
 	}
@@ -85,19 +89,11 @@ func isLoopback(host string) bool {
 	return err == nil && address.IsLoopback()
 }
 
-// matchesAny matches text against patterns in which one * stands for anything.
-func matchesAny(patterns []string, text string) bool {
+// MatchesAny matches text against patterns in which one * stands for anything.
+func MatchesAny(patterns []string, text string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
 		before, after, wild := strings.Cut(pattern, "*")
 		rest, begins := strings.CutPrefix(text, before)
 		return pattern == text || (wild && begins && strings.HasSuffix(rest, after))
 	})
-}
-
-func lowered(texts []string) []string {
-	result := make([]string, len(texts))
-	for i, text := range texts {
-		result[i] = strings.ToLower(text)
-	}
-	return result
 }
