@@ -1,0 +1,94 @@
+package protocol
+
+import (
+	"slices"
+
+	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
+	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/record"
+)
+
+// era is what a server has shown of the stateless revision. A request names
+// the revision that the client hopes for, which an older server may refuse in
+// any way it likes, or answer in its own.
+type era int
+
+const (
+	eraUnknown era = iota
+	eraHandshake
+	eraStateless
+)
+
+// eraOf learns from ex, and returns what is known of the server. Each rule
+// keeps its own answer, so one that limits its methods uses withOpenings.
+func eraOf(p *rule.Pass, ex *rule.Exchange) era {
+	known := rule.Recall[era](p.RuleState)
+	if ex.From != record.Client {
+		return *known
+	}
+	if ex.Method == "initialize" {
+		if *known == eraUnknown && succeeded(ex) {
+			*known = eraHandshake
+		}
+		return *known
+	}
+	if ex.Revision != stateless {
+		return *known
+	}
+	code, refused := errorCode(ex)
+	switch result := ex.Resp.Result; {
+	case code == codeUnsupportedVersion:
+		*known = eraFromVersions(ex.Resp.Error.Get("data").Get("supported"))
+	case code == codeHeaderMismatch || code == codeMissingCapability:
+		*known = eraStateless
+	case ex.Method != "server/discover":
+		if *known != eraStateless && (result.Get("resultType").Exists() || result.Get("_meta").Get(wire.MetaServerInfo).Exists()) {
+			*known = eraStateless
+		}
+	case succeeded(ex):
+		*known = eraFromVersions(result.Get("supportedVersions"))
+		if result.Get("resultType").Exists() && !result.Get("supportedVersions").Exists() {
+			*known = eraStateless
+		}
+	case ex.Origin == record.OriginScan && *known == eraStateless:
+		// A probe was refused, as it should be.
+	case refused || (ex.Outcome == record.OutcomeHTTPError && !turnedAway(ex)):
+		*known = eraHandshake
+	}
+	return *known
+}
+
+func eraFromVersions(versions wire.Value) era {
+	for version := range versions.Items() {
+		if version.Is(string(stateless)) {
+			return eraStateless
+		}
+	}
+	return eraHandshake
+}
+
+func withOpenings(methods ...string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(append(methods, "initialize", "server/discover"))))
+}
+
+// answerRevision is the revision by which the server's answer is judged.
+func answerRevision(p *rule.Pass, ex *rule.Exchange) record.Revision {
+	if eraOf(p, ex) != eraStateless && ex.Revision == stateless {
+		return ""
+	}
+	return ex.Revision
+}
+
+// speaksStateless reports whether ex is a stateless request to a server that
+// is known to speak that revision.
+func speaksStateless(p *rule.Pass, ex *rule.Exchange) bool {
+	return eraOf(p, ex) == eraStateless && ex.Revision == stateless
+}
+
+// negotiating reports whether ex is a client's try at the stateless revision
+// that the server has not taken up.
+func negotiating(p *rule.Pass, ex *rule.Exchange) bool {
+	known := eraOf(p, ex)
+	return known != eraStateless && ex.From == record.Client && !ex.Resp.Result.Exists() &&
+		(ex.Method == "server/discover" || ex.Revision == stateless)
+}
