@@ -37,6 +37,7 @@ type WrapOptions struct {
 	Target configs.Target
 	Limits configs.Limits
 	// Stdin and Stdout face the client. Stderr, if set, receives the server's.
+	// If the server closes its output and lives on, Stdout is closed if it can be.
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 	// Observe receives every ended exchange, unredacted, and owns it. It must
@@ -135,6 +136,7 @@ func (w *wrapper) supervise(ctx context.Context, signals <-chan os.Signal, stdou
 	checks := time.NewTicker(clientCheck)
 	defer checks.Stop()
 
+	var muteChecks int
 	var kill <-chan time.Time
 	terminate := func(by syscall.Signal, grace time.Duration) {
 		w.update(func() { w.leaving = true })
@@ -163,6 +165,12 @@ func (w *wrapper) supervise(ctx context.Context, signals <-chan os.Signal, stdou
 			w.process.Stdin.Close()
 			terminate(syscall.SIGTERM, child.Grace)
 		case <-checks.C:
+			if closer, closes := stdout.(io.Closer); closes && delivering == nil {
+				// The first check may find a server that is merely on its way out.
+				if muteChecks++; muteChecks == 2 {
+					closer.Close()
+				}
+			}
 			if kill == nil && running != nil && w.outstays(client) {
 				w.logger.Debug("the server has outlived its client; stopping it", "pid", w.process.Pid())
 				terminate(syscall.SIGTERM, child.Grace)

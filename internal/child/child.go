@@ -26,6 +26,8 @@ type Options struct {
 	// MinimalEnv passes on only what programs need in order to start, such as
 	// PATH and HOME, so that our own credentials stay with us.
 	MinimalEnv bool
+	// Withhold names variables of ours that the server does not inherit.
+	Withhold []string
 	// Stderr, if set, receives the server's stderr. A file is handed to the
 	// server as it is, and then no tail is kept.
 	Stderr io.Writer

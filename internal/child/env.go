@@ -38,6 +38,9 @@ func environment(options Options) variables {
 			env[name] = entry
 		}
 	}
+	for _, name := range options.Withhold {
+		delete(env, foldName(name))
+	}
 	for name, value := range options.Env {
 		env[foldName(name)] = name + "=" + value
 	}

@@ -58,7 +58,7 @@ func (s search) find(name string) (string, error) {
 		return "", fmt.Errorf("%q is not executable: %w", denied, fs.ErrPermission)
 	}
 	// Only the first word is shown, since the rest may be a credential.
-	if program, _, several := strings.Cut(name, " "); several && hint != "" {
+	if program, _, several := strings.Cut(name, " "); several && !strings.ContainsAny(program, `/\`) {
 		return "", fmt.Errorf("%w: %q is one word; give the program and each argument separately", ErrNotFound, program+" ...")
 	}
 	return "", fmt.Errorf("%w: %q does not exist%s", ErrNotFound, name, hint)

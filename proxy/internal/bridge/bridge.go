@@ -12,7 +12,6 @@ package bridge
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"log/slog"
 	"net/http"
@@ -21,7 +20,6 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/child"
-	"github.com/mcpvigil/mcpvigil/internal/redact"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -40,17 +38,16 @@ type Options struct {
 	// Observe receives what a child wrote that no client can be sent, such as
 	// noise on stdout. It must not block.
 	Observe func(*record.Exchange)
-	// Up hears of each child that begins to answer, and of each that crashes.
+	// Up hears of each answer, and of each child that crashes. It must be quick.
 	Up     func(up bool)
 	Logger *slog.Logger
 }
 
 // Bridge is an [http.RoundTripper] whose server is a command.
 type Bridge struct {
-	options  Options
-	command  child.Options
-	redactor *redact.Redactor
-	mirrors  mirrors
+	options Options
+	command child.Options
+	mirrors mirrors
 	// probeTimeout is how long a child may ignore server/discover before it
 	// is taken for a server of the handshake era.
 	probeTimeout time.Duration
@@ -76,7 +73,8 @@ func New(options Options) (*Bridge, error) {
 	if len(target.Command) == 0 {
 		return nil, errors.New("no command to start")
 	}
-	command := child.Options{Command: target.Command, Dir: target.Dir, Env: target.Env}
+	// With our token a server could approve its own drift, or show the token to an agent.
+	command := child.Options{Command: target.Command, Dir: target.Dir, Env: target.Env, Withhold: []string{"MCPVIGIL_ADMIN_TOKEN"}}
 	if _, err := child.LookPath(command); err != nil {
 		return nil, err
 	}
@@ -92,7 +90,7 @@ func New(options Options) (*Bridge, error) {
 		options.Up = func(bool) {}
 	}
 	return &Bridge{
-		options: options, command: command, redactor: redact.New([]byte(rand.Text())),
+		options: options, command: command,
 		probeTimeout: 10 * time.Second,
 		slots:        make(chan struct{}, cmp.Or(target.Children.Max, defaultMaxChildren)),
 		sharedStarts: make(chan struct{}, 1),

@@ -12,8 +12,12 @@ import (
 	"github.com/mcpvigil/mcpvigil/internal/wire"
 )
 
-// maxCalls caps the calls that wait for one child.
-const maxCalls = 10_000
+const (
+	// maxCalls caps the calls that wait for one child.
+	maxCalls = 10_000
+	// cancelPatience is how long a cancellation waits for a child to read it.
+	cancelPatience = 30 * time.Second
+)
 
 const (
 	methodInitialize = "initialize"
@@ -45,6 +49,7 @@ func (s *server) forward(sent *post) (*stream, error) {
 	ctx, hangUp := context.WithCancel(sent.request.Context())
 	answers := newStream(ctx, hangUp, sent.requests())
 	answers.takesEvents = accepts(sent.request, mediaSSE) && !sent.initializes()
+	defer close(answers.forwarded)
 	for i := range sent.messages {
 		message := &sent.messages[i]
 		line, err := s.admit(message, answers)
@@ -141,6 +146,7 @@ func (s *server) cancel(requestID wire.Value) []edit {
 
 // hangUp drops a call whose client left. Only in the stateless era does that cancel it.
 func (s *server) hangUp(c *call) {
+	<-c.stream.forwarded // A cancellation must not overtake its request.
 	s.bridge.mu.Lock()
 	waiting := s.calls[c.childKey] == c
 	if waiting {
@@ -149,7 +155,10 @@ func (s *server) hangUp(c *call) {
 	s.bridge.mu.Unlock()
 	if waiting && s.shared {
 		const cancelled = `{"jsonrpc":"2.0","method":%q,"params":{"requestId":%s,"reason":"the client disconnected"}}` + "\n"
-		_ = s.send(context.Background(), fmt.Appendf(nil, cancelled, methodCancelled, c.alias))
+		// A child that has stopped reading must not collect a goroutine for each client that gives up.
+		ctx, stop := context.WithTimeout(context.Background(), cancelPatience)
+		defer stop()
+		_ = s.send(ctx, fmt.Appendf(nil, cancelled, methodCancelled, c.alias))
 	}
 }
 

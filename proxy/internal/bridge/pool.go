@@ -44,6 +44,10 @@ func (b *Bridge) start(ctx context.Context, shared bool) (*server, error) {
 		return nil, err
 	}
 	process, err := child.Start(b.command)
+	if err != nil {
+		b.options.Logger.Warn("the command cannot be started", "error", err)
+		b.options.Up(false)
+	}
 
 	b.mu.Lock()
 	defer b.mu.Unlock()

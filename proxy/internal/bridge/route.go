@@ -36,10 +36,12 @@ func isBatch(array wire.Value) bool {
 }
 
 func (s *server) route(message wire.Envelope) {
-	// Without the version member, it is more likely a structured log line.
+	// Without the version member, it is more likely a structured log line,
+	// which may well quote the id of a call.
 	versioned := message.Version.Exists()
+	answers := versioned || message.Result.Exists() || message.Error.Get("code").Exists()
 	switch {
-	case !message.Method.Exists() && (versioned || message.IsResponse()) && s.answer(&message):
+	case !message.Method.Exists() && answers && s.answer(&message):
 	case versioned && message.IsResponse():
 		s.report(message.Root.Raw(), message.Outcome())
 	case !versioned || message.Method.Kind() != wire.String:
@@ -64,16 +66,13 @@ func (s *server) answer(message *wire.Envelope) bool {
 		c = s.calls[otherTypeKey(message.ID)]
 	}
 	probed := c == nil && s.shared && message.ID.Is(probeID)
-	first := !s.answered && (c != nil || probed)
-	if first {
-		s.answered = true
-	}
+	s.answered = s.answered || c != nil || probed
 	if c != nil {
 		s.settle(c)
 	}
 	b.mu.Unlock()
 
-	if first {
+	if c != nil || probed {
 		b.options.Up(true)
 	}
 	if probed {

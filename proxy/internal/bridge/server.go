@@ -13,6 +13,7 @@ import (
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	"github.com/mcpvigil/mcpvigil/internal/child"
+	"github.com/mcpvigil/mcpvigil/internal/redact"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -149,7 +150,7 @@ func (s *server) fail(cause error) {
 
 	if crashed {
 		b.options.Logger.Warn("a child ended unasked", "error", cause, "pid", s.process.Pid(),
-			"stderr", b.redactor.Text(s.process.StderrTail()))
+			"stderr", redact.Mask(s.process.StderrTail()))
 		if !probed {
 			b.options.Up(false)
 		}

@@ -33,6 +33,7 @@ type stream struct {
 	// takesEvents is false if the client can be sent responses only.
 	takesEvents bool
 	changed     chan struct{}
+	forwarded   chan struct{} // closed once a POST's messages are queued for the child
 
 	mu      sync.Mutex
 	queue   []event
@@ -45,7 +46,7 @@ type stream struct {
 }
 
 func newStream(ctx context.Context, hangUp context.CancelFunc, awaited int) *stream {
-	return &stream{ctx: ctx, hangUp: hangUp, awaited: awaited, changed: make(chan struct{}, 1)}
+	return &stream{ctx: ctx, hangUp: hangUp, awaited: awaited, changed: make(chan struct{}, 1), forwarded: make(chan struct{})}
 }
 
 func (s *stream) update(change func()) {
