@@ -36,7 +36,9 @@ func Restore(dir string, backup io.Reader) error {
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	if err := extract(backup, scratch); err != nil {
+	if err := extract(backup, scratch); errors.Is(err, io.ErrUnexpectedEOF) {
+		return errors.New("reading the backup: it is cut short")
+	} else if err != nil {
 		return fmt.Errorf("reading the backup: %w", err)
 	}
 	if err := verify(scratch); err != nil {
@@ -107,7 +109,7 @@ func verify(dir string) error {
 	if _, err := os.Stat(path); err != nil {
 		return fmt.Errorf("it has no %s", stateFile)
 	}
-	if err := traffic.Format.Check(filepath.Join(dir, trafficFile)); err != nil {
+	if err := traffic.Format.Verify(filepath.Join(dir, trafficFile)); err != nil {
 		return fmt.Errorf("%s: %w", trafficFile, err)
 	}
 	file, err := state.Open(path, 0, slog.Default())

@@ -3,12 +3,10 @@ package storage
 import (
 	"cmp"
 	"errors"
-	"path/filepath"
 
 	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/spool"
 	"github.com/mcpvigil/mcpvigil/record"
-	"github.com/mcpvigil/mcpvigil/storage/internal/codec"
-	"github.com/mcpvigil/mcpvigil/storage/internal/spool"
 )
 
 // ErrSpoolFull means that a spool takes no more until it is drained.
@@ -25,7 +23,7 @@ func CreateSpool(dir string, limit configs.Bytes) (*Spool, error) {
 	if dir == "" {
 		return nil, errors.New("no data folder was given")
 	}
-	writer, err := spool.NewWriter(filepath.Join(dir, spoolFolder), int64(cmp.Or(limit, configs.Default().Recording.SpoolSize)))
+	writer, err := spool.NewWriter(spool.Folder(dir), int64(cmp.Or(limit, configs.Default().Recording.SpoolSize)))
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +43,13 @@ func (s *Spool) Close() error { return s.writer.Close() }
 // come again. Damaged files and those of a newer format are no error: they
 // stay, block nothing, and are counted by InspectSpools.
 func DrainSpools(dir string, store func([]record.Batch) error) error {
-	return spool.Drain(filepath.Join(dir, spoolFolder), store)
+	return spool.Drain(spool.Folder(dir), func(entries []spool.Entry) error {
+		batches := make([]record.Batch, len(entries))
+		for i, entry := range entries {
+			batches[i] = entry.Batch
+		}
+		return store(batches)
+	})
 }
 
 // SpoolStats describes the spools of a data folder.
@@ -58,13 +62,6 @@ type SpoolStats struct {
 
 // InspectSpools measures the spools of the data folder dir.
 func InspectSpools(dir string) (SpoolStats, error) {
-	stats, err := spool.Inspect(filepath.Join(dir, spoolFolder))
+	stats, err := spool.Inspect(spool.Folder(dir))
 	return SpoolStats(stats), err
 }
-
-// EncodeBatch returns a batch as compressed, checksummed and versioned bytes.
-// Exchange ids are left out, since they belong to a store.
-func EncodeBatch(batch record.Batch) []byte { return codec.EncodeBatch(batch) }
-
-// DecodeBatch undoes EncodeBatch. It fails with ErrDamaged or ErrNewerFormat.
-func DecodeBatch(data []byte) (record.Batch, error) { return codec.DecodeBatch(data) }

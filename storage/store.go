@@ -17,8 +17,8 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/codec"
 	"github.com/mcpvigil/mcpvigil/record"
-	"github.com/mcpvigil/mcpvigil/storage/internal/codec"
 	"github.com/mcpvigil/mcpvigil/storage/internal/state"
 	"github.com/mcpvigil/mcpvigil/storage/internal/traffic"
 )
@@ -28,7 +28,6 @@ const (
 	trafficFile = "traffic.db"
 	stateFile   = "state.db"
 	lockFile    = "store.lock"
-	spoolFolder = "spool"
 )
 
 // The errors that callers can tell apart with errors.Is.

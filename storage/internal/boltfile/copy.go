@@ -43,7 +43,7 @@ func SyncFolder(dir string) {
 // Compact rewrites a closed file without its free pages.
 func (format Format) Compact(path string) error {
 	return replace(path, func(db *bolt.DB) error {
-		source, err := format.openReadOnly(path)
+		source, err := format.openReadOnly(path, allPages)
 		if err != nil {
 			return err
 		}

@@ -17,7 +17,7 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
-	"github.com/mcpvigil/mcpvigil/storage/internal/codec"
+	"github.com/mcpvigil/mcpvigil/internal/codec"
 )
 
 // PageSize is the same on every platform, so that layouts can be fitted to it.
@@ -49,8 +49,13 @@ type File struct {
 }
 
 // Check reads a file's version without changing a byte. A missing file is fine.
-func (format Format) Check(path string) error {
-	file, err := format.openReadOnly(path)
+func (format Format) Check(path string) error { return format.check(path, topPages) }
+
+// Verify is Check, and also looks at the structure of every page.
+func (format Format) Verify(path string) error { return format.check(path, allPages) }
+
+func (format Format) check(path string, pages int) error {
+	file, err := format.openReadOnly(path, pages)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
@@ -59,8 +64,8 @@ func (format Format) Check(path string) error {
 	return file.Close()
 }
 
-func (format Format) openReadOnly(path string) (*File, error) {
-	file, err := open(path, bolt.Options{ReadOnly: true})
+func (format Format) openReadOnly(path string, pages int) (*File, error) {
+	file, err := open(path, bolt.Options{ReadOnly: true}, pages)
 	if err != nil {
 		return nil, err
 	}
@@ -106,10 +111,10 @@ func (format Format) Open(path string, reserve int64) (*File, error) {
 	if runtime.GOOS != "windows" && math.MaxInt > math.MaxInt32 {
 		options.InitialMmapSize = int(min(reserve, 64<<30))
 	}
-	file, err := open(path, options)
+	file, err := open(path, options, openingPages)
 	if errors.Is(err, syscall.ENOMEM) {
 		options.InitialMmapSize = 0
-		return open(path, options)
+		return open(path, options, openingPages)
 	}
 	return file, err
 }
@@ -129,14 +134,14 @@ func (format Format) initialize(db *bolt.DB) error {
 	})
 }
 
-func open(path string, options bolt.Options) (*File, error) {
+func open(path string, options bolt.Options, pages int) (*File, error) {
 	file := new(File)
 	options.Timeout, options.PageSize = lockTimeout, PageSize
 	options.OpenFile = func(name string, flag int, mode os.FileMode) (raw *os.File, err error) {
 		if file.raw, err = os.OpenFile(name, flag, mode); err != nil {
 			return nil, err
 		}
-		return file.raw, checkHead(file.raw)
+		return file.raw, checkPages(file.raw, pages)
 	}
 	err := guard(func() (err error) {
 		file.DB, err = bolt.Open(path, 0o600, &options)
@@ -184,7 +189,7 @@ func (f *File) transact(writable bool, run func(*bolt.Tx) error) error {
 	if f.wedged.Load() {
 		return codec.ErrDamaged
 	}
-	if err := checkHead(f.raw); err != nil {
+	if _, err := readHead(f.raw); err != nil {
 		return err
 	}
 	var tx *bolt.Tx
@@ -198,10 +203,11 @@ func (f *File) transact(writable bool, run func(*bolt.Tx) error) error {
 		}
 		return err
 	}
-	return guard(func() error {
-		defer tx.Rollback() //nolint:errcheck // it fails only after a commit
-		return run(tx)
-	})
+	err = guard(func() error { return run(tx) })
+	if errors.Is(guard(tx.Rollback), codec.ErrDamaged) {
+		f.wedged.Store(true)
+	}
+	return err
 }
 
 // Size returns the file's size on disk.
@@ -211,6 +217,12 @@ func (f *File) Size() int64 {
 		return 0
 	}
 	return info.Size()
+}
+
+// Gone reports whether the file was deleted or moved away.
+func (f *File) Gone() bool {
+	_, err := os.Stat(f.raw.Name())
+	return errors.Is(err, fs.ErrNotExist)
 }
 
 // Used returns the size of the pages that hold data.

@@ -3,8 +3,8 @@ package state
 import (
 	"time"
 
+	"github.com/mcpvigil/mcpvigil/internal/codec"
 	"github.com/mcpvigil/mcpvigil/record"
-	"github.com/mcpvigil/mcpvigil/storage/internal/codec"
 )
 
 // entry is a stored finding. Its Waiver may have expired.
@@ -12,8 +12,7 @@ type entry struct {
 	record.Finding
 	// Ended is when it was resolved or fell quiet. An older sighting does not reopen it.
 	Ended time.Time `json:"ended,omitzero"`
-	// described is when the sighting that gave the evidence was made. It is not
-	// stored, so after a restart a severity that the config lowered applies at once.
+	// described is when the sighting that gave the evidence was made.
 	described time.Time
 }
 
@@ -39,8 +38,9 @@ func description(f record.Finding) record.Finding {
 // the times changed.
 func (e *entry) merge(seen *record.Finding, quiet time.Duration) (changed bool) {
 	reopened := e.State != record.StateOpen && seen.LastSeen.After(e.Ended)
-	// A mild repeat of an event must not silence the page for a grave one.
-	outweighed := !reopened && seen.Lifetime == record.LifetimeEvent &&
+	// A mild repeat of an event must not silence the page for a grave one. The
+	// same evidence is milder only because the config now says so.
+	outweighed := !reopened && seen.Lifetime == record.LifetimeEvent && seen.Evidence != e.Evidence &&
 		!seen.Severity.AtLeast(e.Severity) && seen.LastSeen.Sub(e.described) < quiet
 	if (reopened || !seen.LastSeen.Before(e.LastSeen)) && !outweighed {
 		e.described = seen.LastSeen
@@ -75,11 +75,13 @@ const (
 	sightingsCount = iota + 1
 	sightingsFirst
 	sightingsLast
+	sightingsDescribed
 )
 
 func (e *entry) sightings() []byte {
 	out := codec.AppendInt(nil, sightingsCount, e.Count)
 	out = codec.AppendTime(out, sightingsFirst, e.FirstSeen)
+	out = codec.AppendTime(out, sightingsDescribed, e.described)
 	return codec.Seal(codec.AppendTime(out, sightingsLast, e.LastSeen))
 }
 
@@ -97,6 +99,8 @@ func (e *entry) readSightings(sealed []byte) error {
 			e.FirstSeen = field.Time()
 		case sightingsLast:
 			e.LastSeen = field.Time()
+		case sightingsDescribed:
+			e.described = field.Time()
 		}
 	}
 	return r.Err

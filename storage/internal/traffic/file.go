@@ -17,8 +17,8 @@ import (
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/codec"
 	"github.com/mcpvigil/mcpvigil/storage/internal/boltfile"
-	"github.com/mcpvigil/mcpvigil/storage/internal/codec"
 	"github.com/mcpvigil/mcpvigil/storage/internal/ledger"
 )
 
@@ -95,11 +95,14 @@ func (f *File) write(change func() error) (err error) {
 }
 
 func (f *File) open() error {
-	if f.db != nil {
+	if f.db != nil && !f.db.Gone() {
 		return nil
 	}
 	f.handle.Lock()
 	defer f.handle.Unlock()
+	// Someone deleted the file to make room, and what is written to it now would be lost.
+	f.tail = tail{}
+	_ = f.closeLocked()
 	return f.openLocked()
 }
 

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcpvigil/mcpvigil/internal/codec"
 	"github.com/mcpvigil/mcpvigil/internal/wire"
 	"github.com/mcpvigil/mcpvigil/record"
-	"github.com/mcpvigil/mcpvigil/storage/internal/codec"
 )
 
 // Query is storage.Query, where its fields are described.

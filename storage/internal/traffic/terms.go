@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"math"
 
+	"github.com/mcpvigil/mcpvigil/internal/codec"
 	"github.com/mcpvigil/mcpvigil/record"
-	"github.com/mcpvigil/mcpvigil/storage/internal/codec"
 )
 
 // Sessions and operations are many, so they are kept from filling the set that finds tools.

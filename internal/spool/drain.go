@@ -9,13 +9,12 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/mcpvigil/mcpvigil/record"
-	"github.com/mcpvigil/mcpvigil/storage/internal/codec"
+	"github.com/mcpvigil/mcpvigil/internal/codec"
 )
 
 // Drain hands store what each segment holds, oldest first. It stops at store's
 // first error, but not at a file that it cannot read.
-func Drain(dir string, store func([]record.Batch) error) error {
+func Drain(dir string, store func([]Entry) error) error {
 	if files, err := list(dir); err != nil || len(files) == 0 {
 		return err
 	}
@@ -47,7 +46,7 @@ func Drain(dir string, store func([]record.Batch) error) error {
 
 // group gathers small segments, so that many writers share one commit.
 type group struct {
-	batches  []record.Batch
+	batches  []Entry
 	size     int64
 	segments []drained
 }
@@ -74,7 +73,7 @@ func (g *group) add(f file) error {
 }
 
 // deliver returns the error of store, and adds those of trimming to faults.
-func (g *group) deliver(store func([]record.Batch) error, faults *[]error) error {
+func (g *group) deliver(store func([]Entry) error, faults *[]error) error {
 	if len(g.batches) > 0 {
 		if err := store(g.batches); err != nil {
 			return err
@@ -135,8 +134,11 @@ func isNewer(path string) bool {
 	}
 	defer file.Close()
 	head := make([]byte, headSize)
-	if _, err = io.ReadFull(file, head); err == nil {
-		_, err = parseHead(head)
+	if _, err = io.ReadFull(file, head); err != nil {
+		return false
 	}
-	return errors.Is(err, codec.ErrNewerFormat)
+	// A drain stops at a newer batch, so that is where the mark points.
+	mark, err := parseHead(head)
+	count, _ := file.ReadAt(head, mark)
+	return errors.Is(err, codec.ErrNewerFormat) || codec.StartsNewerBatch(head[:count])
 }

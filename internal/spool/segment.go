@@ -17,8 +17,8 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/mcpvigil/mcpvigil/internal/codec"
 	"github.com/mcpvigil/mcpvigil/record"
-	"github.com/mcpvigil/mcpvigil/storage/internal/codec"
 )
 
 const (
@@ -63,9 +63,18 @@ func parseHead(head []byte) (int64, error) {
 	return int64(headSize), nil
 }
 
+// Folder is where the spools of a data folder are.
+func Folder(dataDir string) string { return filepath.Join(dataDir, "spool") }
+
+// Entry is a spooled batch. Its frame can be sent on without compressing it again.
+type Entry struct {
+	record.Batch
+	Frame []byte
+}
+
 // contents is what is left to drain in a segment.
 type contents struct {
-	batches []record.Batch
+	batches []Entry
 	end     int64 // of the last of them
 	damaged bool
 	newer   bool // it goes on in a format that we cannot read
@@ -111,8 +120,9 @@ func (c *contents) parse(data []byte, finished bool) {
 				return
 			}
 			if err == nil {
+				c.batches = append(c.batches, Entry{batch, data[at : at+size]})
 				at += size
-				c.batches, c.end = append(c.batches, batch), start+int64(at)
+				c.end = start + int64(at)
 				continue
 			}
 		}

@@ -12,8 +12,8 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/mcpvigil/mcpvigil/internal/codec"
 	"github.com/mcpvigil/mcpvigil/record"
-	"github.com/mcpvigil/mcpvigil/storage/internal/codec"
 )
 
 const (
@@ -79,8 +79,8 @@ func (w *Writer) chooseVictims(files []file, wanted int64) (victims []string, s 
 			continue
 		}
 		if c, err := read(f.path, true); err == nil && !c.damaged && !c.newer {
-			for _, batch := range c.batches {
-				s.add(batch)
+			for _, entry := range c.batches {
+				s.add(entry.Batch)
 			}
 			victims, freed = append(victims, f.path), freed+w.charge(f)
 		}

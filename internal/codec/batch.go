@@ -66,6 +66,12 @@ func BatchSize(data []byte) (int, bool) {
 	return int(size), size <= uint64(len(data))
 }
 
+// StartsNewerBatch reports whether data starts like a batch of a later release.
+func StartsNewerBatch(data []byte) bool {
+	rest, isBatch := bytes.CutPrefix(data, []byte(BatchMagic))
+	return isBatch && len(rest) > 0 && rest[0] > batchVersion
+}
+
 // DecodeBatch undoes EncodeBatch.
 func DecodeBatch(frame []byte) (record.Batch, error) {
 	if size, whole := BatchSize(frame); !whole || size != len(frame) || !bytes.HasPrefix(frame, []byte(BatchMagic)) {

@@ -12,8 +12,8 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/mcpvigil/mcpvigil/internal/codec"
 	"github.com/mcpvigil/mcpvigil/record"
-	"github.com/mcpvigil/mcpvigil/storage/internal/codec"
 )
 
 // segmentSize is where a segment is finished, so that it can be deleted once drained.

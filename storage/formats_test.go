@@ -1,0 +1,115 @@
+package storage
+
+import (
+	"bytes"
+	"errors"
+	"flag"
+	"io"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/codec"
+	"github.com/mcpvigil/mcpvigil/record"
+)
+
+var writeFixtures = flag.String("write-fixtures", "", "write today's formats into this new `folder`; never replace a released one")
+
+var fixtureTime = time.Date(2026, 12, 1, 9, 30, 0, 0, time.UTC)
+
+func fixtureBatch() record.Batch {
+	ex := &record.Exchange{
+		Time: fixtureTime, Duration: time.Second, Target: "billing", Replica: "pod-1", Origin: record.OriginLive,
+		Transport: record.TransportHTTP, Revision: record.Revision20260728, Session: "session", Identity: "identity",
+		From: record.Client, Method: "tools/call", Name: "refund", Outcome: record.OutcomeToolError, Error: "error",
+		Standing: true, Operation: "operation", Probe: "probe", IDInFlight: true,
+		Request:  &record.Message{Raw: []byte(`{"id":1}`), Time: fixtureTime, Size: 8, Batched: true},
+		Response: &record.Message{Time: fixtureTime.Add(time.Second), Size: 9e6, Omitted: record.OmittedTooLarge, EventID: "7"},
+		Parent:   &record.Parent{Method: "m", ID: "1", ProgressToken: "2", LogLevel: "info", Subscribed: "{}", Position: 3, Answered: true},
+		HTTP: &record.HTTP{
+			Method: "POST", Path: "/mcp", Status: 200,
+			Request: record.Headers{{Name: "Mcp-Name", Value: "refund"}}, Response: record.Headers{{Name: "Content-Type", Value: "text/event-stream"}},
+			Stream: &record.Stream{Events: 2, Primed: true, HadID: true, Retry: true, Ended: true},
+		},
+	}
+	return record.Batch{
+		Writer: "fixture", Sequence: 1, Exchanges: []*record.Exchange{ex},
+		Findings: []record.Finding{finding("refund", record.LifetimeState, fixtureTime)},
+		Rechecks: []record.Recheck{{Time: fixtureTime, Target: "billing", Rules: []string{"drift/*"}, AllSubjects: true}},
+		Gaps:     []record.Gap{{Target: "billing", From: fixtureTime, To: fixtureTime, Count: 4, Reason: "shed"}},
+	}
+}
+
+func fixtureWaiver() *record.Waiver {
+	return &record.Waiver{Owner: "ops", Reason: "known", Expires: fixtureTime.AddDate(200, 0, 0)}
+}
+
+func writeFormats(t *testing.T, out string) {
+	check(t, os.Mkdir(out, 0o750))
+	store, batch := openNew(t), fixtureBatch()
+	must(store.Append(batch))
+	must(store.Waive(batch.Findings[0].ID, fixtureWaiver()))
+	spool := must(CreateSpool(store.dir, 0))
+	check(t, errors.Join(
+		store.SaveScan(record.Scan{ID: "scan", Target: "billing", Status: record.ScanDone, Result: &record.Result{Command: "scan"}}),
+		store.Audit(record.AuditEntry{Action: "waive"}), spool.Append(batch), spool.Close(),
+		writeFile(filepath.Join(out, "backup.tar.gz"), func(file *os.File) error { return store.Backup(file) }),
+		store.Close(), Compact(store.dir),
+	))
+	putFile(t, out, stateFile, readFile(store.dir, stateFile))
+	putFile(t, out, trafficFile, readFile(store.dir, trafficFile))
+	putFile(t, out, "spool/1.spool", readFile("", glob(store.dir, "spool/*.spool")[0]))
+	putFile(t, out, "batch", codec.EncodeBatch(batch))
+}
+
+func TestEveryStoredFormatStillOpens(t *testing.T) {
+	if *writeFixtures != "" {
+		writeFormats(t, *writeFixtures)
+	}
+	fixtures := glob("testdata", "format*")
+	if len(fixtures) == 0 {
+		t.Fatal("the fixtures are missing")
+	}
+	for _, fixture := range fixtures {
+		copied, restored := t.TempDir(), t.TempDir()
+		check(t, os.CopyFS(copied, os.DirFS(fixture)))
+		check(t, Restore(restored, bytes.NewReader(readFile(fixture, "backup.tar.gz"))))
+		batches := []record.Batch{must(codec.DecodeBatch(readFile(fixture, "batch")))}
+		check(t, DrainSpools(copied, func(spooled []record.Batch) error {
+			batches = append(batches, spooled...)
+			return nil
+		}))
+		if diff := cmp.Diff([]record.Batch{fixtureBatch(), fixtureBatch()}, batches); diff != "" {
+			t.Errorf("%s: %s", fixture, diff)
+		}
+		wantFixture(t, open(t, copied, configs.Recording{}))
+		wantFixture(t, open(t, restored, configs.Recording{}))
+	}
+}
+
+func wantFixture(t *testing.T, store *Store) {
+	t.Helper()
+	if len(must(store.Append(fixtureBatch())).Stored) > 0 {
+		t.Error("the batch that it holds was stored again")
+	}
+	want := fixtureBatch()
+	want.Exchanges[0].ID, want.Findings[0].State, want.Findings[0].Waiver = 1, record.StateOpen, fixtureWaiver()
+	got := want
+	got.Findings, got.Gaps = must(store.Findings(FindingQuery{})), must(store.Gaps(""))
+	got.Exchanges = must(everything(store, Query{
+		Target: "billing", Replica: "pod-1", Method: "tools/call", Name: "refund", Outcome: record.OutcomeToolError,
+		Session: "session", Operation: "operation", Since: fixtureTime,
+	}))
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+	if must(store.Scan("scan")).Result.Command != "scan" || must(store.AuditLog(0, 0))[0].Action != "waive" ||
+		must(store.Series("billing", fixtureTime, time.Hour))[0].Errors != 1 {
+		t.Error("the scan, the audit log or the series was misread")
+	}
+	check(t, store.Backup(io.Discard))
+}
