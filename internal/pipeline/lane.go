@@ -1,0 +1,131 @@
+package pipeline
+
+import (
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/mcpvigil/mcpvigil/analyzers"
+	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/record"
+)
+
+const (
+	analysisGather = 20 * time.Millisecond
+	// analysisRush is the backlog at which analysis starts without gathering more.
+	analysisRush = 1 << 20
+)
+
+// settings are the parts of a config that an engine is built from.
+type settings struct {
+	rules   configs.Rules
+	drift   configs.Drift
+	capture configs.Capture
+}
+
+type judge struct {
+	engine   *analyzers.Engine
+	settings settings
+}
+
+// lane is one target's queue and engine.
+type lane struct {
+	pipeline *Pipeline
+	judge    atomic.Pointer[judge]
+	worker   *worker
+	spare    []queued // the worker's alone
+
+	mu     sync.Mutex
+	queue  []queued
+	bytes  int64
+	broken bool // something was lost since the last queued exchange
+}
+
+type queued struct {
+	exchange *record.Exchange
+	charged  int64
+	afterGap bool
+}
+
+func newLane(p *Pipeline) *lane {
+	l := &lane{pipeline: p, worker: newWorker()}
+	l.worker.start(analysisGather, l.drain)
+	return l
+}
+
+func (l *lane) push(ex *record.Exchange) {
+	p := l.pipeline
+	charged := p.waiting.admit(ex)
+	l.mu.Lock()
+	if charged == 0 {
+		l.broken = true
+		l.mu.Unlock()
+		omitBodies(ex, record.OmittedShed) // they are not redacted
+		p.options.Counter.Observe(ex)
+		p.options.Counter.Dropped(ex.Target, reasonQueueFull, 1)
+		p.writer.addGap(ex, reasonQueueFull)
+		return
+	}
+	l.queue = append(l.queue, queued{ex, charged, l.broken})
+	l.broken = false
+	l.bytes += charged
+	first, rush := len(l.queue) == 1, l.bytes > min(analysisRush, p.waiting.limit/4)
+	l.mu.Unlock()
+	if rush {
+		signal(l.worker.now)
+	} else if first {
+		signal(l.worker.soon)
+	}
+}
+
+func (l *lane) drain() {
+	l.mu.Lock()
+	items := l.queue
+	l.queue, l.bytes = l.spare[:0], 0
+	l.mu.Unlock()
+	for i, item := range items {
+		l.process(item)
+		l.pipeline.waiting.used.Add(-item.charged)
+		items[i] = queued{}
+	}
+	l.spare = items
+}
+
+func (l *lane) process(item queued) {
+	p, ex, judge := l.pipeline, item.exchange, l.judge.Load()
+	loss := Loss(ex)
+	if item.afterGap || loss == record.OmittedShed {
+		judge.engine.Gap()
+	}
+	judgement, redacted := l.analyse(judge.engine, ex)
+	if !redacted {
+		ex = &record.Exchange{
+			Time: ex.Time, Duration: ex.Duration, Target: ex.Target, Origin: ex.Origin, Replica: ex.Replica,
+			Transport: ex.Transport, From: ex.From, Outcome: ex.Outcome, Request: &record.Message{Omitted: record.OmittedShed},
+		}
+		loss = record.OmittedShed
+	}
+	p.options.Counter.Observe(ex)
+	if loss != "" {
+		p.options.Counter.Dropped(ex.Target, string(loss), 1)
+	}
+	if judge.settings.capture == configs.CaptureMetadata {
+		omitBodies(ex, record.OmittedByCapture)
+	}
+	p.writer.add(ex, judgement)
+}
+
+// analyse keeps a panic in the engine itself from ending the relay. What the
+// engine did not finish is not redacted, so none of its text may be kept.
+func (l *lane) analyse(engine *analyzers.Engine, ex *record.Exchange) (judgement analyzers.Judgement, redacted bool) {
+	defer func() {
+		if recover() != nil {
+			options := l.pipeline.options
+			options.Logger.Error("analysis panicked", "target", ex.Target, "stack", string(debug.Stack()))
+			options.Counter.RulePanicked(ex.Target, "engine")
+			engine.Gap()
+		}
+	}()
+	return engine.Analyze(ex), true
+}

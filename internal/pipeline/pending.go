@@ -1,0 +1,78 @@
+package pipeline
+
+import (
+	"slices"
+
+	"github.com/mcpvigil/mcpvigil/record"
+)
+
+// These bound a batch that a stalled disk keeps waiting. Mild findings may
+// fill only half of it, so that they never crowd out a grave one.
+const (
+	maxPendingFindings = 20_000
+	maxPendingRechecks = 2_000
+)
+
+// pending is the next batch. Repeats of a finding, and losses of one kind, are merged.
+type pending struct {
+	record.Batch
+	bytes    int64
+	position map[string]int // of each finding, by id
+}
+
+func (p *pending) empty() bool {
+	return len(p.Exchanges)+len(p.Findings)+len(p.Rechecks)+len(p.Gaps) == 0
+}
+
+func (p *pending) judged(findings []record.Finding, rechecks []record.Recheck) {
+	for _, finding := range findings {
+		p.found(finding)
+	}
+	p.Rechecks = append(p.Rechecks, rechecks...)
+	if excess := len(p.Rechecks) - maxPendingRechecks; excess > 0 {
+		p.Rechecks = slices.Delete(p.Rechecks, 0, excess)
+	}
+}
+
+func (p *pending) found(finding record.Finding) {
+	if at, repeated := p.position[finding.ID]; repeated {
+		other := p.Findings[at]
+		if other.LastSeen.After(finding.LastSeen) {
+			finding, other = other, finding
+		}
+		finding.Count += other.Count
+		if other.FirstSeen.Before(finding.FirstSeen) {
+			finding.FirstSeen = other.FirstSeen
+		}
+		p.Findings[at] = finding
+		return
+	}
+	room := maxPendingFindings
+	if !finding.Severity.AtLeast(record.SeverityMedium) {
+		room /= 2
+	}
+	if len(p.Findings) >= room {
+		return
+	}
+	if p.position == nil {
+		p.position = map[string]int{}
+	}
+	p.position[finding.ID] = len(p.Findings)
+	p.Findings = append(p.Findings, finding)
+}
+
+func (p *pending) lost(gap record.Gap) {
+	for i := range p.Gaps {
+		if known := &p.Gaps[i]; known.Target == gap.Target && known.Reason == gap.Reason {
+			known.Count += gap.Count
+			if gap.From.Before(known.From) {
+				known.From = gap.From
+			}
+			if gap.To.After(known.To) {
+				known.To = gap.To
+			}
+			return
+		}
+	}
+	p.Gaps = append(p.Gaps, gap)
+}
