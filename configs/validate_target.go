@@ -1,6 +1,7 @@
 package configs
 
 import (
+	"errors"
 	"maps"
 	"net/url"
 	"regexp"
@@ -17,6 +18,14 @@ import (
 // A name becomes a path segment, a file name and a metric label.
 var targetName = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,63}$`)
 
+// CheckName says why name cannot be a target's, if it cannot.
+func CheckName(name string) error {
+	if !targetName.MatchString(name) {
+		return errors.New("a target's name has up to 64 letters, digits, dots, dashes and underscores, and starts with a letter or digit")
+	}
+	return nil
+}
+
 func (p *problems) targets(targets map[string]Target) {
 	owners := map[[2]string]string{}
 	claim := func(name, what, value, key string) {
@@ -28,8 +37,8 @@ func (p *problems) targets(targets map[string]Target) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(targets)) {
 		target, key := targets[name], "targets."+name
-		if !targetName.MatchString(name) {
-			p.add(key, "a target's name has up to 64 letters, digits, dots, dashes and underscores, and starts with a letter or digit")
+		if err := CheckName(name); err != nil {
+			p.add(key, "%v", err)
 		}
 		claim(name, "name", name, key)
 		claim(name, "host", target.Host, key+".host")

@@ -15,9 +15,12 @@ import (
 	"github.com/mcpvigil/mcpvigil/internal/textfile"
 )
 
+// Variable names the data folder in the environment.
+const Variable = "MCPVIGIL_DATA_DIR"
+
 // Default returns MCPVIGIL_DATA_DIR, else a folder in the user's state folder.
 func Default() (string, error) {
-	if dir := os.Getenv("MCPVIGIL_DATA_DIR"); dir != "" {
+	if dir := os.Getenv(Variable); dir != "" {
 		return dir, nil
 	}
 	state, err := userStateDir()
@@ -79,3 +82,6 @@ func secret(dir, name string) (string, error) {
 	}
 	return value, nil
 }
+
+// CA returns the folder of the forward proxy's certificate authority.
+func CA(dir string) string { return filepath.Join(dir, "ca") }

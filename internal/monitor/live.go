@@ -1,0 +1,184 @@
+package monitor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/datadir"
+	"github.com/mcpvigil/mcpvigil/internal/pipeline"
+	"github.com/mcpvigil/mcpvigil/metrics"
+	"github.com/mcpvigil/mcpvigil/record"
+)
+
+const (
+	drainEvery    = 500 * time.Millisecond
+	surveyEvery   = time.Second
+	maintainEvery = time.Minute
+	// settleWait bounds what a stalled disk can add to a query or a scrape.
+	settleWait = time.Second
+)
+
+// live is what only a daemon has.
+type live struct {
+	key      []byte
+	pipeline *pipeline.Pipeline
+	metrics  *metrics.Metrics
+
+	reachable    sync.Map // target name to bool
+	reloadFailed atomic.Bool
+	drainFailed  atomic.Bool
+	drainAsked   chan chan struct{}
+
+	ctx     context.Context // ends with the monitor
+	stop    context.CancelFunc
+	workers sync.WaitGroup
+}
+
+// Start opens a data folder for a daemon, and begins its background work.
+func Start(dir string, config configs.Config, logger *slog.Logger) (*Monitor, error) {
+	m, err := open(dir, config, lockWait, logger)
+	if err != nil {
+		return nil, err
+	}
+	if err := m.startLive(config); err != nil {
+		return nil, errors.Join(err, m.store.Close())
+	}
+	return m, nil
+}
+
+func (m *Monitor) startLive(config configs.Config) error {
+	key, err := datadir.Key(m.dir)
+	if err != nil {
+		return err
+	}
+	l := &live{key: key, metrics: metrics.New(metrics.Options{State: m.gauges}), drainAsked: make(chan chan struct{})}
+	l.ctx, l.stop = context.WithCancel(context.Background())
+	m.live = l
+	l.pipeline, err = pipeline.New(pipeline.Options{
+		Config: config, DataDir: m.dir, Key: key, Counter: l.metrics, Logger: m.logger,
+		Commit: func(batch record.Batch) error {
+			_, err := m.append(batch)
+			return err
+		},
+	})
+	if err != nil {
+		return err
+	}
+	m.adopt(config)
+	m.maintain()
+	l.workers.Go(m.keepDraining)
+	l.every(surveyEvery, m.refreshSurveys)
+	l.every(maintainEvery, m.maintain)
+	return nil
+}
+
+func (l *live) every(interval time.Duration, job func()) {
+	l.workers.Go(func() {
+		ticker := time.NewTicker(interval)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-ticker.C:
+				job()
+			case <-l.ctx.Done():
+				return
+			}
+		}
+	})
+}
+
+func (m *Monitor) maintain() {
+	if err := m.store.Maintain(time.Now()); err != nil {
+		m.logger.Warn("cannot trim the store", "error", err)
+	}
+}
+
+// adopt puts a config in force for all but the pipeline.
+func (m *Monitor) adopt(config configs.Config) {
+	m.config.Store(&config)
+	if err := saveSettings(m.dir, config); err != nil {
+		m.logger.Warn("cannot save the settings for later commands", "error", err)
+	}
+	for _, name := range m.targetNames() {
+		m.live.metrics.Expect(name, m.approvedTools(name)...)
+	}
+}
+
+// PrepareReload checks a new config, and returns the function that puts it in force.
+func (m *Monitor) PrepareReload(config configs.Config) (apply func(), err error) {
+	startEngines, err := m.live.pipeline.Prepare(config)
+	if err != nil {
+		return nil, err
+	}
+	return func() {
+		startEngines()
+		m.adopt(config)
+	}, nil
+}
+
+// NoteReload records how a reload ended.
+func (m *Monitor) NoteReload(actor string, err error) {
+	m.live.reloadFailed.Store(err != nil)
+	if err != nil {
+		m.logger.Error("the reload failed; the old config still runs", "error", err)
+		return
+	}
+	m.audit(record.AuditEntry{Actor: actor, Action: "config reloaded"})
+}
+
+// Observe takes an exchange from the relay. It never blocks.
+func (m *Monitor) Observe(ex *record.Exchange) { m.live.pipeline.Observe(ex) }
+
+// SetUpstream notes whether a target's server could be reached.
+func (m *Monitor) SetUpstream(target string, up bool) { m.live.reachable.Store(target, up) }
+
+// Settle waits, briefly, until the exchanges that have ended are in the store.
+func (m *Monitor) Settle(ctx context.Context) {
+	if m.live == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, settleWait)
+	defer cancel()
+	m.live.pipeline.Committed(ctx)
+	drained := make(chan struct{})
+	select {
+	case m.live.drainAsked <- drained:
+		select {
+		case <-drained:
+		case <-ctx.Done():
+		}
+	case <-ctx.Done():
+	}
+}
+
+// Metrics serves the Prometheus exposition. It settles first, so that the
+// counters and the finding gauges of one scrape agree.
+func (m *Monitor) Metrics() http.Handler {
+	exposition := m.live.metrics.Handler()
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		m.Settle(r.Context())
+		exposition.ServeHTTP(w, r)
+	})
+}
+
+func (m *Monitor) stopLive(ctx context.Context) error {
+	m.live.stop()
+	stopped := make(chan struct{})
+	go func() {
+		m.live.workers.Wait()
+		close(stopped)
+	}()
+	select {
+	case <-stopped:
+	case <-ctx.Done():
+		return fmt.Errorf("background work did not end in time: %w", ctx.Err())
+	}
+	return m.live.pipeline.Close(ctx)
+}

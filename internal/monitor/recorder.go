@@ -1,0 +1,48 @@
+package monitor
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+
+	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/datadir"
+	"github.com/mcpvigil/mcpvigil/internal/pipeline"
+	"github.com/mcpvigil/mcpvigil/record"
+	"github.com/mcpvigil/mcpvigil/storage"
+)
+
+// Recorder is a wrapper's monitor. It analyses in its own process and writes
+// to a spool, so any number of them can share a data folder.
+type Recorder struct {
+	pipeline *pipeline.Pipeline
+	spool    *storage.Spool
+}
+
+// NewRecorder starts a recorder for the targets of the config.
+func NewRecorder(dir string, config configs.Config, logger *slog.Logger) (*Recorder, error) {
+	key, err := datadir.Key(dir)
+	if err != nil {
+		return nil, err
+	}
+	spool, err := storage.CreateSpool(dir, config.Recording.SpoolSize)
+	if err != nil {
+		return nil, err
+	}
+	started, err := pipeline.New(pipeline.Options{Config: config, DataDir: dir, Key: key, Commit: spool.Append, Logger: logger})
+	if err != nil {
+		return nil, errors.Join(err, spool.Close())
+	}
+	return &Recorder{started, spool}, nil
+}
+
+// Observe takes an exchange from the relay. It never blocks.
+func (r *Recorder) Observe(ex *record.Exchange) { r.pipeline.Observe(ex) }
+
+// Close spools what is still queued, unless ctx ends first.
+func (r *Recorder) Close(ctx context.Context) error {
+	if err := r.pipeline.Close(ctx); err != nil {
+		return err
+	}
+	return r.spool.Close()
+}

@@ -1,0 +1,59 @@
+package monitor
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/textfile"
+)
+
+const (
+	settingsFile   = "last-served.yaml"
+	settingsHeader = "# Written by mcpvigil serve, for commands that run while it is stopped.\n"
+)
+
+// settings is the part of a config that stored data is read under. Without it
+// the command line would trim a large recording to the default cap. Its keys
+// are the config's, and it holds no address or credential.
+type settings struct {
+	Recording configs.Recording         `yaml:"recording"`
+	Rules     configs.Rules             `yaml:"rules"`
+	Targets   map[string]targetSettings `yaml:"targets"`
+}
+
+type targetSettings struct {
+	Drift configs.Drift `yaml:"drift"`
+}
+
+func saveSettings(dir string, config configs.Config) error {
+	kept := settings{config.Recording, config.Rules, map[string]targetSettings{}}
+	for name, target := range config.Targets {
+		kept.Targets[name] = targetSettings{target.Drift}
+	}
+	content, err := yaml.Marshal(kept)
+	if err != nil {
+		return err
+	}
+	return textfile.Replace(filepath.Join(dir, settingsFile), append([]byte(settingsHeader), content...), 0o600)
+}
+
+func loadSettings(dir string) (configs.Config, error) {
+	config := configs.Default()
+	path := filepath.Join(dir, settingsFile)
+	content, err := textfile.Read(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return config, nil
+	}
+	if err == nil {
+		err = yaml.Unmarshal(content, &config)
+	}
+	if err != nil {
+		return config, fmt.Errorf("%s: %w; running mcpvigil serve writes it anew", path, err)
+	}
+	return config, nil
+}

@@ -1,0 +1,117 @@
+package monitor
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/baseline"
+	"github.com/mcpvigil/mcpvigil/internal/redact"
+	"github.com/mcpvigil/mcpvigil/internal/suggest"
+	"github.com/mcpvigil/mcpvigil/record"
+	"github.com/mcpvigil/mcpvigil/storage"
+)
+
+// Target is the state of one monitored server.
+type Target struct {
+	Name string `json:"name"`
+	// Address is the URL or command, with secrets masked. It and Up are left
+	// out for a target that the daemon does not relay, such as a wrapper's.
+	Address string `json:"address,omitempty"`
+	Up      *bool  `json:"up,omitempty"`
+
+	TrustLevel string `json:"trust_level,omitempty"`
+	// Findings counts the open ones that are not waived, by severity.
+	Findings map[record.Severity]int `json:"findings"`
+	Waived   int                     `json:"waived"`
+
+	Ceiling     *Ceiling  `json:"ceiling,omitempty"` // left out if the daemon cannot scan the target
+	RunningScan string    `json:"running_scan,omitempty"`
+	LastScan    time.Time `json:"last_scan,omitzero"` // the end of the last whole one
+
+	trustRank int
+}
+
+// Ceiling is the most that a scan may do to a target.
+type Ceiling struct {
+	Calls  configs.Calls `json:"calls"`
+	Tools  []string      `json:"tools,omitempty"`
+	Stress bool          `json:"stress"`
+}
+
+// Targets describes the configured targets and all that have stored data, in order of name.
+func (m *Monitor) Targets() []Target {
+	targets := []Target{}
+	for _, name := range m.targetNames() {
+		targets = append(targets, m.describe(name))
+	}
+	return targets
+}
+
+// Target describes one target.
+func (m *Monitor) Target(name string) (Target, error) {
+	if err := m.CheckTarget(name); err != nil {
+		return Target{}, err
+	}
+	return m.describe(name), nil
+}
+
+func (m *Monitor) targetNames() []string {
+	names := slices.AppendSeq(m.store.Targets(), maps.Keys(m.Config().Targets))
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// CheckTarget fails with ErrNotFound, and a hint, unless the target is known.
+func (m *Monitor) CheckTarget(name string) error {
+	names := m.targetNames()
+	if slices.Contains(names, name) {
+		return nil
+	}
+	if _, err := os.Stat(baseline.Path(m.dir, name)); err == nil && configs.CheckName(name) == nil {
+		return nil
+	}
+	hint := "this data folder has none yet"
+	if len(names) > 0 {
+		hint = suggest.Hint(name, names)
+	}
+	return kindError{ErrNotFound, fmt.Sprintf("no target is named %q; %s", name, hint)}
+}
+
+func (m *Monitor) describe(name string) Target {
+	target := Target{Name: name, Findings: map[record.Severity]int{}}
+	if config, configured := m.Config().Targets[name]; configured && m.live != nil {
+		up, tried := m.live.reachable.Load(name)
+		target.Address, target.Up = address(config), new(!tried || up == true)
+		target.Ceiling = &Ceiling{cmp.Or(config.Active.Calls, configs.CallsNone), config.Active.Tools, config.Active.Stress}
+	}
+	findings, err := m.store.Findings(storage.FindingQuery{Target: name})
+	if err != nil {
+		m.logger.Warn("cannot read the findings", "target", name, "error", err)
+		return target
+	}
+	for _, finding := range findings {
+		if finding.Waiver != nil {
+			target.Waived++
+		} else {
+			target.Findings[finding.Severity]++
+		}
+	}
+	if seen, err := m.survey(name, false); err == nil {
+		target.LastScan = seen.lastScan
+		target.TrustLevel, target.trustRank = trustOf(seen.result(name, findings))
+	}
+	return target
+}
+
+func address(target configs.Target) string {
+	if target.URL != "" {
+		return redact.URL(target.URL)
+	}
+	return strings.Join(redact.Command(target.Command), " ")
+}
