@@ -4,6 +4,15 @@ import "github.com/spf13/cobra"
 
 func (a *app) commands() []*cobra.Command {
 	return []*cobra.Command{
+		a.serveCommand(),
+		a.wrapCommand(),
+		a.targetsCommand(),
+		a.findingsCommand(),
+		a.trafficCommand(),
+		a.baselineCommand(),
+		a.auditCommand(),
+		a.configCommand(),
+		a.caCommand(),
 		a.versionCommand(),
 	}
 }

@@ -3,9 +3,11 @@ package main
 import (
 	"fmt"
 	"log/slog"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/mcpvigil/mcpvigil/internal/suggest"
 	"github.com/mcpvigil/mcpvigil/internal/version"
 )
 
@@ -59,4 +61,19 @@ func (a *app) versionCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		Run:   func(*cobra.Command, []string) { fmt.Fprintln(a.stdout, "mcpvigil", version.String()) },
 	}
+}
+
+// group makes a command that only holds others refuse a misspelt one, rather than print help and exit 0.
+func group(cmd *cobra.Command) *cobra.Command {
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		var names []string
+		for _, child := range cmd.Commands() {
+			names = append(names, child.Name())
+		}
+		if len(args) == 0 {
+			return fmt.Errorf("%s needs one of: %s", cmd.CommandPath(), strings.Join(names, ", "))
+		}
+		return fmt.Errorf("unknown command %q for %q; %s", args[0], cmd.CommandPath(), suggest.Hint(args[0], names))
+	}
+	return cmd
 }

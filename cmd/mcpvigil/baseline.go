@@ -1,0 +1,130 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
+	"github.com/spf13/cobra"
+
+	"github.com/mcpvigil/mcpvigil/internal/admin"
+	"github.com/mcpvigil/mcpvigil/internal/baseline"
+)
+
+func (a *app) baselineCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "baseline", Short: "Review and accept a server's drift"}
+	cmd.AddCommand(a.baselineShowCommand(), a.baselineDiffCommand(), a.baselineApproveCommand())
+	return group(cmd)
+}
+
+func (a *app) baselineShowCommand() *cobra.Command {
+	var output outputFlags
+	cmd := &cobra.Command{
+		Use:     "show NAME",
+		Short:   "Print a target's approved surface, as a JSON file fit for code review",
+		Example: "  mcpvigil baseline show billing --output billing.baseline.json",
+		Args:    cobra.ExactArgs(1),
+		RunE: a.withClient(func(cmd *cobra.Command, client admin.Client, args []string) error {
+			var content bytes.Buffer
+			if err := client.Stream(cmd.Context(), http.MethodGet, admin.Path(nil, "targets", args[0], "baseline"), nil, &content); err != nil {
+				return err
+			}
+			return output.write(a, func(out *bufio.Writer) error {
+				_, err := content.WriteTo(out)
+				return err
+			})
+		}),
+	}
+	output.add(cmd, "json", "text")
+	return cmd
+}
+
+func (a *app) baselineDiffCommand() *cobra.Command {
+	var output outputFlags
+	cmd := &cobra.Command{
+		Use:   "diff NAME",
+		Short: "Show the changes that await review",
+		Args:  cobra.ExactArgs(1),
+		RunE: a.withClient(func(cmd *cobra.Command, client admin.Client, args []string) error {
+			name := args[0]
+			pending, err := admin.Get[baseline.Pending](cmd.Context(), client, admin.Path(nil, "targets", name, "drift"))
+			if err != nil {
+				return err
+			}
+			return output.show(a, pending, func(out io.Writer) {
+				printItems(out, pending.Items, pending.RolloutEnds)
+				if len(pending.Items) == 0 {
+					fmt.Fprintf(out, "Nothing awaits review for %s.\n", name)
+				} else {
+					fmt.Fprintf(out, "To accept just these changes: mcpvigil baseline approve %s --version %s\n", name, pending.Version)
+				}
+			})
+		}),
+	}
+	output.add(cmd, "text", "json")
+	return cmd
+}
+
+func (a *app) baselineApproveCommand() *cobra.Command {
+	var output outputFlags
+	var request admin.ApprovalRequest
+	var file string
+	window := time.Hour
+	cmd := &cobra.Command{
+		Use:   "approve NAME [FILE]",
+		Short: "Accept the latest changes, or a planned deploy's from a file",
+		Long: `Accept the changes that await review, and print them. With a baseline or a saved
+tool list as FILE, approve that ahead of a deploy: the old and the new surface
+both hold for the rollout window.`,
+		Example: `  mcpvigil baseline approve billing
+  mcpvigil baseline approve billing next.baseline.json --window 2h`,
+		Args: cobra.RangeArgs(1, 2),
+		RunE: a.withClient(func(cmd *cobra.Command, client admin.Client, args []string) error {
+			if len(args) == 2 {
+				file = args[1]
+			}
+			switch {
+			case file != "" && request.Version != "":
+				return errors.New("--version names changes that were seen; it does not go with a file")
+			case file != "":
+				ahead, err := loadSurface(file)
+				if err != nil {
+					return err
+				}
+				request.Baseline, request.Window = ahead.Encode(), window.String()
+			case cmd.Flags().Changed("window"):
+				return errors.New("--window goes with a file to approve ahead")
+			}
+			approved, err := admin.Call[baseline.Approved](cmd.Context(), client, http.MethodPost, admin.Path(nil, "targets", args[0], "approvals"), request)
+			if err != nil {
+				return err
+			}
+			return output.show(a, approved, func(out io.Writer) {
+				printItems(out, approved.Items, approved.RolloutEnds)
+				fmt.Fprintf(out, "Approved changes to %s. The baseline of %s is at version %s.\n",
+					english.Plural(len(approved.Items), "definition", ""), args[0], approved.Version)
+			})
+		}),
+	}
+	output.add(cmd, "text", "json")
+	cmd.Flags().StringVar(&request.Version, "version", "", "approve only if the changes are still the `version` that baseline diff showed")
+	cmd.Flags().StringVar(&file, "file", "", "the same as FILE")
+	cmd.Flags().Var(spanFlag{&window}, "window", "how long the old surface still holds beside a FILE's")
+	return cmd
+}
+
+func loadSurface(path string) (*baseline.Baseline, error) { return baseline.Load(path) }
+
+func printItems(out io.Writer, items []baseline.Item, rolloutEnds time.Time) {
+	for _, item := range items {
+		fmt.Fprintln(out, item)
+	}
+	if rolloutEnds.After(time.Now()) {
+		fmt.Fprintf(out, "The previous surface holds as well until %s.\n", localTime(rolloutEnds))
+	}
+}

@@ -1,0 +1,28 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/mcpvigil/mcpvigil/internal/datadir"
+	"github.com/mcpvigil/mcpvigil/proxy"
+)
+
+func (a *app) caCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "ca",
+		Short:   "Print the CA certificate that agents must trust to use the forward proxy",
+		Example: "  mcpvigil ca > mcpvigil-ca.pem",
+		Args:    cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			dir, err := a.dataDir("")
+			if err != nil {
+				return err
+			}
+			certificate, err := proxy.ForwardCA(datadir.CA(dir))
+			if err == nil {
+				_, err = a.stdout.Write(certificate)
+			}
+			return err
+		},
+	}
+}

@@ -1,0 +1,59 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/user"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcpvigil/mcpvigil/internal/admin"
+	"github.com/mcpvigil/mcpvigil/internal/datadir"
+)
+
+// dataDir is the flag's folder, else the environment's, else the config's, else the default.
+func (a *app) dataDir(configured string) (dir string, err error) {
+	if dir = cmp.Or(a.dataDirFlag, os.Getenv(datadir.Variable), configured); dir == "" {
+		if dir, err = datadir.Default(); err != nil {
+			return "", err
+		}
+	}
+	return filepath.Abs(dir)
+}
+
+// client reaches the data folder's daemon, or its store if none runs.
+func (a *app) client() (admin.Client, error) {
+	dir, err := a.dataDir("")
+	if err != nil {
+		return admin.Client{}, err
+	}
+	switch info, err := os.Stat(dir); {
+	case errors.Is(err, fs.ErrNotExist):
+		fmt.Fprintf(a.stderr, "mcpvigil: nothing has been recorded in %s yet; if your data is elsewhere, pass --data-dir\n", dir)
+	case err == nil && !info.IsDir():
+		return admin.Client{}, fmt.Errorf("the data folder %s is a file", dir)
+	}
+	return admin.Client{DataDir: dir, Actor: userName(), Logger: a.logger}, nil
+}
+
+// withClient adapts a command that calls the API.
+func (a *app) withClient(run func(cmd *cobra.Command, client admin.Client, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		client, err := a.client()
+		if err != nil {
+			return err
+		}
+		return run(cmd, client, args)
+	}
+}
+
+func userName() string {
+	if current, err := user.Current(); err == nil {
+		return current.Username
+	}
+	return cmp.Or(os.Getenv("USER"), "cli")
+}

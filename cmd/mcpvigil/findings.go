@@ -1,0 +1,179 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize/english"
+	"github.com/spf13/cobra"
+
+	"github.com/mcpvigil/mcpvigil/internal/admin"
+	"github.com/mcpvigil/mcpvigil/internal/printable"
+	"github.com/mcpvigil/mcpvigil/record"
+)
+
+func (a *app) findingsCommand() *cobra.Command {
+	var output outputFlags
+	var target, rule, subject string
+	var severity record.Severity
+	var origin record.Origin
+	state := record.StateOpen
+	cmd := &cobra.Command{
+		Use:   "findings",
+		Short: "List what is open, show its evidence, or waive it",
+		Args:  cobra.NoArgs,
+		RunE: a.withClient(func(cmd *cobra.Command, client admin.Client, _ []string) error {
+			list, err := allFindings(cmd.Context(), client, url.Values{
+				"target": {target}, "rule": {rule}, "subject": {subject},
+				"severity": {string(severity)}, "origin": {string(origin)}, "state": {string(state)},
+			})
+			if err != nil {
+				return err
+			}
+			return output.show(a, list, func(out io.Writer) { printFindings(out, list) })
+		}),
+	}
+	output.add(cmd, "text", "json")
+	flags := cmd.Flags()
+	flags.StringVar(&target, "target", "", "only this target's, by `name`")
+	flags.StringVar(&rule, "rule", "", "only this rule's, by `id` or as drift/*")
+	flags.StringVar(&subject, "subject", "", "only those about the tool, prompt or resource of this `name`")
+	flags.Var(choice(&severity, record.Severities()...), "severity", "the least severity: info, low, medium, high or critical")
+	flags.Var(choice(&origin, record.OriginLive, record.OriginScan), "origin", "only those from live traffic, or from scans")
+	flags.Var(choice(&state, record.StateOpen, record.StateResolved, record.StateExpired, admin.Any), "state", "which to list")
+	cmd.AddCommand(a.showFindingCommand(), a.waiveCommand())
+	return cmd
+}
+
+func allFindings(ctx context.Context, client admin.Client, query url.Values) (admin.FindingList, error) {
+	query.Set("limit", "0")
+	list, err := admin.Get[admin.FindingList](ctx, client, admin.Path(query, "findings"))
+	for err == nil && list.Next != 0 {
+		var page admin.FindingList
+		query.Set("offset", strconv.Itoa(list.Next))
+		page, err = admin.Get[admin.FindingList](ctx, client, admin.Path(query, "findings"))
+		list.Findings, list.Next = append(list.Findings, page.Findings...), page.Next
+	}
+	return list, err
+}
+
+func printFindings(out io.Writer, list admin.FindingList) {
+	if len(list.Findings) == 0 {
+		fmt.Fprintln(out, "No findings.")
+		return
+	}
+	for _, f := range list.Findings {
+		notes := []string{english.Plural(int(f.Count), "time", ""), "last " + localTime(f.LastSeen)}
+		if f.Origin == record.OriginScan {
+			notes = append(notes, "by a scan")
+		}
+		if f.Fault == record.Client {
+			notes = append(notes, "the client's fault")
+		}
+		if f.State != record.StateOpen {
+			notes = append(notes, string(f.State))
+		}
+		if f.Waiver != nil {
+			notes = append(notes, "waived until "+localTime(f.Waiver.Expires))
+		}
+		fmt.Fprintf(out, "%s  %-8s %s  %s\n", f.ID, f.Severity, f.Rule, printable.Line(strings.TrimSpace(f.Target+" "+f.Subject)))
+		fmt.Fprintf(out, "    %s\n    (%s)\n", printable.Line(f.Message), strings.Join(notes, ", "))
+	}
+	for _, overflow := range list.Overflows {
+		fmt.Fprintf(out, "%s has more findings on %s than are kept.\n", overflow.Rule, printable.Line(overflow.Target))
+	}
+	fmt.Fprintf(out, "\n%s. For evidence and remedy: mcpvigil findings show ID\n", english.Plural(len(list.Findings), "finding", ""))
+}
+
+func (a *app) showFindingCommand() *cobra.Command {
+	var output outputFlags
+	cmd := &cobra.Command{
+		Use:   "show ID",
+		Short: "Show a finding's evidence and remedy; the start of its id is enough",
+		Args:  cobra.ExactArgs(1),
+		RunE: a.withClient(func(cmd *cobra.Command, client admin.Client, args []string) error {
+			finding, err := admin.Get[record.Finding](cmd.Context(), client, admin.Path(nil, "findings", args[0]))
+			if err != nil {
+				return err
+			}
+			return output.show(a, only(finding), func(out io.Writer) { printFinding(out, finding) })
+		}),
+	}
+	output.add(cmd, "text", "json")
+	return cmd
+}
+
+// only gives one finding the JSON of a list, so that scripts read both alike.
+func only(finding record.Finding) admin.FindingList {
+	return admin.FindingList{SchemaVersion: record.SchemaVersion, Findings: []record.Finding{finding}, Total: 1}
+}
+
+func printFinding(out io.Writer, f record.Finding) {
+	field := func(label, text string) {
+		if text != "" {
+			fmt.Fprintf(out, "%-10s %s\n", label, strings.ReplaceAll(printable.Block(text), "\n", "\n           "))
+		}
+	}
+	field("Finding", fmt.Sprintf("%s (%s)", f.ID, f.State))
+	field("Rule", strings.TrimSpace(f.Rule+" "+string(f.Level)))
+	field("Severity", fmt.Sprintf("%s, %s", f.Severity, f.Confidence))
+	field("Target", fmt.Sprintf("%s (%s)", f.Target, f.Origin))
+	field("Subject", printable.Line(strings.TrimSpace(string(f.Kind)+" "+f.Subject)))
+	field("At fault", string(f.Fault))
+	field("Seen", fmt.Sprintf("%s, from %s to %s", english.Plural(int(f.Count), "time", ""), localTime(f.FirstSeen), localTime(f.LastSeen)))
+	if f.Waiver != nil {
+		field("Waived", fmt.Sprintf("by %s until %s: %s", f.Waiver.Owner, localTime(f.Waiver.Expires), f.Waiver.Reason))
+	}
+	field("Message", f.Message)
+	field("Place", f.Pointer)
+	field("Evidence", f.Evidence)
+	field("Remedy", f.Remediation)
+	field("Clause", f.Clause)
+	field("Reproduce", f.Reproduce)
+}
+
+func (a *app) waiveCommand() *cobra.Command {
+	var output outputFlags
+	var waiver admin.WaiverRequest
+	var lift bool
+	cmd := &cobra.Command{
+		Use:     "waive ID --reason TEXT",
+		Short:   "Keep a finding from paging, or failing a policy, until the waiver expires",
+		Example: `  mcpvigil findings waive 3fa1 --reason "a test key; rotation is planned" --expires 7d`,
+		Args:    cobra.ExactArgs(1),
+		RunE: a.withClient(func(cmd *cobra.Command, client admin.Client, args []string) error {
+			method := http.MethodPut
+			if lift {
+				method = http.MethodDelete
+			} else if waiver.Reason == "" {
+				return errors.New("a waiver needs a --reason")
+			}
+			waiver.Owner = cmp.Or(waiver.Owner, client.Actor)
+			finding, err := admin.Call[record.Finding](cmd.Context(), client, method, admin.Path(nil, "findings", args[0], "waiver"), waiver)
+			if err != nil {
+				return err
+			}
+			return output.show(a, only(finding), func(out io.Writer) {
+				if finding.Waiver == nil {
+					fmt.Fprintf(out, "%s (%s) is no longer waived.\n", finding.ID, finding.Rule)
+				} else {
+					fmt.Fprintf(out, "%s (%s) is waived until %s.\n", finding.ID, finding.Rule, localTime(finding.Waiver.Expires))
+				}
+			})
+		}),
+	}
+	output.add(cmd, "text", "json")
+	flags := cmd.Flags()
+	flags.StringVar(&waiver.Reason, "reason", "", "why the finding is accepted (required)")
+	flags.StringVar(&waiver.Owner, "owner", "", "who answers for it (default: you)")
+	flags.StringVar(&waiver.Expires, "expires", "30d", "`when` the waiver ends: a span, a date or a time")
+	flags.BoolVar(&lift, "lift", false, "end the finding's waiver now")
+	return cmd
+}

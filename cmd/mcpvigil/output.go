@@ -1,0 +1,69 @@
+package main
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+)
+
+// outputFlags are shared by the commands that list things and have no verdict.
+type outputFlags struct {
+	format string
+	path   string
+}
+
+// add offers formats, of which the first is the default.
+func (f *outputFlags) add(cmd *cobra.Command, formats ...string) {
+	f.format = formats[0]
+	cmd.Flags().Var(choice(&f.format, formats...), "format", "how to print")
+	cmd.Flags().StringVarP(&f.path, "output", "o", "", "write to this `file`")
+}
+
+// write calls print with stdout, or with the file that --output names.
+func (f *outputFlags) write(a *app, print func(*bufio.Writer) error) (err error) {
+	out := a.stdout
+	if f.path != "" {
+		file, openErr := os.OpenFile(f.path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+		if openErr != nil {
+			return fmt.Errorf("--output: %w", openErr)
+		}
+		defer func() { err = errors.Join(err, file.Close()) }()
+		out = file
+	}
+	buffered := bufio.NewWriter(out)
+	if err := print(buffered); err != nil {
+		_ = buffered.Flush() // what was listed before the error is still of use
+		return err
+	}
+	return buffered.Flush()
+}
+
+// show prints value as JSON if that was asked for, and else calls asText.
+func (f *outputFlags) show(a *app, value any, asText func(io.Writer)) error {
+	return f.write(a, func(out *bufio.Writer) error {
+		if f.format != "json" {
+			asText(out)
+			return nil
+		}
+		encoder := json.NewEncoder(out)
+		encoder.SetIndent("", "  ")
+		encoder.SetEscapeHTML(false)
+		return encoder.Encode(value)
+	})
+}
+
+func newTable(out io.Writer) *tabwriter.Writer { return tabwriter.NewWriter(out, 0, 0, 2, ' ', 0) }
+
+func localTime(moment time.Time) string {
+	if moment.IsZero() {
+		return "never"
+	}
+	return moment.Local().Format(time.DateTime)
+}

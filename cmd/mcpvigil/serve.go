@@ -1,0 +1,136 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/daemon"
+)
+
+type serveFlags struct {
+	configFile, name                   string
+	target                             configs.Target
+	listen, adminListen, forwardListen string
+	tls                                configs.ServerTLS
+	allowedHosts, allowedOrigins       []string
+	activeCalls                        configs.Calls
+}
+
+func (a *app) serveCommand() *cobra.Command {
+	var f serveFlags
+	cmd := &cobra.Command{
+		Use:   "serve (--upstream URL | --config FILE | -- COMMAND...)",
+		Short: "Relay, record and judge the traffic of MCP servers",
+		Long: `Relay, record and judge the traffic of MCP servers. Point agents at the address
+that it logs. SIGHUP reloads the config; SIGTERM drains the calls and stops.`,
+		Example: `  mcpvigil serve --upstream http://127.0.0.1:3000/mcp
+  mcpvigil serve --name files -- npx -y @modelcontextprotocol/server-filesystem /srv/docs
+  mcpvigil serve --config mcpvigil.yaml`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			var own []string
+			if own, f.target.Command = splitAtDash(cmd, args); len(own) > 0 {
+				return errors.New("serve takes a server's address after --upstream, and a server's command after --")
+			}
+			return a.serve(cmd.Context(), func() (configs.Config, error) { return f.config(a) })
+		},
+	}
+	defaults, flags := configs.Default(), cmd.Flags()
+	flags.StringVarP(&f.configFile, "config", "c", "", "a config `file`, ours or an MCP client's")
+	flags.StringVar(&f.target.URL, "upstream", "", "the server's `URL`")
+	flags.StringVar(&f.target.TLS.CAFile, "upstream-ca", "", "a PEM `file` with a private CA that signed the server's certificate")
+	flags.StringVar(&f.name, "name", "default", "the target's `name` in findings and metrics")
+	flags.StringVar(&f.listen, "listen", "", "the `address` for agents (default "+defaults.Listen+")")
+	flags.StringVar(&f.adminListen, "admin-listen", "", "the `address` of metrics, the API and the UI (default "+defaults.AdminListen+")")
+	flags.StringVar(&f.forwardListen, "forward-listen", "", "also be an HTTP(S)_PROXY for the targets at this `address`")
+	flags.StringVar(&f.tls.CertFile, "tls-cert", "", "serve agents HTTPS with the certificate in this PEM `file`")
+	flags.StringVar(&f.tls.KeyFile, "tls-key", "", "the certificate's key `file`")
+	flags.StringSliceVar(&f.allowedHosts, "allowed-host", nil, "a host `name` by which mcpvigil is reached, besides localhost and IP addresses")
+	flags.StringSliceVar(&f.allowedOrigins, "allowed-origin", nil, "a browser `origin` that may call, besides loopback ones")
+	flags.Var(choice(&f.activeCalls, configs.CallsNone, configs.CallsReadOnly, configs.CallsAll), "active-calls",
+		"which tools a scan may call (default none)")
+	return cmd
+}
+
+// config lays the flags over the config file, if there is one.
+func (f *serveFlags) config(a *app) (configs.Config, error) {
+	config, err := loadConfig(f.configFile)
+	if err != nil {
+		return config, err
+	}
+	if f.target.URL != "" || len(f.target.Command) > 0 {
+		if _, taken := config.Targets[f.name]; taken {
+			return config, fmt.Errorf("%s already has a target named %q; pass another --name", f.configFile, f.name)
+		}
+		config.Targets[f.name] = f.target
+	}
+	if len(config.Targets) == 0 {
+		return config, errors.New("there is nothing to serve; pass --upstream URL, a server's command after --, or a --config with targets")
+	}
+	if f.activeCalls != "" {
+		for name, target := range config.Targets {
+			target.Active.Calls = f.activeCalls
+			config.Targets[name] = target
+		}
+	}
+	defaults := configs.Default()
+	overrideAddress(&config.Listen, f.listen, "MCPVIGIL_LISTEN", defaults.Listen)
+	overrideAddress(&config.AdminListen, f.adminListen, "MCPVIGIL_ADMIN_LISTEN", defaults.AdminListen)
+	overrideAddress(&config.ForwardListen, f.forwardListen, "MCPVIGIL_FORWARD_LISTEN", defaults.ForwardListen)
+	if f.tls != (configs.ServerTLS{}) {
+		config.TLS = f.tls
+	}
+	config.AllowedHosts = append(config.AllowedHosts, f.allowedHosts...)
+	config.AllowedOrigins = append(config.AllowedOrigins, f.allowedOrigins...)
+	if config.DataDir, err = a.dataDir(config.DataDir); err != nil {
+		return config, err
+	}
+	return config, config.Validate()
+}
+
+// overrideAddress applies a flag. A variable, which an image sets, only replaces the default.
+func overrideAddress(address *string, flag, variable, byDefault string) {
+	if flag != "" {
+		*address = flag
+	} else if set := os.Getenv(variable); set != "" && *address == byDefault {
+		*address = set
+	}
+}
+
+func (a *app) serve(ctx context.Context, load func() (configs.Config, error)) error {
+	ctx, stop := untilInterrupted(ctx)
+	defer stop()
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	defer signal.Stop(hangups)
+	// A log reader that has gone must not end the relay.
+	brokenPipes := make(chan os.Signal, 1)
+	signal.Notify(brokenPipes, syscall.SIGPIPE)
+	defer signal.Stop(brokenPipes)
+
+	config, err := load()
+	if err != nil {
+		return err
+	}
+	running, err := daemon.Start(daemon.Options{Config: config, Load: load, Logger: a.logger})
+	if err != nil {
+		return err
+	}
+	go func() {
+		for {
+			select {
+			case <-hangups:
+				_ = running.Reload("SIGHUP") // it logs the outcome, and sets a gauge
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	return running.Wait(ctx)
+}

@@ -1,0 +1,72 @@
+package daemon
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/mcpvigil/mcpvigil/configs"
+)
+
+// Reload reads the config again and puts it in force, without cutting a
+// stream. After an error the old config runs on, whole.
+func (d *Daemon) Reload(actor string) error {
+	d.reloading.Lock()
+	defer d.reloading.Unlock()
+	err := d.reload()
+	d.monitor.NoteReload(actor, err)
+	return err
+}
+
+func (d *Daemon) reload() error {
+	if d.stopping.Load() {
+		return errors.New("the daemon is shutting down")
+	}
+	config, err := d.options.Load()
+	if err != nil {
+		return err
+	}
+	if fixed := fixedChanges(d.options.Config, config); len(fixed) > 0 {
+		return fmt.Errorf("%s can only be changed by a restart", strings.Join(fixed, ", "))
+	}
+	certificate, err := adminCertificate(config)
+	if err != nil {
+		return err
+	}
+	apply, err := d.monitor.PrepareReload(config)
+	if err != nil {
+		return err
+	}
+	if err := d.proxy.Reload(config); err != nil {
+		return err
+	}
+	apply()
+	d.certificate.Store(certificate)
+	if err := d.announce(); err != nil {
+		d.options.Logger.Warn("cannot tell the command line of the new config", "error", err)
+	}
+	return nil
+}
+
+// fixedChanges names the changed settings that a running daemon cannot follow.
+func fixedChanges(running, wanted configs.Config) []string {
+	kept := func(r configs.Recording) configs.Recording {
+		r.Capture, r.SpoolSize = "", 0
+		return r
+	}
+	changed := map[string]bool{
+		"data_dir":     running.DataDir != wanted.DataDir,
+		"limits.queue": running.Limits.Queue != wanted.Limits.Queue,
+		"tls":          (running.TLS.CertFile == "") != (wanted.TLS.CertFile == ""),
+		"admin_tls":    (running.AdminTLS.CertFile == "") != (wanted.AdminTLS.CertFile == ""),
+		"recording's max_size, max_age and findings_quiet": kept(running.Recording) != kept(wanted.Recording),
+	}
+	before, after := addresses(running), addresses(wanted)
+	for _, key := range slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(after)) {
+		changed[key] = before[key] != after[key]
+	}
+	maps.DeleteFunc(changed, func(_ string, differs bool) bool { return !differs })
+	return slices.Sorted(maps.Keys(changed))
+}
