@@ -22,6 +22,8 @@ import (
 // restored is what a restore replaces.
 var restored = [...]string{baselinesFolder, keyFile, trafficFile, stateFile}
 
+var errNoBackup = errors.New("it is not a mcpvigil backup")
+
 // Restore puts a backup into a data folder that no process has open. Nothing
 // changes unless the whole backup is sound, and what it replaces is moved into
 // a new folder there, named before-restore-TIME.
@@ -61,7 +63,7 @@ func Restore(dir string, backup io.Reader) error {
 func extract(backup io.Reader, dir string) error {
 	unzipped, err := gzip.NewReader(backup)
 	if err != nil {
-		return fmt.Errorf("it is not a mcpvigil backup: %w", err)
+		return errNoBackup
 	}
 	archive := tar.NewReader(unzipped)
 	if err := readManifest(archive); err != nil {
@@ -96,7 +98,7 @@ func readManifest(archive *tar.Reader) error {
 	var m manifest
 	header, err := archive.Next()
 	if err != nil || header.Name != manifestFile || json.NewDecoder(io.LimitReader(archive, 1<<20)).Decode(&m) != nil {
-		return errors.New("it is not a mcpvigil backup")
+		return errNoBackup
 	}
 	if m.Format > backupVersion {
 		return fmt.Errorf("%w: format %d, and this one reads up to %d", ErrNewerFormat, m.Format, backupVersion)

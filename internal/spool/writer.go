@@ -69,7 +69,9 @@ func (w *Writer) Append(batch record.Batch) error {
 	needed := int64(headSize + len(frame))
 	if !w.fits(needed, limit) {
 		// What is drained from a segment is only freed once that is finished.
-		return errors.Join(ErrFull, w.finish())
+		if err := w.finish(); err != nil || !w.fits(needed, limit) {
+			return errors.Join(ErrFull, err)
+		}
 	}
 	if w.file == nil {
 		if err := w.makeRoom(max(needed, w.segmentSize()), folderShare*limit); err != nil {
