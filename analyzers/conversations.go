@@ -14,11 +14,18 @@ import (
 const maxConversations = 4096
 
 type conversations struct {
-	bySession *simplelru.LRU[string, *rule.Conversation]
+	bySession *simplelru.LRU[string, *conversation]
+	gaps      int
+}
+
+type conversation struct {
+	rule.Conversation
+	gaps    int  // how many there had been at its last exchange
+	opening bool // it has shown nothing but server/discover
 }
 
 func newConversations() *conversations {
-	return &conversations{bySession: newLRU[string, *rule.Conversation](maxConversations)}
+	return &conversations{bySession: newLRU[string, *conversation](maxConversations)}
 }
 
 func newLRU[K comparable, V any](size int) *simplelru.LRU[K, V] {
@@ -34,22 +41,33 @@ func (c *conversations) enter(ex *rule.Exchange) *rule.Conversation {
 	if ex.Session == "" {
 		return nil
 	}
-	conversation, known := c.bySession.Get(ex.Session)
+	current, known := c.bySession.Get(ex.Session)
 	if !known {
-		conversation = &rule.Conversation{Whole: ex.Method == "initialize"}
-		c.bySession.Add(ex.Session, conversation)
+		current = &conversation{gaps: c.gaps, opening: true}
+		c.bySession.Add(ex.Session, current)
+	}
+	if current.gaps != c.gaps {
+		current.Whole, current.opening, current.gaps = false, false, c.gaps
+	}
+	// On stdio a client may try the stateless era first.
+	if current.opening && ex.Method != "server/discover" {
+		current.Whole, current.opening = ex.Method == "initialize", false
 	}
 	if ex.Method == "initialize" && ex.Resp.Result.Exists() {
-		conversation.ClientCapabilities = detach(ex.Req.Params.Get("capabilities"))
-		conversation.ServerCapabilities = detach(ex.Resp.Result.Get("capabilities"))
+		current.ClientCapabilities = detachSmall(ex.Req.Params.Get("capabilities"))
+		current.ServerCapabilities = detachSmall(ex.Resp.Result.Get("capabilities"))
 	}
-	return conversation
+	return &current.Conversation
 }
 
-func (c *conversations) gap() {
-	for _, conversation := range c.bySession.Values() {
-		conversation.Whole = false
+func (c *conversations) gap() { c.gaps++ }
+
+// detachSmall leaves out a value that is too large to keep for every session.
+func detachSmall(v wire.Value) wire.Value {
+	if len(v.Raw()) > 4*maxCapabilityBytes {
+		return wire.Value{}
 	}
+	return detach(v)
 }
 
 // detach copies a value out of the engine's reused parser.

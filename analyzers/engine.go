@@ -24,9 +24,11 @@ type Options struct {
 	Key []byte
 	// Rules switches rules off, changes their severity and adds text rules.
 	Rules configs.Rules
-	// BaselineFile holds the approved surface. Without one nothing is drift.
+	// BaselineFile holds the approved surface. Without one no definition is drift.
 	BaselineFile string
-	// Learn lets the engine write BaselineFile from the first complete listing.
+	// Learn lets the engine write BaselineFile from the first complete listing,
+	// keep changes beside it for review and follow approvals. Without it the
+	// file must exist, is read once, and may also be a saved tool list.
 	Learn bool
 	// Drift tunes the comparison with the baseline.
 	Drift configs.Drift
@@ -50,15 +52,16 @@ type Engine struct {
 	redactor *redact.Redactor
 	peers    *rule.Peers
 
-	rules     []*activeRule
-	anyMethod []*activeRule
-	byMethod  map[string][]*activeRule
+	rules   []*activeRule
+	methods map[string]bool // those that some rule names
+	plans   map[planKey][]*activeRule
 
 	request, response wire.Parser
 	exchange          rule.Exchange
 	pass              rule.Pass
 	conversations     *conversations
 	surface           *surface
+	approved          *approvedSurface // nil without a baseline
 	checks            checkTable
 }
 
@@ -73,6 +76,7 @@ type activeRule struct {
 	rule.Rule
 	severity record.Severity // the user's choice, if any
 	memory   rule.Memory
+	panics   int
 }
 
 // New returns an engine for one target.
@@ -92,28 +96,62 @@ func New(options Options) (*Engine, error) {
 	if options.Peer != nil {
 		e.peers = options.Peer.peers
 	}
-	e.activate(builtIn())
+	e.pass = rule.Pass{Target: options.Target, Recorded: options.Recorded, Peers: e.peers}
+	custom, err := textRules(options.Rules.Custom)
+	if err != nil {
+		return nil, err
+	}
+	e.activate(slices.Concat(builtIn(), custom))
+	if e.approved, err = openBaseline(options); err != nil {
+		return nil, err
+	}
 	return e, nil
 }
 
 func (e *Engine) activate(rules []rule.Rule) {
-	e.byMethod = map[string][]*activeRule{}
+	e.rules, e.methods, e.plans = nil, map[string]bool{}, map[planKey][]*activeRule{}
 	for _, r := range rules {
 		if e.options.Rules.Disabled(r.ID) {
 			continue
 		}
-		active := &activeRule{Rule: r, severity: e.options.Rules.Severity[r.ID]}
-		e.rules = append(e.rules, active)
-		if r.Exchange == nil {
-			continue
-		}
-		if len(r.Methods) == 0 {
-			e.anyMethod = append(e.anyMethod, active)
-		}
+		severity := cmp.Or(e.options.Rules.Severity[r.ID], e.options.Rules.Severity[r.Family()+"/*"])
+		e.rules = append(e.rules, &activeRule{Rule: r, severity: severity})
 		for _, method := range r.Methods {
-			e.byMethod[method] = append(e.byMethod[method], active)
+			e.methods[method] = true
 		}
 	}
+}
+
+type planKey struct {
+	method   string
+	revision record.Revision
+}
+
+// plan returns the rules that judge an exchange. All the methods that no rule
+// names share one plan, as do the unknown revisions, which bounds the table.
+func (e *Engine) plan(method string, revision record.Revision) []*activeRule {
+	if !revision.Known() {
+		revision = ""
+	}
+	if plan, known := e.plans[planKey{method, revision}]; known {
+		return plan
+	}
+	if method != "" && !e.methods[method] {
+		return e.plan("", revision)
+	}
+	var general, special []*activeRule
+	for _, r := range e.rules {
+		switch {
+		case r.Exchange == nil || !r.appliesTo(revision):
+		case len(r.Methods) == 0:
+			general = append(general, r)
+		case slices.Contains(r.Methods, method):
+			special = append(special, r)
+		}
+	}
+	plan := slices.Concat(general, special)
+	e.plans[planKey{method, revision}] = plan
+	return plan
 }
 
 // Analyze runs the rules on ex and then redacts ex in place. It replaces a
@@ -124,17 +162,29 @@ func (e *Engine) Analyze(ex *record.Exchange) Judgement {
 	e.findSensitive(parsed)
 	parsed.Conversation = e.conversations.enter(parsed)
 	if ex.Method == "tools/call" {
-		parsed.Tool = e.surface.tool(viewOf(parsed), ex.Name)
+		parsed.Tool = e.calledTool(parsed)
 	}
 
 	var out Judgement
-	e.judgeExchange(&out, parsed, e.anyMethod)
-	e.judgeExchange(&out, parsed, e.byMethod[ex.Method])
-	if listing := e.surface.add(parsed); listing != nil {
-		e.judgeListing(&out, listing, ex.Time.Add(ex.Duration))
+	now := ex.Time.Add(ex.Duration)
+	e.judgeExchange(&out, parsed, now)
+	listed := e.surface.add(parsed, now)
+	if listed != nil {
+		e.judgeListing(&out, listed, now)
+	}
+	if e.approved != nil && (listed != nil || now.Sub(e.approved.followed).Abs() >= followEvery) {
+		e.followReviews(&out, now)
 	}
 	e.redactExchange(parsed)
 	return out
+}
+
+func (e *Engine) calledTool(ex *rule.Exchange) *rule.Definition {
+	def, known := e.surface.tool(e.surface.viewOf(ex), ex.Name)
+	if known || e.approved == nil {
+		return def
+	}
+	return e.approved.tool(ex.Name)
 }
 
 // Gap tells the engine that exchanges were lost, so that rules about absence abstain.

@@ -17,36 +17,37 @@ type subject struct {
 // run calls one hook. A rule that panics has not checked anything.
 func (e *Engine) run(r *activeRule, revision record.Revision, name string, hook func(*rule.Pass)) (pass *rule.Pass) {
 	pass = &e.pass
-	*pass = rule.Pass{
-		Target: e.options.Target, Revision: revision, Recorded: e.options.Recorded,
-		Peers: e.peers, RuleState: &r.memory,
-	}
+	pass.Revision, pass.RuleState = revision, &r.memory
+	pass.Problems, pass.Skips, pass.DidCheck = nil, nil, false
 	defer func() {
-		if recover() == nil {
-			return
-		}
-		// The panic's value may quote traffic, so only the stack is logged.
-		e.options.Logger.Error("a rule panicked", "rule", r.ID, "target", e.options.Target, "stack", string(debug.Stack()))
-		pass.NotReached(name, "the rule failed")
-		if e.options.OnPanic != nil {
-			e.options.OnPanic(r.ID)
+		if recover() != nil {
+			e.notePanic(r)
+			pass.NotReached(name, "the rule failed")
 		}
 	}()
 	hook(pass)
 	return pass
 }
 
-func (e *Engine) judgeExchange(out *Judgement, ex *rule.Exchange, rules []*activeRule) {
+func (e *Engine) notePanic(r *activeRule) {
+	// The panic's value may quote traffic, so only the stack is logged, and
+	// ever more rarely, since the same input may come with every call.
+	if r.panics++; r.panics&(r.panics-1) == 0 {
+		e.options.Logger.Error("a rule panicked", "rule", r.ID, "target", e.options.Target, "times", r.panics, "stack", string(debug.Stack()))
+	}
+	if e.options.OnPanic != nil {
+		e.options.OnPanic(r.ID)
+	}
+}
+
+func (e *Engine) judgeExchange(out *Judgement, ex *rule.Exchange, now time.Time) {
 	about := subjectOf(ex)
-	for _, r := range rules {
-		if !r.appliesTo(ex.Revision) {
-			continue
-		}
+	for _, r := range e.plan(ex.Method, ex.Revision) {
 		pass := e.run(r, ex.Revision, about.name, func(p *rule.Pass) { r.Exchange(p, ex) })
-		for _, problem := range pass.Problems {
-			e.emit(out, e.finding(r, problem, about, record.LifetimeEvent), ex.Time.Add(ex.Duration))
+		if len(pass.Problems) > 0 || e.options.TrackChecks {
+			e.collect(out, r, pass, about, record.LifetimeEvent, now)
+			e.noteChecks(r, pass, about, pass.DidCheck)
 		}
-		e.noteChecks(r, pass, about, pass.DidCheck)
 	}
 }
 
@@ -64,58 +65,87 @@ func subjectOf(ex *rule.Exchange) subject {
 
 // verdict is what the Definition hooks found, kept with the definition.
 type verdict struct {
-	judged   bool
-	revision record.Revision
-	findings []record.Finding
+	subject    string
+	byRevision map[record.Revision][]record.Finding // the unknown ones share an entry
+	// incomplete is set if a rule panicked, so that its silence resolves nothing.
+	incomplete bool
+}
+
+func (v *verdict) flagged() bool {
+	for _, findings := range v.byRevision {
+		if len(findings) > 0 {
+			return true
+		}
+	}
+	return false
 }
 
 func (e *Engine) judgeDefinition(def *rule.Definition, revision record.Revision) []record.Finding {
-	v := rule.Recall[verdict](&def.Memory)
-	if v.judged && v.revision == revision {
-		return v.findings
+	if !revision.Known() {
+		revision = ""
 	}
-	*v = verdict{judged: true, revision: revision}
+	v := rule.Recall[verdict](&def.Memory)
+	if findings, judged := v.byRevision[revision]; judged {
+		return findings
+	}
+	if v.byRevision == nil {
+		v.subject, v.byRevision = e.subjectName(def.Name), map[record.Revision][]record.Finding{}
+	}
 	about := subject{def.Kind, def.Name}
+	var findings []record.Finding
 	for _, r := range e.rules {
 		if r.Definition == nil || !r.covers(def.Kind) || !r.appliesTo(revision) {
 			continue
 		}
+		panics := r.panics
 		pass := e.run(r, revision, def.Name, func(p *rule.Pass) { r.Definition(p, def) })
+		v.incomplete = v.incomplete || r.panics != panics
 		for _, problem := range pass.Problems {
-			v.findings = append(v.findings, e.finding(r, problem, about, record.LifetimeState))
+			findings = append(findings, e.finding(r, problem, about, record.LifetimeState))
 		}
 		e.noteChecks(r, pass, about, true)
 	}
-	return v.findings
+	v.byRevision[revision] = findings
+	return findings
 }
 
-func (e *Engine) judgeListing(out *Judgement, listing *rule.Listing, now time.Time) {
-	revision := listing.View.Revision
-	recheck := record.Recheck{Time: now, Target: e.options.Target, Origin: e.options.Origin, Kind: listing.Kind}
-	for _, def := range listing.Definitions {
+func (e *Engine) judgeListing(out *Judgement, listed *page, now time.Time) {
+	listing, revision := &listed.Listing, listed.View.Revision
+	for _, def := range listed.own {
 		for _, finding := range e.judgeDefinition(def, revision) {
 			e.emit(out, finding, now)
 		}
-		recheck.Subjects = append(recheck.Subjects, e.redactor.Text(def.Name))
 	}
+	if !listed.worthJudgingWhole() {
+		return
+	}
+	// The look began with the first page, whose findings must stay open.
+	recheck := record.Recheck{Time: listed.began, Target: e.options.Target, Origin: e.options.Origin, Kind: listing.Kind}
 	about := subject{kind: listing.Kind}
 	for _, r := range e.rules {
 		if (r.Definition == nil && r.Listing == nil) || !r.covers(listing.Kind) || !r.appliesTo(revision) {
 			continue
 		}
-		recheck.Rules = append(recheck.Rules, r.ID)
-		if r.Listing == nil {
-			continue
+		panics := r.panics
+		if r.Listing != nil {
+			pass := e.run(r, revision, "", func(p *rule.Pass) { r.Listing(p, listing) })
+			e.collect(out, r, pass, about, record.LifetimeState, now)
+			e.noteChecks(r, pass, about, listing.Complete)
 		}
-		pass := e.run(r, revision, "", func(p *rule.Pass) { r.Listing(p, listing) })
-		for _, problem := range pass.Problems {
-			e.emit(out, e.finding(r, problem, about, record.LifetimeState), now)
+		if r.panics == panics {
+			recheck.Rules = append(recheck.Rules, r.ID)
 		}
-		e.noteChecks(r, pass, about, listing.Complete)
 	}
+	changes := e.judgeChanges(out, listing, now)
 	if listing.Complete {
-		recheck.Subjects = append(recheck.Subjects, "")
+		recheck.Subjects = e.recheckedSubjects(listed, changes, now)
 		out.Rechecks = append(out.Rechecks, recheck)
+	}
+}
+
+func (e *Engine) collect(out *Judgement, r *activeRule, pass *rule.Pass, about subject, lifetime record.Lifetime, now time.Time) {
+	for _, problem := range pass.Problems {
+		e.emit(out, e.finding(r, problem, about, lifetime), now)
 	}
 }
 

@@ -46,7 +46,21 @@ var Sections = []Section{
 	{record.KindTemplate, "resources/templates/list", "resourceTemplates", "uriTemplate"},
 }
 
-func sectionOf(kind record.Kind) Section {
+// SectionFor returns the part of the surface that a method lists, if any.
+func SectionFor(method string) (Section, bool) {
+	if method == "server/discover" {
+		method = "initialize"
+	}
+	for _, section := range Sections {
+		if section.Method == method {
+			return section, true
+		}
+	}
+	return Section{}, false
+}
+
+// SectionOf returns the section of a kind, which must be one of Sections.
+func SectionOf(kind record.Kind) Section {
 	return Sections[slices.IndexFunc(Sections, func(s Section) bool { return s.Kind == kind })]
 }
 

@@ -27,11 +27,14 @@ func Define(kind record.Kind, item wire.Value) Definition {
 		tree = serverFacts(tree)
 	}
 	def := Definition{Kind: kind, JSON: tree.json()}
-	if name := tree.get(sectionOf(kind).Name); kind != record.KindServer && name.is(wire.String) {
+	if name := tree.get(SectionOf(kind).Name); kind != record.KindServer && name.is(wire.String) {
 		def.Name = name.text
 	}
 	return def
 }
+
+// ServerFacts returns what a result or a snapshot says of its server, secrets included.
+func ServerFacts(result wire.Value) []byte { return serverFacts(build(result, strings.Clone, 0)).json() }
 
 // serverFacts keeps what both eras say of a server, under the same names.
 func serverFacts(result *node) *node {

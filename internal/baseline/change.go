@@ -33,6 +33,9 @@ const (
 	RuleResources = "drift/resource-change"
 )
 
+// Rules lists the ids of the rules that report changes.
+var Rules = []string{RuleBreaking, RulePrivilege, RuleWording, RuleHarmless, RuleResources}
+
 var classRules = map[Class]string{Breaking: RuleBreaking, Privilege: RulePrivilege, Wording: RuleWording, Harmless: RuleHarmless}
 
 // Change is a difference in one field.

@@ -39,7 +39,7 @@ func NewIgnore(drift configs.Drift) (Ignore, error) {
 // within returns what is left of the pattern inside one definition.
 func (p pattern) within(kind record.Kind, name string) (rest pattern, applies bool) {
 	switch {
-	case !p[0].MatchString(sectionOf(kind).Member):
+	case !p[0].MatchString(SectionOf(kind).Member):
 		return nil, false
 	case kind == record.KindServer || len(p) == 1:
 		return p[1:], true

@@ -191,7 +191,7 @@ func rechecks(target string, now time.Time, open []Item) []record.Recheck {
 	for _, section := range Sections {
 		recheck := record.Recheck{
 			Time: now, Target: target, Origin: record.OriginLive, Kind: section.Kind, AllSubjects: true,
-			Rules: []string{RuleBreaking, RulePrivilege, RuleWording, RuleHarmless, RuleResources},
+			Rules: Rules,
 		}
 		for _, item := range open {
 			if item.Kind == section.Kind {

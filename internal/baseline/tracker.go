@@ -1,6 +1,7 @@
 package baseline
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 	"sync"
@@ -20,10 +21,17 @@ type Listing struct {
 	Complete    bool
 }
 
+// Subject names one definition.
+type Subject struct {
+	Kind record.Kind
+	Name string
+}
+
 // Tracker compares what a server shows with its baseline. It is safe for
 // concurrent use, and any number of processes may track one file.
 type Tracker struct {
 	ignore Ignore
+	learns bool
 	now    func() time.Time
 
 	mu       sync.Mutex
@@ -31,6 +39,8 @@ type Tracker struct {
 	pending  *pendingFile
 	// open caches the pending changes; nil when they must be worked out again.
 	open []Item
+	// raised holds the subjects that have had a pending change, until Cleared returns them.
+	raised map[Subject]bool
 
 	// The rest is unused by a tracker without files.
 	baselineFile, pendingFile *watched
@@ -44,14 +54,21 @@ type Tracker struct {
 // Track follows the baseline at path: it learns the first complete listing of
 // each kind, keeps changes for Review and notices when the file is replaced.
 func Track(path string, ignore Ignore) *Tracker {
-	t := Against(new(Baseline), ignore)
+	t := InMemory(ignore)
 	t.baselineFile, t.pendingFile = &watched{path: path}, &watched{path: pendingPath(path)}
+	return t
+}
+
+// InMemory is Track without files, for traffic that was recorded earlier.
+func InMemory(ignore Ignore) *Tracker {
+	t := Against(new(Baseline), ignore)
+	t.learns = true
 	return t
 }
 
 // Against compares with a fixed baseline. It learns and writes nothing.
 func Against(b *Baseline, ignore Ignore) *Tracker {
-	return &Tracker{ignore: ignore, now: time.Now, baseline: b, pending: new(pendingFile)}
+	return &Tracker{ignore: ignore, now: time.Now, baseline: b, pending: new(pendingFile), raised: map[Subject]bool{}}
 }
 
 func (t *Tracker) judge() judge { return judge{t.baseline, t.ignore, t.now()} }
@@ -151,6 +168,11 @@ func (t *Tracker) save() error {
 func (t *Tracker) awaiting() []Item {
 	if t.open == nil {
 		count := len(t.pending.Sightings)
+		for _, s := range t.pending.Sightings {
+			if len(t.raised) < 2*maxSightings*len(Sections) {
+				t.raised[Subject{s.Kind, s.Name}] = true
+			}
+		}
 		t.open = t.pending.settle(t.judge())
 		t.unsavedPending = t.unsavedPending || len(t.open) != count
 	}
@@ -161,7 +183,7 @@ func (t *Tracker) awaiting() []Item {
 func (t *Tracker) absorb(listing Listing) (overflow []Definition) {
 	t.awaiting() // drops the sightings of a baseline that was deleted
 	if !t.baseline.Has(listing.Kind) {
-		if listing.Complete && t.baselineFile != nil && t.baselineFile.err == nil {
+		if listing.Complete && t.learns && (t.baselineFile == nil || t.baselineFile.err == nil) {
 			t.baseline.Add(listing.Kind, listing.View, listing.Definitions...)
 			t.unsavedBaseline = true
 		}
@@ -193,14 +215,16 @@ func (t *Tracker) absorb(listing Listing) (overflow []Definition) {
 	return overflow
 }
 
-// expects reports whether a view is known to be shown a name. A comparison
-// with a fixed baseline has no history, so there a like caller's will do.
+// expects reports whether a view is known to be shown a name. A baseline that
+// was made from a plain list has no views, and holds for every caller. A
+// comparison with a fixed baseline has no history and brings credentials of its
+// own, so there any caller with the same capabilities or fewer will do.
 func (t *Tracker) expects(kind record.Kind, view View, name string) bool {
 	return t.pending.hasShown(kind, view, name) || slices.ContainsFunc(t.baseline.current[kind][name], func(e entry) bool {
-		if t.baselineFile == nil {
+		if !t.learns {
 			return len(e.views) == 0 || slices.ContainsFunc(e.views, view.outranks)
 		}
-		return slices.Contains(e.views, view)
+		return len(e.views) == 0 || slices.Contains(e.views, view)
 	})
 }
 
@@ -228,6 +252,26 @@ func (t *Tracker) Awaiting(kind record.Kind, name string) []Item {
 	return items
 }
 
+// Cleared returns, once, each subject whose changes no longer await review:
+// they were approved or are now ignored, or the baseline was replaced.
+func (t *Tracker) Cleared() []Subject {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.reloadIfStale()
+	open := map[Subject]bool{}
+	for _, item := range t.awaiting() {
+		open[Subject{item.Kind, item.Name}] = true
+	}
+	var cleared []Subject
+	for subject := range t.raised {
+		if !open[subject] {
+			cleared = append(cleared, subject)
+		}
+	}
+	t.raised = open
+	return cleared
+}
+
 // Settled returns the approved definition of a name if there is just one, and
 // no other is known to be served.
 func (t *Tracker) Settled(kind record.Kind, name string) (Definition, bool) {
@@ -236,7 +280,7 @@ func (t *Tracker) Settled(kind record.Kind, name string) (Definition, bool) {
 	defer t.mu.Unlock()
 	variants := t.judge().variants(kind, name)
 	if contested || len(variants) == 0 ||
-		slices.ContainsFunc(variants, func(e entry) bool { return !slices.Equal(e.JSON, variants[0].JSON) }) {
+		slices.ContainsFunc(variants, func(e entry) bool { return !bytes.Equal(e.JSON, variants[0].JSON) }) {
 		return Definition{}, false
 	}
 	return variants[0].Definition, true

@@ -13,6 +13,10 @@ import (
 // maxViews bounds the views that are remembered for one definition or one kind.
 const maxViews = 64
 
+// UnknownCapabilities marks the view of a session whose opening was not seen.
+// Its client may have declared anything, so it is not one that declared nothing.
+const UnknownCapabilities = "unknown"
+
 // View is who a list was made for, written as revision/capabilities/identity.
 type View string
 
@@ -30,10 +34,10 @@ func NewView(revision record.Revision, capabilities, identity string) View {
 	return View(strings.Join(parts, "/"))
 }
 
-func (v View) parts() (revision record.Revision, capabilities []string, identity string) {
-	first, rest, _ := strings.Cut(string(v), "/")
-	declared, identity, _ := strings.Cut(rest, "/")
-	return record.Revision(first), strings.FieldsFunc(declared, func(r rune) bool { return r == ',' }), identity
+func (v View) capabilities() []string {
+	_, rest, _ := strings.Cut(string(v), "/")
+	declared, _, _ := strings.Cut(rest, "/")
+	return strings.FieldsFunc(declared, func(r rune) bool { return r == ',' })
 }
 
 func (v View) revision() record.Revision {
@@ -41,11 +45,11 @@ func (v View) revision() record.Revision {
 	return record.Revision(revision)
 }
 
-// outranks reports whether v is the same caller as other, with at least its capabilities.
+// outranks reports whether v can do what other can. Nearly every client offers
+// roots, and servers rarely list by it, so that one does not count.
 func (v View) outranks(other View) bool {
-	_, mine, identity := v.parts()
-	_, theirs, otherIdentity := other.parts()
-	return identity == otherIdentity && !slices.ContainsFunc(theirs, func(name string) bool { return !slices.Contains(mine, name) })
+	mine := append(v.capabilities(), "roots", UnknownCapabilities)
+	return !slices.ContainsFunc(other.capabilities(), func(name string) bool { return !slices.Contains(mine, name) })
 }
 
 func unite(a, b []View) []View {

@@ -43,3 +43,22 @@ func Hint[S ~string](given string, choices []S) string {
 	}
 	return "choose from " + strings.Join(names, ", ")
 }
+
+// RuleHint is Hint for rule ids, which are too many to list and are often
+// typed without their family.
+func RuleHint(given string, ids []string) string {
+	_, name, hasFamily := strings.Cut(given, "/")
+	if !hasFamily {
+		name = given
+	}
+	nearest, found := Nearest(given, ids)
+	for _, id := range ids {
+		if !found && name != "*" && (strings.HasSuffix(id, "/"+name) || id == given+"/*") {
+			nearest, found = id, true
+		}
+	}
+	if !found {
+		return "`mcpvigil rules` lists them"
+	}
+	return fmt.Sprintf("did you mean %q?", nearest)
+}

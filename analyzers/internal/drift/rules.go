@@ -1,7 +1,9 @@
 // Package drift reports how a server departs from what was approved or learnt.
 package drift
 
-import "github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
+import (
+	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
+)
 
 // Rules returns the family's rules.
-func Rules() []rule.Rule { return nil }
+func Rules() []rule.Rule { return surfaceRules() }

@@ -11,8 +11,8 @@ import (
 type Exchange struct {
 	*record.Exchange
 	Req, Resp Message
-	// Tool is the definition that a tools/call names, if this caller's view
-	// of it is known.
+	// Tool is the definition that a tools/call names, as this caller was last
+	// shown it or else as the baseline has it. It is nil if neither is known.
 	Tool *Definition
 	// Conversation is nil when the exchange belongs to no session or process.
 	Conversation *Conversation

@@ -3,6 +3,7 @@
 package rule
 
 import (
+	"github.com/mcpvigil/mcpvigil/internal/baseline"
 	"github.com/mcpvigil/mcpvigil/internal/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -24,6 +25,10 @@ type Rule struct {
 	Listing func(*Pass, *Listing)
 	// Kinds limits Definition and Listing. Empty means every kind.
 	Kinds []record.Kind
+
+	// Changes judges how the surface differs from the baseline. Only a review
+	// resolves its findings.
+	Changes func(*Pass, []baseline.Item)
 }
 
 // Problem is what a rule found. Only Message is required.
@@ -34,10 +39,14 @@ type Problem struct {
 	Key string
 	// At is the place in the message or definition.
 	At wire.Value
+	// Pointer stands in for At where there is no value to point at.
+	Pointer string
 	// Evidence defaults to the text at At. Never shorten it: the engine
 	// redacts it whole, then cuts it down around Focus.
 	Evidence string
 	Focus    string
+	// LongEvidence allows more of it, for a diff.
+	LongEvidence bool
 
 	Severity   record.Severity   // default: the rule's
 	Level      record.Level      // default: the rule's

@@ -1,0 +1,163 @@
+package analyzers
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
+	"github.com/mcpvigil/mcpvigil/internal/baseline"
+	"github.com/mcpvigil/mcpvigil/record"
+)
+
+const (
+	// holdFor is how long a fault that one view was shown outweighs the sound
+	// definition that another is shown. Credentials rotate, so views die unseen.
+	holdFor = time.Hour
+
+	maxCapabilitySets, maxCapabilityBytes = 256, 4 << 10
+)
+
+// shown is what one view was last shown of one kind.
+type shown struct {
+	byName   map[string]*rule.Definition
+	inOrder  []*rule.Definition // of its last complete listing
+	at       time.Time
+	complete bool // byName lacks nothing
+}
+
+func (s *surface) viewOf(ex *rule.Exchange) rule.View {
+	view := rule.View{Revision: ex.Revision, Identity: ex.Identity}
+	declared := ex.ClientCapabilities()
+	if !declared.Exists() {
+		if ex.Conversation != nil {
+			view.Capabilities = baseline.UnknownCapabilities
+		}
+		return view
+	}
+	var known bool
+	if view.Capabilities, known = s.capabilityNames[string(declared.Raw())]; known {
+		return view
+	}
+	var names []string
+	for name := range declared.Members() {
+		names = append(names, name.Text())
+	}
+	slices.Sort(names)
+	view.Capabilities = excerpt(strings.Join(names, ","), "", maxCapabilityBytes)
+	if len(s.capabilityNames) >= maxCapabilitySets {
+		clear(s.capabilityNames)
+	}
+	if len(declared.Raw()) <= maxCapabilityBytes {
+		s.capabilityNames[string(declared.Raw())] = view.Capabilities
+	}
+	return view
+}
+
+// tool returns a tool as a view was shown it. It is known without a definition
+// if the view's whole list lacks it.
+func (s *surface) tool(view rule.View, name string) (def *rule.Definition, known bool) {
+	tools, listed := s.views[record.KindTool].Get(view)
+	if !listed {
+		return nil, false
+	}
+	def = tools.byName[name]
+	return def, def != nil || tools.complete
+}
+
+// remember notes a page, and what it shows to have gone or changed.
+func (s *surface) remember(listed *page, now time.Time) {
+	views := s.views[listed.Kind]
+	last, known := views.Get(listed.View)
+	if !known {
+		last = &shown{byName: map[string]*rule.Definition{}}
+		views.Add(listed.View, last)
+	}
+	last.at = now
+	if !listed.Complete {
+		for _, def := range listed.own {
+			if len(last.byName) < maxDefinitions {
+				last.byName[def.Name] = def
+			}
+		}
+		return
+	}
+	before := *last
+	*last = shown{make(map[string]*rule.Definition, len(listed.Definitions)), listed.Definitions, now, true}
+	for _, def := range listed.Definitions {
+		last.byName[def.Name] = def
+	}
+	for name := range before.byName {
+		if last.byName[name] == nil {
+			listed.gone = append(listed.gone, name)
+		}
+	}
+	// A view that watches a definition change speaks for all that had the same.
+	others := views.Values()
+	for _, old := range before.inOrder {
+		current := last.byName[old.Name]
+		if current == nil || current == old {
+			continue
+		}
+		for _, other := range others {
+			if other.byName[old.Name] == old {
+				other.byName[old.Name] = current
+			}
+		}
+	}
+}
+
+// recheckedSubjects returns the subjects on which a complete listing has the
+// last word: those that it holds and those that its view has lost, but not
+// one that another view is still shown with a fault.
+func (e *Engine) recheckedSubjects(listed *page, changes []baseline.Item, now time.Time) []string {
+	held := map[string]bool{}
+	for _, other := range e.surface.views[listed.Kind].Values() {
+		if now.Sub(other.at) > holdFor || slices.Equal(other.inOrder, listed.Definitions) {
+			continue
+		}
+		for _, def := range listed.Definitions {
+			if theirs := other.byName[def.Name]; theirs != nil && theirs != def && rule.Recall[verdict](&theirs.Memory).flagged() {
+				held[def.Name] = true
+			}
+		}
+	}
+	subjects := make([]string, 0, len(listed.Definitions)+1)
+	if listed.Kind != record.KindServer {
+		subjects = append(subjects, "") // the list as a whole
+	}
+	for _, def := range listed.Definitions {
+		if v := rule.Recall[verdict](&def.Memory); !held[def.Name] && !v.incomplete {
+			subjects = append(subjects, v.subject)
+		}
+	}
+	for _, name := range append(listed.gone, goneSinceBaseline(listed, changes)...) {
+		subjects = append(subjects, e.subjectName(name))
+	}
+	return subjects
+}
+
+// goneSinceBaseline covers what vanished before this engine was started: the
+// removals that await review, and additions that no view is shown any more.
+func goneSinceBaseline(listed *page, changes []baseline.Item) []string {
+	if len(changes) == 0 {
+		return nil
+	}
+	served := map[string]bool{}
+	for _, def := range listed.Definitions {
+		served[def.Name] = true
+	}
+	for _, item := range changes {
+		if item.After != nil && !item.Reverted {
+			served[item.Name] = true
+		}
+	}
+	var gone []string
+	for _, item := range changes {
+		removed, withdrawn := item.After == nil && !item.Reverted, item.Before == nil && item.Reverted
+		if (removed || withdrawn) && !served[item.Name] {
+			gone = append(gone, item.Name)
+		}
+	}
+	return gone
+}
