@@ -65,13 +65,9 @@ func (e *Engine) judgeChanges(out *Judgement, listing *rule.Listing, now time.Ti
 	if e.approved == nil {
 		return nil
 	}
-	identity := listing.View.Identity
-	if identity != "" && !e.options.Recorded {
-		identity = e.redactor.Hash(identity)
-	}
 	observed := baseline.Listing{
 		Kind: listing.Kind, Complete: listing.Complete,
-		View:        baseline.NewView(listing.View.Revision, listing.View.Capabilities, identity),
+		View:        baseline.NewView(listing.View.Revision, listing.View.Capabilities, e.keyed(listing.View.Identity)),
 		Definitions: make([]baseline.Definition, len(listing.Definitions)),
 	}
 	for i, def := range listing.Definitions {

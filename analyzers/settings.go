@@ -78,7 +78,9 @@ func textRules(settings []configs.TextRule) ([]rule.Rule, error) {
 	return rules, nil
 }
 
-func (t textRule) looksIn(place configs.Place) bool { return len(t.In) == 0 || slices.Contains(t.In, place) }
+func (t textRule) looksIn(place configs.Place) bool {
+	return len(t.In) == 0 || slices.Contains(t.In, place)
+}
 
 func (t textRule) exchange(p *rule.Pass, ex *rule.Exchange) {
 	if t.looksIn(configs.InRequests) {

@@ -96,7 +96,9 @@ func (s *surface) add(ex *rule.Exchange, now time.Time) *page {
 
 // join puts a page after those whose cursor it answers.
 func (s *surface) join(listed *page, ex *rule.Exchange, section baseline.Section) {
-	key := func(cursor wire.Value) pageKey { return pageKey{listed.Kind, listed.View, sha256.Sum256(cursor.Bytes())} }
+	key := func(cursor wire.Value) pageKey {
+		return pageKey{listed.Kind, listed.View, sha256.Sum256(cursor.Bytes())}
+	}
 	if cursor := ex.Req.Params.Get("cursor"); cursor.Given() {
 		earlier, joined := s.open.Get(key(cursor))
 		if joined {

@@ -189,19 +189,19 @@ func (t *Tracker) absorb(listing Listing) (overflow []Definition) {
 		}
 		return nil
 	}
-	j := t.judge()
+	j, expects := t.judge(), t.expectation(listing.Kind, listing.View)
 	found := survey{Listing: listing, listed: map[string]bool{}, unapproved: map[string][]Definition{}}
 	var newlyShown []string
 	for _, def := range listing.Definitions {
 		found.listed[def.Name] = true
 		if _, differs := j.compare(def, listing.View); differs {
 			found.unapproved[def.Name] = append(found.unapproved[def.Name], def)
-		} else if j.current[def.Kind][def.Name] != nil && !t.expects(def.Kind, listing.View, def.Name) {
+		} else if j.current[def.Kind][def.Name] != nil && !expects(def.Name) {
 			newlyShown = append(newlyShown, def.Name)
 		}
 	}
 	for name := range j.current[listing.Kind] {
-		if listing.Complete && !found.listed[name] && j.owed(listing.Kind, name) && t.expects(listing.Kind, listing.View, name) {
+		if listing.Complete && !found.listed[name] && j.owed(listing.Kind, name) && expects(name) {
 			found.unapproved[name] = []Definition{{Kind: listing.Kind, Name: name}}
 		}
 	}
@@ -215,17 +215,41 @@ func (t *Tracker) absorb(listing Listing) (overflow []Definition) {
 	return overflow
 }
 
-// expects reports whether a view is known to be shown a name. A baseline that
-// was made from a plain list has no views, and holds for every caller. A
-// comparison with a fixed baseline has no history and brings credentials of its
-// own, so there any caller with the same capabilities or fewer will do.
-func (t *Tracker) expects(kind record.Kind, view View, name string) bool {
-	return t.pending.hasShown(kind, view, name) || slices.ContainsFunc(t.baseline.current[kind][name], func(e entry) bool {
-		if !t.learns {
-			return len(e.views) == 0 || slices.ContainsFunc(e.views, view.outranks)
+// expectation returns a test of whether a view is known to be shown a name.
+func (t *Tracker) expectation(kind record.Kind, view View) func(name string) bool {
+	approved := t.baseline.current[kind]
+	if t.learns {
+		// An entry from a plain list has no views, and may be for some callers only.
+		return func(name string) bool {
+			return t.pending.hasShown(kind, view, name) || slices.ContainsFunc(approved[name], func(e entry) bool {
+				return slices.Contains(e.views, view) || (len(e.views) == 0 && view.identity() == "")
+			})
 		}
-		return len(e.views) == 0 || slices.Contains(e.views, view)
-	})
+	}
+	// A scan has no history and credentials of its own. It is owed what its own
+	// identity was shown, or else what every identity was.
+	identities := map[string]bool{}
+	for _, variants := range approved {
+		for _, e := range variants {
+			for _, other := range e.views {
+				identities[other.identity()] = true
+			}
+		}
+	}
+	return func(name string) bool {
+		shownTo := map[string]bool{}
+		for _, e := range approved[name] {
+			if len(e.views) == 0 {
+				return true
+			}
+			for _, other := range e.views {
+				if view.outranks(other) {
+					shownTo[other.identity()] = true
+				}
+			}
+		}
+		return shownTo[view.identity()] || len(shownTo) == len(identities)
+	}
 }
 
 // Approves reports whether a definition is approved now. If not, the item says

@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -66,19 +65,12 @@ func parse(stored []byte) *node {
 	return build(v, strings.Clone, 0)
 }
 
-var (
-	redactor  = sync.OnceValue(func() *redact.Redactor { return redact.New([]byte("baseline")) })
-	keyedPart = regexp.MustCompile(`(\[REDACTED:[^:\]]+):[0-9a-f]+\]`)
-)
+var redactor = sync.OnceValue(func() *redact.Redactor { return redact.New([]byte("baseline")) })
 
 // withoutSecrets leaves placeholders that hold no hash, so that a baseline
 // means the same under every key and can be published.
 func withoutSecrets(text string) string {
-	text = redactor().Secrets(strings.ToValidUTF8(text, "\uFFFD"))
-	if strings.Contains(text, "[REDACTED:") {
-		return keyedPart.ReplaceAllString(text, "$1]")
-	}
-	return text
+	return redact.WithoutHashes(redactor().Secrets(strings.ToValidUTF8(text, "\uFFFD")))
 }
 
 func (n *node) is(kind wire.Kind) bool { return n != nil && n.kind == kind }

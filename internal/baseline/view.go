@@ -40,6 +40,8 @@ func (v View) capabilities() []string {
 	return strings.FieldsFunc(declared, func(r rune) bool { return r == ',' })
 }
 
+func (v View) identity() string { return string(v[strings.LastIndexByte(string(v), '/')+1:]) }
+
 func (v View) revision() record.Revision {
 	revision, _, _ := strings.Cut(string(v), "/")
 	return record.Revision(revision)
