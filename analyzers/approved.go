@@ -43,6 +43,14 @@ func openBaseline(options Options) (*approvedSurface, error) {
 	return approved, nil
 }
 
+// learnInMemory makes an engine without a baseline take its first listings for one.
+func (e *Engine) learnInMemory() {
+	if e.approved == nil {
+		ignore, _ := baseline.NewIgnore(e.options.Drift) // New has accepted it
+		e.approved = &approvedSurface{tracker: baseline.InMemory(ignore), tools: map[string]*rule.Definition{}}
+	}
+}
+
 // tool returns the approved definition of a tool, unless that is in doubt.
 func (a *approvedSurface) tool(name string) *rule.Definition {
 	stored, settled := a.tracker.Settled(record.KindTool, name)

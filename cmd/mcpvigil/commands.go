@@ -13,6 +13,9 @@ func (a *app) commands() []*cobra.Command {
 		a.auditCommand(),
 		a.configCommand(),
 		a.caCommand(),
+		a.checkCommand(),
+		a.diffCommand(),
+		a.rulesCommand(),
 		a.versionCommand(),
 	}
 }

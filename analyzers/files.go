@@ -1,0 +1,245 @@
+package analyzers
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mcpvigil/mcpvigil/internal/baseline"
+	"github.com/mcpvigil/mcpvigil/internal/saved"
+	"github.com/mcpvigil/mcpvigil/record"
+)
+
+// CheckFiles judges saved tool lists, baselines and traffic exports. Each file
+// is a target named by its stem, and all are peers, so options.Target is unused.
+func CheckFiles(options Options, paths ...string) (*record.Result, error) {
+	files, err := readAll(paths)
+	if err != nil {
+		return nil, err
+	}
+	options.Recorded, options.TrackChecks, options.Learn = true, true, false
+	if options.Key == nil {
+		options.Key = []byte(rand.Text())
+	}
+	run := &fileRun{options: options, result: &record.Result{Command: "check", Started: time.Now()}, byID: map[string]int{}}
+	names := targetNames(files)
+	for i, file := range files {
+		check := run.surface
+		if file.IsTraffic() {
+			check = run.traffic
+		}
+		if err := check(file, names[i]); err != nil {
+			return nil, err
+		}
+		run.noteFlattened(file)
+	}
+	if len(files) == 1 {
+		run.result.Target = names[0]
+	}
+	run.result.Finished = time.Now()
+	return run.result, nil
+}
+
+// readAll names every file that cannot be read, not just the first.
+func readAll(paths []string) (files []*saved.File, err error) {
+	seen := map[string]bool{}
+	for _, path := range paths {
+		if !seen[filepath.Clean(path)] {
+			seen[filepath.Clean(path)] = true
+			file, readErr := saved.Read(path)
+			files, err = append(files, file), errors.Join(err, readErr)
+		}
+	}
+	return files, err
+}
+
+// targetNames gives files that share a stem their whole paths as names.
+func targetNames(files []*saved.File) []string {
+	uses := map[string]int{}
+	for _, file := range files {
+		uses[file.Stem()]++
+	}
+	names := make([]string, len(files))
+	for i, file := range files {
+		if names[i] = file.Stem(); uses[names[i]] > 1 {
+			names[i] = filepath.ToSlash(file.Path)
+		}
+	}
+	return names
+}
+
+// fileRun gathers the result of several files.
+type fileRun struct {
+	options Options
+	result  *record.Result
+	byID    map[string]int // positions in result.Findings
+}
+
+func (r *fileRun) engine(target string, origin record.Origin) (*Engine, error) {
+	options := r.options
+	options.Target, options.Origin = target, origin
+	engine, err := New(options)
+	r.options.Peer = cmp.Or(r.options.Peer, engine)
+	return engine, err
+}
+
+// add counts a repeated finding, and keeps its gravest sighting.
+func (r *fileRun) add(finding record.Finding, file *saved.File, line int) {
+	finding.File, finding.Line = filepath.ToSlash(file.Path), line
+	at, repeated := r.byID[finding.ID]
+	if !repeated {
+		r.byID[finding.ID] = len(r.result.Findings)
+		r.result.Findings = append(r.result.Findings, finding)
+		return
+	}
+	kept := &r.result.Findings[at]
+	count, first := kept.Count+finding.Count, kept.FirstSeen
+	if !kept.Severity.AtLeast(finding.Severity) {
+		*kept = finding
+	}
+	kept.Count, kept.FirstSeen, kept.LastSeen = count, first, finding.LastSeen
+}
+
+func (r *fileRun) notePartial(format string, args ...any) {
+	r.result.Partial = strings.TrimPrefix(r.result.Partial+"; "+fmt.Sprintf(format, args...), "; ")
+}
+
+func (r *fileRun) noteFlattened(file *saved.File) {
+	if file.Flattened {
+		r.notePartial("%s nests a value too deeply to read, and what lies that deep was not analysed", file.Path)
+	}
+}
+
+func (r *fileRun) notePages(file *saved.File) {
+	for _, section := range baseline.Sections {
+		if file.Partial(section.Kind) {
+			r.notePartial("%s has a nextCursor, so it holds only some of the %s", file.Path, section.Member)
+		}
+	}
+}
+
+func (r *fileRun) surface(file *saved.File, target string) error {
+	engine, err := r.engine(target, record.OriginLive)
+	if err != nil {
+		return err
+	}
+	for _, ex := range file.Listings() {
+		for _, finding := range engine.Analyze(ex).Findings {
+			// A file's facts about its server do not amount to a whole initialize result.
+			if ex.Method != "initialize" || !strings.HasPrefix(finding.Rule, "protocol/") {
+				r.add(finding, file, file.Line(finding.Kind, finding.Subject, finding.Pointer))
+			}
+		}
+	}
+	// The envelopes are our own, so that they are sound says nothing of the server.
+	onDefinitions := map[string]bool{}
+	for _, active := range engine.rules {
+		onDefinitions[active.ID] = active.Definition != nil || active.Listing != nil || active.Changes != nil
+	}
+	for _, check := range engine.Checks() {
+		aboutHandshake := check.Kind == record.KindServer && strings.HasPrefix(check.Rule, "protocol/")
+		if !aboutHandshake && (onDefinitions[check.Rule] || check.Status == record.StatusFailed) {
+			r.result.Checks = append(r.result.Checks, check)
+		}
+	}
+	r.notePages(file)
+	return nil
+}
+
+// traffic keeps the servers of one export apart, and their scans from their agents.
+func (r *fileRun) traffic(file *saved.File, target string) error {
+	type source struct {
+		target string
+		origin record.Origin
+	}
+	several := slices.ContainsFunc(file.Traffic, func(ex saved.Exchange) bool { return ex.Target != file.Traffic[0].Target })
+	engines := map[source]*Engine{}
+	lastID := map[source]uint64{}
+	for _, ex := range file.Traffic {
+		from := source{ex.Target, ex.Origin}
+		if engines[from] == nil {
+			name := target
+			if several {
+				name += "/" + ex.Target
+			}
+			engine, err := r.engine(name, ex.Origin)
+			if err != nil {
+				return err
+			}
+			engine.learnInMemory()
+			engines[from] = engine
+		}
+		// An export may be filtered, so only exchanges that follow each other show an absence.
+		if last := lastID[from]; last != 0 && ex.ID != last+1 {
+			engines[from].Gap()
+		}
+		lastID[from] = ex.ID
+		for _, finding := range engines[from].Analyze(ex.Exchange).Findings {
+			if several {
+				finding.Target, finding.Message = target, "on "+engines[from].subjectName(ex.Target)+": "+finding.Message
+			}
+			r.add(finding, file, ex.Line)
+		}
+	}
+	for _, from := range slices.SortedFunc(maps.Keys(engines), func(a, b source) int {
+		return cmp.Or(cmp.Compare(a.target, b.target), cmp.Compare(a.origin, b.origin))
+	}) {
+		for _, check := range engines[from].Checks() {
+			check.Target = target
+			r.result.Checks = append(r.result.Checks, check)
+		}
+	}
+	return nil
+}
+
+// DiffFiles reports the drift between two saved tool lists or baselines. The
+// target's name defaults to the stem of the second.
+func DiffFiles(options Options, beforePath, afterPath string) (*record.Result, error) {
+	before, beforeErr := saved.ReadSurface(beforePath)
+	after, afterErr := saved.ReadSurface(afterPath)
+	ignore, ignoreErr := baseline.NewIgnore(options.Drift)
+	if err := errors.Join(beforeErr, afterErr, ignoreErr); err != nil {
+		return nil, err
+	}
+	options.Recorded, options.TrackChecks, options.BaselineFile = true, true, ""
+	target := cmp.Or(options.Target, after.Stem())
+	run := &fileRun{options: options, result: &record.Result{Command: "diff", Target: target, Started: time.Now()}, byID: map[string]int{}}
+	engine, err := run.engine(target, record.OriginLive)
+	if err != nil {
+		return nil, err
+	}
+
+	was, is := before.Baseline(), after.Baseline()
+	items := slices.DeleteFunc(baseline.Diff(was, is, ignore), func(item baseline.Item) bool {
+		return (item.Before == nil && before.Partial(item.Kind)) || (item.After == nil && after.Partial(item.Kind))
+	})
+	var out Judgement
+	compared := false
+	for _, section := range baseline.Sections {
+		if kind := section.Kind; was.Has(kind) && is.Has(kind) {
+			ofKind := slices.DeleteFunc(slices.Clone(items), func(item baseline.Item) bool { return item.Kind != kind })
+			engine.reportChanges(&out, ofKind, kind, !before.Partial(kind) && !after.Partial(kind), time.Time{})
+			compared = true
+		} else if was.Has(kind) != is.Has(kind) {
+			engine.options.Logger.Warn("only one of the files has this part, so it was not compared", "part", section.Member)
+		}
+	}
+	if !compared {
+		return nil, fmt.Errorf("%s and %s have no list in common, so there is nothing to compare", before.Path, after.Path)
+	}
+	for _, finding := range out.Findings {
+		run.add(finding, after, after.Line(finding.Kind, finding.Subject, finding.Pointer))
+	}
+	for _, file := range []*saved.File{before, after} {
+		run.notePages(file)
+		run.noteFlattened(file)
+	}
+	run.result.Checks, run.result.Finished = engine.Checks(), time.Now()
+	return run.result, nil
+}
