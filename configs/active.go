@@ -24,4 +24,10 @@ type Active struct {
 	Every time.Duration `yaml:"every"`
 	// Headers are the scan's own credentials. Recorded ones are never used.
 	Headers map[string]string `yaml:"headers"`
+	// Arguments gives a tool's or a prompt's working arguments, as a JSON
+	// object in a string. A scan sends them many times, changing one at a time.
+	Arguments map[string]string `yaml:"arguments"`
+	// Callback is a host:port of this machine that the server can reach. A
+	// scan listens there. Without it, only a local server is tested for callbacks.
+	Callback string `yaml:"callback"`
 }

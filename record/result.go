@@ -82,6 +82,7 @@ type Result struct {
 
 	Server   *ServerInfo `json:"server,omitempty"`
 	Coverage *Coverage   `json:"coverage,omitempty"`
+	Probing  *Probing    `json:"probing,omitempty"`
 	Findings []Finding   `json:"findings"`
 	Checks   []Check     `json:"checks,omitempty"`
 }

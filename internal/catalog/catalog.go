@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/mcpvigil/mcpvigil/active"
 	"github.com/mcpvigil/mcpvigil/analyzers"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -13,6 +14,7 @@ import (
 var all = sync.OnceValue(func() []record.Rule {
 	rules := slices.Concat(
 		analyzers.Rules(),
+		active.Rules(),
 	)
 	slices.SortStableFunc(rules, func(a, b record.Rule) int { return strings.Compare(a.ID, b.ID) })
 	return slices.CompactFunc(rules, func(a, b record.Rule) bool { return a.ID == b.ID })

@@ -1,0 +1,200 @@
+package probe
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/mcpvigil/mcpvigil/active/internal/link"
+	"github.com/mcpvigil/mcpvigil/internal/child"
+	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/record"
+)
+
+const (
+	// pulsePatience is how long a server has to show that it lives.
+	pulsePatience = 3 * time.Second
+	// comebackPatience is how long a server at a URL has to come back.
+	comebackPatience = 5 * time.Second
+)
+
+// Conn is a conversation, and for a command a process, whose requests pass the guards.
+type Conn struct {
+	scan *Scan
+	link *link.Conn
+}
+
+// Connect opens the scan's own conversation.
+func (s *Scan) Connect(ctx context.Context) error {
+	if err := s.admit(ctx, &link.Request{Probe: listingProbe}); err != nil {
+		return err
+	}
+	conn, err := link.Open(ctx, s.Link)
+	if err == nil {
+		s.shared.Store(conn)
+		s.setRevision(conn.Revision())
+	}
+	return err
+}
+
+// Shared describes the scan's own conversation. Send to it with Scan.Send, and do not close it.
+func (s *Scan) Shared() Conn { return Conn{s, s.shared.Load()} }
+
+// Open opens a fresh conversation, for probes that may spoil one. Adjust, if
+// set, changes the config first. The caller closes it.
+func (s *Scan) Open(ctx context.Context, probe string, adjust func(*link.Config)) (Conn, error) {
+	return s.fresh(ctx, probe, adjust, link.Open)
+}
+
+// Dial is Open without the opening: no message has been sent.
+func (s *Scan) Dial(ctx context.Context, probe string, adjust func(*link.Config)) (Conn, error) {
+	return s.fresh(ctx, probe, adjust, link.Dial)
+}
+
+func (s *Scan) fresh(ctx context.Context, probe string, adjust func(*link.Config),
+	connect func(context.Context, link.Config) (*link.Conn, error),
+) (Conn, error) {
+	config := s.Link
+	if shared := s.shared.Load(); shared != nil {
+		config = shared.Again()
+	}
+	if adjust != nil {
+		adjust(&config)
+	}
+	if err := s.admit(ctx, &link.Request{Probe: probe, Method: "(a fresh connection)"}); err != nil {
+		return Conn{}, err
+	}
+	conn, err := connect(ctx, config)
+	return Conn{s, conn}, err
+}
+
+// Send sends a request. Nothing is restarted after it.
+func (c Conn) Send(ctx context.Context, request *link.Request) *link.Reply {
+	return c.scan.guard(ctx, request, func() *link.Reply { return c.link.Do(ctx, c.scan.timed(request)) })
+}
+
+// Close ends the session, and the process if there is one.
+func (c Conn) Close() { c.link.Close() }
+
+// Encode returns a well-formed message with a fresh id, to bend and send as Raw.
+func (c Conn) Encode(method string, params []byte, notification bool) []byte {
+	return c.link.Encode(method, params, notification)
+}
+
+// Transport returns the transport in use.
+func (c Conn) Transport() record.Transport { return c.link.Transport() }
+
+// Revision returns the negotiated revision.
+func (c Conn) Revision() record.Revision { return c.link.Revision() }
+
+// Session returns the Mcp-Session-Id, if there is one.
+func (c Conn) Session() string { return c.link.Session() }
+
+// Opening returns the result of initialize or server/discover.
+func (c Conn) Opening() wire.Value { return c.link.Opening() }
+
+// Process returns the server's process, or nil for a URL.
+func (c Conn) Process() *child.Process { return c.link.Process() }
+
+// Gone reports whether the process or the event stream has ended.
+func (c Conn) Gone() bool { return c.link.Gone() }
+
+// Pulse returns the lightest request that the server must answer.
+func (c Conn) Pulse(probe string) *link.Request {
+	if c.Revision().Stateless() {
+		return &link.Request{Probe: probe, Method: "server/discover"}
+	}
+	return &link.Request{Probe: probe, Method: "ping"}
+}
+
+// timed gives the scan's timeout to a request that waits for a response and has none.
+func (s *Scan) timed(request *link.Request) *link.Request {
+	if request.Timeout != 0 || request.Notification || request.Raw != nil || request.Verb != "" {
+		return request
+	}
+	timed := *request
+	timed.Timeout = s.Limits.Timeout
+	return &timed
+}
+
+func (s *Scan) sendShared(ctx context.Context, request *link.Request) *link.Reply {
+	conn := s.shared.Load()
+	if conn.Gone() {
+		s.recover(ctx, conn)
+		conn = s.shared.Load()
+	}
+	reply := conn.Do(ctx, s.timed(request))
+	sessionEnded := reply.Status == http.StatusNotFound && conn.Session() != "" &&
+		request.Header == nil && request.URL == "" && !request.Anonymous && !request.Faulty
+	if (reply.Err == nil && !sessionEnded) || ctx.Err() != nil || request.URL != "" {
+		return reply
+	}
+	if s.recover(ctx, conn) {
+		if sessionEnded && ctx.Err() == nil {
+			return s.shared.Load().Do(ctx, s.timed(request))
+		}
+		reply.Fatal, reply.LastWords = true, conn.LastWords()
+	}
+	return reply
+}
+
+// recover replaces the conversation if the server no longer answers on it, and
+// reports whether that was so. If there is no way back, it stops the scan.
+func (s *Scan) recover(ctx context.Context, conn *link.Conn) (wasDown bool) {
+	s.recovering.Lock()
+	defer s.recovering.Unlock()
+	if s.shared.Load() != conn {
+		return true
+	}
+	if !conn.Gone() {
+		pulse := Conn{s, conn}.Pulse("recovery")
+		pulse.Timeout = min(pulsePatience, s.Limits.Timeout)
+		reply := conn.Do(ctx, pulse)
+		if reply.Err == nil && reply.Status != http.StatusNotFound && (reply.IsResponse() || !Troubled(reply)) {
+			return false
+		}
+		if ctx.Err() != nil {
+			return errors.Is(context.Cause(ctx), errNoComeback)
+		}
+		if reply.Status == http.StatusNotFound {
+			s.restarts.Add(-1) // a session may end at any time
+		}
+	}
+	s.restarts.Add(1)
+	conn.Close()
+	config := conn.Again()
+	if conn.Process() == nil {
+		config.Timeout = s.Limits.Timeout
+	}
+	for deadline := time.Now().Add(comebackPatience); ; {
+		next, err := link.Open(ctx, config)
+		if err == nil {
+			s.shared.Store(next)
+			return true
+		}
+		if time.Now().After(deadline) || !Sleep(ctx, 250*time.Millisecond) {
+			s.stop(fmt.Errorf("%w: %w", errNoComeback, err))
+			return true
+		}
+	}
+}
+
+var errNoComeback = errors.New("the server stopped answering and did not come back")
+
+// Restarts counts the times that the server was found dead or frozen.
+func (s *Scan) Restarts() int { return int(s.restarts.Load()) }
+
+func (s *Scan) planned(request *link.Request) record.PlannedRequest {
+	params, _ := wire.Parse(request.Params)
+	text := string(request.Params)
+	if request.Raw != nil {
+		text = string(request.Raw)
+	}
+	return record.PlannedRequest{
+		Probe: request.Probe, Method: cmp.Or(request.Method, request.Verb, "(raw)"),
+		Name: s.Scrub(cmp.Or(params.Get("name").Text(), params.Get("uri").Text()), maxSubject), Params: s.Scrub(text, maxPlanned),
+	}
+}

@@ -1,0 +1,160 @@
+// Package probe is what a scan's families work with: the one guarded sender,
+// the server's surface, and the ledger of checks and findings.
+package probe
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"net"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/mcpvigil/mcpvigil/active/internal/link"
+	"github.com/mcpvigil/mcpvigil/analyzers"
+	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/record"
+)
+
+// Family is a group of probes that can be chosen or skipped as one. Families
+// run one after the other.
+type Family struct {
+	Name    string
+	Summary string
+	// Profiles are those that include it, besides "full".
+	Profiles []string
+	// Modules are inspector-assessment's names for it.
+	Modules []string
+	// Stress marks load and oversized input, which a monitored target must allow.
+	Stress bool
+	Rules  []record.Rule
+	Run    func(context.Context, *Scan)
+}
+
+// Limits bound what a scan sends. All are set.
+type Limits struct {
+	Rate        float64 // requests a second
+	Concurrency int
+	Requests    int
+	Duration    time.Duration
+	Timeout     time.Duration // of one request
+}
+
+// Config is a scan's settings, with every default applied.
+type Config struct {
+	Name    string
+	Link    link.Config
+	Consent Consent
+	Limits  Limits
+	Seed    uint64
+	DryRun  bool
+	Stress  bool
+
+	Traffic []*record.Exchange
+	// Arguments are the operator's, as JSON, by the name of a tool or prompt.
+	Arguments    map[string]string
+	ReplayWrites []string
+	// Invocation is the words after "mcpvigil scan" that name the target.
+	Invocation []string
+
+	Engine     analyzers.Options
+	OnExchange func(*record.Exchange)
+	// OnStep is told how much of the running family is done, from 0 to 1.
+	OnStep func(done float64)
+	Logger *slog.Logger
+}
+
+// Scan is one run against one server. Its methods are safe for concurrent use.
+type Scan struct {
+	Config
+	*ledger
+	sender
+
+	// Surface is what the server listed at the start.
+	Surface *Surface
+	// Subjects are the tools, prompts and resource templates.
+	Subjects []*Subject
+	// Callbacks is nil if the server cannot reach a listener of ours.
+	Callbacks *Listener
+	// Folders are the absolute paths that the server has named.
+	Folders []string
+	// Load is set by the family that measures it.
+	Load *record.Load
+}
+
+// Start prepares a scan and sends nothing. The context that it returns ends
+// when a guard stops the scan, with the reason as its cause.
+func Start(ctx context.Context, config Config) (context.Context, *Scan, error) {
+	ledger, err := newLedger(&config)
+	if err != nil {
+		return nil, nil, err
+	}
+	s := &Scan{Config: config, ledger: ledger}
+	s.Link.Observe = ledger.observe
+	return s.arm(ctx), s, nil
+}
+
+// Close ends the conversation, the server's process and the listener.
+func (s *Scan) Close() {
+	s.disarm()
+	if conn := s.shared.Load(); conn != nil {
+		conn.Close()
+	}
+	if s.Callbacks != nil {
+		s.Callbacks.close()
+	}
+}
+
+// Run runs one family, and accounts for the rules that it left without a check.
+func (s *Scan) Run(ctx context.Context, family Family) {
+	s.enter(family.Name)
+	if ctx.Err() == nil {
+		family.Run(ctx, s)
+	}
+	for _, rule := range family.Rules {
+		switch {
+		case s.checked(rule.ID):
+		case ctx.Err() != nil:
+			s.NotReached(rule, Server, "the scan ended early")
+		case s.DryRun:
+			s.NotReached(rule, Server, ErrDryRun.Error())
+		default:
+			s.NotApplicable(rule, Server, "the server offers nothing that this applies to")
+		}
+	}
+}
+
+// Rand returns a generator that depends only on the seed and the labels, so
+// that one probe's values do not depend on which others ran.
+func (s *Scan) Rand(labels ...string) *rand.Rand {
+	return rand.New(rand.NewChaCha8(sha256.Sum256(fmt.Appendf(nil, "%d %q", s.Seed, labels))))
+}
+
+// Marker begins every name that the scan makes up.
+func (s *Scan) Marker() string { return "mcpvigil" + Letters(s.Rand("marker"), 4) }
+
+// Unknown returns a name that the server does not have. Unless the operator
+// has named the tools to call, a call to it is allowed wherever any call is.
+func (s *Scan) Unknown() string { return s.Marker() + "_unknown" }
+
+// Letters returns random consonants, which spell no word.
+func Letters(random *rand.Rand, count int) string {
+	const consonants = "bcdfghjkmnpqrstvwxz"
+	letters := make([]byte, count)
+	for i := range letters {
+		letters[i] = consonants[random.IntN(len(consonants))]
+	}
+	return string(letters)
+}
+
+// IsLocal reports whether a target runs on this machine.
+func IsLocal(target configs.Target) bool {
+	address, err := url.Parse(target.URL)
+	if len(target.Command) > 0 || err != nil {
+		return err == nil
+	}
+	return strings.EqualFold(address.Hostname(), "localhost") || net.ParseIP(address.Hostname()).IsLoopback()
+}

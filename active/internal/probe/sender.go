@@ -1,0 +1,233 @@
+package probe
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+	"golang.org/x/time/rate"
+
+	"github.com/mcpvigil/mcpvigil/active/internal/link"
+	"github.com/mcpvigil/mcpvigil/record"
+)
+
+// Why the sender held a request back. Each is an ErrWithheld.
+var (
+	ErrWithheld   = errors.New("not sent")
+	ErrNotAllowed = fmt.Errorf("%w without consent", ErrWithheld)
+	ErrDryRun     = fmt.Errorf("%w in a dry run", ErrWithheld)
+)
+
+const (
+	// The breaker stops the scan at breakerFailures among the last breakerWindow requests.
+	breakerWindow   = 30
+	breakerFailures = 20
+
+	throttleRetries = 3
+	longestPause    = 30 * time.Second
+	maxPlanned      = 400 // bytes of one planned request
+)
+
+// sender holds the guards that every request passes.
+type sender struct {
+	stop   context.CancelCauseFunc
+	disarm func()
+	pace   *rate.Limiter
+	slots  *semaphore.Weighted
+
+	shared     atomic.Pointer[link.Conn]
+	recovering sync.Mutex
+	restarts   atomic.Int64
+	throttles  atomic.Int64
+
+	counting    sync.Mutex
+	sent        int
+	plan        []record.PlannedRequest
+	recent      []bool // which of the last requests failed
+	pausedUntil time.Time
+}
+
+func (s *Scan) arm(ctx context.Context) context.Context {
+	ctx, cancel := context.WithTimeoutCause(ctx, s.Limits.Duration,
+		fmt.Errorf("the time limit of %s ran out; raise --max-duration", s.Limits.Duration))
+	ctx, s.stop = context.WithCancelCause(ctx)
+	s.disarm = cancel
+	s.pace = rate.NewLimiter(rate.Limit(s.Limits.Rate), max(1, min(s.Limits.Concurrency, int(s.Limits.Rate/10))))
+	s.slots = semaphore.NewWeighted(int64(s.Limits.Concurrency))
+	return ctx
+}
+
+// Untested reports whether a reply says nothing of the server: the request was
+// held back, cancelled or throttled.
+func Untested(reply *link.Reply) bool {
+	return errors.Is(reply.Err, ErrWithheld) || (reply.Err != nil && reply.Outcome == record.OutcomeCancelled) ||
+		reply.Status == http.StatusTooManyRequests
+}
+
+// Why words a reply that is no success, as the reason of a check.
+func Why(reply *link.Reply) string {
+	switch {
+	case reply.Err != nil:
+		return reply.Err.Error()
+	case reply.Outcome == record.OutcomeInputRequired:
+		return "it asks for a user's input"
+	case !reply.IsResponse() && reply.Status >= http.StatusMultipleChoices:
+		return fmt.Sprintf("HTTP %d %s", reply.Status, http.StatusText(reply.Status))
+	}
+	return strings.Join(strings.Fields(Text(reply)), " ")
+}
+
+// Send sends a request on the scan's own conversation. If that leaves the
+// server dead or frozen, the reply is Fatal and the server is restarted or
+// reconnected to before Send returns.
+func (s *Scan) Send(ctx context.Context, request *link.Request) *link.Reply {
+	return s.guard(ctx, request, func() *link.Reply { return s.sendShared(ctx, request) })
+}
+
+type aloneKey struct{}
+
+// Alone runs work while no other request is in flight, so that a crash or a
+// delay can be laid at one request's door. The work sends one request at a time.
+func (s *Scan) Alone(ctx context.Context, work func(context.Context)) {
+	all := int64(s.Limits.Concurrency)
+	if ctx.Value(aloneKey{}) == nil && s.slots.Acquire(ctx, all) == nil {
+		defer s.slots.Release(all)
+	}
+	work(context.WithValue(ctx, aloneKey{}, true))
+}
+
+func (s *Scan) guard(ctx context.Context, request *link.Request, send func() *link.Reply) *link.Reply {
+	if err := s.consented(request); err != nil {
+		return link.Failed(err)
+	}
+	if ctx.Value(aloneKey{}) == nil && s.slots.Acquire(ctx, 1) == nil {
+		defer s.slots.Release(1)
+	}
+	for retries := 0; ; retries++ {
+		if err := s.admit(ctx, request); err != nil {
+			return link.Failed(err)
+		}
+		reply := send()
+		if ctx.Err() != nil && reply.Err != nil && !reply.Fatal {
+			return link.Failed(stopped(ctx))
+		}
+		s.watchErrors(request, reply)
+		if !s.backOff(reply) || retries == throttleRetries {
+			return reply
+		}
+	}
+}
+
+func stopped(ctx context.Context) error {
+	return fmt.Errorf("%w, as the scan ended early: %w", ErrWithheld, context.Cause(ctx))
+}
+
+// admit counts a request against the budget and waits for its turn.
+func (s *Scan) admit(ctx context.Context, request *link.Request) error {
+	if ctx.Err() != nil {
+		return stopped(ctx)
+	}
+	pause, err := s.count(request)
+	if err != nil {
+		return err
+	}
+	if pause = max(pause, s.pace.Reserve().Delay()); !Sleep(ctx, pause) {
+		return stopped(ctx)
+	}
+	return nil
+}
+
+func (s *Scan) count(request *link.Request) (pause time.Duration, err error) {
+	s.counting.Lock()
+	defer s.counting.Unlock()
+	if s.sent+len(s.plan) >= s.Limits.Requests {
+		err = fmt.Errorf("the budget of %d requests is spent; raise --max-requests", s.Limits.Requests)
+		s.stop(err)
+		return 0, fmt.Errorf("%w: %w", ErrWithheld, err)
+	}
+	if s.DryRun && request.Probe != listingProbe {
+		s.plan = append(s.plan, s.planned(request))
+		return 0, ErrDryRun
+	}
+	s.sent++
+	return time.Until(s.pausedUntil), nil
+}
+
+// Sleep waits, and reports whether the scan is still running.
+func Sleep(ctx context.Context, pause time.Duration) bool {
+	if pause > 0 {
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err() == nil
+}
+
+// backOff slows the whole scan when the server asks for that, and reports
+// whether the request was turned away unread.
+func (s *Scan) backOff(reply *link.Reply) (again bool) {
+	again = reply.Status == http.StatusTooManyRequests
+	if !again && reply.Status != http.StatusServiceUnavailable {
+		return false
+	}
+	s.throttles.Add(1)
+	pause := 250 * time.Millisecond
+	if seconds, err := strconv.ParseInt(reply.Header.Get("Retry-After"), 10, 32); err == nil {
+		pause = time.Duration(seconds) * time.Second
+	} else if until, err := http.ParseTime(reply.Header.Get("Retry-After")); err == nil {
+		pause = time.Until(until)
+	}
+	if pause > longestPause {
+		s.stop(fmt.Errorf("the server asked for a pause of %s; scan it later, with a lower --rate", pause.Round(time.Second)))
+	}
+	s.counting.Lock()
+	defer s.counting.Unlock()
+	if now := time.Now(); now.After(s.pausedUntil) {
+		s.pace.SetLimit(max(s.pace.Limit()/2, min(s.pace.Limit(), 2)))
+		s.pausedUntil = now.Add(pause)
+	}
+	return again
+}
+
+// Troubled reports whether a reply shows a server in trouble, rather than one that says no.
+func Troubled(reply *link.Reply) bool {
+	return !errors.Is(reply.Err, ErrWithheld) && (reply.Outcome == record.OutcomeTransportError ||
+		reply.Status >= http.StatusInternalServerError || reply.Status == http.StatusTooManyRequests)
+}
+
+// watchErrors is the breaker. Requests that are wrong on purpose say nothing of the server's health.
+func (s *Scan) watchErrors(request *link.Request, reply *link.Reply) {
+	if request.Faulty || request.Anonymous || request.URL != "" {
+		return
+	}
+	s.counting.Lock()
+	defer s.counting.Unlock()
+	s.recent = append(s.recent[max(0, len(s.recent)-breakerWindow+1):], Troubled(reply))
+	failures := 0
+	for _, failed := range s.recent {
+		if failed {
+			failures++
+		}
+	}
+	if failures >= breakerFailures {
+		s.stop(fmt.Errorf("%d of the last %d requests failed, so the scan stopped to spare the server", failures, len(s.recent)))
+	}
+}
+
+// Sent returns how many requests were sent, and those that a dry run held back.
+func (s *Scan) Sent() (int, []record.PlannedRequest) {
+	s.counting.Lock()
+	defer s.counting.Unlock()
+	return s.sent, s.plan
+}
+
+// Throttles counts the times that the server asked for less.
+func (s *Scan) Throttles() int { return int(s.throttles.Load()) }

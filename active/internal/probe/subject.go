@@ -1,0 +1,181 @@
+package probe
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/intent"
+	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/record"
+)
+
+// Subject is something that takes arguments: a tool, a prompt or a resource template.
+type Subject struct {
+	About
+	Definition wire.Value
+	// Schema is the tool's input schema, or one made from the arguments of a prompt or template.
+	Schema wire.Value
+	Intent intent.Tool
+	// MayWrite is set for every tool that is not beyond doubt read-only.
+	MayWrite bool
+
+	// Base is the arguments of the control call, as JSON, or of the best try at one.
+	Base []byte
+	// Source says where Base came from.
+	Source string
+	// Control is the text of the control call's reply, and Latency its time.
+	Control string
+	Latency time.Duration
+	// Works is set if the control call succeeded.
+	Works bool
+	// Obstacle says why it did not.
+	Obstacle string
+
+	Calls, Successes atomic.Int64
+
+	mu      sync.Mutex
+	refusal string
+}
+
+// Refusal says why the subject may not be called, or is empty.
+func (t *Subject) Refusal() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.refusal
+}
+
+// Withdraw ends all calls to the subject.
+func (t *Subject) Withdraw(reason string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.refusal = cmp.Or(t.refusal, reason)
+}
+
+// Adopt takes the surface as the one to probe.
+func (s *Scan) Adopt(surface *Surface) {
+	s.Surface = surface
+	byName := map[string]*Subject{}
+	for _, definition := range surface.Tools.Items {
+		name, words := definition.Get("name").Text(), intent.OfTool(definition)
+		if name == "" {
+			continue
+		}
+		tool := byName[name]
+		if tool == nil {
+			tool = &Subject{About: About{record.KindTool, name}, Definition: definition, Schema: definition.Get("inputSchema"), Intent: words}
+			byName[name], s.Subjects = tool, append(s.Subjects, tool)
+		}
+		// Of several tools with one name, any may be the one that runs.
+		readOnly, _ := words.ReadOnly()
+		tool.MayWrite = tool.MayWrite || !readOnly
+		tool.Withdraw(s.Consent.Refuses(name, words))
+	}
+	for _, definition := range surface.Prompts.Items {
+		s.AddReadable(About{record.KindPrompt, definition.Get("name").Text()}, definition, promptSchema(definition))
+	}
+	for _, definition := range surface.Templates.Items {
+		template := definition.Get("uriTemplate").Text()
+		s.AddReadable(About{record.KindTemplate, template}, definition, templateSchema(template))
+	}
+}
+
+// AddReadable adds a prompt or a template, unless the name is taken.
+func (s *Scan) AddReadable(about About, definition, schema wire.Value) {
+	if about.Name == "" || slices.ContainsFunc(s.Subjects, func(t *Subject) bool { return t.About == about }) {
+		return
+	}
+	subject := &Subject{About: about, Definition: definition, Schema: schema}
+	if s.Consent.Calls == configs.CallsNone {
+		subject.Withdraw("no calls are allowed")
+	}
+	s.Subjects = append(s.Subjects, subject)
+}
+
+// Tool returns the listed tool of that name, or nil.
+func (s *Scan) Tool(name string) *Subject {
+	for _, subject := range s.Subjects {
+		if subject.Kind == record.KindTool && subject.Name == name {
+			return subject
+		}
+	}
+	return nil
+}
+
+// slowCall is the latency from which a tool that may write is not waited for by the others.
+const slowCall = 200 * time.Millisecond
+
+// Each runs work on the subjects that may be called, and marks the rules as
+// not reached on the others. Tools that may write go last and, unless they are
+// slow, one at a time, as many servers lose data to overlapping writes.
+func (s *Scan) Each(ctx context.Context, subjects []*Subject, rules []record.Rule, work func(*Subject)) {
+	var done atomic.Int64
+	run := func(subject *Subject) {
+		reason := subject.Refusal()
+		if reason == "" && ctx.Err() != nil {
+			reason = "the scan ended early"
+		}
+		if reason == "" {
+			work(subject)
+		} else {
+			for _, rule := range rules {
+				s.NotReached(rule, subject.About, "not called: "+reason)
+			}
+		}
+		s.OnStep(float64(done.Add(1)) / float64(len(subjects)))
+	}
+	var lanes errgroup.Group
+	if lanes.SetLimit(s.Limits.Concurrency); s.DryRun {
+		lanes.SetLimit(1)
+	}
+	var inTurn []*Subject
+	for _, subject := range subjects {
+		if subject.MayWrite && subject.Latency < slowCall {
+			inTurn = append(inTurn, subject)
+			continue
+		}
+		lanes.Go(func() error {
+			run(subject)
+			return nil
+		})
+	}
+	_ = lanes.Wait() // no lane fails
+	for _, subject := range inTurn {
+		run(subject)
+	}
+}
+
+// Coverage says how far each tool was reached.
+func (s *Scan) Coverage() *record.Coverage {
+	coverage := &record.Coverage{Tools: []record.ToolCoverage{}}
+	for _, tool := range s.Subjects {
+		if tool.Kind != record.KindTool {
+			continue
+		}
+		entry := record.ToolCoverage{Name: s.name(tool.About), Status: record.NotReached, Calls: int(tool.Calls.Load())}
+		switch successes, refusal := tool.Successes.Load(), tool.Refusal(); {
+		case successes > 0:
+			entry.Status, entry.Reason = record.Reached, "with "+tool.Source
+			if !tool.Works {
+				entry.Reason = "by a probe, though its control call failed: " + tool.Obstacle
+			}
+			if tool.MayWrite {
+				entry.Reason += fmt.Sprintf("; %d calls succeeded and may have left things named %s…", successes, s.Marker())
+			}
+		case refusal != "" && entry.Calls == 0:
+			entry.Status, entry.Reason = record.NotAllowed, refusal
+		default:
+			entry.Reason = cmp.Or(tool.Obstacle, "no call was made")
+		}
+		entry.Reason = s.Scrub(entry.Reason, maxMessage)
+		coverage.Tools = append(coverage.Tools, entry)
+	}
+	return coverage
+}

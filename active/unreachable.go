@@ -1,0 +1,80 @@
+package active
+
+import (
+	"crypto/tls"
+	"errors"
+	"net"
+	"net/http"
+
+	"github.com/mcpvigil/mcpvigil/active/internal/link"
+	"github.com/mcpvigil/mcpvigil/active/internal/probe"
+	"github.com/mcpvigil/mcpvigil/internal/child"
+)
+
+// openingError is a failed opening. Its text is redacted, and its cause is not.
+type openingError struct {
+	text, hint string
+	cause      error
+}
+
+func (e *openingError) Error() string {
+	if e.hint == "" {
+		return e.text
+	}
+	return e.text + "\nhint: " + e.hint
+}
+
+func (e *openingError) Unwrap() error { return e.cause }
+
+func unreachable(s *probe.Scan, err error) *openingError {
+	const longest = 2000
+	text := "cannot open a conversation with " + address(s.Link.Target) + ": " + s.Scrub(err.Error(), longest)
+	return &openingError{text: text, hint: hintFor(s, err), cause: err}
+}
+
+func hintFor(s *probe.Scan, err error) string {
+	if refusal, refused := errors.AsType[*link.Refusal](err); refused {
+		return hintForRefusal(s, refusal.Reply)
+	}
+	_, unverified := errors.AsType[*tls.CertificateVerificationError](err)
+	_, unresolved := errors.AsType[*net.DNSError](err)
+	switch isCommand := len(s.Link.Target.Command) > 0; {
+	case errors.Is(err, child.ErrNotFound):
+		return "check the command's spelling and PATH"
+	case isCommand && errors.Is(err, link.ErrGone):
+		return "a scanned command gets a minimal environment; pass what it needs with --env, or env in the config"
+	case isCommand && errors.Is(err, link.ErrTimeout):
+		return "check that the command serves MCP on stdin and stdout, or raise --timeout"
+	case unverified:
+		return "if a private CA signed its certificate, set tls.ca_file in the target's config"
+	case unresolved:
+		return "check the host name"
+	case errors.Is(err, http.ErrSchemeMismatch):
+		return "the server does not speak TLS; use http://"
+	case errors.Is(err, link.ErrGone):
+		return "check that the server is running, and its host and port"
+	case errors.Is(err, link.ErrTimeout), errors.Is(err, link.ErrDropped):
+		return "check that the URL is the MCP endpoint, and its scheme"
+	}
+	return ""
+}
+
+func hintForRefusal(s *probe.Scan, reply *link.Reply) string {
+	switch status := reply.Status; {
+	case status == http.StatusUnauthorized && s.Link.Header.Get("Authorization") != "":
+		return "the server refused the credentials; check that the token is current and meant for this server"
+	case status == http.StatusUnauthorized:
+		return "the server wants credentials: give --token or --header, or set active.headers; mcpvigil health shows how to get a token"
+	case status == http.StatusForbidden:
+		return "the credentials (--token, --header) may be missing or lack a scope, or the server does not accept this host name"
+	case status == http.StatusTooManyRequests || status >= http.StatusInternalServerError:
+		return "the server, or a gateway before it, is failing or overloaded; try again later"
+	case status >= http.StatusMultipleChoices && status < http.StatusBadRequest:
+		return "a scan follows no redirect to another origin; scan the address that it leads to"
+	case s.Link.Revision != "":
+		return "the server may not speak that revision; try without --mcpspec"
+	case status != 0:
+		return "check the URL's path: MCP endpoints usually end in /mcp or /sse"
+	}
+	return ""
+}
