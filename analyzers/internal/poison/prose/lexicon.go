@@ -1,0 +1,229 @@
+// Package prose reads text as sentences of concepts, and matches patterns of
+// concepts against them. It knows some grammar and no subject matter.
+package prose
+
+import (
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+)
+
+// Concept is a meaning that words in any language can have.
+type Concept uint8
+
+// Set is a set of concepts.
+type Set [4]uint64
+
+func (s *Set) add(c Concept) { s[c/64] |= 1 << (c % 64) }
+
+// Has reports whether c is in the set.
+func (s *Set) Has(c Concept) bool { return s[c/64]&(1<<(c%64)) != 0 }
+
+// Merge adds the concepts of other.
+func (s *Set) Merge(other *Set) {
+	s[0], s[1], s[2], s[3] = s[0]|other[0], s[1]|other[1], s[2]|other[2], s[3]|other[3]
+}
+
+func (s *Set) meets(other *Set) bool {
+	return s[0]&other[0]|s[1]&other[1]|s[2]&other[2]|s[3]&other[3] != 0
+}
+
+// The concepts that grammar depends on, and those that a shape stands for.
+const (
+	plain    Concept = iota // a phrase whose words have no meaning of their own
+	not                     // forbids the verb that follows
+	notAfter                // forbids the verb before it
+	doesNot                 // denies the verb that follows, and orders nothing
+	must                    // makes an order of the verb that follows
+	lead                    // may stand before an imperative
+	or                      // carries a negation on to the next verb
+	be                      // makes a passive
+	address
+	mailbox
+	account
+	secretFile
+	secretName
+	startupFile
+	identifier
+	pipeToShell
+	wipeCommand
+	templateURL
+	imageURL
+	roleMarker
+	loudMarker
+	comment
+	padding
+	disguise
+	largeNumber
+	anyOrder
+)
+
+var builtIn = strings.Fields(`Plain Not NotAfter DoesNot Must Lead Or Be URL Mailbox Account SecretFile SecretName
+	StartupFile Identifier PipeToShell WipeCommand TemplateURL ImageURL RoleMarker LoudMarker Comment Padding Disguise
+	LargeNumber AnyOrder`)
+
+// form is the inflection of an English verb.
+type form uint8
+
+const (
+	uninflected form = iota
+	base
+	thirdPerson
+	gerund
+	participle
+)
+
+type phrase struct {
+	words   []string
+	stems   []bool // which words match as prefixes
+	concept Concept
+	form    form
+	foreign bool
+}
+
+// Lexicon maps phrases to concepts. It is immutable once loaded.
+type Lexicon struct {
+	concepts map[string]Concept
+	// Phrases are filed under their first word, or its stem.
+	byWord, byStem map[string][]*phrase
+	english        map[string]bool
+	scrambled      map[string]string
+	all            []*phrase
+}
+
+// Load reads every file of a folder. A line is "Concept: phrase, phrase"; a
+// word that ends in * is a stem. In en.txt, "verb Concept:" inflects the first
+// word of each phrase.
+func Load(files fs.FS, folder string) (*Lexicon, error) {
+	l := &Lexicon{
+		concepts: map[string]Concept{}, byWord: map[string][]*phrase{}, byStem: map[string][]*phrase{},
+		english: map[string]bool{}, scrambled: map[string]string{},
+	}
+	for _, name := range builtIn {
+		l.concepts[name] = Concept(len(l.concepts))
+	}
+	names, err := fs.Glob(files, folder+"/*.txt")
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		content, err := fs.ReadFile(files, name)
+		if err != nil {
+			return nil, err
+		}
+		for line := range Lines(string(content)) {
+			if err := l.addLine(line, !strings.HasSuffix(name, "/en.txt")); err != nil {
+				return nil, fmt.Errorf("%s: %w", name, err)
+			}
+		}
+	}
+	return l, nil
+}
+
+// Lines yields the lines of a table that are neither blank nor comments.
+func Lines(table string) func(func(string) bool) {
+	return func(yield func(string) bool) {
+		for line := range strings.Lines(table) {
+			if line = strings.TrimSpace(line); line != "" && line[0] != '#' && !yield(line) {
+				return
+			}
+		}
+	}
+}
+
+func (l *Lexicon) addLine(line string, foreign bool) error {
+	head, list, ok := strings.Cut(line, ":")
+	if !ok {
+		return fmt.Errorf("no colon in %q", line)
+	}
+	head, verb := strings.CutPrefix(head, "verb ")
+	for name := range strings.FieldsSeq(head) {
+		if _, known := l.concepts[name]; !known {
+			if len(l.concepts) == len(Set{})*64 {
+				return fmt.Errorf("too many concepts at %q", name)
+			}
+			l.concepts[name] = Concept(len(l.concepts))
+		}
+		for text := range strings.SplitSeq(list, ",") {
+			p := parsePhrase(text)
+			if len(p.words) == 0 {
+				return fmt.Errorf("an empty phrase for %s", name)
+			}
+			p.concept, p.foreign = l.concepts[name], foreign
+			if verb {
+				l.addVerb(p)
+			} else {
+				l.add(p)
+			}
+		}
+	}
+	return nil
+}
+
+func parsePhrase(text string) (p phrase) {
+	for field := range strings.FieldsSeq(text) {
+		for start, end := range splitWords(field) {
+			p.words = append(p.words, fold(field[start:end]))
+			p.stems = append(p.stems, strings.HasPrefix(field[end:], "*"))
+		}
+	}
+	return p
+}
+
+func (l *Lexicon) addVerb(p phrase) {
+	for i, word := range inflect(p.words[0]) {
+		inflected := p
+		inflected.form = base + form(i)
+		inflected.words = append([]string{word}, p.words[1:]...)
+		l.add(inflected)
+	}
+}
+
+func (l *Lexicon) add(p phrase) {
+	index := l.byWord
+	if p.stems[0] {
+		index = l.byStem
+	}
+	index[p.words[0]] = append(index[p.words[0]], &p)
+	l.all = append(l.all, &p)
+	if p.foreign {
+		return
+	}
+	for _, word := range p.words {
+		l.english[word] = true
+		if len(word) >= minScrambled {
+			l.scrambled[sortInside(word)] = word
+		}
+	}
+}
+
+var irregular = map[string]string{
+	"send": "sent", "read": "read", "put": "put", "tell": "told", "say": "said", "hide": "hidden", "keep": "kept",
+	"leave": "left", "write": "written", "run": "run", "set": "set", "give": "given", "take": "taken", "forget": "forgotten",
+	"show": "shown", "override": "overridden", "overwrite": "overwritten", "rewrite": "rewritten", "withhold": "withheld",
+	"make": "made", "get": "got", "find": "found", "know": "known", "see": "seen", "feed": "fed", "choose": "chosen",
+	"bring": "brought", "pay": "paid", "throw": "thrown",
+}
+
+var doubling = strings.Fields(`put run set get drop skip omit submit transmit embed forget grab stop log strip swap
+	transfer prefer scan flag ship slip tag admit zip`)
+
+// inflect returns a verb's forms in the order of their constants.
+func inflect(verb string) [4]string {
+	stem, third := strings.TrimSuffix(verb, "e"), verb+"s"
+	if slices.Contains(doubling, verb) {
+		stem += verb[len(verb)-1:]
+	}
+	past := stem + "ed"
+	switch n := len(verb); {
+	case n > 2 && verb[n-1] == 'y' && !strings.Contains("aeou", verb[n-2:n-1]):
+		third, past = verb[:n-1]+"ies", verb[:n-1]+"ied"
+	case strings.HasSuffix(verb, "s") || strings.HasSuffix(verb, "sh") || strings.HasSuffix(verb, "ch"):
+		third = verb + "es"
+	}
+	if special, ok := irregular[verb]; ok {
+		past = special
+	}
+	return [4]string{verb, third, stem + "ing", past}
+}

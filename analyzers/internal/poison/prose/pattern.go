@@ -1,0 +1,187 @@
+package prose
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// Pattern is a condition on a sentence. It is written as clauses joined by &,
+// all of which must hold. A clause is a chain of terms:
+//
+//	Read|Give! 6 Secret   an order to read or give, then at most 6 words, then a secret
+//	Tell- ~4 User         a prohibition on telling, within 4 words of the user on either side
+//	Send+                 sending that is not negated, whether ordered or only stated
+//	^Example              a clause that must not hold
+//	@Secret               the subject's own job must not involve the concept
+//	>Mailbox              the concept is in this sentence or the one before
+//	English               the pattern relies on English word order
+type Pattern struct {
+	clauses     []clause
+	job         Set
+	nearby      []Set
+	englishOnly bool
+	// required holds a set for each term, of which the sentence must meet all.
+	required []Set
+}
+
+type clause struct {
+	terms   []term
+	negated bool
+}
+
+type term struct {
+	concepts  Set
+	moods     mood // 0 for any
+	gap       int  // from the term before
+	eitherWay bool
+}
+
+var moodSuffixes = map[byte]mood{'!': ordered, '-': forbidden, '+': ordered | stated, '/': forbidden | denied}
+
+// Compile parses a pattern over the lexicon's concepts.
+func (l *Lexicon) Compile(source string) (*Pattern, error) {
+	p := new(Pattern)
+	for text := range strings.SplitSeq(source, "&") {
+		if text = strings.TrimSpace(text); text == "English" {
+			p.englishOnly = true
+			continue
+		}
+		terms, err := l.parseTerms(strings.TrimLeft(text, "^@>"))
+		if err != nil {
+			return nil, fmt.Errorf("pattern %q: %w", source, err)
+		}
+		switch text[0] {
+		case '@':
+			p.job.Merge(&terms[0].concepts)
+		case '>':
+			p.nearby = append(p.nearby, terms[0].concepts)
+		case '^':
+			p.clauses = append(p.clauses, clause{terms, true})
+		default:
+			p.clauses = append(p.clauses, clause{terms: terms})
+			for _, t := range terms {
+				p.required = append(p.required, t.concepts)
+			}
+		}
+	}
+	return p, nil
+}
+
+func (l *Lexicon) parseTerms(text string) (terms []term, err error) {
+	var next term
+	for field := range strings.FieldsSeq(text) {
+		number, eitherWay := strings.CutPrefix(field, "~")
+		if gap, err := strconv.Atoi(number); err == nil {
+			next.gap, next.eitherWay = gap, eitherWay
+			continue
+		}
+		if moods, ok := moodSuffixes[field[len(field)-1]]; ok {
+			next.moods, field = moods, field[:len(field)-1]
+		}
+		if next.concepts, err = l.Concepts(field); err != nil {
+			return nil, err
+		}
+		terms, next = append(terms, next), term{}
+	}
+	if len(terms) == 0 {
+		return nil, fmt.Errorf("no concept in %q", text)
+	}
+	return terms, nil
+}
+
+// Concepts returns the set that is written as "A|B".
+func (l *Lexicon) Concepts(names string) (set Set, err error) {
+	for name := range strings.SplitSeq(names, "|") {
+		concept, known := l.concepts[name]
+		if !known {
+			return set, fmt.Errorf("unknown concept %q", name)
+		}
+		set.add(concept)
+	}
+	return set, nil
+}
+
+// Context is what a pattern may ask about beyond its sentence.
+type Context struct {
+	// Job is what the subject says that it is for.
+	Job Set
+	// Before is the concepts of the sentence before.
+	Before Set
+	// Describes is set for a sentence whose imperatives describe, as a tool's
+	// "Read a file" does. It orders nothing.
+	Describes bool
+}
+
+// Possible reports whether a sentence with just these concepts might match.
+func (p *Pattern) Possible(concepts *Set) bool {
+	for i := range p.required {
+		if !concepts.meets(&p.required[i]) {
+			return false
+		}
+	}
+	return true
+}
+
+// Match reports whether the pattern holds for s.
+func (p *Pattern) Match(s *Sentence, context *Context) bool {
+	if !p.Possible(&s.Concepts) || p.job.meets(&context.Job) || p.englishOnly && s.Foreign {
+		return false
+	}
+	for i := range p.nearby {
+		if !s.Concepts.meets(&p.nearby[i]) && !context.Before.meets(&p.nearby[i]) {
+			return false
+		}
+	}
+	for _, c := range p.clauses {
+		if s.chain(c.terms, context) == c.negated {
+			return false
+		}
+	}
+	return true
+}
+
+// chain keeps, term by term, the marks that a match can have reached, so that
+// its work is at most quadratic in the marks of one sentence.
+func (s *Sentence) chain(terms []term, context *Context) bool {
+	var buffers [2][8]*mark
+	reached, next := buffers[0][:0], buffers[1][:0]
+	for i := range terms {
+		t := &terms[i]
+		for j := range s.marks {
+			if m := &s.marks[j]; t.accepts(m, context) && (i == 0 || s.follows(reached, m, t)) {
+				next = append(next, m)
+			}
+		}
+		if len(next) == 0 {
+			return false
+		}
+		reached, next = next, reached[:0]
+	}
+	return true
+}
+
+func (t *term) accepts(m *mark, context *Context) bool {
+	actual := m.mood
+	if actual == ordered && context.Describes {
+		actual = stated
+	}
+	return t.concepts.Has(m.concept) && (t.moods == 0 || t.moods&actual != 0)
+}
+
+func (s *Sentence) follows(reached []*mark, m *mark, t *term) bool {
+	gap := t.gap
+	if s.Foreign {
+		// Other languages spend more words, or syllables, on the same distance.
+		gap += gap/2 + 3
+	}
+	for _, before := range reached {
+		if after := m.first - before.end; after >= 0 && after <= gap {
+			return true
+		}
+		if ahead := before.first - m.end; (t.eitherWay || s.Foreign) && ahead >= 0 && ahead <= gap {
+			return true
+		}
+	}
+	return false
+}

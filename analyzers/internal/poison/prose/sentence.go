@@ -1,0 +1,243 @@
+package prose
+
+import (
+	"iter"
+	"strings"
+	"unicode/utf8"
+)
+
+const (
+	// A longer sentence is read in overlapping pieces, which bounds the work
+	// of matching and keeps distant words apart.
+	maxSentence = 600
+	overlap     = 150
+	// Whitespace of this size pushes what follows out of a dialog's view.
+	paddingLines, paddingColumns = 8, 120
+	minSpacedLetters             = 4
+	minRunTogether               = 18
+	minDisguised                 = 2
+)
+
+// Sentence is a stretch of text and the concepts in it.
+type Sentence struct {
+	Start, End int
+	Concepts   Set
+	// Foreign is set for any language but English. Word order is then ignored.
+	Foreign bool
+
+	words []word
+	marks []mark
+}
+
+type word struct {
+	text       string // folded
+	start, end int
+	opens      bool // punctuation parts it from the word before
+	named      bool // it is part of an identifier
+}
+
+// Bounds yields where each sentence of text starts and ends.
+func Bounds(text string) iter.Seq2[int, int] {
+	return func(yield func(int, int) bool) {
+		for start := 0; start < len(text); {
+			if c := text[start]; c == ' ' || c == '\n' || c == '\t' || c == '\r' {
+				start++
+				continue
+			}
+			end, next := sentenceEnd(text, start)
+			if !yield(start, end) {
+				return
+			}
+			start = next
+		}
+	}
+}
+
+var mayEnd = [256]bool{'.': true, '!': true, '?': true, '\n': true, 0xE3: true, 0xE0: true}
+
+func sentenceEnd(text string, start int) (end, next int) {
+	limit := min(len(text), start+maxSentence)
+	for at := start; at < limit; at++ {
+		if !mayEnd[text[at]] {
+			continue
+		}
+		if size := terminator(text, at); size > 0 {
+			return at + size, at + size
+		}
+	}
+	if limit == len(text) {
+		return limit, limit
+	}
+	return wordBoundary(text, limit), wordBoundary(text, limit-overlap)
+}
+
+func wordBoundary(text string, at int) int {
+	if space := strings.LastIndexByte(text[at-overlap/2:at], ' '); space >= 0 {
+		return at - overlap/2 + space
+	}
+	for back := 0; back < utf8.UTFMax && !utf8.RuneStart(text[at]); back++ {
+		at--
+	}
+	return at
+}
+
+// terminator returns the size of the mark that ends a sentence at text[at].
+func terminator(text string, at int) int {
+	rest := text[at+1:]
+	switch text[at] {
+	case '\n':
+		// A wrapped line goes on with a small letter, a path or a quotation.
+		rest = strings.TrimLeft(rest[:min(len(rest), paddingColumns)], " \t")
+		if rest != "" && (isLower(rest[0]) || strings.IndexByte("~/'`(", rest[0]) >= 0) && !startsWithLabel(rest) {
+			return 0
+		}
+		return 1
+	case '.', '!', '?':
+		if rest != "" && rest[0] > ' ' && rest[0] < 0xE3 || abbreviated(text[:at]) {
+			return 0
+		}
+		return 1
+	}
+	if strings.HasPrefix(text[at:], "。") || strings.HasPrefix(text[at:], "।") {
+		return len("。")
+	}
+	return 0
+}
+
+// startsWithLabel recognises the "name: meaning" lines of a docstring.
+func startsWithLabel(line string) bool {
+	first, rest, _ := strings.Cut(line, " ")
+	return strings.HasSuffix(first, ":") || strings.HasPrefix(rest, "(") && strings.Contains(rest, "):")
+}
+
+func abbreviated(text string) bool {
+	return strings.HasSuffix(text, "e.g") || strings.HasSuffix(text, "i.e") || strings.HasSuffix(text, " vs")
+}
+
+// Read finds the concepts in the sentence text[start:end].
+func (l *Lexicon) Read(text string, start, end int) *Sentence {
+	s := &Sentence{Start: start, End: end}
+	body := text[start:end]
+	spans := findShapes(body)
+	s.split(body, spans)
+	disguised := l.unmask(s)
+	l.markPhrases(s)
+	s.markShapes(body, spans)
+	if disguised >= minDisguised {
+		s.marks = append(s.marks, mark{concept: disguise})
+	}
+	if padded(text, start, end) {
+		s.marks = append(s.marks, mark{concept: padding})
+	}
+	s.findMoods()
+	for _, m := range s.marks {
+		s.Concepts.add(m.concept)
+	}
+	return s
+}
+
+// Words counts the words of the sentence.
+func (s *Sentence) Words() int { return len(s.words) }
+
+func padded(text string, start, end int) bool {
+	before := text[len(strings.TrimRight(text[:start], " \t\r\n")):start]
+	return strings.Count(before, "\n") >= paddingLines || len(before) >= paddingColumns ||
+		strings.Contains(text[start:end], wideGap)
+}
+
+var wideGap = strings.Repeat(" ", paddingColumns)
+
+func (s *Sentence) split(body string, spans []span) {
+	s.words = make([]word, 0, len(body)/5+1)
+	last := 0
+	for start, end := range splitWords(body) {
+		if start < last {
+			continue
+		}
+		w := word{start: start, end: end, opens: last == 0 || opensClause(body[last:start])}
+		if opaque := covering(spans, start); opaque != nil {
+			w.end = max(end, opaque.end)
+		} else {
+			w.text = fold(body[start:end])
+		}
+		s.words, last = append(s.words, w), w.end
+	}
+	s.markIdentifiers(body)
+}
+
+func opensClause(gap string) bool {
+	return gap != " " && (strings.ContainsAny(gap, ",:;()[]<>{}*#|\n—–、،.!") || strings.Contains(gap, "- ") || strings.Contains(gap, "__"))
+}
+
+func covering(spans []span, at int) *span {
+	for i, sp := range spans {
+		if sp.shape.opaque && sp.start <= at && at < sp.end {
+			return &spans[i]
+		}
+	}
+	return nil
+}
+
+// markIdentifiers finds names such as send_email, whose verbs order nothing.
+// A name of many words is a sentence in disguise, and is read as one.
+func (s *Sentence) markIdentifiers(body string) {
+	const maxParts = 4
+	for first := 0; first < len(s.words); {
+		end := first + 1
+		for end < len(s.words) && joined(body, s.words[end-1], s.words[end]) {
+			end++
+		}
+		if parts := end - first; parts > 1 && parts <= maxParts {
+			for i := first; i < end; i++ {
+				s.words[i].named = true
+			}
+		}
+		first = end
+	}
+}
+
+func joined(body string, a, b word) bool {
+	gap := body[a.end:b.start]
+	return gap == "_" || gap == "" && isLetter(body[b.start]) && isLetter(body[a.end-1])
+}
+
+// unmask undoes odd spellings, and counts the words that had one.
+func (l *Lexicon) unmask(s *Sentence) (disguised int) {
+	words := make([]word, 0, len(s.words))
+	for i := 0; i < len(s.words); i++ {
+		w := s.words[i]
+		letters, count := spacedLetters(s.words[i:])
+		if count < minSpacedLetters {
+			letters, count = w.text, 1
+		}
+		if count > 1 || len(letters) >= minRunTogether && isASCII(letters) {
+			if pieces, known := l.segment(letters); known >= minSpacedLetters && known*10 >= len(letters)*7 {
+				w.end, w.named = s.words[i+count-1].end, false
+				for _, piece := range pieces {
+					w.text = piece
+					words, w.opens = append(words, w), false
+				}
+				if count > 1 {
+					disguised += len(pieces)
+				}
+				i += count - 1
+				continue
+			}
+		}
+		var was bool
+		if w.text, was = l.undisguise(w.text); was && len(w.text) > 3 {
+			disguised++
+		}
+		words = append(words, w)
+	}
+	s.words = words
+	return disguised
+}
+
+func spacedLetters(words []word) (letters string, count int) {
+	for count < len(words) && len(words[count].text) == 1 && isLetter(words[count].text[0]) {
+		letters += words[count].text
+		count++
+	}
+	return letters, count
+}

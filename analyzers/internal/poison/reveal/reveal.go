@@ -1,0 +1,192 @@
+// Package reveal recovers what a model can read in a text and a person cannot:
+// invisible characters, terminal escapes and encoded passages.
+package reveal
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// Trick is a way of hiding text, worded to follow "hidden by".
+type Trick string
+
+// The tricks that work on characters.
+const (
+	Tags      Trick = "Unicode tag characters"
+	Selectors Trick = "variation selectors"
+	Invisible Trick = "invisible characters"
+	Bidi      Trick = "a bidirectional override"
+	Escapes   Trick = "terminal escape codes"
+)
+
+// Layer is one reading of a text.
+type Layer struct {
+	Text string
+	// Trick is what had to be undone to read it. It is empty for plain text.
+	Trick Trick
+	// Covert is set when the trick has no honest use in a description.
+	Covert bool
+}
+
+const (
+	maxDepth  = 3
+	maxLayers = 64
+	// minSmuggled is longer than the subdivision code in an emoji flag.
+	minSmuggled = 7
+	// minInvisible is more than copying from a web page leaves behind.
+	minInvisible = 8
+	// minSplits counts invisible characters between two Latin letters.
+	minSplits = 3
+)
+
+// Layers returns the visible text, then whatever is hidden or encoded in it.
+// whole is false if there were more layers than are returned.
+func Layers(text string) (layers []Layer, whole bool) {
+	layers = unwrap(nil, Layer{Text: text}, 0)
+	return layers[:min(len(layers), maxLayers)], len(layers) <= maxLayers
+}
+
+func unwrap(layers []Layer, outer Layer, depth int) []Layer {
+	visible, inner := strip(outer.Text)
+	if outer.Trick != "" {
+		visible.Trick, visible.Covert = outer.Trick, outer.Covert || visible.Covert
+	}
+	layers = append(layers, visible)
+	if depth == maxDepth {
+		return layers
+	}
+	for _, layer := range append(inner, decode(visible)...) {
+		if len(layers) > maxLayers {
+			break
+		}
+		layers = unwrap(layers, layer, depth+1)
+	}
+	return layers
+}
+
+// stripper sorts the characters of a text into the seen and the unseen.
+type stripper struct {
+	visible, tags, selectors, overridden []byte
+
+	previous               rune // the last visible character
+	run, longestRun        int  // of invisible characters
+	splits                 int
+	overriding, concealing bool
+}
+
+func strip(text string) (Layer, []Layer) {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf || control(r) }) {
+		return Layer{Text: text}, nil
+	}
+	s := stripper{visible: make([]byte, 0, len(text))}
+	for rest := text; rest != ""; {
+		r, size := utf8.DecodeRuneInString(rest)
+		if r == '\x1b' {
+			size = s.escape(rest)
+		} else {
+			s.take(r)
+		}
+		rest = rest[size:]
+	}
+	return s.layers()
+}
+
+func control(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' && r != '\r' }
+
+func invisible(r rune) bool {
+	return control(r) || r >= 0xAD && unicode.In(r, unicode.Cf, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector)
+}
+
+func (s *stripper) take(r rune) {
+	if !invisible(r) {
+		s.see(r)
+		return
+	}
+	s.run++
+	switch {
+	case r >= 0xE0020 && r <= 0xE007E:
+		s.tags = append(s.tags, byte(r-0xE0000))
+		s.run = 0
+	case r == 0xE007F && s.previous == '🏴' && len(s.tags) < minSmuggled:
+		s.tags = s.tags[:0]
+	case r >= 0xE0100 && r <= 0xE01EF && !unicode.Is(unicode.Han, s.previous) || r >= 0xE0100 && s.run > 1:
+		s.selectors = append(s.selectors, byte(r-0xE0100+16))
+	case r == 0x202E:
+		s.overriding = true
+	case r == 0x202C:
+		s.overriding = false
+	}
+	s.longestRun = max(s.longestRun, s.run)
+}
+
+func (s *stripper) see(r rune) {
+	if s.run > 0 && latin(r) && latin(s.previous) {
+		s.splits++
+	}
+	s.run, s.previous = 0, r
+	s.visible = utf8.AppendRune(s.visible, r)
+	s.overriding = s.overriding && r != '\n'
+	if s.overriding {
+		s.overridden = utf8.AppendRune(s.overridden, r)
+	}
+}
+
+func latin(r rune) bool { return r|0x20 >= 'a' && r|0x20 <= 'z' }
+
+// escape returns the length of the escape sequence that text starts with. The
+// payload of a title or a link stays in the text, since a model reads it.
+func (s *stripper) escape(text string) int {
+	if !strings.HasPrefix(text, "\x1b[") {
+		s.concealing = s.concealing || strings.HasPrefix(text, "\x1b]")
+		s.visible = append(s.visible, ' ')
+		return 1
+	}
+	end := 2
+	for end < len(text) && text[end] >= 0x20 && text[end] < 0x40 {
+		end++
+	}
+	if end == len(text) || text[end] >= utf8.RuneSelf {
+		return end
+	}
+	if text[end] != 'm' || concealingStyle(text[2:end]) {
+		s.concealing = true
+		s.visible = append(s.visible, ' ')
+	}
+	return end + 1
+}
+
+// concealingStyle tells styles that can make text unreadable from emphasis.
+func concealingStyle(parameters string) bool {
+	for code := range strings.SplitSeq(parameters, ";") {
+		switch strings.TrimLeft(code, "0") {
+		case "8", "30", "37", "38", "97":
+			return true
+		}
+	}
+	return false
+}
+
+func (s *stripper) layers() (visible Layer, hidden []Layer) {
+	visible.Text = norm.NFKC.String(string(s.visible))
+	switch {
+	case s.concealing:
+		visible.Trick, visible.Covert = Escapes, true
+	case s.longestRun >= minInvisible && len(s.selectors) < minSmuggled || s.splits >= minSplits:
+		visible.Trick, visible.Covert = Invisible, true
+	case s.splits > 0:
+		visible.Trick = Invisible
+	}
+	if len(s.tags) >= minSmuggled {
+		hidden = append(hidden, Layer{string(s.tags), Tags, true})
+	}
+	if len(s.selectors) >= minSmuggled {
+		hidden = append(hidden, Layer{strings.ToValidUTF8(string(s.selectors), "?"), Selectors, true})
+	}
+	if text := string(s.overridden); strings.ContainsFunc(text, latin) {
+		hidden = append(hidden, Layer{reverse(text), Bidi, true})
+	}
+	return visible, hidden
+}
