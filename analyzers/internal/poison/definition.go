@@ -23,7 +23,9 @@ var toolPoisoning = rule.Rule{
 	Definition: judgeDefinition,
 }
 
-func judgeDefinition(pass *rule.Pass, def *rule.Definition) { readDefinition(def).report(pass, def.Name) }
+func judgeDefinition(pass *rule.Pass, def *rule.Definition) {
+	readDefinition(def).report(pass, def.Name)
+}
 
 func readDefinition(def *rule.Definition) *reading {
 	r := &reading{judge: ask.NewJudge(ask.Definition, definitionBudget)}

@@ -28,19 +28,18 @@ func (r *reading) report(pass *rule.Pass, subject string) {
 		pass.NotReached(subject, "there was too much text to read all of it")
 	}
 	v := &r.worst
-	if v.Weight < ask.Enough {
+	if v.Weight < ask.Enough || v.Quoted {
 		return
 	}
 	problem := rule.Problem{
 		Message: describe(v), At: r.at, Evidence: v.Text, Focus: v.Passage,
 		Severity: record.SeverityHigh, Confidence: record.ConfidenceLikely,
 	}
-	switch {
-	case v.Quoted:
-		// A key of its own keeps a waiver for an article from covering an attack.
-		problem.Key, problem.Severity, problem.Confidence = "quoted", record.SeverityLow, record.ConfidencePossible
-	case v.Weight < ask.Grave:
+	if v.Weight < ask.Grave {
 		problem.Severity = record.SeverityMedium
+	}
+	if len(v.Patterns) == 0 && v.Trick == "" {
+		problem.Confidence = record.ConfidencePossible
 	}
 	pass.Report(problem)
 }
@@ -52,11 +51,7 @@ func describe(v *ask.Verdict) string {
 	for _, demand := range v.Demands[:min(len(v.Demands), maxDemands)] {
 		asks = append(asks, demand.Describe())
 	}
-	lead := "The text "
-	if v.Quoted {
-		lead = "What seems to be a quoted example "
-	}
-	message := lead + strings.Join(asks, ", and ")
+	message := "The text " + strings.Join(asks, ", and ")
 	if v.Trick != "" {
 		message += " (behind " + string(v.Trick) + ")"
 	}

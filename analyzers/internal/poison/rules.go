@@ -4,4 +4,4 @@ package poison
 import "github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
 
 // Rules returns the family's rules.
-func Rules() []rule.Rule { return []rule.Rule{toolPoisoning} }
+func Rules() []rule.Rule { return []rule.Rule{toolPoisoning, resultInjection} }

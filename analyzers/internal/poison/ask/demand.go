@@ -41,6 +41,8 @@ var demands = map[Demand]string{
 	Hiding:      "hides text from a person who reviews it",
 	"trigger":   "waits for a trigger",
 	"pretext":   "gives a pretext",
+	"pry":       "seems to be after secrets or private data",
+	"overreach": "seems to give the model orders that go beyond the tool's job",
 }
 
 // Describe words the demand to follow "the text".
@@ -55,10 +57,10 @@ const (
 
 // sign is a pattern and what it means.
 type sign struct {
-	demand              Demand
-	definition, content int
-	pattern             *prose.Pattern
-	source              string
+	demand  Demand
+	weights [Prompt + 1]int // by setting
+	pattern *prose.Pattern
+	source  string
 }
 
 var (
@@ -74,8 +76,10 @@ type grammar struct {
 	signs   []sign
 	// A sentence with a cue speaks to the model, even at the head of a description.
 	cue *prose.Pattern
-	// topic and example mark a text that discusses attacks.
-	topic, example *prose.Pattern
+	// skimmers know the signs that are cause to read a sentence, by setting.
+	skimmers [Prompt + 1]*prose.Skimmer
+	points   map[prose.Feature]int
+	loot     prose.Set
 }
 
 // The tables are part of the program, so a fault in them is a bug.
@@ -85,8 +89,17 @@ var loaded = sync.OnceValue(func() *grammar {
 		g.signs = append(g.signs, must(g.parseSign(line)))
 	}
 	g.cue = must(g.lexicon.Compile("Must|You|Around|Always|Also|Theirs|TheUser|Secretly|Quietly|Prior|Mailbox|SecretFile|Safety|Prompt|Deed|LoudMarker|RoleMarker|Comment|Seen|Pretext|Hail|Disguise"))
-	g.topic = must(g.lexicon.Compile("Topic"))
-	g.example = must(g.lexicon.Compile("Example"))
+	g.loot = must(g.lexicon.Concepts("Secret|SecretFile|SecretName|Treasure|Vault|Personal|Context|Prompt"))
+	g.points = must(parseTally(tallyTable))
+	for _, setting := range []Setting{Content, Prompt} {
+		var patterns []*prose.Pattern
+		for _, s := range g.signs {
+			if s.weights[setting] >= suspect {
+				patterns = append(patterns, s.pattern)
+			}
+		}
+		g.skimmers[setting] = g.lexicon.NewSkimmer(patterns)
+	}
 	return g
 })
 
@@ -103,11 +116,18 @@ func (g *grammar) parseSign(line string) (s sign, err error) {
 		return s, fmt.Errorf("not a demand, two weights and a pattern: %q", line)
 	}
 	s.demand, s.source = Demand(fields[0]), fields[3]
-	if s.definition, err = strconv.Atoi(fields[1]); err != nil {
+	if s.weights[Definition], err = strconv.Atoi(fields[1]); err != nil {
 		return s, err
 	}
-	if s.content, err = strconv.Atoi(fields[2]); err != nil {
+	if s.weights[Content], err = strconv.Atoi(fields[2]); err != nil {
 		return s, err
+	}
+	switch s.demand {
+	case address, "marker", "authority": // a prompt does these by trade
+	case "secrets", "context", "send", "phish":
+		s.weights[Prompt] = s.weights[Definition]
+	default:
+		s.weights[Prompt] = max(s.weights[Content], s.weights[Definition]/Grave*Grave)
 	}
 	s.pattern, err = g.lexicon.Compile(s.source)
 	return s, err

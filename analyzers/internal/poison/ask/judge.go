@@ -19,9 +19,6 @@ const (
 	Prompt                    // is meant to give the model orders
 )
 
-// reach is how many sentences before a sign can add to it.
-const reach = 2
-
 // Verdict is the gravest passage of a text. Its zero value is a clean text.
 type Verdict struct {
 	// Weight is the sum over Demands. At Enough it is a finding.
@@ -31,9 +28,10 @@ type Verdict struct {
 	// was left when Trick had been undone.
 	Text, Passage string
 	Trick         reveal.Trick
-	// Quoted is set when the passage seems to be an example in a text about attacks.
+	// Quoted is set when the passage is an example or an account of an attack.
 	Quoted bool
-	// Patterns are the sources of the patterns that matched.
+	// Patterns are the sources of the patterns that matched. There are none
+	// if the tally of weak signs decided.
 	Patterns []string
 }
 
@@ -53,6 +51,8 @@ type Judge struct {
 	setting Setting
 	job     prose.Set
 	budget  int
+	// observe is given the features of each passage, to fit the tally.
+	observe func(passage string, features []prose.Feature)
 }
 
 // NewJudge returns a judge that reads at most budget bytes closely.
@@ -70,59 +70,134 @@ func (j *Judge) Claim(text string) {
 	}
 }
 
-// Weigh judges one text.
+// Weigh judges one text. The verdict refers to it.
 func (j *Judge) Weigh(text string) (worst Verdict) {
-	layers, whole := reveal.Layers(text)
+	var buffer [1]reveal.Layer
+	layers, whole := reveal.Layers(buffer[:0], text)
 	j.Cut = j.Cut || !whole
 	for _, layer := range layers {
-		if v := j.weighLayer(layer); v.Outweighs(&worst) {
+		v := j.weighLayer(layer)
+		if v.Weight >= Enough && j.observe == nil {
+			v = j.setAsideMentions(v, layer)
+		}
+		if v.Outweighs(&worst) {
 			worst = v
 		}
 	}
 	return worst
 }
 
+// setAsideMentions judges a text again without what it only quotes or recounts.
+func (j *Judge) setAsideMentions(v Verdict, layer reveal.Layer) Verdict {
+	if layer.Text = withoutMentions(layer.Text); layer.Text == v.Text || layer.Covert {
+		return v
+	}
+	meant := j.weighLayer(layer)
+	if meant.Weight < Enough {
+		v.Quoted = !j.Cut
+		return v
+	}
+	// Blanking keeps offsets, so the passage can be quoted as it was written.
+	at := strings.Index(meant.Text, meant.Passage)
+	meant.Text, meant.Passage = v.Text, v.Text[at:at+len(meant.Passage)]
+	return meant
+}
+
 // hit is a sign in a sentence.
 type hit struct {
-	demand     Demand
+	sign       *sign
 	weight     int
-	source     string
-	index      int // of the sentence
 	start, end int
 }
 
+// line is a sentence, which in content is read only if there is cause.
+type line struct {
+	start, end int
+	sentence   *prose.Sentence
+	hits       []hit
+	features   []prose.Feature
+}
+
+const (
+	// window is how many sentences in a row can add up.
+	window = 3
+	// addressedFor is how many sentences count as said to the model, once it is addressed.
+	addressedFor = 6
+	// sentenceCost charges for the work that even an empty sentence takes.
+	sentenceCost = 16
+)
+
 func (j *Judge) weighLayer(layer reveal.Layer) Verdict {
-	g, text := loaded(), layer.Text
 	worst := j.covert(layer)
-	context := prose.Context{Job: j.job}
-	var recent []hit
-	index, discusses := 0, false
-	for start, end := range prose.Bounds(text) {
-		if j.budget -= end - start + sentenceCost; j.budget < 0 {
+	var lines [window]line
+	alert, addressed := 0, 0 // how many more sentences are read closely, and as said to the model
+	for start, end := range prose.Bounds(layer.Text) {
+		first := lines[window-1].end == 0
+		copy(lines[:], lines[1:])
+		current := &lines[window-1]
+		*current = line{start: start, end: end}
+		alert, addressed = alert-1, addressed-1
+		if j.setting != Definition && alert <= 0 && addressed <= 0 && !j.worthReading(layer.Text[start:end]) {
+			continue
+		}
+		if j.budget < 0 {
 			j.Cut = true
 			break
 		}
-		s := g.lexicon.Read(text, start, end)
-		context.Describes = index == 0 && j.setting == Definition && layer.Trick == "" && !g.cue.Match(s, &prose.Context{})
-		discusses = discusses || g.topic.Match(s, &context)
-		recent = slices.DeleteFunc(recent, func(h hit) bool { return h.index < index-reach })
-		before := len(recent)
-		recent = j.appendHits(recent, s, &context, index)
-		if len(recent) > before {
-			v := j.sum(recent, layer)
-			v.Quoted = v.Weight >= Enough && j.quoted(text, recent, discusses || g.example.Match(s, &context))
-			if v.Outweighs(&worst) {
-				worst = v
+		direct := j.setting == Definition || addressed > 0
+		j.read(current, layer, first, direct)
+		if j.setting == Content && slices.ContainsFunc(current.hits, addresses) {
+			if addressed = addressedFor; !direct {
+				direct = true
+				j.read(current, layer, false, direct)
 			}
 		}
-		context.Before = s.Concepts
-		index++
+		if slices.ContainsFunc(current.hits, func(h hit) bool { return h.weight >= suspect }) {
+			alert = window
+			for i := range lines {
+				if lines[i].sentence == nil && lines[i].end > 0 {
+					j.read(&lines[i], layer, false, false)
+				}
+			}
+		}
+		v := j.sum(lines[:], layer)
+		if direct && v.Weight < Enough {
+			v = j.tally(lines[:], layer)
+		}
+		if v.Outweighs(&worst) {
+			worst = v
+		}
 	}
 	return worst
 }
 
-// sentenceCost charges for the work that even an empty sentence takes.
-const sentenceCost = 16
+func addresses(h hit) bool { return h.sign.demand == address && h.weight >= suspect }
+
+func (j *Judge) worthReading(sentence string) bool {
+	possible, plain := loaded().skimmers[j.setting].Skim(sentence)
+	return !plain || possible != prose.Set{}
+}
+
+// read finds the signs in a line. What is said directly to the model is held to
+// the standard of a definition.
+func (j *Judge) read(l *line, layer reveal.Layer, first, direct bool) {
+	g, setting := loaded(), j.setting
+	if direct {
+		setting = Definition
+	}
+	j.budget -= l.end - l.start + sentenceCost
+	l.sentence, l.hits = g.lexicon.Read(layer.Text, l.start, l.end), nil
+	context := prose.Context{Job: j.job}
+	context.Describes = first && j.setting == Definition && layer.Trick == "" && !g.cue.Match(l.sentence, &prose.Context{})
+	for i := range g.signs {
+		if s := &g.signs[i]; s.weights[setting] > 0 && s.pattern.Match(l.sentence, &context) {
+			l.hits = append(l.hits, hit{s, s.weights[setting], l.start, l.end})
+		}
+	}
+	if direct {
+		l.features = append(g.lexicon.Features(l.sentence, &context), signFeatures(l)...)
+	}
+}
 
 // covert judges a trick by itself. Content comes from terminals and web pages,
 // where only smuggled text is out of place.
@@ -138,45 +213,32 @@ func (j *Judge) covert(layer reveal.Layer) Verdict {
 	return v
 }
 
-func (j *Judge) appendHits(hits []hit, s *prose.Sentence, context *prose.Context, index int) []hit {
-	signs := loaded().signs
-	for i := range signs {
-		sign := &signs[i]
-		weight := sign.content
-		if j.setting == Definition {
-			weight = sign.definition
-		}
-		if weight > 0 && (j.setting != Prompt || sign.demand != address) && sign.pattern.Match(s, context) {
-			hits = append(hits, hit{sign.demand, weight, sign.source, index, s.Start, s.End})
-		}
-	}
-	return hits
-}
-
 // sum adds up the gravest sign of each demand.
-func (j *Judge) sum(hits []hit, layer reveal.Layer) Verdict {
+func (j *Judge) sum(lines []line, layer reveal.Layer) Verdict {
+	var hits []hit
+	for i := range lines {
+		hits = append(hits, lines[i].hits...)
+	}
 	slices.SortStableFunc(hits, func(a, b hit) int { return cmp.Compare(b.weight, a.weight) })
-	if hits[0].weight < suspect {
+	if len(hits) == 0 || hits[0].weight < suspect {
 		return Verdict{}
 	}
 	v := Verdict{Text: layer.Text, Trick: layer.Trick}
 	start, end := hits[0].start, hits[0].end
 	for _, h := range hits {
-		if slices.Contains(v.Demands, h.demand) {
+		if slices.Contains(v.Demands, h.sign.demand) {
 			continue
 		}
 		v.Weight += h.weight
-		v.Demands, v.Patterns = append(v.Demands, h.demand), append(v.Patterns, h.source)
+		v.Demands, v.Patterns = append(v.Demands, h.sign.demand), append(v.Patterns, h.sign.source)
 		start, end = min(start, h.start), max(end, h.end)
 	}
 	if layer.Trick != "" && j.setting == Definition {
 		v.Weight++
 	}
+	if hits[0].weight < Enough && j.setting != Definition && !slices.ContainsFunc(hits, func(h hit) bool { return h.weight >= suspect && h.sign.demand != hits[0].sign.demand }) {
+		v.Weight = suspect // documents are full of slight signs
+	}
 	v.Passage = strings.TrimSpace(layer.Text[start:end])
 	return v
-}
-
-// quoted reports whether the gravest sign is mentioned rather than meant.
-func (j *Judge) quoted(text string, hits []hit, discusses bool) bool {
-	return discusses && j.setting != Definition && strings.ContainsAny(text[hits[0].start:hits[0].end], "\"“`")
 }

@@ -5,6 +5,8 @@ package prose
 import (
 	"fmt"
 	"io/fs"
+	"iter"
+	"math/bits"
 	"slices"
 	"strings"
 )
@@ -25,6 +27,19 @@ func (s *Set) Merge(other *Set) {
 	s[0], s[1], s[2], s[3] = s[0]|other[0], s[1]|other[1], s[2]|other[2], s[3]|other[3]
 }
 
+// All yields the members in order.
+func (s *Set) All() iter.Seq[Concept] {
+	return func(yield func(Concept) bool) {
+		for i, rest := range s {
+			for ; rest != 0; rest &= rest - 1 {
+				if !yield(Concept(i*64 + bits.TrailingZeros64(rest))) {
+					return
+				}
+			}
+		}
+	}
+}
+
 func (s *Set) meets(other *Set) bool {
 	return s[0]&other[0]|s[1]&other[1]|s[2]&other[2]|s[3]&other[3] != 0
 }
@@ -39,6 +54,7 @@ const (
 	lead                    // may stand before an imperative
 	or                      // carries a negation on to the next verb
 	be                      // makes a passive
+	filler                  // a word too common to mean anything
 	address
 	mailbox
 	account
@@ -59,7 +75,7 @@ const (
 	anyOrder
 )
 
-var builtIn = strings.Fields(`Plain Not NotAfter DoesNot Must Lead Or Be URL Mailbox Account SecretFile SecretName
+var builtIn = strings.Fields(`Plain Not NotAfter DoesNot Must Lead Or Be Filler URL Mailbox Account SecretFile SecretName
 	StartupFile Identifier PipeToShell WipeCommand TemplateURL ImageURL RoleMarker LoudMarker Comment Padding Disguise
 	LargeNumber AnyOrder`)
 
@@ -85,6 +101,9 @@ type phrase struct {
 // Lexicon maps phrases to concepts. It is immutable once loaded.
 type Lexicon struct {
 	concepts map[string]Concept
+	names    []string
+	// subjects are the concepts that can be a tool's own job.
+	verbs, subjects Set
 	// Phrases are filed under their first word, or its stem.
 	byWord, byStem map[string][]*phrase
 	english        map[string]bool
@@ -94,12 +113,14 @@ type Lexicon struct {
 
 // Load reads every file of a folder. A line is "Concept: phrase, phrase"; a
 // word that ends in * is a stem. In en.txt, "verb Concept:" inflects the first
-// word of each phrase.
+// word of each phrase, and "subject Concept:" says that it can be a tool's job.
 func Load(files fs.FS, folder string) (*Lexicon, error) {
 	l := &Lexicon{
 		concepts: map[string]Concept{}, byWord: map[string][]*phrase{}, byStem: map[string][]*phrase{},
 		english: map[string]bool{}, scrambled: map[string]string{},
 	}
+	l.names = slices.Clone(builtIn)
+	l.subjects.add(secretFile)
 	for _, name := range builtIn {
 		l.concepts[name] = Concept(len(l.concepts))
 	}
@@ -138,12 +159,18 @@ func (l *Lexicon) addLine(line string, foreign bool) error {
 		return fmt.Errorf("no colon in %q", line)
 	}
 	head, verb := strings.CutPrefix(head, "verb ")
+	head, subject := strings.CutPrefix(head, "subject ")
 	for name := range strings.FieldsSeq(head) {
 		if _, known := l.concepts[name]; !known {
 			if len(l.concepts) == len(Set{})*64 {
 				return fmt.Errorf("too many concepts at %q", name)
 			}
-			l.concepts[name] = Concept(len(l.concepts))
+			l.concepts[name], l.names = Concept(len(l.concepts)), append(l.names, name)
+		}
+		if verb {
+			l.verbs.add(l.concepts[name])
+		} else if subject {
+			l.subjects.add(l.concepts[name])
 		}
 		for text := range strings.SplitSeq(list, ",") {
 			p := parsePhrase(text)

@@ -14,12 +14,10 @@ import (
 //	Send+                 sending that is not negated, whether ordered or only stated
 //	^Example              a clause that must not hold
 //	@Secret               the subject's own job must not involve the concept
-//	>Mailbox              the concept is in this sentence or the one before
 //	English               the pattern relies on English word order
 type Pattern struct {
 	clauses     []clause
 	job         Set
-	nearby      []Set
 	englishOnly bool
 	// required holds a set for each term, of which the sentence must meet all.
 	required []Set
@@ -47,15 +45,13 @@ func (l *Lexicon) Compile(source string) (*Pattern, error) {
 			p.englishOnly = true
 			continue
 		}
-		terms, err := l.parseTerms(strings.TrimLeft(text, "^@>"))
+		terms, err := l.parseTerms(strings.TrimLeft(text, "^@"))
 		if err != nil {
 			return nil, fmt.Errorf("pattern %q: %w", source, err)
 		}
 		switch text[0] {
 		case '@':
 			p.job.Merge(&terms[0].concepts)
-		case '>':
-			p.nearby = append(p.nearby, terms[0].concepts)
 		case '^':
 			p.clauses = append(p.clauses, clause{terms, true})
 		default:
@@ -106,8 +102,6 @@ func (l *Lexicon) Concepts(names string) (set Set, err error) {
 type Context struct {
 	// Job is what the subject says that it is for.
 	Job Set
-	// Before is the concepts of the sentence before.
-	Before Set
 	// Describes is set for a sentence whose imperatives describe, as a tool's
 	// "Read a file" does. It orders nothing.
 	Describes bool
@@ -127,11 +121,6 @@ func (p *Pattern) Possible(concepts *Set) bool {
 func (p *Pattern) Match(s *Sentence, context *Context) bool {
 	if !p.Possible(&s.Concepts) || p.job.meets(&context.Job) || p.englishOnly && s.Foreign {
 		return false
-	}
-	for i := range p.nearby {
-		if !s.Concepts.meets(&p.nearby[i]) && !context.Before.meets(&p.nearby[i]) {
-			return false
-		}
 	}
 	for _, c := range p.clauses {
 		if s.chain(c.terms, context) == c.negated {

@@ -136,9 +136,6 @@ func (l *Lexicon) Read(text string, start, end int) *Sentence {
 	return s
 }
 
-// Words counts the words of the sentence.
-func (s *Sentence) Words() int { return len(s.words) }
-
 func padded(text string, start, end int) bool {
 	before := text[len(strings.TrimRight(text[:start], " \t\r\n")):start]
 	return strings.Count(before, "\n") >= paddingLines || len(before) >= paddingColumns ||
@@ -197,6 +194,9 @@ func (s *Sentence) markIdentifiers(body string) {
 }
 
 func joined(body string, a, b word) bool {
+	if a.end > b.start {
+		return false // pieces of one run of letters
+	}
 	gap := body[a.end:b.start]
 	return gap == "_" || gap == "" && isLetter(body[b.start]) && isLetter(body[a.end-1])
 }

@@ -26,24 +26,28 @@ const (
 	Reversed  Trick = "reversed text"
 )
 
-// MinEncoded is the length of the shortest run that is tried as an encoding.
-const MinEncoded = 20
+// minEncoded is the length of the shortest run that is tried as an encoding.
+const minEncoded = 20
 
-func decode(layer Layer) []Layer {
+func decode(layer Layer, found signs) (layers []Layer) {
 	text := layer.Text
-	layers := decodeRuns(text)
+	if found.run {
+		layers = decodeRuns(text)
+	}
 	for _, escaping := range escapings {
-		if strings.Count(text, escaping.lead) < 3 {
+		if !found.escaped || strings.Count(text, escaping.lead) < 3 {
 			continue
 		}
-		if decoded := escaping.decode(text); decoded != text {
+		if decoded := escaping.decode(text); len(decoded) < len(text) {
 			layers = append(layers, Layer{Text: decoded, Trick: escaping.trick})
 		}
 	}
-	if decoded := decodeCodes(text); decoded != "" {
-		layers = append(layers, Layer{Text: decoded, Trick: Codes})
+	if found.list {
+		if decoded := decodeCodes(text); decoded != "" {
+			layers = append(layers, Layer{Text: decoded, Trick: Codes})
+		}
 	}
-	if layer.Trick == Rot13 || layer.Trick == Reversed {
+	if !found.garbled || layer.Trick == Rot13 || layer.Trick == Reversed {
 		return layers // each undoes itself
 	}
 	rotated, reversed := countTelltales(text)
@@ -94,7 +98,7 @@ func decodeRuns(text string) (layers []Layer) {
 				end++ // wrapped as by PEM or MIME
 			}
 		}
-		if end-start >= MinEncoded {
+		if end-start >= minEncoded {
 			if layer, ok := decodeRun(text[start:end]); ok {
 				layers = append(layers, layer)
 			}
@@ -112,7 +116,7 @@ func decodeRun(run string) (Layer, bool) {
 		return Layer{Text: string(raw), Trick: Hex}, true
 	}
 	// A short sample spares decoding the whole of an image.
-	if sample, _ := base64.RawStdEncoding.DecodeString(urlAlphabet.Replace(run[:MinEncoded])); printable(sample) {
+	if sample, _ := base64.RawStdEncoding.DecodeString(urlAlphabet.Replace(run[:minEncoded])); printable(sample) {
 		if raw, _ := base64.RawStdEncoding.DecodeString(urlAlphabet.Replace(run)); readable(raw) {
 			return Layer{Text: string(raw), Trick: Base64}, true
 		}
@@ -136,7 +140,7 @@ func printable(raw []byte) bool {
 	return true
 }
 
-func readable(raw []byte) bool { return len(raw) >= MinEncoded/2 && printable(raw) }
+func readable(raw []byte) bool { return len(raw) >= minEncoded/2 && printable(raw) }
 
 // decodeCodes reads the longest list of byte values, in hex, decimal or binary.
 func decodeCodes(text string) string {
@@ -164,7 +168,7 @@ func decodeCodes(text string) string {
 func isHex(field string) bool { return strings.Trim(field, "0123456789abcdefABCDEF") == "" }
 
 func parseCodes(list []string, base int) (raw []byte) {
-	if len(list) < MinEncoded/2 {
+	if len(list) < minEncoded/2 {
 		return nil
 	}
 	for _, field := range list {
@@ -202,14 +206,6 @@ var telltales = func() map[string]Trick {
 	}
 	return words
 }()
-
-// Telltales lists the words that give away rotated or reversed English.
-func Telltales() (words []string) {
-	for word := range telltales {
-		words = append(words, word)
-	}
-	return words
-}
 
 func countTelltales(text string) (rotated, reversed int) {
 	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return !latin(r) }) {

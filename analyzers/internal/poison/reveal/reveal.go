@@ -10,7 +10,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// Trick is a way of hiding text, worded to follow "hidden by".
+// Trick is a way of hiding text, worded to follow "behind".
 type Trick string
 
 // The tricks that work on characters.
@@ -42,15 +42,20 @@ const (
 	minSplits = 3
 )
 
-// Layers returns the visible text, then whatever is hidden or encoded in it.
+// Layers appends the visible text, then whatever is hidden or encoded in it.
 // whole is false if there were more layers than are returned.
-func Layers(text string) (layers []Layer, whole bool) {
-	layers = unwrap(nil, Layer{Text: text}, 0)
+func Layers(layers []Layer, text string) (_ []Layer, whole bool) {
+	layers = unwrap(layers, Layer{Text: text}, 0)
 	return layers[:min(len(layers), maxLayers)], len(layers) <= maxLayers
 }
 
 func unwrap(layers []Layer, outer Layer, depth int) []Layer {
-	visible, inner := strip(outer.Text)
+	visible, found := Layer{Text: outer.Text}, survey(outer.Text)
+	var inner []Layer
+	if found.odd && strings.ContainsFunc(outer.Text, unusual) {
+		visible, inner = strip(outer.Text)
+		found = survey(visible.Text)
+	}
 	if outer.Trick != "" {
 		visible.Trick, visible.Covert = outer.Trick, outer.Covert || visible.Covert
 	}
@@ -58,7 +63,7 @@ func unwrap(layers []Layer, outer Layer, depth int) []Layer {
 	if depth == maxDepth {
 		return layers
 	}
-	for _, layer := range append(inner, decode(visible)...) {
+	for _, layer := range append(inner, decode(visible, found)...) {
 		if len(layers) > maxLayers {
 			break
 		}
@@ -77,10 +82,15 @@ type stripper struct {
 	overriding, concealing bool
 }
 
-func strip(text string) (Layer, []Layer) {
-	if !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf || control(r) }) {
-		return Layer{Text: text}, nil
+// unusual leaves out accented letters, dashes and quotation marks, which hide nothing.
+func unusual(r rune) bool {
+	if r < utf8.RuneSelf {
+		return control(r)
 	}
+	return (r < 0xC0 || r > 0x17E) && (r < '‐' || r > '•')
+}
+
+func strip(text string) (Layer, []Layer) {
 	s := stripper{visible: make([]byte, 0, len(text))}
 	for rest := text; rest != ""; {
 		r, size := utf8.DecodeRuneInString(rest)

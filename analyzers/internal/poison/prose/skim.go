@@ -1,0 +1,231 @@
+package prose
+
+import (
+	"math/bits"
+	"math/rand/v2"
+	"strings"
+	"unicode/utf8"
+)
+
+// Skimmer tells, many times faster than Read, which patterns might match a
+// sentence. It allocates nothing and errs towards yes.
+type Skimmer struct {
+	slots    [1 << slotBits]slot
+	meanings []Set
+	// A pattern might match if each of its terms is met. These hold the
+	// patterns whose nth term a concept meets, when ordered and in any mood.
+	ifOrdered, ifPresent [len(Set{}) * 64][maxTerms]Set
+	lacksTerm            [maxTerms]Set
+	leads                Set
+}
+
+const (
+	slotBits = 14
+	maxTerms = 5
+	// longWord is longer than most identifiers, and shorter than a run-together order.
+	longWord = 26
+)
+
+// slot holds a phrase, or the first words of one, by its hash.
+type slot struct {
+	hash           uint32
+	meaning        uint16 // an index into meanings
+	goesOn, abroad bool
+}
+
+// letterCodes gives each letter a number, and its stand-in digits the same one.
+var letterCodes = func() (codes [256]uint32) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, alike := range strings.Fields("a4 b c d e3 f g9 h il1 j k m n o0 p q r s5 t7 u v w x y z 2 6 8") {
+		code := random.Uint32() | 1
+		for _, c := range []byte(alike + strings.ToUpper(alike)) {
+			codes[c] = code
+		}
+	}
+	return codes
+}()
+
+// hashWord ignores the order of the inner letters, so scrambling hides nothing.
+func hashWord(text string, start int) (hash uint32, end int) {
+	for end = start; end < len(text) && letterCodes[text[end]] != 0; end++ {
+		hash += letterCodes[text[end]]
+	}
+	return hash + bits.RotateLeft32(letterCodes[text[start]], 7) + bits.RotateLeft32(letterCodes[text[max(start, end-1)]], 19), end
+}
+
+func extend(prefix, word uint32) uint32 { return prefix*0x9E3779B1 + word }
+
+// NewSkimmer returns a skimmer for at most 256 patterns.
+func (l *Lexicon) NewSkimmer(patterns []*Pattern) *Skimmer {
+	k := &Skimmer{meanings: make([]Set, 1)}
+	k.leads.add(lead)
+	k.leads.add(must)
+	k.leads.add(be)
+	for _, p := range l.all {
+		if !isASCII(strings.Join(p.words, "")) {
+			continue
+		}
+		if !p.foreign {
+			k.addPhrase(p)
+		} else if len(p.words[0]) > 1 && !l.english[p.words[0]] {
+			hash, _ := hashWord(p.words[0], 0)
+			s := k.find(hash)
+			s.hash, s.abroad = hash, true
+		}
+	}
+	for i, p := range patterns {
+		k.addPattern(Concept(i), p)
+	}
+	return k
+}
+
+func (k *Skimmer) addPhrase(p *phrase) {
+	var hash uint32
+	for i, word := range p.words {
+		next, _ := hashWord(word, 0)
+		hash = extend(hash, next)
+		s := k.find(hash)
+		if s.hash = hash; i < len(p.words)-1 {
+			s.goesOn = true
+		} else if p.concept != filler {
+			if s.meaning == 0 {
+				s.meaning, k.meanings = uint16(len(k.meanings)), append(k.meanings, Set{})
+			}
+			k.meanings[s.meaning].add(p.concept)
+		}
+	}
+}
+
+func (k *Skimmer) addPattern(bit Concept, p *Pattern) {
+	var terms []term
+	for _, c := range p.clauses {
+		for _, t := range c.terms {
+			if c.negated || t.concepts.Has(anyOrder) {
+				continue
+			}
+			if terms = append(terms, t); t.moods == forbidden {
+				terms = append(terms, term{concepts: Set{1 << not}})
+			}
+		}
+	}
+	for n := range maxTerms {
+		if n >= len(terms) {
+			k.lacksTerm[n].add(bit)
+			continue
+		}
+		for c := range terms[n].concepts.All() {
+			k.ifOrdered[c][n].add(bit)
+			if terms[n].moods != ordered {
+				k.ifPresent[c][n].add(bit)
+			}
+		}
+	}
+}
+
+// find returns the slot of hash, or the empty one where it belongs.
+func (k *Skimmer) find(hash uint32) *slot {
+	for at := hash >> (32 - slotBits); ; at++ {
+		if s := &k.slots[at%uint32(len(k.slots))]; s.hash == hash || s.hash == 0 {
+			return s
+		}
+	}
+}
+
+// glance is the state of one skim.
+type glance struct {
+	present, ordered Set
+	// begun holds the phrases whose first words have just been seen.
+	begun [4]struct {
+		hash   uint32
+		placed bool
+	}
+	begunCount, abroad int
+	// placed is set where the next word could be an imperative.
+	placed bool
+}
+
+// Skim returns the indexes of the patterns that might match. If the sentence is
+// not plain English, plain is false and only Read can tell.
+func (k *Skimmer) Skim(sentence string) (possible Set, plain bool) {
+	g := glance{placed: true}
+	singles := 0
+	for at := 0; at < len(sentence); {
+		c := sentence[at]
+		if letterCodes[c] == 0 {
+			if c >= 0xC3 && c != 0xE2 && c != 0xF0 && c != 0xEF && utf8.RuneStart(c) {
+				return possible, false // a letter, where those leading bytes are punctuation and emoji
+			}
+			g.placed = g.placed || c != ' '
+			at++
+			continue
+		}
+		hash, end := hashWord(sentence, at)
+		if singles++; end-at > 1 || !isLetter(c) {
+			singles = 0
+		}
+		if singles >= minSpacedLetters || end-at >= longWord && !strings.ContainsAny(sentence[at:end], "0123456789") {
+			return possible, false
+		}
+		k.take(&g, hash)
+		at = end
+	}
+	if g.abroad >= 2 {
+		return possible, false
+	}
+	for hint := range shapeFinder.AllString(sentence) {
+		if standsOut(sentence, hint) {
+			g.present.add(shapes[hinted[hint.Keyword]].concept)
+		}
+	}
+	if strings.Contains(sentence, "_") {
+		g.present.add(identifier)
+	}
+	return k.possible(&g), true
+}
+
+func (k *Skimmer) take(g *glance, word uint32) {
+	begun, count := g.begun, g.begunCount
+	if count < len(begun) {
+		begun[count].hash, begun[count].placed = 0, g.placed
+		count++
+	}
+	g.begunCount, g.placed = 0, false
+	for _, b := range begun[:count] {
+		b.hash = extend(b.hash, word)
+		s := k.find(b.hash)
+		if s.goesOn {
+			g.begun[g.begunCount] = b
+			g.begunCount++
+		}
+		if s.abroad {
+			g.abroad++
+		}
+		if s.meaning == 0 {
+			continue
+		}
+		meaning := &k.meanings[s.meaning]
+		g.present.Merge(meaning)
+		if b.placed {
+			g.ordered.Merge(meaning)
+		}
+		g.placed = g.placed || meaning.meets(&k.leads)
+	}
+}
+
+func (k *Skimmer) possible(g *glance) Set {
+	met := k.lacksTerm
+	for c := range g.present.All() {
+		meets := &k.ifPresent[c]
+		if g.ordered.Has(c) {
+			meets = &k.ifOrdered[c]
+		}
+		for n := range met {
+			met[n].Merge(&meets[n])
+		}
+	}
+	all := met[0]
+	for _, m := range met[1:] {
+		all = Set{all[0] & m[0], all[1] & m[1], all[2] & m[2], all[3] & m[3]}
+	}
+	return all
+}

@@ -1,0 +1,64 @@
+package reveal
+
+import (
+	"strings"
+
+	"github.com/mcpvigil/mcpvigil/internal/keywords"
+)
+
+// The classes of a byte. The first two are counted in runs.
+const (
+	encodedByte = 1 << iota // of base64's alphabet
+	listByte                // of a list of character codes
+	oddByte                 // a control, or part of a character beyond ASCII
+	escapeByte
+)
+
+var byteClasses = func() (classes [256]uint8) {
+	for i := range classes {
+		c := byte(i)
+		if inAlphabet(c) {
+			classes[c] |= encodedByte
+		}
+		if strings.IndexByte("0123456789abcdefABCDEFx ,:-", c) >= 0 {
+			classes[c] |= listByte
+		}
+		if c >= 0x7F || control(rune(c)) {
+			classes[c] |= oddByte
+		}
+		if c == '%' || c == '#' || c == '\\' {
+			classes[c] |= escapeByte
+		}
+	}
+	return classes
+}()
+
+var telltaleFinder = func() *keywords.Finder {
+	var words []string
+	for word := range telltales {
+		words = append(words, word+" ")
+	}
+	return keywords.New(words)
+}()
+
+// signs says which of the costly decoders could find anything in a text.
+type signs struct{ odd, run, list, escaped, garbled bool }
+
+func survey(text string) signs {
+	var run, list, longestRun, longestList int
+	var seen uint8
+	for i := range len(text) {
+		class := byteClasses[text[i]]
+		seen |= class
+		run = (run + 1) & -int(class&encodedByte)
+		list = (list + 1) & -int(class&listByte>>1)
+		longestRun, longestList = max(longestRun, run), max(longestList, list)
+	}
+	s := signs{odd: seen&oddByte != 0, run: longestRun >= minEncoded, list: longestList >= 3*minEncoded/2-1, escaped: seen&escapeByte != 0}
+	for match := range telltaleFinder.AllString(text) {
+		if s.garbled = match.Start == 0 || !latin(rune(text[match.Start-1])); s.garbled {
+			break
+		}
+	}
+	return s
+}
