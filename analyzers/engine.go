@@ -63,6 +63,7 @@ type Engine struct {
 	surface           *surface
 	approved          *approvedSurface // nil without a baseline
 	checks            checkTable
+	facts             record.Surface
 }
 
 // Judgement is what one exchange showed.
@@ -171,10 +172,12 @@ func (e *Engine) Analyze(ex *record.Exchange) Judgement {
 	listed := e.surface.add(parsed, now)
 	if listed != nil {
 		e.judgeListing(&out, listed, now)
+		e.noteListing(&listed.Listing)
 	}
 	if e.approved != nil && (listed != nil || now.Sub(e.approved.followed).Abs() >= followEvery) {
 		e.followReviews(&out, now)
 	}
+	e.noteAuthorization(ex)
 	e.redactExchange(parsed)
 	return out
 }

@@ -83,6 +83,7 @@ type Result struct {
 	Server   *ServerInfo `json:"server,omitempty"`
 	Coverage *Coverage   `json:"coverage,omitempty"`
 	Probing  *Probing    `json:"probing,omitempty"`
+	Surface  *Surface    `json:"surface,omitempty"`
 	Findings []Finding   `json:"findings"`
 	Checks   []Check     `json:"checks,omitempty"`
 }

@@ -16,6 +16,7 @@ func (a *app) commands() []*cobra.Command {
 		a.checkCommand(),
 		a.diffCommand(),
 		a.rulesCommand(),
+		a.reportCommand(),
 		a.versionCommand(),
 	}
 }

@@ -1,51 +1,86 @@
 package main
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/mcpvigil/mcpvigil/internal/assess"
 	"github.com/mcpvigil/mcpvigil/internal/report"
+	"github.com/mcpvigil/mcpvigil/internal/suggest"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
 // resultFlags are shared by the commands that end in a verdict.
 type resultFlags struct {
 	assess assess.Options
-	format string
+	format string // empty until chosen
 	output string
+	detail report.Detail
+
+	summary, annotations bool
 }
 
+// add registers the flags. Files are read as their flags are parsed, so that a
+// bad one stops a scan before it begins.
 func (f *resultFlags) add(cmd *cobra.Command) {
 	var formats []string
 	for _, format := range report.Formats() {
 		formats = append(formats, format.Name)
 	}
-	f.assess.Policy, f.format = assess.Balanced, formats[0]
-	cmd.Flags().Var(choice(&f.assess.Policy, assess.Policies()...), "policy", "which findings fail the run")
-	cmd.Flags().Var(choice(&f.format, formats...), "format", "one of "+strings.Join(formats, ", "))
-	cmd.Flags().StringVarP(&f.output, "output", "o", "", "write to this `path`; a folder gets every format")
+	f.assess.Policy, f.detail = assess.Balanced, report.Full
+	flags := cmd.Flags()
+	flags.Var(choice(&f.assess.Policy, assess.Policies()...), "policy", "which findings fail the run")
+	flags.Var(choice(&f.format, formats...), "format", "one of "+strings.Join(formats, ", ")+" (default: by the output's extension, else text)")
+	flags.StringVarP(&f.output, "output", "o", "", "write to this `path`; a folder gets every format")
+	flags.Var(choice(&f.detail, report.Full, report.Minimal), "report-detail", "minimal leaves out evidence")
+	flags.Func("waivers", "waive the findings that this YAML `file` names", func(path string) error {
+		waivers, err := assess.ReadWaivers(path)
+		f.assess.Waivers = append(f.assess.Waivers, waivers...)
+		return err
+	})
+	flags.Func("compare", "say what is new, fixed and unchanged since the result in this JSON `file`", func(path string) (err error) {
+		f.assess.Earlier, err = report.Read(path)
+		return err
+	})
+	if name := cmd.Name(); name != "check" && name != "diff" {
+		flags.Func("client-profile", "judge by these `clients` (default all): "+strings.Join(assess.ProfileNames(), ", "), f.addProfiles)
+	}
+	flags.BoolVar(&f.summary, "github-summary", true, "in GitHub Actions, write a step summary")
+	flags.BoolVar(&f.annotations, "github-annotations", true, "in GitHub Actions, annotate the run")
+}
+
+func (f *resultFlags) addProfiles(list string) error {
+	for name := range strings.SplitSeq(strings.ToLower(list), ",") {
+		switch name = strings.TrimSpace(name); {
+		case name == "all":
+			f.assess.Profiles = assess.ProfileNames()
+		case slices.Contains(assess.ProfileNames(), name):
+			f.assess.Profiles = append(f.assess.Profiles, name)
+		default:
+			return errors.New(suggest.Hint(name, assess.ProfileNames()))
+		}
+	}
+	return nil
 }
 
 // finish assesses and writes a result, and turns its verdict into the exit status.
 func (f *resultFlags) finish(a *app, result *record.Result) error {
+	f.assess.Now = time.Now()
 	assess.Apply(result, f.assess)
-	formats := report.Formats()
-	chosen := formats[slices.IndexFunc(formats, func(format report.Format) bool { return format.Name == f.format })]
-	var err error
-	if f.output != "" {
-		err = f.save(chosen, result)
+	for _, note := range assess.IdleWaivers(result.Findings, f.assess.Waivers, f.assess.Now) {
+		fmt.Fprintln(a.stderr, "mcpvigil:", report.Printable(note))
 	}
-	// A result that could not be saved is printed, so that it is not lost.
-	if f.output == "" || err != nil {
-		err = errors.Join(err, chosen.Write(a.stdout, result))
+	err := f.write(a, result)
+	if os.Getenv("GITHUB_ACTIONS") == "true" {
+		f.tellActions(a, result)
 	}
 	if err == nil && result.Verdict == record.VerdictFail {
 		return exitFindings
@@ -53,28 +88,48 @@ func (f *resultFlags) finish(a *app, result *record.Result) error {
 	return err
 }
 
-func (f *resultFlags) save(chosen report.Format, result *record.Result) error {
-	if info, err := os.Stat(f.output); !os.IsPathSeparator(f.output[len(f.output)-1]) && (err != nil || !info.IsDir()) {
-		return saveAs(f.output, chosen, result)
+func (f *resultFlags) write(a *app, result *record.Result) error {
+	if f.output == "" || f.output == "-" {
+		return report.Choose(f.format, "").Write(a.stdout, result, f.options(a.stdout))
 	}
-	if err := os.MkdirAll(f.output, 0o750); err != nil {
-		return fmt.Errorf("--output: %w", err)
+	if err := report.Save(f.output, f.format, result, f.options(nil)); err != nil {
+		// Every other format can be made from the JSON, so nothing is lost.
+		return errors.Join(fmt.Errorf("--output: %w; the result is on stdout as JSON, which report --input reads", err), report.WriteJSON(a.stdout, result))
 	}
-	for _, format := range report.Formats() {
-		if err := saveAs(filepath.Join(f.output, format.FileName), format, result); err != nil {
-			return err
-		}
-	}
+	fmt.Fprintf(a.stderr, "%sWrote %s\n", report.Outcome(result, f.options(a.stderr)), f.output)
 	return nil
 }
 
-func saveAs(path string, format report.Format, result *record.Result) error {
-	var content bytes.Buffer
-	if err := format.Write(&content, result); err != nil {
+func (f *resultFlags) options(destination io.Writer) report.Options {
+	options := report.Options{Detail: f.detail, Root: os.Getenv("GITHUB_WORKSPACE")}
+	if options.Root == "" {
+		options.Root, _ = os.Getwd() // without it, paths stay as they are
+	}
+	if file, isFile := destination.(*os.File); isFile && term.IsTerminal(int(file.Fd())) {
+		options.Color = os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+		options.Width, _, _ = term.GetSize(int(file.Fd()))
+	}
+	return options
+}
+
+// tellActions annotates on stderr, which the runner reads too, so stdout stays the result.
+func (f *resultFlags) tellActions(a *app, result *record.Result) {
+	var err error
+	if f.annotations {
+		err = report.WriteAnnotations(a.stderr, result, f.options(nil))
+	}
+	if path := os.Getenv("GITHUB_STEP_SUMMARY"); f.summary && path != "" {
+		err = errors.Join(err, appendSummary(path, result))
+	}
+	if err != nil {
+		a.logger.Warn("could not report to GitHub Actions", "error", err)
+	}
+}
+
+func appendSummary(path string, result *record.Result) error {
+	file, err := os.OpenFile(path, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o644)
+	if err != nil {
 		return err
 	}
-	if err := os.WriteFile(path, content.Bytes(), 0o644); err != nil {
-		return fmt.Errorf("--output: %w", err)
-	}
-	return nil
+	return errors.Join(report.WriteSummary(file, result), file.Close())
 }

@@ -2,10 +2,7 @@ package admin
 
 import (
 	"bytes"
-	"cmp"
-	"mime"
 	"net/http"
-	"path"
 	"slices"
 
 	"github.com/mcpvigil/mcpvigil/internal/assess"
@@ -36,9 +33,8 @@ func render(r *http.Request, result *record.Result) (reply, error) {
 	}
 	assess.Apply(result, options)
 	var content bytes.Buffer
-	if err := format.Write(&content, result); err != nil {
+	if err := format.Write(&content, result, report.Options{}); err != nil {
 		return nil, err
 	}
-	contentType := cmp.Or(mime.TypeByExtension(path.Ext(format.FileName)), "text/plain; charset=utf-8")
-	return file(format.FileName, contentType, content.Bytes()), nil
+	return file(format.FileName, format.MediaType, content.Bytes()), nil
 }

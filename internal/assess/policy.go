@@ -1,11 +1,9 @@
-// Package assess works out what a result's findings and checks amount to. It
-// is a pure function of them, so a saved result can be assessed again.
 package assess
 
 import (
-	"cmp"
-	"slices"
+	"fmt"
 
+	"github.com/mcpvigil/mcpvigil/internal/phrase"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -22,35 +20,9 @@ const (
 // Policies lists the policies, most lenient first.
 func Policies() []Policy { return []Policy{Advisory, Balanced, Strict} }
 
-// Options are the choices that an assessment depends on.
-type Options struct {
-	Policy Policy // default: balanced
-}
-
-// Apply orders the findings, gravest first, and fills in the assessment.
-func Apply(result *record.Result, options Options) {
-	policy := cmp.Or(options.Policy, Balanced)
-	result.SchemaVersion = record.SchemaVersion
-	if result.Findings == nil {
-		result.Findings = []record.Finding{}
-	}
-	slices.SortStableFunc(result.Findings, Gravest)
-	result.Assessment = record.Assessment{Policy: string(policy), Verdict: record.VerdictPass}
-	if slices.ContainsFunc(result.Findings, policy.Fails) || (policy == Strict && hasUntestedTool(result)) {
-		result.Verdict = record.VerdictFail
-	}
-}
-
-// Gravest orders findings by falling severity, then by rule and subject.
-func Gravest(a, b record.Finding) int {
-	return cmp.Or(b.Severity.Rank()-a.Severity.Rank(), cmp.Compare(a.Rule, b.Rule),
-		cmp.Compare(a.Target, b.Target), cmp.Compare(a.Subject, b.Subject), cmp.Compare(a.ID, b.ID))
-}
-
-// Fails reports whether a finding fails the policy. A client's fault never
-// counts against the server, and a waived finding against nobody.
+// Fails reports whether a finding fails the policy.
 func (p Policy) Fails(finding record.Finding) bool {
-	if p == Advisory || finding.Waiver != nil || finding.Fault == record.Client {
+	if p == Advisory || !Counts(finding) {
 		return false
 	}
 	if p == Strict && (finding.Level == record.LevelShould || finding.Severity.AtLeast(record.SeverityMedium)) {
@@ -59,8 +31,40 @@ func (p Policy) Fails(finding record.Finding) bool {
 	return finding.Level == record.LevelMust || finding.Severity.AtLeast(record.SeverityHigh)
 }
 
-func hasUntestedTool(result *record.Result) bool {
-	return result.Coverage != nil && slices.ContainsFunc(result.Coverage.Tools, func(tool record.ToolCoverage) bool {
-		return tool.Status != record.Reached
-	})
+// Untested returns the tools that fail the policy because no call reached them.
+func (p Policy) Untested(result *record.Result) []record.ToolCoverage {
+	if p != Strict {
+		return nil
+	}
+	return untestedTools(result)
+}
+
+func untestedTools(result *record.Result) []record.ToolCoverage {
+	if result.Coverage == nil {
+		return nil
+	}
+	return filter(result.Coverage.Tools, func(tool record.ToolCoverage) bool { return tool.Status != record.Reached })
+}
+
+func (p Policy) blockers(result *record.Result) []string {
+	var blockers []string
+	for _, cause := range Causes(filter(result.Findings, p.Fails)) {
+		why := string(cause.Severity)
+		if cause.Level == record.LevelMust || cause.Level == record.LevelShould {
+			why += ", " + string(cause.Level)
+		}
+		blockers = append(blockers, fmt.Sprintf("%s (%s) on %s", cause.Rule, why, cause.Where(3)))
+	}
+	if untested := p.Untested(result); len(untested) > 0 {
+		blockers = append(blockers, phrase.Count(len(untested), "untested tool")+": "+phrase.List(toolNames(untested), 3))
+	}
+	return blockers
+}
+
+func toolNames(tools []record.ToolCoverage) []string {
+	var names []string
+	for _, tool := range tools {
+		names = append(names, tool.Name)
+	}
+	return names
 }
