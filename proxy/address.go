@@ -76,6 +76,10 @@ func (f *flight) publicOrigin() string {
 	return "http://" + f.r.Host
 }
 
+func (d destination) hasConfiguredQuery(query string) bool {
+	return withoutDefaults(query, d.route.server.RawQuery) != query
+}
+
 // mapLocation keeps a client that follows a redirect within the server on our route.
 func (f *flight) mapLocation(response *http.Response) {
 	next := f.onServer(response.Header.Get("Location"))
@@ -86,8 +90,8 @@ func (f *flight) mapLocation(response *http.Response) {
 		f.route.learn(next.EscapedPath(), f.purpose)
 	}
 	switch {
-	case f.forward:
-	case f.route.purposeOf(next.EscapedPath()) != forNothing:
+	case f.forward && (f.hasConfiguredQuery(f.r.URL.RawQuery) || !f.hasConfiguredQuery(next.RawQuery)):
+	case !f.forward && f.route.purposeOf(next.EscapedPath()) != forNothing:
 		response.Header.Set("Location", f.publicPath(next))
 	default:
 		// A page that we do not forward, such as a login form, is still on the server.

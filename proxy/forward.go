@@ -181,7 +181,7 @@ func (rt *routing) matchServer(address string, r *http.Request) (best destinatio
 		}
 		to := route.at("", r.URL.EscapedPath())
 		strength := 2 * int(to.purpose)
-		if query := r.URL.RawQuery; withoutDefaults(query, route.server.RawQuery) != query {
+		if to.hasConfiguredQuery(r.URL.RawQuery) {
 			strength++ // targets may differ in their query alone
 		}
 		if strength > claim {

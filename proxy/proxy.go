@@ -186,7 +186,8 @@ func (p *Proxy) Shutdown(ctx context.Context) error {
 	servers := p.servers
 	p.mu.Unlock()
 
-	closeServers, cancel := context.WithCancel(ctx)
+	// The servers outlast ctx, so that a call that is cut is told why.
+	closeServers, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	var stopping sync.WaitGroup
 	for _, server := range servers {

@@ -106,7 +106,7 @@ func (f *flight) outgoingHeader() http.Header {
 		header.Set("Te", "trailers")
 	}
 	// These replies may need an address changed, which cannot be done in compressed bytes.
-	if f.purpose == forMetadata || (f.prefix != "" && f.mayBeLegacyStream()) {
+	if f.purpose == forMetadata || (f.purpose == forMCP && !f.forward && f.mayBeLegacyStream()) {
 		delete(header, "Accept-Encoding")
 	}
 	maps.Copy(header, f.route.headers)

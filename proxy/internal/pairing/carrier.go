@@ -207,7 +207,7 @@ func (k *Carrier) End(ending Ending) {
 		if ex.Outcome == record.OutcomeOK && ending.Outcome != "" {
 			ex.Outcome, ex.Error = ending.Outcome, ending.Reason
 		}
-		if ex.Response == nil && ending.Outcome != "" {
+		if ex.Response == nil && (ending.Outcome != "" || (k.page != nil && k.page.Omitted != "")) {
 			ex.Response = k.takePage()
 		}
 		ex.Duration = time.Since(ex.Time)

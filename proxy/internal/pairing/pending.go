@@ -101,6 +101,9 @@ func (p *pending) unindex(k key, c *call) {
 }
 
 func (p *pending) remember(c *call) {
+	if f := &c.facts; len(f.Method)+len(f.ID)+len(f.ProgressToken)+len(f.LogLevel)+len(f.Subscribed) > maxKeptName {
+		return
+	}
 	if len(p.recent) == maxRecent {
 		p.recent = slices.Delete(p.recent, 0, 1)
 	}

@@ -7,6 +7,7 @@
 package pairing
 
 import (
+	"encoding/hex"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -18,6 +19,7 @@ import (
 
 const (
 	maxSessions = 8192
+	maxKeptName = 1 << 10
 	// maxPending bounds the unanswered requests of one conversation.
 	maxPending = 32_768
 	// maxHeld bounds the bytes of a target's unanswered requests and unfinished frames.
@@ -86,6 +88,7 @@ func (t *Table) Session(id string) *Conversation {
 	if id == "" {
 		return t.sessionless
 	}
+	id = bounded(id)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	c, known := t.sessions.Get(id)
@@ -101,7 +104,16 @@ func (t *Table) Session(id string) *Conversation {
 func (t *Table) Forget(id string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.sessions.Remove(id)
+	t.sessions.Remove(bounded(id))
+}
+
+// bounded stands a digest in for a name that is too long to keep by the thousand.
+func bounded(name string) string {
+	if len(name) <= maxKeptName {
+		return name
+	}
+	sum := keyOf(name)
+	return hex.EncodeToString(sum[:])
 }
 
 // Sweep ends what has waited too long in Streamable HTTP conversations.

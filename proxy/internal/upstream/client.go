@@ -78,7 +78,12 @@ func (c *Client) RoundTrip(request *http.Request) (*http.Response, error) {
 		request = request.WithContext(request.Context())
 		request.GetBody = nil
 	}
-	return c.transport.RoundTrip(request)
+	response, err := c.transport.RoundTrip(request)
+	if err == nil && response.StatusCode < http.StatusOK {
+		response.Body.Close()
+		return nil, errStatus
+	}
+	return response, err
 }
 
 // Accepts reports whether the server takes a connection and keeps it for a

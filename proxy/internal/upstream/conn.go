@@ -19,7 +19,7 @@ import (
 
 var (
 	errHeaderTooLarge = errors.New("the reply's header is too large")
-	errUpgrade        = errors.New("the server switched protocols unasked")
+	errStatus         = errors.New("the server switched protocols unasked, or gave a status below 100")
 
 	requestBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 	framingHeaders = map[string]bool{"Host": true, "Content-Length": true, "Transfer-Encoding": true}
@@ -127,8 +127,8 @@ func (c *conn) readHead(request *http.Request) (*http.Response, error) {
 		switch {
 		case err != nil:
 			return nil, err
-		case response.StatusCode == http.StatusSwitchingProtocols:
-			return nil, errUpgrade
+		case response.StatusCode == http.StatusSwitchingProtocols, response.StatusCode < http.StatusContinue:
+			return nil, errStatus
 		case response.StatusCode >= http.StatusOK:
 			c.room = math.MaxInt64
 			return response, nil
