@@ -192,8 +192,16 @@ func startRig(t testing.TB, handler http.HandlerFunc, start func(*httptest.Serve
 		Logger: slog.New(slog.NewTextHandler(r, &slog.HandlerOptions{Level: slog.LevelDebug})),
 	}
 	r.options.Config.Targets = map[string]configs.Target{"shop": {URL: r.server.URL + "/mcp"}}
+	agent, hangUp := context.WithCancel(context.Background())
+	dial := func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := new(net.Dialer).DialContext(ctx, network, address)
+		if err == nil {
+			context.AfterFunc(agent, func() { conn.Close() })
+		}
+		return conn, err
+	}
 	r.client = &http.Client{
-		Timeout: 2 * longWait, Transport: &http.Transport{DisableCompression: true, MaxIdleConnsPerHost: 64},
+		Timeout: 2 * longWait, Transport: &http.Transport{DialContext: dial, DisableCompression: true, MaxIdleConnsPerHost: 64},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 	for _, change := range settings {
@@ -206,7 +214,7 @@ func startRig(t testing.TB, handler http.HandlerFunc, start func(*httptest.Serve
 	}
 	r.url = r.base + r.proxy.Path("shop")
 	t.Cleanup(func() {
-		r.client.CloseIdleConnections()
+		hangUp()
 		_ = r.shutdown(0)
 		eventually(t, "no connection to the server is left", func() bool { return r.open.Load() == 0 })
 		r.server.Close()
