@@ -98,7 +98,7 @@ func Scan(ctx context.Context, options Options) (*record.Result, error) {
 	probing.Load = s.Load
 	result := &record.Result{
 		Command: "scan", Target: s.Name, Started: started, Finished: time.Now(), Partial: partial(ctx, s),
-		Server: describe(s), Coverage: s.Coverage(), Probing: probing, Findings: s.Findings(), Checks: s.Checks(),
+		Server: describe(s), Coverage: s.Coverage(), Surface: s.Offered(), Probing: probing, Findings: s.Findings(), Checks: s.Checks(),
 	}
 	assess.Apply(result, assess.Options{})
 	return result, nil

@@ -18,6 +18,7 @@ type evidence struct {
 	checks    []record.Check
 	tools     []record.ToolCoverage
 	server    *record.ServerInfo
+	surface   *record.Surface
 	scan      *record.Result // of the last whole scan, if there was one
 	from      time.Time
 	lastScan  time.Time
@@ -33,9 +34,11 @@ func (m *Monitor) gather(target string) (*evidence, error) {
 	if len(taken.exchanges) > 0 {
 		seen.from = taken.exchanges[0].Time
 	}
-	if seen.checks, err = m.replay(target, taken.exchanges); err != nil {
+	engine, err := m.replay(target, taken.exchanges)
+	if err != nil {
 		return nil, err
 	}
+	seen.checks, seen.surface = engine.Checks(), engine.Surface()
 	scans, err := m.store.Scans(target)
 	if at := slices.IndexFunc(scans, isWhole); at >= 0 {
 		var scan record.Scan
@@ -50,7 +53,7 @@ func isWhole(scan record.Scan) bool { return scan.Status == record.ScanDone }
 
 // replay runs the rules over stored exchanges. Its findings are dropped: the
 // stored ones come from all the traffic, and know what has since been resolved.
-func (m *Monitor) replay(target string, exchanges []*record.Exchange) ([]record.Check, error) {
+func (m *Monitor) replay(target string, exchanges []*record.Exchange) (*analyzers.Engine, error) {
 	config := m.Config()
 	options := analyzers.Options{
 		Target: target, Rules: config.Rules, Drift: config.Targets[target].Drift, Recorded: true, TrackChecks: true, Logger: m.logger,
@@ -68,7 +71,7 @@ func (m *Monitor) replay(target string, exchanges []*record.Exchange) ([]record.
 		}
 		engine.Analyze(ex)
 	}
-	return engine.Checks(), nil
+	return engine, nil
 }
 
 func exists(path string) bool {

@@ -49,6 +49,10 @@ func (e *evidence) result(target string, open []record.Finding) *record.Result {
 		Findings: withoutRepeats(open),
 		Checks:   mergeChecks(slices.Concat(e.checks, scan.Checks), open),
 	}
+	// Agents rarely list all that a scan does, so the fuller picture wins.
+	if result.Surface = e.surface; scan.Surface != nil && (e.surface == nil || len(scan.Surface.Listed) > len(e.surface.Listed)) {
+		result.Surface = scan.Surface
+	}
 	if server := cmp.Or(e.server, scan.Server); server != nil {
 		result.Server = new(*server)
 	}

@@ -185,6 +185,9 @@ func (d *document) coverage(v *view) {
 		return
 	}
 	d.paragraph("## Coverage\n\n%s.", v.Reached())
+	for _, r := range v.Effort() {
+		d.paragraph("%s: %s", r.Label, r.Remark)
+	}
 	rows := slices.Concat(v.Untested(), v.Unchecked())
 	if len(rows) > 0 {
 		d.table("Status", "What", "Why")

@@ -32,6 +32,7 @@ func renderText(result *record.Result, options Options) ([]byte, error) {
 	}
 	p.briefly("Advice", v.Advice, v.Full)
 	p.briefly("Not counted", v.Uncounted, v.Full)
+	p.plan(v)
 	p.coverage(v)
 	if v.Full {
 		p.clients(v.ClientProfiles)
@@ -95,7 +96,9 @@ func (p *page) problem(c cause, full bool) {
 		return
 	}
 	shown := c.Findings
-	if !strings.HasPrefix(c.Rule, "drift/") {
+	if !slices.ContainsFunc(shown, func(f record.Finding) bool { return f.Message != c.Message || f.Evidence != c.Evidence }) {
+		shown = shown[:1]
+	} else if !strings.HasPrefix(c.Rule, "drift/") {
 		shown = shown[:min(len(shown), shownInText)]
 	}
 	for _, finding := range shown {
@@ -160,15 +163,30 @@ func (p *page) briefly(heading string, causes []cause, full bool) {
 	}
 }
 
+func (p *page) plan(v *view) {
+	if v.Probing == nil || len(v.Probing.Plan) == 0 {
+		return
+	}
+	p.section()
+	p.line(p.paint(bold, "Plan") + "  " + phrase.Count(len(v.Probing.Plan), "request") + " held back by the dry run")
+	for _, request := range v.Probing.Plan {
+		lead := "  " + pad(request.Probe, 24) + strings.TrimSpace(request.Method+" "+request.Name) + " "
+		p.line(lead + p.paint(faint, phrase.Clip(request.Params, max(p.width-visibleWidth(lead), 60))))
+	}
+}
+
 func (p *page) coverage(v *view) {
 	rows, heading := slices.Concat(v.Untested(), v.Unchecked()), p.paint(bold, "Coverage")
 	if v.Coverage != nil && len(v.Coverage.Tools) > 0 {
 		heading += "  " + v.Reached()
-	} else if len(rows) == 0 {
+	} else if len(rows) == 0 && v.Probing == nil {
 		return
 	}
 	p.section()
 	p.line(heading)
+	for _, r := range v.Effort() {
+		p.flow("  "+pad(r.Label, 13), r.Remark)
+	}
 	for _, r := range rows {
 		p.flow("  "+pad(r.Label, 13), phrase.List(r.Names, 6)+": "+p.paint(faint, r.Remark))
 	}

@@ -242,6 +242,25 @@ func (v *view) Unchecked() (rows []row) {
 	return rows
 }
 
+// Effort says what a scan sent, and how the server bore it.
+func (v *view) Effort() (rows []row) {
+	scan := v.Probing
+	if scan == nil {
+		return nil
+	}
+	sent := fmt.Sprintf("%s with --calls %s --seed %d.", phrase.Count(scan.Requests, "request"), scan.Calls, scan.Seed)
+	if scan.Calls == "all" && !scan.DryRun {
+		sent += " Names that the scan made up begin with " + scan.Marker + "."
+	}
+	rows = append(rows, row{Label: "sent", Remark: sent})
+	if load := scan.Load; load != nil {
+		rows = append(rows, row{Label: "load", Remark: fmt.Sprintf(
+			"%d times %s, %d at once, %.0f a second: median %.1f ms, p95 %.1f ms, p99 %.1f ms; %d failed, %d throttled.",
+			load.Requests, load.Method, load.Concurrency, load.PerSecond, load.Median, load.P95, load.P99, load.Errors, load.Throttled)})
+	}
+	return rows
+}
+
 // Holding returns the caps that set the level.
 func (v *view) Holding() []record.Cap {
 	return slices.DeleteFunc(slices.Clone(v.Trust.Caps), func(c record.Cap) bool { return c.Level > v.Trust.Level })

@@ -254,6 +254,13 @@ func (l *ledger) FindingCount() int {
 	return len(l.findings)
 }
 
+// Offered sums up what the server offers, for the client profiles.
+func (l *ledger) Offered() *record.Surface {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.engine.Surface()
+}
+
 // Checks returns the checks of the probes and of the passive rules.
 func (l *ledger) Checks() []record.Check {
 	l.mu.Lock()
