@@ -31,6 +31,7 @@ func loadClient(path string, text []byte) (Config, error) {
 				all = append(all, fmt.Errorf("%s:%d: %w", path, server.Line, found))
 			}
 		}
+		target.Source = fmt.Sprintf("%s:%d", path, server.Line)
 		config.Targets[server.Target] = target
 	}
 	if len(config.Targets) == 0 {

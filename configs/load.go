@@ -29,6 +29,10 @@ func Load(path string) (Config, error) {
 		return Config{}, err
 	}
 	config.resolvePaths(filepath.Dir(path))
+	for name, target := range config.Targets {
+		target.Source = file.Place("targets." + name + ".command")
+		config.Targets[name] = target
+	}
 	var located []error
 	for _, problem := range config.problems() {
 		located = append(located, file.Locate(problem.key, problem))

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"golang.org/x/text/encoding/unicode"
 )
 
@@ -45,7 +46,7 @@ func TestLoadKeepsDefaultsAndExpandsVariables(t *testing.T) {
 		"utf-16": utf16, "document marks": "---\n" + twoTargets + "---\n",
 	} {
 		got, err := loadText(t, text)
-		if diff := cmp.Diff(want, got); err != nil || diff != "" {
+		if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(Target{}, "Source")); err != nil || diff != "" {
 			t.Errorf("%s: %v\n%s", name, err, diff)
 		}
 	}

@@ -43,6 +43,9 @@ type Target struct {
 
 	Drift  Drift  `yaml:"drift"`
 	Active Active `yaml:"active"`
+
+	// Source is the file and line that define the target, for error messages.
+	Source string `yaml:"-"`
 }
 
 // ClientTLS is how a server is verified and how we prove ourselves to it.

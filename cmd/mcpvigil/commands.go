@@ -17,6 +17,9 @@ func (a *app) commands() []*cobra.Command {
 		a.diffCommand(),
 		a.rulesCommand(),
 		a.reportCommand(),
+		a.initCommand(),
+		a.installCommand(),
+		a.uninstallCommand(),
 		a.versionCommand(),
 	}
 }

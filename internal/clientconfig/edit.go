@@ -109,11 +109,7 @@ func (e *Editor) Wrap(s *Server, wrapper []string) error {
 		return errors.New("its command holds its arguments too; move them to args")
 	}
 	f, program, args := e.file, s.entry.get("command"), s.entry.get("args")
-	var words string
-	for _, word := range wrapper[1:] {
-		words += quote(word) + ", "
-	}
-	words += f.written(program)
+	words := quoteEach(wrapper[1:]) + f.written(program)
 	e.replace(program.start, program.end, quote(wrapper[0]))
 	switch items := args.items(); {
 	case len(items) > 0:
@@ -152,10 +148,19 @@ func (s *Server) Wrapper() []string {
 	return append([]string{s.entry.get("command").text}, s.entry.get("args").texts()[:s.wrapping-1]...)
 }
 
-// MoveWrapper changes the program of an installed command, and keeps its arguments.
-func (e *Editor) MoveWrapper(s *Server, program string) {
-	old := s.entry.get("command")
-	e.replace(old.start, old.end, quote(program))
+// Rewrap replaces the wrapper of an installed command.
+func (e *Editor) Rewrap(s *Server, wrapper []string) {
+	program, items := s.entry.get("command"), s.entry.get("args").items()
+	e.replace(program.start, program.end, quote(wrapper[0]))
+	e.replace(items[0].start, items[s.wrapping-1].start, quoteEach(wrapper[1:]))
+}
+
+// quoteEach writes the first items of a list.
+func quoteEach(words []string) (items string) {
+	for _, word := range words {
+		items += quote(word) + ", "
+	}
+	return items
 }
 
 // Address returns the URL that the client dials.

@@ -17,6 +17,9 @@ import (
 	"github.com/mcpvigil/mcpvigil/internal/textfile"
 )
 
+// ErrNoServers is the error for a sound file that lists no server.
+var ErrNoServers = errors.New("no MCP server is listed under mcpServers, servers or mcp_servers")
+
 // File is a client's config.
 type File struct {
 	Path string
@@ -32,7 +35,7 @@ type File struct {
 
 var (
 	jsonStart = regexp.MustCompile(`^\s*(\{|//|/\*)`)
-	jsonHint  = regexp.MustCompile(`"(mcpServers|servers|mcp|command|url)"\s*:`)
+	jsonHint  = regexp.MustCompile(`"(mcpServers|servers|mcp|mcp\.servers|command|url)"\s*:`)
 	ownHint   = regexp.MustCompile(`\btargets"?\s*:`)
 	tomlHint  = regexp.MustCompile(`(?m)^\s*\[?\s*"?mcp_servers"?\s*[.=\]]`)
 )
@@ -98,7 +101,7 @@ func serverTable(root *node) *node {
 }
 
 func serverTables(root *node) []*node {
-	tables := []*node{root.get("mcpServers"), root.get("servers"), root.get("mcp").get("servers"), root.get("mcp_servers")}
+	tables := []*node{root.get("mcpServers"), root.get("servers"), root.get("mcp").get("servers"), root.get("mcp.servers"), root.get("mcp_servers")}
 	return slices.DeleteFunc(tables, func(table *node) bool { return !table.given() })
 }
 
@@ -135,25 +138,27 @@ func (f *File) readServers() error {
 		add(strings.TrimSuffix(filepath.Base(f.Path), filepath.Ext(f.Path)), "", f.root)
 	}
 	if len(f.Servers) == 0 && errors.Join(problems...) == nil {
-		return fmt.Errorf("%s:1: no MCP server is listed under mcpServers, servers or mcp_servers", f.Path)
+		return fmt.Errorf("%s:1: %w", f.Path, ErrNoServers)
 	}
 	return errors.Join(problems...)
 }
 
 var notInTarget = regexp.MustCompile(`[^\pL\pN._-]+`)
 
-// uniqueTarget makes a name that can be a path segment, a file name and a label.
-func uniqueTarget(name, project string, taken map[string]bool) string {
-	clean := func(text string) string {
-		letters := []rune(strings.Trim(notInTarget.ReplaceAllString(text, "-"), "._-"))
-		if len(letters) == 0 {
-			return "server"
-		}
-		return string(letters[:min(len(letters), 58)])
+// TargetName makes a name that can be a path segment, a file name and a label,
+// and that has room for a number after it.
+func TargetName(text string) string {
+	letters := []rune(strings.Trim(notInTarget.ReplaceAllString(text, "-"), "._-"))
+	if len(letters) == 0 {
+		return "server"
 	}
-	stem := clean(name)
+	return string(letters[:min(len(letters), 58)])
+}
+
+func uniqueTarget(name, project string, taken map[string]bool) string {
+	stem := TargetName(name)
 	if project != "" && taken[strings.ToLower(stem)] {
-		stem = clean(name + "-" + project[strings.LastIndexAny(project, `/\`)+1:])
+		stem = TargetName(name + "-" + project[strings.LastIndexAny(project, `/\`)+1:])
 	}
 	target := stem
 	for n := 2; taken[strings.ToLower(target)]; n++ {

@@ -58,7 +58,8 @@ func (f *File) readServer(name, project string, entry *node) (Server, error) {
 		return Server{}, err
 	}
 	server := Server{Name: name, Line: f.line(entry), base: cmp.Or(workspace, folder), project: project, entry: entry}
-	r := &entryReader{file: f, server: &server, scope: scope{f.dialect, server.base, f.root.get("inputs")}}
+	r := &entryReader{file: f, server: &server, scope: scope{dialect: f.dialect, workspace: server.base, inputs: f.root.get("inputs")}}
+	r.scope.anyProject = workspace == "" && slices.Contains([]string{".cursor", "User", "windsurf"}, filepath.Base(folder))
 	if r.scope.inputs == nil {
 		r.scope.inputs = f.root.get("mcp").get("inputs")
 	}
@@ -162,6 +163,13 @@ func (r *entryReader) readCommand() {
 		s.Command = append(s.Command, r.value(word, "each argument"))
 	}
 	s.env = r.table(entry.get("env"))
+	// Codex passes these on by name, and leaves out one that is not set.
+	for _, name := range entry.get("env_vars").items() {
+		_, isSet := os.LookupEnv(name.text)
+		if _, given := s.env[name.text]; isSet && !given {
+			s.env[name.text] = Value{[]Part{{Variable: name.text}}, r.file.line(name)}
+		}
+	}
 	s.Dir, s.envFile = r.value(entry.get("cwd"), "cwd"), r.value(entry.get("envFile"), "envFile")
 }
 

@@ -113,6 +113,8 @@ type scope struct {
 	dialect
 	workspace string
 	inputs    *node
+	// anyProject is set for a user's own config, whose workspace is whichever one is open.
+	anyProject bool
 }
 
 var (
@@ -178,6 +180,9 @@ func (s scope) reference(written string) Part {
 
 func (s scope) editorReference(body string) (Part, bool) {
 	home, _ := os.UserHomeDir()
+	if s.anyProject && strings.HasPrefix(body, "workspace") {
+		return Part{Variable: standInPrefix + VariableName(body)}, true
+	}
 	switch body {
 	case "userHome":
 		return Part{Text: home}, true

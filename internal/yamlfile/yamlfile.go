@@ -64,16 +64,19 @@ func syntaxError(name string, err error) error {
 	return fmt.Errorf("%s:%s: %s", name, line, reason)
 }
 
-// Locate puts the file and the line of a dotted key in front of err. A key
-// that the file lacks gets the line of its nearest parent.
-func (f *File) Locate(key string, err error) error {
+// Locate puts the Place of a key in front of err.
+func (f *File) Locate(key string, err error) error { return fmt.Errorf("%s: %w", f.Place(key), err) }
+
+// Place returns the file and the line of a dotted key. A key that the file
+// lacks gets the line of its nearest parent.
+func (f *File) Place(key string) string {
 	for {
 		if line, found := f.lines[key]; found {
-			return fmt.Errorf("%s:%d: %w", f.name, line, err)
+			return fmt.Sprintf("%s:%d", f.name, line)
 		}
 		dot := strings.LastIndexByte(key, '.')
 		if dot < 0 {
-			return fmt.Errorf("%s: %w", f.name, err)
+			return f.name
 		}
 		key = key[:dot]
 	}

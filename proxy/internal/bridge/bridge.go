@@ -13,6 +13,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net/http"
 	"sync"
@@ -76,6 +77,9 @@ func New(options Options) (*Bridge, error) {
 	// With our token a server could approve its own drift, or show the token to an agent.
 	command := child.Options{Command: target.Command, Dir: target.Dir, Env: target.Env, Withhold: []string{"MCPVIGIL_ADMIN_TOKEN"}}
 	if _, err := child.LookPath(command); err != nil {
+		if target.Source != "" {
+			err = fmt.Errorf("%s: %w", target.Source, err)
+		}
 		return nil, err
 	}
 	defaults := configs.Default().Limits

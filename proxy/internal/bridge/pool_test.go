@@ -13,9 +13,9 @@ import (
 )
 
 func TestAMissingCommandIsNamedBeforeAnyRequest(t *testing.T) {
-	if _, err := New(Options{Target: configs.Target{Command: []string{"no-such-server"}}}); !errors.Is(err, child.ErrNotFound) {
-		t.Errorf("got %v", err)
-	}
+	_, err := New(Options{Target: configs.Target{Command: []string{"no-such-server"}, Source: "mcp.json:4"}})
+	expect(t, errors.Is(err, child.ErrNotFound), true)
+	expectIn(t, fmt.Sprint(err), "mcp.json:4: ", "no-such-server")
 }
 
 func TestAnOlderServerSendsClientsBackToTheHandshake(t *testing.T) {
