@@ -21,9 +21,11 @@ import (
 
 // A backup is a gzipped tar file that starts with a manifest.
 const (
-	backupVersion   = 1
-	manifestFile    = "mcpvigil-backup.json"
-	keyFile         = "key"
+	backupVersion = 1
+	manifestFile  = "mcpvigil-backup.json"
+	keyFile       = "key"
+	// Without the daemon's settings, a restored recording would be trimmed to the default caps.
+	settingsFile    = "last-served.yaml"
 	baselinesFolder = "baselines"
 	scratchPrefix   = "scratch-"
 )
@@ -78,7 +80,7 @@ func (s *Store) archive(out io.Writer, scratch string) error {
 			return err
 		}
 	}
-	names := []string{keyFile}
+	names := []string{keyFile, settingsFile}
 	for _, baseline := range baselines {
 		if name := path.Join(baselinesFolder, baseline.Name()); belongsInBackup(name) {
 			names = append(names, name)
@@ -94,7 +96,7 @@ func (s *Store) archive(out io.Writer, scratch string) error {
 
 func belongsInBackup(name string) bool {
 	isBaseline, _ := path.Match(baselinesFolder+"/*.json", name)
-	return name == stateFile || name == trafficFile || name == keyFile || (isBaseline && filepath.IsLocal(name))
+	return name == stateFile || name == trafficFile || name == keyFile || name == settingsFile || (isBaseline && filepath.IsLocal(name))
 }
 
 func addFile(archive *tar.Writer, dir, name string) error {
@@ -131,23 +133,34 @@ func removeScratch(dir string) {
 }
 
 // Compact rewrites the files of a closed store, giving their free space back.
-func Compact(dir string) error {
+// It returns their size before and after.
+func Compact(dir string) (before, after int64, err error) {
 	if _, err := os.Stat(filepath.Join(dir, stateFile)); err != nil {
-		return fmt.Errorf("%s holds no store: %w", dir, err)
+		return 0, 0, fmt.Errorf("%s holds no store: %w", dir, err)
 	}
 	lock, err := lockFolder(dir, 0)
 	if err != nil {
-		return err
+		return 0, 0, err
 	}
 	defer lock.Close()
 	if err := refuseNewer(dir); err != nil {
-		return err
+		return 0, 0, err
 	}
 	for _, file := range databases {
 		path := filepath.Join(dir, file.name)
+		before += fileSize(path)
 		if err := file.format.Compact(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return fmt.Errorf("%s: %w", path, err)
+			return 0, 0, fmt.Errorf("%s: %w", path, err)
 		}
+		after += fileSize(path)
 	}
-	return nil
+	return before, after, nil
+}
+
+func fileSize(path string) int64 {
+	info, err := os.Stat(path)
+	if err != nil {
+		return 0
+	}
+	return info.Size()
 }

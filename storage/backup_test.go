@@ -42,7 +42,7 @@ func TestABackupOfABusyStoreRestoresWhole(t *testing.T) {
 
 	dir := soundFolder(t)
 	former := readFile(dir, stateFile)
-	check(t, Restore(dir, &backup))
+	check(t, restore(dir, &backup))
 	restored := open(t, dir, configs.Recording{})
 	first, last := wantRun(t, restored, victimNoise)
 	if sightings := must(restored.Findings(FindingQuery{}))[0].Count; first != 1 || int(sightings)*victimCalls < last {
@@ -92,7 +92,7 @@ func TestABadBackupChangesNothing(t *testing.T) {
 		{"does not belong", archiveOf(manifestFile, manifest, "../escaped.json", "{}")},
 		{"does not belong", archiveOf(manifestFile, manifest, "baselines/../../escaped.json", "{}")},
 	} {
-		if err := Restore(dir, bytes.NewReader(test.backup)); err == nil || !strings.Contains(err.Error(), test.want) {
+		if err := restore(dir, bytes.NewReader(test.backup)); err == nil || !strings.Contains(err.Error(), test.want) {
 			t.Errorf("got %v, want %q", err, test.want)
 		}
 		if string(readFile(dir, stateFile)) != state || len(glob(dir, "*")) != 3 {
@@ -112,7 +112,7 @@ func TestCompactGivesSpaceBackAndKeepsTheRest(t *testing.T) {
 	check(t, store.Maintain(time.Now()))
 	before := store.Stats()
 	check(t, store.Close())
-	check(t, Compact(store.dir))
+	check(t, compact(store.dir))
 
 	store = open(t, store.dir, configs.Recording{})
 	after := store.Stats()
@@ -121,7 +121,7 @@ func TestCompactGivesSpaceBackAndKeepsTheRest(t *testing.T) {
 		t.Errorf("%+v became %+v, and the last exchange is %d", before, after, last)
 	}
 	missing := filepath.Join(t.TempDir(), "missing")
-	if err := Compact(missing); !errors.Is(err, os.ErrNotExist) || glob(missing, "") != nil {
+	if err := compact(missing); !errors.Is(err, os.ErrNotExist) || glob(missing, "") != nil {
 		t.Errorf("a missing folder gave %v", err)
 	}
 }

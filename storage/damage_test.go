@@ -30,7 +30,7 @@ func soundFolder(t *testing.T) string {
 		must(store.Append(victimBatch(sequence)))
 	}
 	check(t, store.Close())
-	check(t, Compact(store.dir))
+	check(t, compact(store.dir))
 	return store.dir
 }
 
@@ -171,7 +171,7 @@ func TestANewerFormatIsRefusedAndUntouched(t *testing.T) {
 		before := slices.Concat(readFile(dir, stateFile), readFile(dir, trafficFile))
 
 		_, err := Open(Options{Dir: dir})
-		if !errors.Is(err, ErrNewerFormat) || !strings.Contains(err.Error(), name) || !errors.Is(Compact(dir), ErrNewerFormat) {
+		if !errors.Is(err, ErrNewerFormat) || !strings.Contains(err.Error(), name) || !errors.Is(compact(dir), ErrNewerFormat) {
 			t.Errorf("%s gave %v", name, err)
 		}
 		if !bytes.Equal(before, slices.Concat(readFile(dir, stateFile), readFile(dir, trafficFile))) || len(glob(dir, "*.db*")) != 2 {
@@ -183,7 +183,7 @@ func TestANewerFormatIsRefusedAndUntouched(t *testing.T) {
 func TestOneProcessOwnsTheFolder(t *testing.T) {
 	store := openNew(t)
 	_, err := Open(Options{Dir: store.dir, LockTimeout: 20 * time.Millisecond})
-	for _, err := range []error{err, Compact(store.dir), Restore(store.dir, new(bytes.Buffer))} {
+	for _, err := range []error{err, compact(store.dir), restore(store.dir, new(bytes.Buffer))} {
 		if !errors.Is(err, ErrLocked) {
 			t.Errorf("got %v", err)
 		}

@@ -58,7 +58,7 @@ func writeFormats(t *testing.T, out string) {
 		store.SaveScan(record.Scan{ID: "scan", Target: "billing", Status: record.ScanDone, Result: &record.Result{Command: "scan"}}),
 		store.Audit(record.AuditEntry{Action: "waive"}), spool.Append(batch), spool.Close(),
 		writeFile(filepath.Join(out, "backup.tar.gz"), func(file *os.File) error { return store.Backup(file) }),
-		store.Close(), Compact(store.dir),
+		store.Close(), compact(store.dir),
 	))
 	putFile(t, out, stateFile, readFile(store.dir, stateFile))
 	putFile(t, out, trafficFile, readFile(store.dir, trafficFile))
@@ -77,7 +77,7 @@ func TestEveryStoredFormatStillOpens(t *testing.T) {
 	for _, fixture := range fixtures {
 		copied, restored := t.TempDir(), t.TempDir()
 		check(t, os.CopyFS(copied, os.DirFS(fixture)))
-		check(t, Restore(restored, bytes.NewReader(readFile(fixture, "backup.tar.gz"))))
+		check(t, restore(restored, bytes.NewReader(readFile(fixture, "backup.tar.gz"))))
 		batches := []record.Batch{must(codec.DecodeBatch(readFile(fixture, "batch")))}
 		check(t, DrainSpools(copied, func(spooled []record.Batch) error {
 			batches = append(batches, spooled...)

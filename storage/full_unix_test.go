@@ -45,7 +45,7 @@ func fillDisk(args []string) {
 		wantFull(store.Backup(io.Discard))
 		wantFull(spool.Append(calls(100, 100, 1000)))
 		must(0, store.Close())
-		wantFull(Compact(args[0]))
+		wantFull(compact(args[0]))
 		store = must(Open(options))
 		must(store.Exchange(1))
 		_, err = store.Append(batch)

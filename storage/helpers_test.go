@@ -2,6 +2,7 @@ package storage
 
 import (
 	"fmt"
+	"io"
 	"log/slog"
 	"math/rand/v2"
 	"os"
@@ -135,3 +136,13 @@ func putFile(t testing.TB, dir, name string, content []byte) {
 }
 
 func glob(dir, pattern string) []string { return must(filepath.Glob(filepath.Join(dir, pattern))) }
+
+func compact(dir string) error {
+	_, _, err := Compact(dir)
+	return err
+}
+
+func restore(dir string, backup io.Reader) error {
+	_, err := Restore(dir, backup)
+	return err
+}

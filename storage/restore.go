@@ -20,44 +20,46 @@ import (
 )
 
 // restored is what a restore replaces.
-var restored = [...]string{baselinesFolder, keyFile, trafficFile, stateFile}
+var restored = [...]string{baselinesFolder, keyFile, settingsFile, trafficFile, stateFile}
 
 var errNoBackup = errors.New("it is not a mcpvigil backup")
 
 // Restore puts a backup into a data folder that no process has open. Nothing
 // changes unless the whole backup is sound, and what it replaces is moved into
-// a new folder there, named before-restore-TIME.
-func Restore(dir string, backup io.Reader) error {
+// a new folder there, whose path it returns.
+func Restore(dir string, backup io.Reader) (former string, err error) {
 	lock, err := lockFolder(dir, 0)
 	if err != nil {
-		return err
+		return "", err
 	}
 	defer lock.Close()
 	scratch, err := os.MkdirTemp(dir, scratchPrefix)
 	if err != nil {
-		return err
+		return "", err
 	}
 	defer os.RemoveAll(scratch)
 	if err := extract(backup, scratch); errors.Is(err, io.ErrUnexpectedEOF) {
-		return errors.New("reading the backup: it is cut short")
+		return "", errors.New("reading the backup: it is cut short")
 	} else if err != nil {
-		return fmt.Errorf("reading the backup: %w", err)
+		return "", fmt.Errorf("reading the backup: %w", err)
 	}
 	if err := verify(scratch); err != nil {
-		return fmt.Errorf("checking the backup: %w", err)
+		return "", fmt.Errorf("checking the backup: %w", err)
 	}
 	before, err := os.MkdirTemp(dir, "before-restore-"+time.Now().UTC().Format("20060102T150405-"))
 	if err != nil {
-		return err
+		return "", err
 	}
-	defer os.Remove(before) // if there was nothing to replace
 	if err := move(dir, before); err != nil {
-		return errors.Join(err, move(before, dir))
+		return "", errors.Join(err, move(before, dir))
 	}
 	if err := move(scratch, dir); err != nil {
-		return fmt.Errorf("%w; the former files are in %s", err, before)
+		return "", fmt.Errorf("%w; the former files are in %s", err, before)
 	}
-	return nil
+	if os.Remove(before) == nil {
+		return "", nil // there was nothing to replace
+	}
+	return before, nil
 }
 
 func extract(backup io.Reader, dir string) error {

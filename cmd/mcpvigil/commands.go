@@ -11,6 +11,7 @@ func (a *app) commands() []*cobra.Command {
 		a.trafficCommand(),
 		a.baselineCommand(),
 		a.auditCommand(),
+		a.storeCommand(),
 		a.configCommand(),
 		a.caCommand(),
 		a.checkCommand(),

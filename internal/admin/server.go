@@ -82,6 +82,7 @@ func (a api) routes() []route {
 		{http.MethodGet, "status", a.status},
 		{http.MethodPost, "reload", a.reload},
 		{http.MethodGet, "audit", a.auditLog},
+		{http.MethodGet, "backup", a.backup},
 		{http.MethodGet, "rules", a.rules},
 		{http.MethodGet, "targets", a.targets},
 		{http.MethodGet, "targets/{name}", a.target},

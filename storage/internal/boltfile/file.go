@@ -153,7 +153,7 @@ func open(path string, options bolt.Options, pages int) (*File, error) {
 		}
 		return nil, err
 	}
-	file.DB.AllocSize = 1 << 20
+	file.DB.AllocSize = 64 << 10
 	return file, nil
 }
 

@@ -107,7 +107,8 @@ func (f *File) store(c *commit) error {
 		return err
 	}
 	for waited := false; ; waited = true {
-		f.db.DB.MaxSize = f.limit()
+		// Growing costs a sync, but room that is taken ahead counts against the cap.
+		f.db.DB.MaxSize, f.db.DB.AllocSize = f.limit(), int(min(f.db.Size()/128, 4<<20))
 		err := f.db.Update(func(tx *bolt.Tx) error { return f.put(tx, c) })
 		if err == nil {
 			f.lastID += uint64(len(c.exchanges))

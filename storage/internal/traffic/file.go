@@ -111,7 +111,6 @@ func (f *File) openLocked() error {
 	if err != nil {
 		return err
 	}
-	db.DB.AllocSize = int(min(f.settings.MaxSize/128, 4<<20))
 	f.db = db
 	return nil
 }
