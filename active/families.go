@@ -89,6 +89,9 @@ func (o *Options) families() (chosen []probe.Family, err error) {
 	}
 	for _, family := range all {
 		wanted := isNamed(family, o.Only...) || (len(o.Only) == 0 && inProfile(family, o.Profile))
+		if o.Preflight {
+			wanted = family.Name == "reach"
+		}
 		switch {
 		case family.Name != listing.Name && (!wanted || isNamed(family, o.Skip...)):
 		case !family.Stress || o.allowsStress():

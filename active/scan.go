@@ -142,7 +142,7 @@ func (o *Options) config() probe.Config {
 	}
 	return probe.Config{
 		Name: name, Link: link.Config{Target: o.Target, Revision: o.Revision, Header: header, Timeout: max(opening, limits.Timeout)},
-		Consent: o.consent(), Limits: limits, Seed: seed, DryRun: o.DryRun, Stress: o.allowsStress(),
+		Consent: o.consent(), Limits: limits, Seed: seed, DryRun: o.DryRun, Preflight: o.Preflight, Stress: o.allowsStress(),
 		Traffic: o.Traffic, Arguments: o.arguments(), ReplayWrites: o.ReplayWrites, Invocation: o.invocation(name),
 		Engine: analyzers.Options{
 			Target: name, Origin: record.OriginScan, Key: key, Rules: o.Rules, BaselineFile: o.BaselineFile,

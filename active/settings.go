@@ -35,6 +35,8 @@ type Settings struct {
 	Seed *uint64 `json:"seed,omitempty"`
 	// DryRun lists the server's surface and returns the plan, and sends nothing else.
 	DryRun bool `json:"dry_run,omitempty"`
+	// Preflight only checks that there are tools and that one of them answers.
+	Preflight bool `json:"preflight,omitempty"`
 	// Revision pins the revision. The default is the newest that the server speaks.
 	Revision record.Revision `json:"revision,omitempty"`
 

@@ -42,6 +42,8 @@ type ToolCoverage struct {
 	Status Reach  `json:"status"`
 	Reason string `json:"reason"`
 	Calls  int    `json:"calls"`
+	// Target is set in a result that covers several.
+	Target string `json:"target,omitempty"`
 }
 
 // Coverage says what a result is based on.

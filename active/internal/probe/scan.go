@@ -52,6 +52,8 @@ type Config struct {
 	Seed    uint64
 	DryRun  bool
 	Stress  bool
+	// Preflight ends the scan at the first tool that answers.
+	Preflight bool
 
 	Traffic []*record.Exchange
 	// Arguments are the operator's, as JSON, by the name of a tool or prompt.

@@ -1,0 +1,172 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/mcpvigil/mcpvigil/active"
+	"github.com/mcpvigil/mcpvigil/internal/intent"
+	"github.com/mcpvigil/mcpvigil/internal/printable"
+	"github.com/mcpvigil/mcpvigil/internal/wire"
+)
+
+// askOne puts a question to the one target that the arguments name, directly or through the daemon.
+func askOne[T any](a *app, f *targetFlags, cmd *cobra.Command, args []string,
+	directly func(context.Context, active.Options) (*T, error), byDaemon func(context.Context, string) (*T, error),
+) (*T, error) {
+	targets, monitored, err := f.resolve(a, cmd, args)
+	if err != nil {
+		return nil, err
+	}
+	ctx, stop := untilInterrupted(cmd.Context())
+	defer stop()
+	switch {
+	case len(targets) > 1:
+		return nil, fmt.Errorf("%s has %d targets; name one, such as %s", f.config, len(targets), targets[0].Name)
+	case monitored == "":
+		return directly(ctx, targets[0])
+	}
+	if err := refuseLocalFlags(cmd); err != nil {
+		return nil, err
+	}
+	return byDaemon(ctx, monitored)
+}
+
+func (a *app) discoverCommand() *cobra.Command {
+	var target targetFlags
+	var output outputFlags
+	cmd := &cobra.Command{
+		Use:   "discover [URL | NAME | --config FILE [NAME] | -- COMMAND...]",
+		Short: "List what a server offers, calling nothing",
+		Long:  "Lists what a server offers, calling nothing. The JSON is a saved tool list for check, diff and --baseline.",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			surface, err := askOne(a, &target, cmd, args, active.Discover, a.discoverMonitored)
+			if err != nil {
+				return err
+			}
+			if output.format == "yaml" {
+				err = output.write(a, func(out *bufio.Writer) error { return printYAML(out, surface) })
+			} else {
+				err = output.show(a, surface, func(out io.Writer) { printSurface(out, surface) })
+			}
+			if err == nil && len(surface.Incomplete) > 0 {
+				return errors.New("the listing is incomplete: " + strings.Join(surface.Incomplete, "; "))
+			}
+			return err
+		},
+	}
+	target.add(cmd)
+	output.add(cmd, "text", "json", "yaml", "table")
+	return cmd
+}
+
+func printYAML(out io.Writer, surface *active.Surface) error {
+	encoded, err := json.Marshal(surface)
+	if err != nil {
+		return err
+	}
+	root, err := wire.Parse(encoded)
+	if err != nil {
+		return err
+	}
+	encoder := yaml.NewEncoder(out)
+	encoder.SetIndent(2)
+	return errors.Join(encoder.Encode(yamlNode(root)), encoder.Close())
+}
+
+// yamlNode keeps the order of members and the digits of numbers.
+func yamlNode(value wire.Value) *yaml.Node {
+	node := &yaml.Node{Kind: yaml.ScalarNode, Value: string(value.Raw())}
+	switch value.Kind() {
+	case wire.String:
+		node.SetString(value.Text())
+	case wire.Array:
+		node = &yaml.Node{Kind: yaml.SequenceNode}
+		for item := range value.Items() {
+			node.Content = append(node.Content, yamlNode(item))
+		}
+	case wire.Object:
+		node = &yaml.Node{Kind: yaml.MappingNode}
+		for name, member := range value.Members() {
+			node.Content = append(node.Content, yamlNode(name), yamlNode(member))
+		}
+	}
+	return node
+}
+
+func printSurface(out io.Writer, surface *active.Surface) {
+	server := surface.Server
+	fmt.Fprintln(out, printable.Line(fmt.Sprintf("%s %s speaks %s over %s", server.Name, server.Version, server.Revision, server.Transport)))
+	capabilities, _ := wire.Parse(surface.Capabilities)
+	var declared []string
+	for name := range capabilities.Members() {
+		declared = append(declared, name.Text())
+	}
+	fmt.Fprintf(out, "declares: %s\n%s\n\n", printable.Line(strings.Join(declared, ", ")), surface.Counts())
+	table := newTable(out)
+	rows := func(kind, key string, items []json.RawMessage) {
+		const longest = 80
+		for _, raw := range items {
+			item, _ := wire.Parse(raw)
+			label := kind
+			if readOnly, _ := intent.OfTool(item).ReadOnly(); readOnly && kind == "tool" {
+				label = "read-only tool"
+			}
+			description := []rune(strings.Join(strings.Fields(item.Get("description").Text()), " "))
+			if len(description) > longest {
+				description = append(description[:longest], '…')
+			}
+			fmt.Fprintf(table, "%s\t%s\t%s\n", label, printable.Line(item.Get(key).Text()), printable.Line(string(description)))
+		}
+	}
+	rows("tool", "name", surface.Tools)
+	rows("prompt", "name", surface.Prompts)
+	rows("resource", "uri", surface.Resources)
+	rows("template", "uriTemplate", surface.ResourceTemplates)
+	table.Flush()
+}
+
+func (a *app) healthCommand() *cobra.Command {
+	var target targetFlags
+	var output outputFlags
+	cmd := &cobra.Command{
+		Use:     "health [URL | NAME | --config FILE [NAME] | -- COMMAND...]",
+		Aliases: []string{"health-check"},
+		Short:   "Check that a server can be used, and say what is in the way",
+		Long:    "Opens a conversation and lists the surface. After a 401 it walks OAuth discovery.\nThe exit status is 0 if the server can be used, else 2.",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			health, err := askOne(a, &target, cmd, args, active.CheckHealth, a.healthOfMonitored)
+			if err != nil {
+				return err
+			}
+			if err := output.show(a, health, func(out io.Writer) { printHealth(out, health) }); err != nil || health.Healthy {
+				return err
+			}
+			return errors.New("the server cannot be used")
+		},
+	}
+	target.add(cmd)
+	output.add(cmd, "text", "json")
+	return cmd
+}
+
+func printHealth(out io.Writer, health *active.Health) {
+	for _, step := range health.Steps {
+		status := "failed"
+		if step.OK {
+			status = "ok"
+		}
+		fmt.Fprintf(out, "%-7s%s: %s\n", status, step.Name, printable.Block(step.Detail))
+		if step.Hint != "" {
+			fmt.Fprintf(out, "       hint: %s\n", printable.Line(step.Hint))
+		}
+	}
+}
