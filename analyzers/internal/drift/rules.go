@@ -2,8 +2,10 @@
 package drift
 
 import (
+	"slices"
+
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
 )
 
 // Rules returns the family's rules.
-func Rules() []rule.Rule { return surfaceRules() }
+func Rules() []rule.Rule { return slices.Concat(surfaceRules(), behaviourRules()) }
