@@ -15,7 +15,9 @@ import (
 
 // Rules returns the family's rules.
 func Rules() []rule.Rule {
-	return slices.Concat(envelopeRules, shapeRules, toolRules)
+	return slices.Concat(envelopeRules, idRules, shapeRules, toolRules, errorRules, handshakeRules, capabilityRules,
+		metaRules, statelessRules, httpRules, streamRules, sessionRules, mirrorRules, progressRules, listRules,
+		contentRules, roundRules, askRules, taskRules)
 }
 
 // The revisions, by what each brought.
