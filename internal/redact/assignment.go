@@ -17,6 +17,7 @@ func (s *scanner) assignment(text []byte, keyword span) {
 	}
 	if !ok {
 		if !bytes.HasPrefix(text[name.start:], []byte("--")) || byteAt(text, name.end) != ' ' {
+			s.nearName(text, name)
 			return
 		}
 		op = operator{end: name.end + 1, sign: ' '}
@@ -33,8 +34,39 @@ func (s *scanner) assignment(text []byte, keyword span) {
 	if !s.spend((value.end - value.start) / 4) {
 		return
 	}
+	if value.start == value.end {
+		s.nearName(text, name)
+		return
+	}
 	kind, from := judge(r, text[value.start:value.end], how)
 	s.add(kind, text, value.start+from, value.end)
+}
+
+var (
+	connectors = newCharset(" \t\r\n\"',(|:=")
+	looseChars = allBut(" \t\r\n\x00\"'`\\<>|,;()[]{}")
+)
+
+// nearName finds a value that no operator ties to its name: in a call, a table,
+// a Dockerfile, a netrc file, or a pair of name and value in YAML or XML. As
+// anything may follow a name, only a value that was clearly generated counts.
+func (s *scanner) nearName(text []byte, name span) {
+	const maxGap, shortest = 40, 12
+	start := connectors.end(text, name.end, maxGap)
+	if keywords.HasPrefix(text[start:], "value") && connectors[byteAt(text, start+len("value"))] {
+		start = connectors.end(text, start+len("value"), maxGap)
+	}
+	value := bytes.TrimRight(text[start:looseChars.end(text, start, maxPassword)], ".")
+	if start == name.end || len(value) < shortest || !s.spend(len(value)/4) || digits.count(value) == 0 || bytes.ContainsAny(bytes.TrimRight(value, "="), ":=") {
+		return
+	}
+	if !looksRandom(value) && classChanges(value)*3 < len(value) {
+		return
+	}
+	if r := roleOf(text[name.start:name.end]); r == rolePassword || r == roleKey {
+		kind, _ := judge(r, value, asBare)
+		s.add(kind, text, start, start+len(value))
+	}
 }
 
 // operator is what joins a name to its value.

@@ -2,6 +2,9 @@ package redact
 
 import (
 	"bytes"
+	"compress/gzip"
+	"encoding/hex"
+	"io"
 	"slices"
 	"unicode/utf8"
 )
@@ -59,23 +62,61 @@ func base64End(text []byte, start int) int {
 }
 
 func (s *scanner) base64Run(run, label []byte, place span) {
+	switch {
+	case bytes.HasPrefix(run, []byte("H4sI")): // gzip's magic number
+		s.decoded(run, label, place, s.appendInflated)
+	case len(run) >= 2*minRandomKey && hexDigits[run[0]] && hexEncodesText(run):
+		s.decoded(run, label, place, appendHex)
+	}
 	// A path or a prefix may be joined to the front, so any alignment can be right.
 	for skip := range 4 {
-		if !encodesText(run[skip:]) {
-			continue
+		if encodesText(run[skip:]) {
+			s.decoded(run[skip:], label, place, appendBase64)
 		}
-		s.descend(len(run), func(l *layer) {
-			first := len(s.hits)
-			l.decoded = appendBase64(l.decoded[:0], run[skip:])
-			s.text(l.decoded, label)
-			// Nothing that is redacted already makes the run worth removing.
-			found := slices.DeleteFunc(s.hits[first:], func(h Hit) bool { return h.IsPlaceholder() })
-			s.hits = s.hits[:first+len(found)]
-			for i := range found {
-				found[i].start, found[i].end, found[i].quote, found[i].encoded = place.start, place.end, "", true
-			}
-		})
 	}
+}
+
+// decoded searches what a run encodes. Any hit in it takes the run's whole place.
+func (s *scanner) decoded(run, label []byte, place span, appendDecoded func(out, run []byte) []byte) {
+	s.descend(len(run), func(l *layer) {
+		first := len(s.hits)
+		l.decoded = appendDecoded(l.decoded[:0], run)
+		s.text(l.decoded, label)
+		// Nothing that is redacted already makes the run worth removing.
+		found := slices.DeleteFunc(s.hits[first:], func(h Hit) bool { return h.IsPlaceholder() })
+		s.hits = s.hits[:first+len(found)]
+		for i := range found {
+			found[i].start, found[i].end, found[i].quote, found[i].encoded = place.start, place.end, "", true
+		}
+	})
+}
+
+// appendInflated reads as much of a gzip stream as the budget allows. One that
+// holds more is given up, as a secret could lie in the rest.
+func (s *scanner) appendInflated(out, run []byte) []byte {
+	const setupCost, bytesPerUnit, most = 2048, 8, 4 << 20
+	if !s.spend(setupCost) {
+		return out
+	}
+	reader, err := gzip.NewReader(bytes.NewReader(appendBase64(nil, run)))
+	if err != nil {
+		return out
+	}
+	limit, inflated := min(s.budget*bytesPerUnit/2, most), bytes.NewBuffer(out)
+	size, _ := inflated.ReadFrom(io.LimitReader(reader, int64(limit))) // a stream that was cut still has its start
+	s.gaveUp = !s.spend(int(size)/bytesPerUnit) || int(size) == limit || s.gaveUp
+	return inflated.Bytes()
+}
+
+func hexEncodesText(run []byte) bool {
+	var scratch [minRandomKey]byte
+	sample := appendHex(scratch[:0], run[:2*minRandomKey])
+	return len(sample) == minRandomKey && isText(sample)
+}
+
+func appendHex(out, run []byte) []byte {
+	out, _ = hex.AppendDecode(out, run) // up to the first byte that is no digit
+	return out
 }
 
 // encodesText samples the start, the middle and the end of a run.

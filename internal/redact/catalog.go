@@ -46,6 +46,9 @@ func (d *detectors) load() {
 	on((*scanner).urlUser, "://")
 	on((*scanner).driverAddress, "@tcp(", "@unix(")
 	on((*scanner).curlUser, " -u ", " --user ")
+	on((*scanner).mysqlPassword, " -p")
+	on((*scanner).passwordHash, hashPrefixes...)
+	on((*scanner).webhook, webhookPrefixes...)
 	d.finder = keywords.New(words)
 }
 

@@ -191,3 +191,40 @@ func (s *scanner) curlUser(text []byte, keyword span) {
 		s.userPassword(text, span{start + colon + 1, end}, nil)
 	}
 }
+
+// mysqlPassword finds the password in mysql -pPASSWORD.
+func (s *scanner) mysqlPassword(text []byte, keyword span) {
+	const longestCommand = 80
+	end := unbroken.end(text, keyword.end, maxPassword)
+	if end-keyword.end >= minKey && isStrong(text[keyword.end:end]) && mentions(text[lineChars.start(text, keyword.start, longestCommand):keyword.start], "mysql", "mariadb") {
+		s.userPassword(text, span{keyword.end, end}, nil)
+	}
+}
+
+var (
+	hashPrefixes = []string{"$2a$", "$2b$", "$2y$", "$5$", "$6$", "$y$", "$apr1$", "$argon2", "$scrypt$", "$pbkdf2", "pbkdf2_sha256$"}
+	hashChars    = newCharset(alnumList + "./+$=,-")
+)
+
+// passwordHash finds a stored password, which can be cracked offline.
+func (s *scanner) passwordHash(text []byte, prefix span) {
+	const shortestDigest = 22
+	hash := bytes.TrimRight(text[prefix.start:hashChars.end(text, prefix.end, maxPassword)], ",")
+	digest := hash[bytes.LastIndexByte(hash, '$')+1:]
+	if s.spend(len(hash)/4) && len(digest) >= shortestDigest && looksRandom(digest) && !isExample(digest) {
+		s.add(kindPasswordHash, text, prefix.start, prefix.start+len(hash))
+	}
+}
+
+// webhookPrefixes start the addresses whose path is all that a caller needs.
+var webhookPrefixes = []string{"hooks.slack.com/services/", "discord.com/api/webhooks/", "discordapp.com/api/webhooks/", "api.telegram.org/bot"}
+
+var webhookChars = newCharset(alnumList + "_-/:")
+
+func (s *scanner) webhook(text []byte, prefix span) {
+	const shortest = 24
+	path := text[prefix.end:webhookChars.end(text, prefix.end, maxPassword)]
+	if token := nameChars.longest(path); s.spend(len(path)/4) && len(token) >= shortest && looksRandom(token) && !isExample(token) && !isSequence(token) {
+		s.add(kindWebhook, text, prefix.end, prefix.end+bytes.Index(path, token)+len(token))
+	}
+}

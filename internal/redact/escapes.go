@@ -3,16 +3,17 @@ package redact
 import (
 	"bytes"
 	"encoding/hex"
+	"html"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
 )
 
-// escapes searches text again without its backslash and percent escapes, as
-// found in URLs, in quoted code and in JSON that is broken or amid other text.
+// escapes searches text again without its escapes, as found in URLs, HTML,
+// Markdown, quoted code and JSON that is broken or amid other text.
 func (s *scanner) escapes(text, label []byte) {
-	const introducers = `\%`
-	if !hasEscape(text, '\\') && !hasEscape(text, '%') {
+	const introducers = `\%&`
+	if !hasEscape(text, '\\') && !hasEscape(text, '%') && !hasEscape(text, '&') {
 		return
 	}
 	s.descend(len(text), func(l *layer) {
@@ -42,7 +43,7 @@ func hasEscape(text []byte, introducer byte) bool {
 }
 
 // unescape appends what the escape at the start of text means, and returns its
-// size. A backslash or percent sign that starts no escape means itself.
+// size. An introducer that starts no escape means itself.
 func unescape(out, text []byte) ([]byte, int) {
 	if text[0] == '%' {
 		if c, ok := hexAt(text, 1, 2); ok {
@@ -50,9 +51,12 @@ func unescape(out, text []byte) ([]byte, int) {
 		}
 		return append(out, '%'), 1
 	}
+	if text[0] == '&' {
+		return unescapeEntity(out, text)
+	}
 	next := byteAt(text, 1)
-	if i := strings.IndexByte(`"\/bfnrt`, next); i >= 0 {
-		return append(out, "\"\\/\b\f\n\r\t"[i]), 2
+	if i := strings.IndexByte(`"\/bfnrt_`, next); i >= 0 {
+		return append(out, "\"\\/\b\f\n\r\t_"[i]), 2
 	}
 	r, ok := hexAt(text, 2, 4)
 	if next != 'u' || !ok {
@@ -64,6 +68,16 @@ func unescape(out, text []byte) ([]byte, int) {
 		}
 	}
 	return utf8.AppendRune(out, r), 6
+}
+
+func unescapeEntity(out, text []byte) ([]byte, int) {
+	const longest = 8
+	if end := alnums.end(text, min(2, len(text)), longest); byteAt(text, end) == ';' {
+		if meaning := html.UnescapeString(string(text[:end+1])); len(meaning) == 1 {
+			return append(out, meaning[0]), end + 1
+		}
+	}
+	return append(out, '&'), 1
 }
 
 func hexAt(text []byte, at, size int) (rune, bool) {
@@ -84,7 +98,7 @@ func nextIntroducer(text []byte, introducers string) int {
 		return len(text)
 	}
 	for at, c := range text {
-		if c == introducers[0] || c == introducers[1] {
+		if c == introducers[0] || c == introducers[1] || c == introducers[2] {
 			return at
 		}
 	}

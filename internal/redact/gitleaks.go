@@ -169,7 +169,7 @@ func (r *vendorRule) kindOf(key, label []byte) string {
 	if isExample(key) || slices.ContainsFunc(r.examples, func(example *regexp.Regexp) bool { return example.Match(key) }) {
 		return ""
 	}
-	dull := entropy(key) <= r.Entropy || isSequence(key) || lowers.count(key) > 0 && classChanges(key) < 3
+	dull := entropy(key) <= r.Entropy || isSequence(alnums.longest(key)) || lowers.count(key) > 0 && classChanges(key) < 3
 	if r.labelled && len(label) > 0 {
 		// A vendor's name before a hash or an id is no credential.
 		if dull || !mentions(label, "key", "token", "secret", "pass", "auth") {

@@ -21,6 +21,8 @@ const (
 	kindURLPassword    = "url-password"
 	kindURLToken       = "url-token"
 	kindPassword       = "password"
+	kindPasswordHash   = "password-hash"
+	kindWebhook        = "webhook-token"
 	kindCredential     = "credential"
 	kindPossibleSecret = "possible-secret"
 
@@ -50,6 +52,8 @@ var ownKinds = map[string]kind{
 	kindURLPassword:    {Secret, record.ConfidenceLikely},
 	kindURLToken:       {Secret, record.ConfidencePossible}, // signed and shared links are meant to be handed out
 	kindPassword:       {Secret, record.ConfidenceLikely},
+	kindPasswordHash:   {Secret, record.ConfidenceLikely},
+	kindWebhook:        {Secret, record.ConfidenceConfirmed},
 	kindCredential:     {Secret, record.ConfidenceLikely},
 	kindPossibleSecret: {Secret, record.ConfidencePossible},
 	kindCard:           {Personal, record.ConfidenceConfirmed},
@@ -85,7 +89,7 @@ func (h *Hit) rank() int {
 		rank = 3
 	}
 	switch h.Kind {
-	case kindCredential, kindPassword, kindPossibleSecret, kindAPIKey, kindNationalID, kindPossibleID:
+	case kindCredential, kindPassword, kindPossibleSecret, kindAPIKey, kindWebhook, kindNationalID, kindPossibleID:
 		return rank
 	case kindBearer:
 		return rank + 1

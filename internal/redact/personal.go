@@ -223,5 +223,11 @@ func isMadeUpNumber(written []byte) bool {
 			repeats++
 		}
 	}
-	return 2*repeats >= len(n) || bytes.Contains(n, []byte("1234567"))
+	return 2*repeats >= len(n) || mentions(n, sampleDigits...)
+}
+
+// sampleDigits occur in typed samples and in the test cards that the networks publish.
+var sampleDigits = []string{
+	"1234567", "987654321", "11122333", "37828224", "37144963", "37873449", "510510510", "60110009", "35301113", "35660020",
+	"40000566", "40128888", "30569309", "38520000", "22230031",
 }

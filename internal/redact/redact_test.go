@@ -2,9 +2,12 @@ package redact
 
 import (
 	"bytes"
+	"compress/gzip"
 	"encoding/base64"
+	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"html"
 	"net/url"
 	"regexp"
 	"slices"
@@ -70,6 +73,19 @@ func samples() []sample {
 		{"password", `{"value":"%s","name":"DB_PASSWORD"}`, password},
 		{"password", `{"password":{"type":"string","default":"%s"}}`, password},
 		{"password", `log: {"newPassword": "%s", "cut`, password},
+		{"password", "machine api.test login ann password %s", "Df3yA7tR72fSQ9i"},
+		{"password", "- name: DB_PASSWORD\n  value: %s\n", fake.Key(24)},
+		{"password", "define('DB_PASSWORD', '%s');", fake.Key(24)},
+		{"password", "password:\n  %s\n", fake.Key(24)},
+		{"url-password", "mysql -u root -p%s main", password},
+		{"password-hash", "root:%s:19000:0", "$6$" + fake.Key(16) + "$" + fake.Key(86)},
+		{"password-hash", `{"digest":"%s"}`, "$2b$12$" + fake.Key(53)},
+		{"webhook-token", "https://api.telegram.org/bot%s/getMe", "5820417:AA" + fake.Key(33)},
+		{"credential", `<add key="ApiKey" value="%s"/>`, fake.Key(32)},
+		{"credential", "| api_key | %s |", fake.Key(32)},
+		{"credential", "ENV API_TOKEN %s", fake.Key(32)},
+		{"possible-secret", "password: '%s'", "s00pers3cr" + "et"},
+		{"possible-card", "card %s", "37828224" + "6310005"},
 		{"credential", "export AWS_SECRET_ACCESS_KEY=%s", fake.Key(20) + "/+" + fake.Key(18)},
 		{"credential", `{"clientSecret":"%s"}`, fake.Key(24)},
 		{"credential", `{"api_keys":["%s"]}`, fake.Hex(32)},
@@ -119,6 +135,8 @@ func TestLeavesHonestTextAlone(t *testing.T) {
 		"DB_PASSWORD=${DB_PASSWORD}", "password: <password>", "Authorization: Bearer $TOKEN", "postgres://user:password@host/db",
 		"Reset your password: click the link. The token is invalid. Bearer authentication beats basic authentication.",
 		"password = os.getenv('DB')", "token: cfg.Auth2.Token,", "func f(password string, key []byte)", "secret: base64Secret",
+		"{username:K,password:X}),zr(i)&&($=1)", "const password = utils$1.getProp(auth, 'p')", "PrivateKey: testP256PrivateKey,",
+		`["password", "SHA256withRSA"]`, "mkdir -p2026-backups", "echo $5$6", "api_key,created_at\n", "token " + fake.Hex(40),
 		"-----BEGIN PRIVATE KEY-----\n...\n-----END PRIVATE KEY-----", "http://localhost:8080/@ann", "git@github.com:a/b.git",
 		"datadog-agent: " + fake.Hex(40), "sourcegraph commit " + fake.Hex(40), "task-" + fake.Hex(32),
 		"ann@corp.test, +1 415 555 0134", "0." + fake.Card(), "order_id: " + fake.Card(), "at 1800000000123456", "DE89 3704 0044 0532 0130 01",
@@ -149,6 +167,23 @@ func wrapped64(text string) string {
 	return regexp.MustCompile(".{76}").ReplaceAllString(encode64(text+strings.Repeat(" and more", 12)), "$0\r\n")
 }
 
+func gzip64(text string) string {
+	var packed bytes.Buffer
+	packer.Reset(&packed)
+	_, _ = packer.Write([]byte(text))
+	packer.Close()
+	return encode64(packed.String())
+}
+
+var packer = gzip.NewWriter(nil)
+
+func TestAGzipBombIsGivenUp(t *testing.T) {
+	got := redactor.Text("data " + gzip64(strings.Repeat("a ", 4<<20)+fake.GitHub()))
+	if !strings.HasPrefix(got, "[REDACTED:unscanned:") {
+		t.Errorf("got %.80s", got)
+	}
+}
+
 var encodings = []func(string) string{
 	func(text string) string { return `{"text":` + quote(text) + `}` },
 	func(text string) string { return `[` + unicodeEscaped(text) + `]` },
@@ -157,6 +192,9 @@ var encodings = []func(string) string{
 	func(text string) string {
 		return "a/b/" + base64.RawURLEncoding.EncodeToString([]byte(text+"\n and a few more words"))
 	},
+	func(text string) string { return hex.EncodeToString([]byte(text + "\n and a few more words")) },
+	func(text string) string { return "<td>" + html.EscapeString(text) + "</td>" },
+	gzip64,
 	func(text string) string { return wrapped64(text + "\n") },
 	func(text string) string { return "q=" + strings.ReplaceAll(url.QueryEscape(text), "+", "%20") },
 }

@@ -67,7 +67,7 @@ func search(d *Document, known *Known) []Hit {
 		hits[0].quote = `"`
 	}
 	s.hits, s.known = nil, nil
-	if len(d.Raw) <= maxKeptScratch {
+	if len(d.Raw) <= maxKeptScratch && cap(s.layers[1].decoded)+cap(s.layers[2].decoded) <= 4*maxKeptScratch {
 		scanners.Put(s)
 	}
 	return hits

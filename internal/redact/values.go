@@ -3,6 +3,7 @@ package redact
 import (
 	"bytes"
 	"math"
+	"strings"
 
 	"github.com/mcpvigil/mcpvigil/internal/keywords"
 )
@@ -71,10 +72,17 @@ func passwordKind(value []byte, how setting) string {
 	switch {
 	case how == asBare && (isCode(value) || !isStrong(value)):
 		return ""
-	case isStrong(value) && len(value) >= minKey && !mentions(value, "pass", "secret", "test", "1234"):
+	case isStrong(value) && len(value) >= minKey && !isSamplePassword(value):
 		return kindPassword
 	}
 	return kindPossibleSecret
+}
+
+var leetspeak = strings.NewReplacer("@", "a", "4", "a", "3", "e", "$", "s", "5", "s", "7", "t")
+
+// isSamplePassword recognises the words of made-up passwords, also with digits for letters.
+func isSamplePassword(value []byte) bool {
+	return mentions(value, "1234", "sesame") || mentions([]byte(leetspeak.Replace(string(value))), "pass", "secret", "test")
 }
 
 func keyKind(r role, value []byte, how setting) string {
@@ -136,9 +144,11 @@ func entropy(value []byte) float64 {
 	return bits
 }
 
-// isSequence recognises a value that was typed along the alphabet or the digits.
+// isSequence recognises a value that was typed along the alphabet or the
+// digits, and the starts of the samples in the RFCs on OAuth and Basic authentication.
 func isSequence(value []byte) bool {
-	return mentions(value, "abcdefg", "1234567", "a1b2c3d4", "abc123", "deadbeef")
+	return mentions(value, "abcdefg", "1234567", "a1b2c3d4", "abc123", "deadbeef") ||
+		mentions(value, "2yotnfzf", "tgzv3jok", "czzcagrs", "7fjfp0zb", "b5f-4.1j", "wxhzgrpbj")
 }
 
 // isExample recognises the words with which documentation marks a key as none.
@@ -172,16 +182,21 @@ func isStandIn(value []byte) bool {
 
 // isCode recognises an expression: a call, an index or a path of names.
 func isCode(value []byte) bool {
-	name := wordChars.end(value, 1, len(value))
+	name := identifierChars.end(value, 1, len(value))
 	switch next := byteAt(value, name); {
+	case name <= 3 && isAny(next, ",;)]}"):
+		return true // minified
 	case isAny(value[0], "([{&*!$@=/") && !looksRandom(value[1:]):
 		return true
 	case isAny(next, "([{") || isAny(next, ".?:") && !digits[byteAt(value, name+1)]:
 		return !looksRandom(value[:name]) && !looksRandom(wordChars.longest(value))
 	}
 	// A name with a number in it, such as base64Key or sha256_secret.
-	return name == len(value) && !looksRandom(value) && mentions(value, "key", "token", "secret", "passw", "int8", "int16", "int32", "int64")
+	return name == len(value) && (mentions(value, "privatekey", "apikey") ||
+		!looksRandom(value) && mentions(value, "key", "token", "secret", "passw", "int8", "int16", "int32", "int64"))
 }
+
+var identifierChars = newCharset(alnumList + "_$")
 
 // isLocation recognises where a secret is kept, as opposed to the secret.
 func isLocation(value []byte) bool {

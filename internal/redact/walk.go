@@ -39,8 +39,7 @@ func (s *scanner) members(object wire.Value, label []byte) {
 	sought := false
 	for name, value := range object.Members() {
 		inner := name.Bytes()
-		// A password that is a plain word must not rename every such member.
-		if s.known == nil || !letters.all(inner) || len(inner) > 20 {
+		if !s.isPlainName(inner) {
 			s.jsonString(name, nil, nil)
 		}
 		switch string(inner) {
@@ -60,6 +59,16 @@ func (s *scanner) members(object wire.Value, label []byte) {
 		}
 		s.walk(value, inner, label)
 	}
+}
+
+// isPlainName recognises the member names that need no search.
+func (s *scanner) isPlainName(name []byte) bool {
+	switch string(name) {
+	case wire.MetaProtocolVersion, wire.MetaClientCapabilities, wire.MetaClientInfo, wire.MetaServerInfo:
+		return true
+	}
+	// A password that is a plain word must not rename every such member.
+	return letters.all(name) && (len(name) < minBase64 || s.known != nil && len(name) == minBase64)
 }
 
 // siblingName reads the name of a pair such as {"name": ..., "value": ...}.
