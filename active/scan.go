@@ -48,6 +48,8 @@ type Options struct {
 
 	// OnExchange is given everything that was sent, redacted, one at a time. It may keep it.
 	OnExchange func(*record.Exchange)
+	// Observe is given a copy of each exchange before redaction, as a proxy's observer is.
+	Observe func(*record.Exchange)
 	// OnProgress may be called from several goroutines.
 	OnProgress func(Progress)
 	Logger     *slog.Logger
@@ -148,7 +150,7 @@ func (o *Options) config() probe.Config {
 			Target: name, Origin: record.OriginScan, Key: key, Rules: o.Rules, BaselineFile: o.BaselineFile,
 			Drift: o.Target.Drift, TrackChecks: true, Logger: logger,
 		},
-		OnExchange: o.OnExchange, OnStep: func(float64) {}, Logger: logger,
+		Observe: o.Observe, OnExchange: o.OnExchange, OnStep: func(float64) {}, Logger: logger,
 	}
 }
 

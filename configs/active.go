@@ -22,6 +22,9 @@ type Active struct {
 	Stress bool `yaml:"stress"`
 	// Every, if set, scans the target on this schedule.
 	Every time.Duration `yaml:"every"`
+	// ListEvery, if set, lists the target's surface on this schedule, so that
+	// drift or an outage is noticed while no agent calls.
+	ListEvery time.Duration `yaml:"list_every"`
 	// Headers are the scan's own credentials. Recorded ones are never used.
 	Headers map[string]string `yaml:"headers"`
 	// Arguments gives a tool's or a prompt's working arguments, as a JSON

@@ -122,5 +122,8 @@ func (p *problems) active(key string, active Active) {
 	if active.Every > 0 && active.Every < time.Second {
 		p.add(key+".every", "must be at least 1s")
 	}
+	if active.ListEvery > 0 && active.ListEvery < time.Second {
+		p.add(key+".list_every", "must be at least 1s")
+	}
 	p.headers(key+".headers", active.Headers)
 }

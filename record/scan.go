@@ -21,35 +21,11 @@ type Scan struct {
 	Started  time.Time  `json:"started"`
 	Finished time.Time  `json:"finished,omitzero"`
 	Error    string     `json:"error,omitempty"`
-	Result   *Result    `json:"result,omitempty"`
+	// Partial says why it ended early, with a result.
+	Partial string  `json:"partial,omitempty"`
+	DryRun  bool    `json:"dry_run,omitempty"`
+	Result  *Result `json:"result,omitempty"`
 }
 
-// Rechecks resolves what earlier scans found and this one saw pass. What it
-// did not reach stays open.
-func (s Scan) Rechecks() []Recheck {
-	if s.Result == nil {
-		return nil
-	}
-	type group struct {
-		rule string
-		kind Kind
-	}
-	var rechecks []Recheck
-	positions := map[group]int{}
-	for _, check := range s.Result.Checks {
-		if check.Status != StatusPassed {
-			continue
-		}
-		key := group{check.Rule, check.Kind}
-		at, known := positions[key]
-		if !known {
-			at = len(rechecks)
-			positions[key] = at
-			rechecks = append(rechecks, Recheck{
-				Time: s.Started, Target: s.Target, Origin: OriginScan, Rules: []string{check.Rule}, Kind: check.Kind, Events: true,
-			})
-		}
-		rechecks[at].Subjects = append(rechecks[at].Subjects, check.Subject)
-	}
-	return rechecks
-}
+// Whole reports whether the scan sent its probes and ran to its end.
+func (s Scan) Whole() bool { return s.Status == ScanDone && s.Partial == "" && !s.DryRun }

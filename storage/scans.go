@@ -11,7 +11,7 @@ import (
 
 // SaveScan stores a scan, or replaces the one with its id. A target keeps its
 // last 20 and its last whole one. The scan's findings join the others only
-// when they are appended in a batch, together with the scan's Rechecks.
+// when they are appended in a batch.
 func (s *Store) SaveScan(scan record.Scan) error {
 	if scan.ID == "" || scan.Target == "" {
 		return errors.New("a scan needs an id and a target")

@@ -14,6 +14,7 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/internal/admin"
 	"github.com/mcpvigil/mcpvigil/internal/baseline"
+	"github.com/mcpvigil/mcpvigil/internal/saved"
 )
 
 func (a *app) baselineCommand() *cobra.Command {
@@ -92,11 +93,11 @@ both hold for the rollout window.`,
 			case file != "" && request.Version != "":
 				return errors.New("--version names changes that were seen; it does not go with a file")
 			case file != "":
-				ahead, err := loadSurface(file)
+				ahead, err := saved.ReadSurface(file)
 				if err != nil {
 					return err
 				}
-				request.Baseline, request.Window = ahead.Encode(), window.String()
+				request.Baseline, request.Window = ahead.Baseline().Encode(), window.String()
 			case cmd.Flags().Changed("window"):
 				return errors.New("--window goes with a file to approve ahead")
 			}
@@ -117,8 +118,6 @@ both hold for the rollout window.`,
 	cmd.Flags().Var(spanFlag{&window}, "window", "how long the old surface still holds beside a FILE's")
 	return cmd
 }
-
-func loadSurface(path string) (*baseline.Baseline, error) { return baseline.Load(path) }
 
 func printItems(out io.Writer, items []baseline.Item, rolloutEnds time.Time) {
 	for _, item := range items {

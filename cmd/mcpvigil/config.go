@@ -7,8 +7,10 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
+	"github.com/mcpvigil/mcpvigil/analyzers"
 	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/admin"
+	"github.com/mcpvigil/mcpvigil/internal/catalog"
 	"github.com/mcpvigil/mcpvigil/internal/daemon"
 )
 
@@ -16,7 +18,12 @@ import (
 func loadConfig(path string) (config configs.Config, err error) {
 	config = configs.Default()
 	if path != "" {
-		config, err = configs.Load(path)
+		if config, err = configs.Load(path); err != nil {
+			return config, err
+		}
+		if err = analyzers.ValidateConfig(config, catalog.All()); err != nil {
+			return config, fmt.Errorf("%s: %w", path, err)
+		}
 	}
 	if config.Targets == nil {
 		config.Targets = map[string]configs.Target{}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"bufio"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +10,8 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+
+	"github.com/mcpvigil/mcpvigil/internal/report"
 )
 
 // outputFlags are shared by the commands that list things and have no verdict.
@@ -52,10 +53,7 @@ func (f *outputFlags) show(a *app, value any, asText func(io.Writer)) error {
 			asText(out)
 			return nil
 		}
-		encoder := json.NewEncoder(out)
-		encoder.SetIndent("", "  ")
-		encoder.SetEscapeHTML(false)
-		return encoder.Encode(value)
+		return report.WriteJSON(out, value)
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net/http"
 
+	"github.com/mcpvigil/mcpvigil/active"
 	"github.com/mcpvigil/mcpvigil/internal/baseline"
 	"github.com/mcpvigil/mcpvigil/internal/monitor"
 	"github.com/mcpvigil/mcpvigil/storage"
@@ -26,6 +27,8 @@ var errorStatuses = []struct {
 	{monitor.ErrNotFound, http.StatusNotFound},
 	{monitor.ErrInvalid, http.StatusBadRequest},
 	{monitor.ErrNoDaemon, http.StatusServiceUnavailable},
+	{monitor.ErrBusy, http.StatusConflict},
+	{active.ErrAboveCeiling, http.StatusForbidden},
 	{storage.ErrAmbiguous, http.StatusBadRequest},
 	{baseline.ErrStale, http.StatusConflict},
 }

@@ -34,7 +34,9 @@ func Define(kind record.Kind, item wire.Value) Definition {
 }
 
 // ServerFacts returns what a result or a snapshot says of its server, secrets included.
-func ServerFacts(result wire.Value) []byte { return serverFacts(build(result, strings.Clone, 0)).json() }
+func ServerFacts(result wire.Value) []byte {
+	return serverFacts(build(result, strings.Clone, 0)).json()
+}
 
 // serverFacts keeps what both eras say of a server, under the same names.
 func serverFacts(result *node) *node {

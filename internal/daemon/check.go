@@ -5,9 +5,7 @@ import (
 	"errors"
 	"log/slog"
 
-	"github.com/mcpvigil/mcpvigil/analyzers"
 	"github.com/mcpvigil/mcpvigil/configs"
-	"github.com/mcpvigil/mcpvigil/internal/baseline"
 	"github.com/mcpvigil/mcpvigil/proxy"
 )
 
@@ -15,15 +13,9 @@ import (
 // the state of ports and of the data folder. It starts nothing.
 func Check(config configs.Config) error {
 	_, certificateErr := adminCertificate(config)
-	_, rulesErr := analyzers.New(analyzers.Options{Target: "check", Rules: config.Rules})
-	problems := []error{certificateErr, rulesErr}
-	for _, target := range config.Targets {
-		_, err := baseline.NewIgnore(target.Drift)
-		problems = append(problems, err)
-	}
 	relay, err := proxy.New(proxy.Options{Config: config, Logger: slog.New(slog.DiscardHandler)})
 	if err == nil {
 		err = relay.Shutdown(context.Background())
 	}
-	return errors.Join(append(problems, err)...)
+	return errors.Join(certificateErr, err)
 }

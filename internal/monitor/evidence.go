@@ -19,7 +19,7 @@ type evidence struct {
 	tools     []record.ToolCoverage
 	server    *record.ServerInfo
 	surface   *record.Surface
-	scan      *record.Result // of the last whole scan, if there was one
+	scan      *record.Result // of the last scan, if there was one
 	from      time.Time
 	lastScan  time.Time
 	restUntil time.Time
@@ -40,16 +40,17 @@ func (m *Monitor) gather(target string) (*evidence, error) {
 	}
 	seen.checks, seen.surface = engine.Checks(), engine.Surface()
 	scans, err := m.store.Scans(target)
-	if at := slices.IndexFunc(scans, isWhole); at >= 0 {
+	if at := slices.IndexFunc(scans, record.Scan.Whole); at >= 0 {
+		seen.lastScan = scans[at].Finished
+	}
+	if at := slices.IndexFunc(scans, func(s record.Scan) bool { return s.Status == record.ScanDone && !s.DryRun }); at >= 0 {
 		var scan record.Scan
 		if scan, err = m.store.Scan(scans[at].ID); err == nil {
-			seen.scan, seen.lastScan = scan.Result, scan.Finished
+			seen.scan = scan.Result
 		}
 	}
 	return seen, err
 }
-
-func isWhole(scan record.Scan) bool { return scan.Status == record.ScanDone }
 
 // replay runs the rules over stored exchanges. Its findings are dropped: the
 // stored ones come from all the traffic, and know what has since been resolved.

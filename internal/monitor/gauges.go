@@ -19,7 +19,7 @@ func (m *Monitor) gauges() metrics.State {
 	config := m.Config()
 	for _, target := range m.Targets() {
 		gauges := metrics.TargetState{
-			Name: target.Name, Relayed: target.Up != nil, Up: target.Up != nil && *target.Up, TrustLevel: target.trustRank,
+			Name: target.Name, Relayed: target.Up != nil, Up: target.Up != nil && *target.Up, TrustLevel: target.TrustLevel.Number(),
 			ScanRunning: target.RunningScan != "", LastScan: target.LastScan, ScanEvery: config.Targets[target.Name].Active.Every,
 		}
 		state.Targets = append(state.Targets, gauges)

@@ -35,6 +35,7 @@ type live struct {
 	reloadFailed atomic.Bool
 	drainFailed  atomic.Bool
 	drainAsked   chan chan struct{}
+	scans        scanner
 
 	ctx     context.Context // ends with the monitor
 	stop    context.CancelFunc
@@ -76,6 +77,7 @@ func (m *Monitor) startLive(config configs.Config) error {
 	l.workers.Go(m.keepDraining)
 	l.every(surveyEvery, m.refreshSurveys)
 	l.every(maintainEvery, m.maintain)
+	l.every(scheduleEvery, newSchedule(m).startDue)
 	return nil
 }
 
@@ -169,7 +171,9 @@ func (m *Monitor) Metrics() http.Handler {
 }
 
 func (m *Monitor) stopLive(ctx context.Context) error {
+	m.live.scans.Lock() // no scan starts after this
 	m.live.stop()
+	m.live.scans.Unlock()
 	stopped := make(chan struct{})
 	go func() {
 		m.live.workers.Wait()

@@ -20,6 +20,7 @@ import (
 var (
 	ErrNotFound = storage.ErrNotFound
 	ErrInvalid  = errors.New("invalid request")
+	ErrBusy     = errors.New("a scan is running")
 	ErrNoDaemon = errors.New("this needs a running daemon: start `mcpvigil serve` on this data folder")
 )
 

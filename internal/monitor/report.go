@@ -53,6 +53,7 @@ func (e *evidence) result(target string, open []record.Finding) *record.Result {
 	if result.Surface = e.surface; scan.Surface != nil && (e.surface == nil || len(scan.Surface.Listed) > len(e.surface.Listed)) {
 		result.Surface = scan.Surface
 	}
+	result.Probing = scan.Probing
 	if server := cmp.Or(e.server, scan.Server); server != nil {
 		result.Server = new(*server)
 	}
@@ -103,5 +104,3 @@ func mergeChecks(checks []record.Check, open []record.Finding) []record.Check {
 		return cmp.Or(cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Subject, b.Subject))
 	})
 }
-
-func trustOf(*record.Result) (level string, rank int) { return "", 0 }

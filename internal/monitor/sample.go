@@ -44,6 +44,7 @@ func (m *Monitor) sample(target string) (sample, error) {
 		return page.Exchanges
 	}
 	pick(storage.Query{Limit: sampledRecent})
+	pick(storage.Query{Method: "tools/call", Outcome: record.OutcomeOK, Limit: sampledRecent})
 	tools := m.approvedTools(target)
 	for _, method := range slices.Concat(listingMethods, readingMethods) {
 		found := pick(storage.Query{Method: method, Outcome: record.OutcomeOK, Limit: sampledListings})

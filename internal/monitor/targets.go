@@ -25,7 +25,7 @@ type Target struct {
 	Address string `json:"address,omitempty"`
 	Up      *bool  `json:"up,omitempty"`
 
-	TrustLevel string `json:"trust_level,omitempty"`
+	TrustLevel record.TrustLevel `json:"trust_level,omitempty"`
 	// Findings counts the open ones that are not waived, by severity.
 	Findings map[record.Severity]int `json:"findings"`
 	Waived   int                     `json:"waived"`
@@ -33,8 +33,6 @@ type Target struct {
 	Ceiling     *Ceiling  `json:"ceiling,omitempty"` // left out if the daemon cannot scan the target
 	RunningScan string    `json:"running_scan,omitempty"`
 	LastScan    time.Time `json:"last_scan,omitzero"` // the end of the last whole one
-
-	trustRank int
 }
 
 // Ceiling is the most that a scan may do to a target.
@@ -90,6 +88,9 @@ func (m *Monitor) describe(name string) Target {
 		target.Address, target.Up = address(config), new(!tried || up == true)
 		target.Ceiling = &Ceiling{cmp.Or(config.Active.Calls, configs.CallsNone), config.Active.Tools, config.Active.Stress}
 	}
+	if run := m.runningScan(name); run != nil {
+		target.RunningScan = run.id
+	}
 	findings, err := m.store.Findings(storage.FindingQuery{Target: name})
 	if err != nil {
 		m.logger.Warn("cannot read the findings", "target", name, "error", err)
@@ -104,7 +105,7 @@ func (m *Monitor) describe(name string) Target {
 	}
 	if seen, err := m.survey(name, false); err == nil {
 		target.LastScan = seen.lastScan
-		target.TrustLevel, target.trustRank = trustOf(seen.result(name, findings))
+		target.TrustLevel = seen.result(name, findings).Trust.Level
 	}
 	return target
 }

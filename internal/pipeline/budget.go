@@ -35,7 +35,7 @@ func (b *budget) admit(ex *record.Exchange) (charged int64) {
 		if used+overhead > b.limit/10*9 {
 			return 0
 		}
-		omitBodies(ex, record.OmittedShed)
+		OmitBodies(ex, record.OmittedShed)
 	}
 	charged = weight(ex)
 	b.used.Add(charged)
@@ -60,7 +60,8 @@ func showsSurface(method string) bool {
 	return false
 }
 
-func omitBodies(ex *record.Exchange, why record.Omission) {
+// OmitBodies drops the bytes of both messages, and notes why.
+func OmitBodies(ex *record.Exchange, why record.Omission) {
 	for _, message := range [...]*record.Message{ex.Request, ex.Response} {
 		if message != nil && message.Omitted == "" {
 			message.Raw, message.Omitted = nil, why

@@ -61,7 +61,7 @@ func (l *lane) push(ex *record.Exchange) {
 	if charged == 0 {
 		l.broken = true
 		l.mu.Unlock()
-		omitBodies(ex, record.OmittedShed) // they are not redacted
+		OmitBodies(ex, record.OmittedShed) // they are not redacted
 		p.options.Counter.Observe(ex)
 		p.options.Counter.Dropped(ex.Target, reasonQueueFull, 1)
 		p.writer.addGap(ex, reasonQueueFull)
@@ -111,7 +111,7 @@ func (l *lane) process(item queued) {
 		p.options.Counter.Dropped(ex.Target, string(loss), 1)
 	}
 	if judge.settings.capture == configs.CaptureMetadata {
-		omitBodies(ex, record.OmittedByCapture)
+		OmitBodies(ex, record.OmittedByCapture)
 	}
 	p.writer.add(ex, judgement)
 }

@@ -123,6 +123,9 @@ func (l *ledger) observe(ex *record.Exchange, _ *link.Request) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	ex.Target = l.config.Name
+	if l.config.Observe != nil {
+		l.config.Observe(unshared(ex))
+	}
 	for _, finding := range l.engine.Analyze(ex).Findings {
 		// The client is this scan, which breaks rules on purpose.
 		if finding.Fault != record.Client {
@@ -143,6 +146,17 @@ func (l *ledger) observe(ex *record.Exchange, _ *link.Request) {
 		}
 	}
 	l.config.OnExchange(ex)
+}
+
+// unshared copies what redaction changes.
+func unshared(ex *record.Exchange) *record.Exchange {
+	copied := *ex
+	for _, message := range []**record.Message{&copied.Request, &copied.Response} {
+		if *message != nil {
+			*message = new(**message)
+		}
+	}
+	return &copied
 }
 
 func (l *ledger) keep(finding record.Finding, family string, called About, arguments string) {

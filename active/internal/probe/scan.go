@@ -63,6 +63,7 @@ type Config struct {
 	Invocation []string
 
 	Engine     analyzers.Options
+	Observe    func(*record.Exchange)
 	OnExchange func(*record.Exchange)
 	// OnStep is told how much of the running family is done, from 0 to 1.
 	OnStep func(done float64)

@@ -46,7 +46,7 @@ func trimScans(tx *bolt.Tx, target string) error {
 		return err
 	}
 	scans = slices.DeleteFunc(scans, func(s record.Scan) bool { return s.Status == record.ScanRunning })
-	lastDone := slices.IndexFunc(scans, func(s record.Scan) bool { return s.Status == record.ScanDone })
+	lastDone := slices.IndexFunc(scans, record.Scan.Whole)
 	for age, scan := range scans {
 		if key := []byte(scan.ID); age >= MaxScans && age != lastDone {
 			if err := errors.Join(tx.Bucket(scansBucket).Delete(key), tx.Bucket(resultsBucket).Delete(key)); err != nil {

@@ -1,0 +1,39 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/mcpvigil/mcpvigil/active"
+	"github.com/mcpvigil/mcpvigil/internal/monitor"
+	"github.com/mcpvigil/mcpvigil/record"
+)
+
+const scanPoll = 150 * time.Millisecond
+
+// Scan has the daemon scan a target, and waits for the result. When ctx ends
+// it cancels the scan and returns the partial result. onProgress may be nil.
+func (c Client) Scan(ctx context.Context, target string, settings active.Settings, onProgress func(active.Progress)) (*record.Result, error) {
+	// A call that is cut short could leave a scan running that nobody knows of.
+	steady := context.WithoutCancel(ctx)
+	scan, err := Call[monitor.Scan](steady, c, http.MethodPost, Path(nil, "targets", target, "scans"), settings)
+	for err == nil && scan.Status == record.ScanRunning {
+		if scan.Progress != nil && onProgress != nil {
+			onProgress(*scan.Progress)
+		}
+		method := http.MethodGet
+		select {
+		case <-ctx.Done():
+			method = http.MethodDelete
+		case <-time.After(scanPoll):
+		}
+		scan, err = Call[monitor.Scan](steady, c, method, Path(nil, "scans", scan.ID), nil)
+	}
+	if err == nil && scan.Result == nil {
+		err = errors.New(cmp.Or(scan.Error, "the scan was "+string(scan.Status)))
+	}
+	return scan.Result, err
+}
