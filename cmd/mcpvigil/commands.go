@@ -4,6 +4,7 @@ import "github.com/spf13/cobra"
 
 func (a *app) commands() []*cobra.Command {
 	return []*cobra.Command{
+		a.demoCommand(),
 		a.serveCommand(),
 		a.wrapCommand(),
 		a.targetsCommand(),
@@ -14,6 +15,7 @@ func (a *app) commands() []*cobra.Command {
 		a.storeCommand(),
 		a.configCommand(),
 		a.caCommand(),
+		a.mcpCommand(),
 		a.scanCommand(),
 		a.discoverCommand(),
 		a.healthCommand(),

@@ -2,28 +2,31 @@ package main
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/mcpvigil/mcpvigil/active"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
-// scanMonitored has the running daemon scan one of its targets. When ctx ends
-// the scan is cancelled, and its partial result returned.
-func (a *app) scanMonitored(_ context.Context, name string, _ active.Settings, _ func(active.Progress)) (*record.Result, error) {
-	return nil, errNoDaemonScans(name)
+func (a *app) scanMonitored(ctx context.Context, name string, settings active.Settings, show func(active.Progress)) (*record.Result, error) {
+	client, err := a.client()
+	if err != nil {
+		return nil, err
+	}
+	return client.Scan(ctx, name, settings, show)
 }
 
-// discoverMonitored has the running daemon list one of its targets.
-func (a *app) discoverMonitored(_ context.Context, name string) (*active.Surface, error) {
-	return nil, errNoDaemonScans(name)
+func (a *app) discoverMonitored(ctx context.Context, name string) (*active.Surface, error) {
+	client, err := a.client()
+	if err != nil {
+		return nil, err
+	}
+	return client.Discover(ctx, name)
 }
 
-// healthOfMonitored has the running daemon check one of its targets.
-func (a *app) healthOfMonitored(_ context.Context, name string) (*active.Health, error) {
-	return nil, errNoDaemonScans(name)
-}
-
-func errNoDaemonScans(name string) error {
-	return fmt.Errorf("the daemon cannot be asked about %q; give a URL, a command or --config", name)
+func (a *app) healthOfMonitored(ctx context.Context, name string) (*active.Health, error) {
+	client, err := a.client()
+	if err != nil {
+		return nil, err
+	}
+	return client.Health(ctx, name)
 }

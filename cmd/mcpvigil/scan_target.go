@@ -15,9 +15,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/mcpvigil/mcpvigil/active"
-	"github.com/mcpvigil/mcpvigil/analyzers"
 	"github.com/mcpvigil/mcpvigil/configs"
-	"github.com/mcpvigil/mcpvigil/internal/catalog"
 	"github.com/mcpvigil/mcpvigil/internal/redact"
 	"github.com/mcpvigil/mcpvigil/internal/suggest"
 	"github.com/mcpvigil/mcpvigil/internal/textfile"
@@ -100,7 +98,7 @@ func (f *targetFlags) parseTarget(given string) (target configs.Target, err erro
 
 func (f *targetFlags) fromConfig(name string) (all []active.Options, err error) {
 	config, err := loadConfig(f.config)
-	if err = cmp.Or(err, analyzers.ValidateConfig(config, catalog.All())); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	names := slices.Sorted(maps.Keys(config.Targets))

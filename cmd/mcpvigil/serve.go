@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,12 +16,13 @@ import (
 )
 
 type serveFlags struct {
-	configFile, name                   string
-	target                             configs.Target
-	listen, adminListen, forwardListen string
-	tls                                configs.ServerTLS
-	allowedHosts, allowedOrigins       []string
-	activeCalls                        configs.Calls
+	configFile, name             string
+	target                       configs.Target
+	addresses                    addressFlags
+	forwardListen                string
+	tls                          configs.ServerTLS
+	allowedHosts, allowedOrigins []string
+	activeCalls                  configs.Calls
 }
 
 func (a *app) serveCommand() *cobra.Command {
@@ -41,13 +43,12 @@ that it logs. SIGHUP reloads the config; SIGTERM drains the calls and stops.`,
 			return a.serve(cmd.Context(), func() (configs.Config, error) { return f.config(a) })
 		},
 	}
-	defaults, flags := configs.Default(), cmd.Flags()
+	f.addresses.add(cmd)
+	flags := cmd.Flags()
 	flags.StringVarP(&f.configFile, "config", "c", "", "a config `file`, ours or an MCP client's")
 	flags.StringVar(&f.target.URL, "upstream", "", "the server's `URL`")
 	flags.StringVar(&f.target.TLS.CAFile, "upstream-ca", "", "a PEM `file` with a private CA that signed the server's certificate")
 	flags.StringVar(&f.name, "name", "default", "the target's `name` in findings and metrics")
-	flags.StringVar(&f.listen, "listen", "", "the `address` for agents (default "+defaults.Listen+")")
-	flags.StringVar(&f.adminListen, "admin-listen", "", "the `address` of metrics, the API and the UI (default "+defaults.AdminListen+")")
 	flags.StringVar(&f.forwardListen, "forward-listen", "", "also be an HTTP(S)_PROXY for the targets at this `address`")
 	flags.StringVar(&f.tls.CertFile, "tls-cert", "", "serve agents HTTPS with the certificate in this PEM `file`")
 	flags.StringVar(&f.tls.KeyFile, "tls-key", "", "the certificate's key `file`")
@@ -79,10 +80,8 @@ func (f *serveFlags) config(a *app) (configs.Config, error) {
 			config.Targets[name] = target
 		}
 	}
-	defaults := configs.Default()
-	overrideAddress(&config.Listen, f.listen, "MCPVIGIL_LISTEN", defaults.Listen)
-	overrideAddress(&config.AdminListen, f.adminListen, "MCPVIGIL_ADMIN_LISTEN", defaults.AdminListen)
-	overrideAddress(&config.ForwardListen, f.forwardListen, "MCPVIGIL_FORWARD_LISTEN", defaults.ForwardListen)
+	f.addresses.apply(&config)
+	config.ForwardListen = cmp.Or(f.forwardListen, config.ForwardListen)
 	if f.tls != (configs.ServerTLS{}) {
 		config.TLS = f.tls
 	}
@@ -92,15 +91,6 @@ func (f *serveFlags) config(a *app) (configs.Config, error) {
 		return config, err
 	}
 	return config, config.Validate()
-}
-
-// overrideAddress applies a flag. A variable, which an image sets, only replaces the default.
-func overrideAddress(address *string, flag, variable, byDefault string) {
-	if flag != "" {
-		*address = flag
-	} else if set := os.Getenv(variable); set != "" && *address == byDefault {
-		*address = set
-	}
 }
 
 func (a *app) serve(ctx context.Context, load func() (configs.Config, error)) error {

@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 
@@ -50,4 +51,20 @@ func (a api) scanReport(r *http.Request) (any, error) {
 		return nil, &Error{http.StatusConflict, fmt.Sprintf("the scan has no result: its status is %s", scan.Status)}
 	}
 	return render(r, scan.Result)
+}
+
+func (a api) discover(r *http.Request) (any, error) { return probe(a, r, active.Discover) }
+
+func (a api) health(r *http.Request) (any, error) { return probe(a, r, active.CheckHealth) }
+
+func probe[T any](a api, r *http.Request, ask func(context.Context, active.Options) (T, error)) (any, error) {
+	options, err := a.Monitor.ProbeOptions(r.PathValue("name"))
+	if err != nil {
+		return nil, err
+	}
+	answer, err := ask(r.Context(), options)
+	if err != nil {
+		return nil, &Error{http.StatusBadGateway, err.Error()}
+	}
+	return answer, nil
 }

@@ -168,6 +168,9 @@ func (d *Daemon) TargetURL(name string) string {
 // AdminURL is where this machine reaches the admin listener.
 func (d *Daemon) AdminURL() string { return urlOf(d.listeners[adminKey], d.options.Config.AdminTLS) }
 
+// SignInURL opens the web view, signed in for as long as this daemon runs.
+func (d *Daemon) SignInURL() string { return d.AdminURL() + "/#token=" + d.runToken }
+
 // Wait serves until ctx ends or a listener fails. It then closes the standing
 // streams, drains the calls and flushes the recording.
 func (d *Daemon) Wait(ctx context.Context) (err error) {

@@ -45,8 +45,8 @@ func (m *Monitor) runningScan(target string) *scanRun {
 	return m.live.scans.byTarget[target]
 }
 
-// probeOptions are what scans and listings of a monitored target share.
-func (m *Monitor) probeOptions(name string) (active.Options, error) {
+// ProbeOptions are what scans and listings of a monitored target share.
+func (m *Monitor) ProbeOptions(name string) (active.Options, error) {
 	if m.live == nil {
 		return active.Options{}, ErrNoDaemon
 	}
@@ -54,20 +54,28 @@ func (m *Monitor) probeOptions(name string) (active.Options, error) {
 		return active.Options{}, err
 	}
 	config := m.Config()
-	target, configured := config.Targets[name]
-	if !configured {
+	if _, configured := config.Targets[name]; !configured {
 		return active.Options{}, kindError{ErrInvalid, fmt.Sprintf(
 			"the daemon has records of %s but no address for it; add it to the config's targets, or scan its URL or command with --traffic", name)}
 	}
+	options := WithinCeiling(config, name)
+	options.Key, options.Logger = m.live.key, m.logger
+	return options, nil
+}
+
+// WithinCeiling returns the options for probing a configured target on
+// another's behalf. It allows no call unless the config does.
+func WithinCeiling(config configs.Config, name string) active.Options {
+	target := config.Targets[name]
 	if target.Active.Calls == "" {
 		target.Active.Calls = configs.CallsNone
 	}
-	return active.Options{Name: name, Target: target, Ceiling: &target.Active, Rules: config.Rules, Key: m.live.key, Logger: m.logger}, nil
+	return active.Options{Name: name, Target: target, Ceiling: &target.Active, Rules: config.Rules}
 }
 
 // StartScan begins a scan within the target's ceiling, seeded with its recorded calls.
 func (m *Monitor) StartScan(ctx context.Context, actor, name string, settings active.Settings) (Scan, error) {
-	options, err := m.probeOptions(name)
+	options, err := m.ProbeOptions(name)
 	if err != nil {
 		return Scan{}, err
 	}

@@ -102,7 +102,7 @@ func (s *schedule) startListing(name string) {
 // The exchanges keep the origin scan, and so count in no traffic metric.
 func (m *Monitor) list(name string) (err error) {
 	defer m.survive(&err)
-	options, err := m.probeOptions(name)
+	options, err := m.ProbeOptions(name)
 	if err != nil {
 		return err
 	}

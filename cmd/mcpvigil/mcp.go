@@ -1,0 +1,50 @@
+package main
+
+import (
+	"io"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/spf13/cobra"
+
+	"github.com/mcpvigil/mcpvigil/internal/admin"
+	"github.com/mcpvigil/mcpvigil/internal/toolserver"
+)
+
+func (a *app) mcpCommand() *cobra.Command {
+	var configFile string
+	cmd := &cobra.Command{
+		Use:   "mcp",
+		Short: "Be an MCP server on stdio, with scan, health, discover and findings as tools",
+		Long: `Offer scan, health, discover and findings as MCP tools on stdio. They reach only
+the running daemon's targets, or those of --config, and stay within each one's ceiling.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			config, err := loadConfig(configFile)
+			if err != nil {
+				return err
+			}
+			dir, err := a.dataDir(config.DataDir)
+			if err != nil {
+				return err
+			}
+			client := admin.Client{DataDir: dir, Actor: userName() + " (mcp)", Logger: a.logger}
+			var prober toolserver.Prober = client
+			if configFile != "" {
+				prober = &toolserver.Configured{Config: config, Logger: a.logger}
+			}
+			ctx, stop := untilInterrupted(cmd.Context())
+			defer stop()
+			stdio := &mcp.IOTransport{Reader: io.NopCloser(a.stdin), Writer: unclosed{a.stdout}}
+			if err := toolserver.New(prober, client).Run(ctx, stdio); ctx.Err() == nil {
+				return err
+			}
+			return nil
+		},
+	}
+	cmd.Flags().StringVarP(&configFile, "config", "c", "", "probe the targets of this `file`, rather than the daemon's")
+	return cmd
+}
+
+type unclosed struct{ io.Writer }
+
+func (unclosed) Close() error { return nil }
