@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -97,41 +96,6 @@ func (i Item) String() string {
 		text.WriteString("\n  " + strings.ReplaceAll(change.String(), "\n", "\n    "))
 	}
 	return text.String()
-}
-
-// String is a heading and the lines that went and came. Of a long text it
-// leaves out the ends that stayed the same.
-func (c Change) String() string {
-	text := fmt.Sprintf("%s (%s, %s)", strings.TrimSpace(c.Kind+" "+visible(c.Path)), c.Class, c.Severity)
-	before, after := trimCommon([]rune(c.Before), []rune(c.After))
-	if before != "" {
-		text += "\n- " + visible(before)
-	}
-	if after != "" {
-		text += "\n+ " + visible(after)
-	}
-	return text
-}
-
-func visible(text string) string {
-	quoted := strconv.Quote(text)
-	return strings.NewReplacer(`\"`, `"`, `\\`, `\`).Replace(quoted[1 : len(quoted)-1])
-}
-
-func trimCommon(before, after []rune) (string, string) {
-	const context = 60
-	shorter := min(len(before), len(after))
-	head, tail := 0, 0
-	for head < shorter && before[head] == after[head] {
-		head++
-	}
-	for head+tail < shorter && before[len(before)-1-tail] == after[len(after)-1-tail] {
-		tail++
-	}
-	head, tail = max(0, head-context), max(0, tail-context)
-	ellipsis := func(cut int) string { return strings.Repeat("…", min(cut, 1)) }
-	trim := func(text []rune) string { return ellipsis(head) + string(text[head:len(text)-tail]) + ellipsis(tail) }
-	return trim(before), trim(after)
 }
 
 func sortGravestFirst(changes []Change) {

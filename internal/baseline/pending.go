@@ -166,6 +166,8 @@ func (p *pendingFile) record(j judge, f survey) (changed bool, overflow []Defini
 		shown := slices.ContainsFunc(f.unapproved[s.Name], func(def Definition) bool { return j.same(def, s.definition()) })
 		changed = s.show(f.View, shown) || changed
 	}
+	// A resource that came and went again is data at work, and needs no review.
+	p.Sightings = slices.DeleteFunc(p.Sightings, func(s *sighting) bool { return s.Kind == record.KindResource && len(s.Views) == 0 })
 	for _, name := range slices.Sorted(maps.Keys(f.unapproved)) {
 		for _, def := range f.unapproved[name] {
 			if slices.ContainsFunc(stored[name], func(s *sighting) bool { return j.same(def, s.definition()) }) {

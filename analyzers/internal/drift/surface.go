@@ -10,6 +10,9 @@ import (
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
+// maxResourceFindings keeps a list that follows busy data from filling the store.
+const maxResourceFindings = 50
+
 const review = "Review it with `mcpvigil baseline diff NAME`. If it is intended, run `mcpvigil baseline approve NAME`; "
 
 func surfaceRules() []rule.Rule {
@@ -62,7 +65,7 @@ func reportChanges(p *rule.Pass, ruleID string, items []baseline.Item) {
 				changes = append(changes, change)
 			}
 		}
-		if len(changes) == 0 {
+		if len(changes) == 0 || (item.Kind == record.KindResource && item.Class == baseline.Harmless && len(p.Problems) >= maxResourceFindings) {
 			continue
 		}
 		versions[subject{item.Kind, item.Name}]++

@@ -1,7 +1,71 @@
-// Package quality judges how well an agent can use what a server offers.
+// Package quality judges how well an agent can use what a server offers, and
+// whether real clients accept it. This is advice, and so ranks low or info.
 package quality
 
-import "github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
+import (
+	"fmt"
+	"slices"
+	"strings"
 
-// Rules returns the family's rules.
-func Rules() []rule.Rule { return nil }
+	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
+	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/record"
+)
+
+// Rules returns the rules of the quality and compat families.
+func Rules() []rule.Rule {
+	return slices.Concat(descriptionRules(), parameterRules(), annotationRules(), listingRules(), errorRules(), compatRules())
+}
+
+var tools = []record.Kind{record.KindTool}
+
+// onTools makes a rule about one tool. What is no object is a fault of protocol.
+func onTools(judge func(*rule.Pass, *rule.Definition), doc record.Rule) rule.Rule {
+	return rule.Rule{Rule: doc, Kinds: tools, Definition: func(p *rule.Pass, def *rule.Definition) {
+		if def.Value.Kind() == wire.Object {
+			judge(p, def)
+		}
+	}}
+}
+
+// onToolList makes a rule about a whole list of tools.
+func onToolList(judge func(*rule.Pass, []*rule.Definition), doc record.Rule) rule.Rule {
+	return rule.Rule{Rule: doc, Kinds: tools, Listing: func(p *rule.Pass, listing *rule.Listing) {
+		if listing.Complete {
+			judge(p, listing.Definitions)
+		}
+	}}
+}
+
+// places gathers the spots of one fault in one definition into one finding.
+type places struct {
+	first wire.Value
+	names []string
+}
+
+func (s *places) add(at wire.Value, name string) {
+	if s.names == nil {
+		s.first = at
+	}
+	s.names = append(s.names, name)
+}
+
+// report completes the format with the places' names.
+func (s *places) report(p *rule.Pass, format string) {
+	if s.names != nil {
+		p.Report(rule.Problem{Message: fmt.Sprintf(format, some(s.names)), At: s.first})
+	}
+}
+
+// some quotes the first few names.
+func some(names []string) string {
+	const most = 5
+	var quoted []string
+	for _, name := range names[:min(len(names), most)] {
+		quoted = append(quoted, `"`+name+`"`)
+	}
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(quoted, ", "), len(names)-most)
+	}
+	return strings.Join(quoted, ", ")
+}
