@@ -44,10 +44,12 @@ var membership = []struct {
 	dimension string
 	rules     ruleSet
 }{
-	{aiSafety, ruleSet{"security/tool-poisoning", "security/result-injection", "quality/*", "policy/*"}},
 	{protocol, ruleSet{"protocol/*", "compat/*"}},
-	{operations, ruleSet{"robustness/*", "ops/*", "source/*"}},
-	{aiSafety, ruleSet{"drift/*"}},
+	{operations, ruleSet{"robustness/*", "ops/*", "source/*", "drift/error-rate", "drift/latency", "drift/result-shape"}},
+	{aiSafety, ruleSet{
+		"security/tool-poisoning", "security/result-injection", "security/tool-shadowing", "security/lookalike-name",
+		"security/risky-combination", "drift/*", "quality/*", "policy/*",
+	}},
 }
 
 // DimensionOf names the dimension that a rule counts in.

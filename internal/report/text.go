@@ -199,20 +199,32 @@ func (p *page) clients(profiles []record.ClientProfile) {
 	p.section()
 	p.line(p.paint(bold, "Clients"))
 	var rows []row
+	reasons := map[string][]string{}
 	for _, profile := range profiles {
-		var reasons []string
+		status := string(profile.Status)
+		rows = addRow(rows, status, profile.Name, "")
 		for _, gap := range gaps(profile) {
+			reason := gap.Reason
+			if gap.Status == record.StatusFailed {
+				reason = gap.Title + ": " + reason
+			}
 			// With one client in view, its recommendations are worth their lines.
-			if gap.Required && (profile.Status != record.FitIncompatible || gap.Status == record.StatusFailed) || len(profiles) == 1 {
-				reasons = append(reasons, gap.Title+": "+gap.Reason+".")
+			decides := gap.Required && (profile.Status != record.FitIncompatible || gap.Status == record.StatusFailed)
+			if (decides || len(profiles) == 1) && !slices.Contains(reasons[status], reason) {
+				reasons[status] = append(reasons[status], reason)
 			}
 		}
-		rows = addRow(rows, string(profile.Status), profile.Name, strings.Join(reasons, "\n"))
 	}
 	for _, r := range rows {
+		if len(profiles) > 1 && len(r.Names) == len(profiles) {
+			r.Names = []string{"all " + phrase.Count(len(profiles), "profile")}
+		}
+		if len(profiles) > 1 && r.Label == string(record.FitWarnings) {
+			reasons[r.Label] = []string{"--client-profile NAME lists them"}
+		}
 		p.flow("  "+pad(r.Label, 13), strings.Join(r.Names, ", "))
-		for reason := range strings.Lines(r.Remark) {
-			p.flow(pad("", 15), p.paint(faint, strings.TrimSpace(reason)))
+		for _, reason := range reasons[r.Label] {
+			p.flow(pad("", 15), p.paint(faint, reason))
 		}
 	}
 }
