@@ -97,7 +97,7 @@ runs:
         IN_OUTPUT: ${{ inputs.output-dir }}
         IN_SUMMARY: ${{ inputs.github-summary }}
         IN_ANNOTATIONS: ${{ inputs.github-annotations }}
-        IN_TOKEN: ${{ inputs.token }}
+        MCPVIGIL_TOKEN: ${{ inputs.token }}
       run: |
         args=()
         flag() { if [ -n "$2" ]; then args+=("--$1=$2"); fi; }
@@ -105,7 +105,6 @@ runs:
         flag config "$IN_CONFIG"
         flag source "$IN_SOURCE"
         flag access "$IN_ACCESS"
-        flag token "$IN_TOKEN"
         flag mcpspec "$IN_MCPSPEC"
         flag calls "$IN_CALLS"
         flag policy "$IN_POLICY"

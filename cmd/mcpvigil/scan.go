@@ -118,9 +118,6 @@ func (f *scanFlags) run(a *app, cmd *cobra.Command, args []string) error {
 	if result == nil {
 		return err
 	}
-	if f.result.format == "text" && f.result.output == "" {
-		printPlan(a.stdout, result)
-	}
 	finished := f.result.finish(a, result)
 	if _, failsPolicy := errors.AsType[exitStatus](finished); failsPolicy && err != nil {
 		return err

@@ -14,7 +14,6 @@ import (
 	"golang.org/x/term"
 
 	"github.com/mcpvigil/mcpvigil/active"
-	"github.com/mcpvigil/mcpvigil/internal/printable"
 	"github.com/mcpvigil/mcpvigil/internal/span"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -74,17 +73,6 @@ func (b *progressBar) clear() {
 	if b.width > 0 {
 		fmt.Fprintf(b.out, "\r%*s\r", b.width, "")
 	}
-}
-
-func printPlan(out io.Writer, result *record.Result) {
-	if result.Probing == nil || !result.Probing.DryRun {
-		return
-	}
-	for _, request := range result.Probing.Plan {
-		fmt.Fprintln(out, printable.Line(strings.TrimSpace(fmt.Sprintf("%-24s %s %s", request.Probe, request.Method, request.Params))))
-	}
-	fmt.Fprintf(out, "Dry run with seed %d: %d requests were held back. A real scan adds those that depend on answers.\n\n",
-		result.Probing.Seed, len(result.Probing.Plan))
 }
 
 // trafficLog writes a scan's exchanges as they end. A nil one writes nothing.

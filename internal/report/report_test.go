@@ -162,7 +162,7 @@ func TestActionsOutput(t *testing.T) {
 func TestTextShowsOneCauseOnceAndEndsWithTheVerdict(t *testing.T) {
 	text := write(t, "text", sample("plain", assess.Strict), Full)
 	_, end, _ := strings.Cut(text, "\nFAIL under the strict policy. 42 findings from 3 causes: 1 high, 1 medium, 1 low; 1 not")
-	if strings.Count(text, "quality/advice on tool0, tool1, tool10 and 37 more") != 1 || !strings.HasSuffix(end, "  - 1 untested tool: plain\n") {
+	if strings.Count(text, "quality/advice (new) on tool0, tool1, tool10 and 37 more") != 1 || !strings.HasSuffix(end, "  - 1 untested tool: plain\n") {
 		t.Errorf("got\n%s", text)
 	}
 }
