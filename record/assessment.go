@@ -57,7 +57,8 @@ type Dimension struct {
 	RulesFailed     int         `json:"rules_failed"`
 	RulesNotReached int         `json:"rules_not_reached"`
 	Deductions      []Deduction `json:"deductions"`
-	Raise           string      `json:"raise,omitempty"` // what would raise the score most
+	Raise           string      `json:"raise,omitempty"`  // what would raise the score most
+	Caveat          string      `json:"caveat,omitempty"` // what the score does not cover
 }
 
 // Deduction is what one rule costs, however many findings it has.

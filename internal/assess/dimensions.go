@@ -94,7 +94,10 @@ func (d dimension) score(result *record.Result) record.Dimension {
 	}
 	scored.Score = new(max(score, 0))
 	if len(scored.Deductions) > 0 {
-		scored.Raise = fmt.Sprintf("Fix %s first.", scored.Deductions[0].Rule)
+		scored.Raise = fmt.Sprintf("Fix %s, which costs %d.", scored.Deductions[0].Rule, scored.Deductions[0].Points)
+	}
+	if d.name == security && !wasAttacked(result) {
+		scored.Caveat = "No injection probe was run."
 	}
 	return scored
 }

@@ -35,6 +35,8 @@ var pageTemplate = sync.OnceValue(func() *template.Template {
 			return []record.TrustLevel{record.L1, record.L2, record.L3, record.L4, record.L5}
 		},
 		"spaced":  func(word any) string { return spaced(fmt.Sprint(word)) },
+		"spans":   func(text string) []string { return strings.Split(text, "`") },
+		"odd":     func(i int) bool { return i%2 == 1 },
 		"version": version.String,
 		"list":    phrase.List,
 		"count":   phrase.Count,

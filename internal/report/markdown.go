@@ -35,6 +35,11 @@ func inline(text string) string {
 	})
 }
 
+var codeSpan = regexp.MustCompile("&#96;([a-zA-Z0-9 -]+)&#96;")
+
+// withCode keeps the code spans of a remedy, if they hold only plain words.
+func withCode(text string) markup { return markup(codeSpan.ReplaceAllString(inline(text), "`$1`")) }
+
 func (d *document) line(format markup, args ...any) {
 	escaped := make([]any, len(args))
 	for i, arg := range args {
@@ -93,8 +98,8 @@ func (d *document) overview(v *view) {
 	if len(v.Blockers) > most {
 		d.line("- and %s more", len(v.Blockers)-most)
 	}
-	if facts := v.Facts(); len(facts) > 0 {
-		d.paragraph("%s", strings.Join(facts, ", "))
+	if facts := strings.Trim(strings.Join(append(v.Facts(), v.Address()), ", "), ", "); facts != "" {
+		d.paragraph("%s", facts)
 	}
 	if v.Trust != nil {
 		d.trust(v.Trust)
@@ -145,7 +150,7 @@ func (d *document) causes(heading string, causes []cause, full bool) {
 			d.paragraph("%s", rest)
 		}
 		if c.Remediation != "" {
-			d.paragraph("**Fix:** %s", c.Remediation)
+			d.paragraph("**Fix:** %s", withCode(c.Remediation))
 		}
 		if link := clause(c.Finding); link != "" {
 			d.paragraph("[Specification](%s)", markup(link))
@@ -176,7 +181,7 @@ func (d *document) causeTable(heading string, causes []cause) {
 		if c.Waiver != nil {
 			remark = waiverNote(c.Waiver)
 		}
-		d.line("| %s | %s | %s | %s | %s |", c.Severity, strings.Join(append([]string{c.Rule}, c.Tags...), ", "), c.Where(5), c.Message, remark)
+		d.line("| %s | %s | %s | %s | %s |", c.Severity, strings.Join(append([]string{c.Rule}, c.Tags...), ", "), c.Where(5), c.Message, withCode(remark))
 	}
 }
 

@@ -60,7 +60,7 @@ var checkCells = map[record.Status]cell{
 func (v *view) Matrix() *matrix {
 	type tool struct{ target, name string }
 	cells := map[tool]map[string]cell{}
-	used, targets := map[string]bool{}, map[string]bool{}
+	used, targets := map[string]bool{"Injection": v.Trust != nil}, map[string]bool{}
 	note := func(about tool, rule string, next cell) {
 		if cells[about] == nil {
 			cells[about] = map[string]cell{}

@@ -24,12 +24,13 @@ const widestPage = 100
 // page lays out text for a terminal.
 type page struct {
 	strings.Builder
-	color bool
-	width int
+	color    bool
+	terminal bool // elsewhere evidence keeps its lines, to be searched
+	width    int
 }
 
 func newPage(options Options) *page {
-	return &page{color: options.Color, width: min(max(cmp.Or(options.Width, widestPage), 60), widestPage)}
+	return &page{color: options.Color, terminal: options.Width > 0, width: min(max(cmp.Or(options.Width, widestPage), 60), widestPage)}
 }
 
 func (p *page) paint(s style, text string) string {

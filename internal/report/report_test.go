@@ -103,7 +103,7 @@ func expectInert(t testing.TB, name, content string) {
 		}
 	case "markdown":
 		bare := strings.NewReplacer("<pre>", "", "</pre>", "", "<sub>", "", "</sub>", "").Replace(content)
-		if strings.ContainsAny(bare, "<`") || strings.Contains(bare, "](") {
+		if strings.Contains(bare, "<") || strings.Contains(bare, "```") || strings.Contains(bare, "](") {
 			t.Errorf("Markdown holds markup from the server:\n%s", content)
 		}
 	case "html":

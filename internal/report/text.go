@@ -27,6 +27,9 @@ func renderText(result *record.Result, options Options) ([]byte, error) {
 	if facts := v.Facts(); len(facts) > 0 {
 		p.flow("", p.paint(faint, strings.Join(facts, ", ")))
 	}
+	if address := v.Address(); address != "" {
+		p.line(p.paint(faint, address))
+	}
 	for _, c := range v.Problems {
 		p.problem(c, v.Full)
 	}
@@ -127,7 +130,7 @@ func (p *page) quote(evidence string) {
 	}
 	var lines []string
 	for line := range strings.SplitSeq(evidence, "\n") {
-		if runes := []rune(line); len(runes) <= p.width*3 {
+		if runes := []rune(line); !p.terminal || len(runes) == 0 {
 			lines = append(lines, line)
 		} else {
 			for chunk := range slices.Chunk(runes, p.width-len(gutter)-2) {

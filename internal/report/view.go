@@ -116,15 +116,23 @@ func (v *view) Heading() string {
 func (v *view) Facts() []string {
 	var facts []string
 	if s := v.Server; s != nil {
-		facts = []string{phrase.Clip(strings.TrimSpace(s.Name+" "+s.Version), 80), phrase.Clip(s.Address, 120), string(s.Transport), string(s.Revision)}
+		facts = []string{phrase.Clip(strings.TrimSpace(s.Name+" "+s.Version), 80), string(s.Transport), string(s.Revision)}
 		if s.Revision != "" {
-			facts[3] = "MCP " + facts[3]
+			facts[2] = "MCP " + facts[2]
 		}
 	}
-	if !v.Started.IsZero() {
-		facts = append(facts, v.Started.UTC().Format("2006-01-02 15:04 UTC"))
+	if !v.Finished.IsZero() {
+		facts = append(facts, v.Finished.UTC().Format("2006-01-02 15:04 UTC"))
 	}
 	return slices.DeleteFunc(facts, func(fact string) bool { return fact == "" || fact == v.Target })
+}
+
+// Address is the server's URL or command, if it is known.
+func (v *view) Address() string {
+	if v.Server == nil || v.Server.Address == v.Target {
+		return ""
+	}
+	return phrase.Clip(v.Server.Address, 200)
 }
 
 // tally is how many causes have one severity.
@@ -279,10 +287,11 @@ func basis(d record.Dimension) string {
 			parts = append(parts, fmt.Sprintf("-%d %s", deduction.Points, deduction.Rule))
 		}
 	}
-	if len(parts) == 0 {
-		return phrase.Count(d.RulesPassed, "rule") + " passed"
+	text := cmp.Or(phrase.List(parts, 2), phrase.Count(d.RulesPassed, "rule")+" passed")
+	if d.Caveat != "" {
+		text += ". " + d.Caveat
 	}
-	return phrase.List(parts, 2)
+	return text
 }
 
 // gaps are the requirements that explain a profile's status.
