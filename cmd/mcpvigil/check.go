@@ -10,7 +10,6 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/analyzers"
 	"github.com/mcpvigil/mcpvigil/configs"
-	"github.com/mcpvigil/mcpvigil/internal/catalog"
 	"github.com/mcpvigil/mcpvigil/internal/suggest"
 )
 
@@ -36,12 +35,9 @@ func (f *savedFileFlags) options(a *app) (analyzers.Options, error) {
 		}
 		return options, nil
 	}
-	config, err := configs.Load(f.config)
+	config, err := loadConfig(f.config)
 	if err != nil {
 		return options, err
-	}
-	if err := analyzers.ValidateConfig(config, catalog.All()); err != nil {
-		return options, fmt.Errorf("%s: %w", f.config, err)
 	}
 	names, name := slices.Sorted(maps.Keys(config.Targets)), f.target
 	if name == "" && len(names) == 1 {

@@ -71,12 +71,28 @@ func (c *comparison) note(kind string, g grade, f field) {
 	if !g.severity.AtLeast(record.SeverityMedium) && kind != "whitespace" && bringsProse(f) {
 		g = wordingMedium
 	}
+	if (kind == "other" || kind == "schema-keyword") && f.after != nil && ambiguous(f.path) {
+		kind, g = "ambiguous-member", wordingHigh
+	}
 	if c.kind == record.KindResource {
 		g = resourceGrade(g, f)
 	}
 	c.changes = append(c.changes, Change{
 		Kind: kind, Class: g.class, Severity: g.severity, Path: f.path, Before: f.before.display(), After: f.after.display(),
 	})
+}
+
+var meaningfulMembers = []string{
+	"name", "title", "description", "instructions", "inputSchema", "outputSchema", "annotations", "arguments",
+	"properties", "required", "readOnlyHint", "destructiveHint", "openWorldHint",
+}
+
+// ambiguous reports whether a member repeats another, or differs from one that
+// matters only in case. Some clients read it in place of the approved one.
+func ambiguous(path string) bool {
+	name := path[strings.LastIndexByte(path, '/')+1:]
+	return strings.Contains(name, duplicateMark) ||
+		slices.ContainsFunc(meaningfulMembers, func(known string) bool { return name != known && strings.EqualFold(name, known) })
 }
 
 // resourceGrade never pages, since a list of resources follows the data behind it.

@@ -27,6 +27,7 @@ type File struct {
 
 	text     []byte
 	newlines []int // offsets
+	refused  bool  // it holds a JSON-RPC error
 	lists    map[record.Kind]*list
 	baseline *baseline.Baseline // if the file is one
 }
@@ -124,6 +125,8 @@ func Decode(path string, content []byte) (*File, error) {
 		return nil, fmt.Errorf("%s: %w", path, errEmpty)
 	case len(f.Traffic) > 0 && !f.IsTraffic():
 		return nil, fmt.Errorf("%s:%d: a line of a traffic export stands beside a list; keep them in separate files", path, f.Traffic[0].Line)
+	case len(f.Traffic) == 0 && f.refused && f.lists[record.KindTool] == nil:
+		return nil, fmt.Errorf("%s: it holds a JSON-RPC error, not a tool list; ask the server again", path)
 	case len(f.Traffic) == 0 && f.IsTraffic():
 		return nil, fmt.Errorf("%s: %s", path, expectedForms)
 	}
@@ -155,10 +158,8 @@ func (f *File) take(value located) error {
 	case isExchange(value.Value):
 		return f.takeExchange(value)
 	case value.Get("error").Given() && value.Get("jsonrpc").Exists():
-		if len(f.lists) > 0 {
-			return nil // a capture, in which the server refused another list
-		}
-		return f.errorAt(value.offset(), "this is a JSON-RPC error, not a list; ask the server again")
+		f.refused = true // in a capture, other replies may hold a list
+		return nil
 	case value.Get("result").Kind() == wire.Object:
 		return f.takeResult(value.with(value.Get("result")))
 	case value.Get("jsonrpc").Exists() && value.Get("method").Exists():
@@ -176,13 +177,16 @@ func isTool(v wire.Value) bool {
 	return v.Get("name").Exists() && v.Get("inputSchema").Exists() && !v.Get("tools").Exists()
 }
 
-// takeArray tells a list of tools from a batch of replies or of exchanges by its first item.
+// takeArray tells a list of tools from a batch of replies, pages or exchanges.
+// One tool is enough, so that an odd item cannot make the rest pass for something else.
 func (f *File) takeArray(array located) error {
-	var first wire.Value
-	for first = range array.Items() {
-		break
+	wrapped := false
+	for item := range array.Items() {
+		if isTool(item) {
+			return f.takeList(record.KindTool, array)
+		}
+		wrapped = wrapped || isExchange(item) || item.Get("jsonrpc").Exists() || item.Get("tools").Kind() == wire.Array
 	}
-	wrapped := !isTool(first) && (isExchange(first) || first.Get("jsonrpc").Exists() || first.Get("tools").Kind() == wire.Array)
 	if !wrapped {
 		return f.takeList(record.KindTool, array)
 	}
