@@ -129,22 +129,27 @@ func (r *fileRun) surface(file *saved.File, target string) error {
 	if err != nil {
 		return err
 	}
+	rules := map[string]*activeRule{}
+	for _, active := range engine.rules {
+		rules[active.ID] = active
+	}
 	for _, ex := range file.Listings() {
 		for _, finding := range engine.Analyze(ex).Findings {
-			// A file's facts about its server do not amount to a whole initialize result.
-			if ex.Method != "initialize" || !strings.HasPrefix(finding.Rule, "protocol/") {
+			switch {
+			case ex.Method == "initialize" && strings.HasPrefix(finding.Rule, "protocol/"):
+				// A file's facts about its server do not amount to a whole initialize result.
+			case finding.Subject == "" && rules[finding.Rule].Listing != nil:
+				r.add(finding, file, file.ListLine(finding.Kind))
+			default:
 				r.add(finding, file, file.Line(finding.Kind, finding.Subject, finding.Pointer))
 			}
 		}
 	}
 	// The envelopes are our own, so that they are sound says nothing of the server.
-	onDefinitions := map[string]bool{}
-	for _, active := range engine.rules {
-		onDefinitions[active.ID] = active.Definition != nil || active.Listing != nil || active.Changes != nil
-	}
 	for _, check := range engine.Checks() {
 		aboutHandshake := check.Kind == record.KindServer && strings.HasPrefix(check.Rule, "protocol/")
-		if !aboutHandshake && (onDefinitions[check.Rule] || check.Status == record.StatusFailed) {
+		by := rules[check.Rule]
+		if !aboutHandshake && (by.Definition != nil || by.Listing != nil || by.Changes != nil || check.Status == record.StatusFailed) {
 			r.result.Checks = append(r.result.Checks, check)
 		}
 	}

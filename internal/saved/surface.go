@@ -155,7 +155,7 @@ func (f *File) Line(kind record.Kind, name, pointer string) int {
 	steps := strings.Split(pointer, "/")[1:]
 	l := f.lists[kind]
 	var at located
-	if l != nil && (name != "" || pointer != "") {
+	if l != nil {
 		at = l.byName[name]
 	}
 	for _, other := range f.lists {
@@ -167,13 +167,18 @@ func (f *File) Line(kind record.Kind, name, pointer string) int {
 			break
 		}
 	}
-	switch {
-	case at.Exists():
-		return f.lineAt(descend(at, steps).offset())
-	case l != nil:
-		return f.lineAt(l.offset)
+	if !at.Exists() {
+		return f.ListLine(kind)
 	}
-	return 1
+	return f.lineAt(descend(at, steps).offset())
+}
+
+// ListLine returns the line on which the list of a kind begins.
+func (f *File) ListLine(kind record.Kind) int {
+	if f.lists[kind] == nil {
+		return 1
+	}
+	return f.lineAt(f.lists[kind].offset)
 }
 
 // descend follows a pointer for as long as it leads somewhere.
