@@ -14,6 +14,9 @@ type checkKey struct {
 	subject
 }
 
+// maxChecks bounds the table. Further subjects count as their kind as a whole.
+const maxChecks = 200_000
+
 // checkTable keeps the most telling status of each rule on each subject.
 type checkTable map[checkKey]record.Check
 
@@ -25,6 +28,10 @@ func (e *Engine) noteCheck(ruleID string, about subject, status record.Status, r
 		e.checks = checkTable{}
 	}
 	key := checkKey{ruleID, about}
+	if _, known := e.checks[key]; !known && len(e.checks) >= maxChecks {
+		about.name = ""
+		key.subject = about
+	}
 	if statusWeight[status] > statusWeight[e.checks[key].Status] {
 		e.checks[key] = record.Check{
 			Rule: ruleID, Target: e.options.Target, Kind: about.kind, Subject: about.name, Status: status, Reason: reason,
@@ -37,11 +44,19 @@ func (e *Engine) noteChecks(r *activeRule, pass *rule.Pass, about subject, check
 		return
 	}
 	for _, skip := range pass.Skips {
-		e.noteCheck(r.ID, subject{about.kind, e.scrub(skip.Subject)}, record.StatusNotReached, e.scrub(skip.Reason))
+		e.noteCheck(r.ID, subject{about.kind, e.checkedName(skip.Subject)}, record.StatusNotReached, e.scrub(skip.Reason))
 	}
 	if checked && len(pass.Problems) == 0 {
-		e.noteCheck(r.ID, subject{about.kind, e.scrub(about.name)}, record.StatusPassed, "")
+		e.noteCheck(r.ID, subject{about.kind, e.checkedName(about.name)}, record.StatusPassed, "")
 	}
+}
+
+// checkedName is subjectName for the many rules that ask about one name in turn.
+func (e *Engine) checkedName(name string) string {
+	if e.lastChecked.name != name {
+		e.lastChecked.name, e.lastChecked.redacted = name, e.subjectName(name)
+	}
+	return e.lastChecked.redacted
 }
 
 func (e *Engine) noteFailure(finding *record.Finding) {

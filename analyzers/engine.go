@@ -63,6 +63,7 @@ type Engine struct {
 	surface           *surface
 	approved          *approvedSurface // nil without a baseline
 	checks            checkTable
+	lastChecked       struct{ name, redacted string } // within one exchange
 	facts             record.Surface
 }
 
@@ -167,6 +168,7 @@ func (e *Engine) Analyze(ex *record.Exchange) Judgement {
 	}
 
 	var out Judgement
+	e.lastChecked.name, e.lastChecked.redacted = "", ""
 	now := ex.Time.Add(ex.Duration)
 	e.judgeExchange(&out, parsed, now)
 	listed := e.surface.add(parsed, now)

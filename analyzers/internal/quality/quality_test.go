@@ -51,6 +51,12 @@ func failing(arguments, text string) []*record.Exchange {
 			fmt.Sprintf(`{"isError":true,"content":[{"type":"text","text":%q}]}`, text)))
 }
 
+func ending(method string, outcome record.Outcome, standing bool) []*record.Exchange {
+	ex := ruletest.Call(method, "{}", "{}")
+	ex.Response, ex.Outcome, ex.Standing = nil, outcome, standing
+	return []*record.Exchange{ex}
+}
+
 type transcripts = [][]*record.Exchange
 
 const valid, mistyped = `{"shop_id":"s"}`, `{"shop_id":"s","limit":"ten"}`
@@ -125,6 +131,10 @@ var cases = map[string]struct{ fires, misses transcripts }{
 			failing(mistyped, "limit must be an integer"), failing(`{}`, "Shop ID is required"),
 			failing(valid, "Cannot process this"), failing(mistyped, "Permission denied"),
 		},
+	},
+	"ops/unanswered-request": {
+		transcripts{ending("tools/call", record.OutcomeTransportError, false)},
+		transcripts{ending("tools/call", record.OutcomeCancelled, false), ending("subscriptions/listen", record.OutcomeTransportError, true)},
 	},
 	"compat/root-combinator": {
 		transcripts{withSchema(`"anyOf":[{}]`), withSchema(`"oneOf":[{}]`), withSchema(`"allOf":[{}]`)},

@@ -12,9 +12,9 @@ import (
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
-// Rules returns the rules of the quality and compat families.
+// Rules returns the rules of the quality and compat families, and the passive one of ops.
 func Rules() []rule.Rule {
-	return slices.Concat(descriptionRules(), parameterRules(), annotationRules(), listingRules(), errorRules(), compatRules())
+	return slices.Concat(descriptionRules(), parameterRules(), annotationRules(), listingRules(), errorRules(), compatRules(), availabilityRules())
 }
 
 var tools = []record.Kind{record.KindTool}
