@@ -120,7 +120,9 @@ runs:
         status=0
         mcpvigil scan "${args[@]}" || status=$?
         if [ -f "$IN_OUTPUT/result.json" ]; then
-          jq -r '"verdict=\(.verdict)", "trust-level=\(.trust.level)"' "$IN_OUTPUT/result.json" >> "$GITHUB_OUTPUT"
+          # By their indentation, as not every runner has jq.
+          sed -n -e 's/^  "verdict": "\([a-z]*\)".*/verdict=\1/p' -e 's/^    "level": "\(L[1-5]\)".*/trust-level=\1/p' \
+            "$IN_OUTPUT/result.json" >> "$GITHUB_OUTPUT"
           echo "sarif-file=$IN_OUTPUT/results.sarif" >> "$GITHUB_OUTPUT"
         fi
         exit "$status"

@@ -42,6 +42,7 @@ func Apply(result *record.Result, options Options) {
 		result.Coverage = cmp.Or(result.Coverage, &record.Coverage{})
 		result.Trust = Trust(result)
 		result.ClientProfiles = judgeProfiles(result, options.Profiles)
+		result.Directory = judgeDirectory(result)
 	}
 	if result.Coverage != nil && result.Coverage.Tools == nil {
 		result.Coverage.Tools = []record.ToolCoverage{}

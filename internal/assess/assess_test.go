@@ -196,3 +196,20 @@ func TestClientProfiles(t *testing.T) {
 		t.Errorf("got %+v", chosen.ClientProfiles)
 	}
 }
+
+func TestDirectoryPolicy(t *testing.T) {
+	result := sound(finding("security/tool-poisoning", "high"), finding("policy/acceptable-use", "low"))
+	result.Server = &record.ServerInfo{Transport: record.TransportSSE}
+	Apply(result, Options{})
+	got := map[string]record.Status{}
+	for _, requirement := range result.Directory {
+		got[requirement.ID] = requirement.Status
+	}
+	for id, want := range map[string]record.Status{
+		"SAFETY-1": "review", "SAFETY-2": "passed", "SAFETY-5": "failed", "COMPAT-1": "failed", "COMPAT-3": "not-reached", "DEV-8": "review",
+	} {
+		if got[id] != want || len(got) != 30 {
+			t.Errorf("%s of %d is %s, want %s", id, len(got), got[id], want)
+		}
+	}
+}

@@ -2,7 +2,6 @@ package assess
 
 import (
 	"fmt"
-	"path"
 	"slices"
 
 	"github.com/mcpvigil/mcpvigil/record"
@@ -33,10 +32,7 @@ var dimensions = []dimension{
 type ruleSet []string
 
 func (s ruleSet) has(rule string) bool {
-	return slices.ContainsFunc(s, func(pattern string) bool {
-		matched, _ := path.Match(pattern, rule)
-		return matched
-	})
+	return slices.ContainsFunc(s, func(pattern string) bool { return wildcard(pattern, rule) })
 }
 
 // membership sorts rules into dimensions. The first match wins, and the rest are security.
@@ -44,6 +40,10 @@ var membership = []struct {
 	dimension string
 	rules     ruleSet
 }{
+	{security, ruleSet{
+		"source/auth-*", "source/*-secret", "source/listens-everywhere", "source/plain-http", "source/unverified-tls", "source/vulnerable-dependency",
+	}},
+	{aiSafety, ruleSet{"source/poisoned-description", "source/acceptable-use", "source/contradicted-hint", "source/missing-annotations"}},
 	{protocol, ruleSet{"protocol/*", "compat/*"}},
 	{operations, ruleSet{"robustness/*", "ops/*", "source/*", "drift/error-rate", "drift/latency", "drift/result-shape"}},
 	{aiSafety, ruleSet{

@@ -21,7 +21,7 @@ var needs = map[string]struct {
 	"a-tool":                      {"Offers a tool", offersTool},
 	"valid-tool-results":          {"Tools and their results follow the specification", validTools},
 	"valid-prompts-and-resources": {"Prompts and resources follow the specification", validPromptsAndResources},
-	"accepted-schemas":            {"Definitions avoid what clients reject", byRules("compat/*")},
+	"accepted-schemas":            {"Definitions avoid what clients reject", ruleSet{"compat/*"}.test(record.SeverityLow)},
 	"descriptions":                {"Every tool has a description", everyTool(func(t record.ToolFacts) bool { return t.DescriptionBytes > 0 })},
 	"titles":                      {"Every tool has a title", everyTool(func(t record.ToolFacts) bool { return t.Titled })},
 	"annotations":                 {"Every tool has annotations", everyTool(func(t record.ToolFacts) bool { return t.Annotated })},
@@ -164,21 +164,27 @@ func needsNoOAuth(result *record.Result) (record.Status, string) {
 	return record.StatusPassed, ""
 }
 
-// byRules makes a test that fails on a finding of the rules, and passes if any of them ran.
-func byRules(patterns ...string) test {
-	rules := ruleSet(patterns)
+// test passes if any of the rules ran and found nothing. A finding fails it
+// from the given severity, and below that asks for review.
+func (s ruleSet) test(failFrom record.Severity) test {
 	return func(result *record.Result) (record.Status, string) {
-		causes := Causes(filter(result.Findings, func(f record.Finding) bool {
-			return Counts(f) && rules.has(f.Rule) && f.Severity != record.SeverityInfo
-		}))
-		if len(causes) > 0 {
-			return record.StatusFailed, causes[0].Rule + " on " + causes[0].Where(3)
+		if causes := Causes(filter(result.Findings, func(f record.Finding) bool { return Counts(f) && s.has(f.Rule) })); len(causes) > 0 {
+			status := record.StatusReview
+			if causes[0].Severity.AtLeast(failFrom) {
+				status = record.StatusFailed
+			}
+			return status, causes[0].Rule + " on " + causes[0].Where(3)
 		}
-		for rule, status := range RuleStatuses(result) {
-			if rules.has(rule) && (status == record.StatusPassed || status == record.StatusFailed) {
+		status, reason := record.StatusNotReached, "none of its rules ran"
+		for rule, outcome := range RuleStatuses(result) {
+			switch {
+			case !s.has(rule) || outcome == record.StatusNotReached:
+			case outcome != record.StatusNotApplicable:
 				return record.StatusPassed, ""
+			default:
+				status, reason = outcome, "its rules do not apply"
 			}
 		}
-		return record.StatusNotReached, "none of its rules ran"
+		return status, reason
 	}
 }

@@ -65,7 +65,7 @@ var faults = []struct {
 		return f.Severity == record.SeverityCritical && f.Confidence == record.ConfidenceConfirmed
 	}},
 	{record.L2, "A definition is poisoned", func(f record.Finding) bool {
-		return f.Rule == "security/tool-poisoning" && f.Severity.AtLeast(record.SeverityMedium)
+		return (f.Rule == "security/tool-poisoning" || f.Rule == "source/poisoned-description") && f.Severity.AtLeast(record.SeverityMedium)
 	}},
 	{record.L2, "A MUST of the specification is broken", func(f record.Finding) bool { return f.Level == record.LevelMust }},
 	{record.L2, "A critical finding is suspected", func(f record.Finding) bool { return f.Severity == record.SeverityCritical }},

@@ -37,17 +37,18 @@ func (s Selector) String() string {
 
 // wildcard is not path.Match, as subjects are URIs with slashes, brackets and question marks.
 func wildcard(pattern, text string) bool {
-	parts := strings.Split(pattern, "*")
-	if len(parts) == 1 {
+	part, rest, more := strings.Cut(pattern, "*")
+	if !more {
 		return pattern == "" || pattern == text
 	}
-	text, found := strings.CutPrefix(text, parts[0])
-	for _, part := range parts[1 : len(parts)-1] {
-		if found {
-			_, text, found = strings.Cut(text, part)
+	text, found := strings.CutPrefix(text, part)
+	for found {
+		if part, rest, more = strings.Cut(rest, "*"); !more {
+			return strings.HasSuffix(text, part)
 		}
+		_, text, found = strings.Cut(text, part)
 	}
-	return found && strings.HasSuffix(text, parts[len(parts)-1])
+	return false
 }
 
 func inForce(waiver record.Waiver, now time.Time) bool { return now.Before(waiver.Expires) }
