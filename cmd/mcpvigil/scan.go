@@ -19,6 +19,7 @@ import (
 type scanFlags struct {
 	targetFlags
 	result                           resultFlags
+	source                           sourceFlags
 	seed                             uint64
 	arguments, only, skip            []string
 	traffic, baseline, log, callback string
@@ -42,6 +43,7 @@ target of the running daemon, which starts from that target's recorded calls.
 Families, for --only and --skip:` + families.String(),
 		Example: `  mcpvigil scan http://127.0.0.1:3000/mcp
   mcpvigil scan --calls all -- node server.js
+  mcpvigil scan --source .
   mcpvigil scan billing --profile security --dry-run`,
 		RunE: func(cmd *cobra.Command, args []string) error { return f.run(a, cmd, args) },
 	}
@@ -52,6 +54,7 @@ Families, for --only and --skip:` + families.String(),
 func (f *scanFlags) add(cmd *cobra.Command) {
 	f.targetFlags.add(cmd)
 	f.result.add(cmd)
+	f.source.add(cmd)
 	flags, settings := cmd.Flags(), &f.settings
 	flags.Var(choice(&settings.Calls, configs.CallsNone, configs.CallsReadOnly, configs.CallsAll), "calls",
 		"which tools may be called (default read-only, or the target's ceiling if lower)")
@@ -98,15 +101,19 @@ func (f *scanFlags) readSettings(cmd *cobra.Command) error {
 }
 
 func (f *scanFlags) run(a *app, cmd *cobra.Command, args []string) error {
-	if err := f.readSettings(cmd); err != nil {
-		return err
-	}
-	targets, monitored, err := f.resolve(a, cmd, args)
-	if err != nil {
+	if err := cmp.Or(f.readSettings(cmd), f.source.validate(cmd)); err != nil {
 		return err
 	}
 	ctx, stop := untilInterrupted(cmd.Context())
 	defer stop()
+	if f.source.Dir != "" && len(args) == 0 && f.config == "" && f.server == "" {
+		result := sourceResult(f.name)
+		return f.conclude(a, result, f.source.addTo(ctx, result))
+	}
+	targets, monitored, err := f.resolve(a, cmd, args)
+	if err = cmp.Or(err, f.source.follow(targets)); err != nil {
+		return err
+	}
 	bar := newProgressBar(a.stderr)
 	var result *record.Result
 	if monitored == "" {
@@ -118,6 +125,11 @@ func (f *scanFlags) run(a *app, cmd *cobra.Command, args []string) error {
 	if result == nil {
 		return err
 	}
+	return f.conclude(a, result, errors.Join(err, f.source.addTo(ctx, result)))
+}
+
+// conclude writes a result, and weighs its verdict against the scan's error.
+func (f *scanFlags) conclude(a *app, result *record.Result, err error) error {
 	finished := f.result.finish(a, result)
 	if _, failsPolicy := errors.AsType[exitStatus](finished); failsPolicy && err != nil {
 		return err

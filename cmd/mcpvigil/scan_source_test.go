@@ -1,0 +1,48 @@
+package main
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/mcpvigil/mcpvigil/internal/mcptest"
+	"github.com/mcpvigil/mcpvigil/record"
+)
+
+func TestScanSource(t *testing.T) {
+	memory := mcptest.NodeModule(t, "@modelcontextprotocol/server-memory/dist/index.js")
+	t.Chdir(t.TempDir())
+	_ = os.MkdirAll(filepath.Join("app", "empty"), 0o700)
+	token := mcptest.NewSecrets(1).GitHub()
+	for name, text := range map[string]string{
+		"server.py":     "\nTOKEN = '" + token + "'",
+		"manifest.json": `{"manifest_version":"0.3","tools":[{"name":"read_graf"}]}`,
+	} {
+		if err := os.WriteFile(filepath.Join("app", name), []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	got := runCLI(t, "scan", "--source", "app", "--format", "json")
+	var result record.Result
+	if err := json.Unmarshal([]byte(got.stdout), &result); err != nil || got.status != 1 || strings.Contains(got.stdout, token) ||
+		!slices.ContainsFunc(result.Findings, func(f record.Finding) bool { return f.File == "app/server.py" && f.Line == 2 }) {
+		t.Errorf("alone it gave %+v", got)
+	}
+	got = runCLI(t, "scan", "--source", "app", "--calls", "none", "--preflight", "--format", "json", "--", mcptest.Program(t, "node"), memory)
+	if !strings.Contains(got.stdout, "it lists read_graph") {
+		t.Errorf("with a server it gave %+v", got)
+	}
+	for want, args := range map[string][]string{
+		"missing":          {"--source", "missing"},
+		"must be a folder": {"--source", filepath.Join("app", "server.py")},
+		"no JavaScript":    {"--source", filepath.Join("app", "empty")},
+		"give --source":    {"--audit-dependencies"},
+	} {
+		if got := runCLI(t, append([]string{"scan"}, args...)...); got.status != 2 || !strings.Contains(got.stderr, want) {
+			t.Errorf("%v gave %+v, want %q", args, got, want)
+		}
+	}
+}
