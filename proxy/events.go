@@ -3,7 +3,6 @@ package proxy
 import (
 	"errors"
 	"io"
-	"net/http"
 
 	"github.com/mcpvigil/mcpvigil/internal/wire"
 	"github.com/mcpvigil/mcpvigil/proxy/internal/pairing"
@@ -18,13 +17,17 @@ type eventTap struct {
 	legacy   legacyStream
 }
 
-func (f *flight) tapEvents(body *pump, response *http.Response) {
+func (f *flight) newEventTap() *eventTap {
 	t := &eventTap{flight: f, carrier: f.carrier.Load(), data: f.route.table.Collector(int(f.route.limits.Analysis))}
 	t.splitter.Data = &t.data
-	encodings := encodingsOf(response.Header)
 	t.legacy.possible = f.mayBeLegacyStream()
+	return t
+}
+
+func (f *flight) tapEvents(body *pump, encodings []string) {
+	t := f.newEventTap()
 	t.legacy.holding = t.legacy.possible && encodings == nil && !f.forward
-	if interval := f.route.config.KeepAlive; interval > 0 && encodings == nil && response.ContentLength < 0 {
+	if interval := f.route.config.KeepAlive; interval > 0 && encodings == nil && body.length < 0 {
 		body.keepAlive(interval)
 	}
 	omitted := body.tap(encodings, func(chunk []byte) bool {
@@ -60,8 +63,9 @@ func (t *eventTap) feed(chunk []byte) {
 }
 
 // take records one event. It returns the address in an endpoint event.
-func (t *eventTap) take(event wire.Event) (endpoint string) {
-	frame := t.data.Take()
+func (t *eventTap) take(event wire.Event) (endpoint string) { return t.record(event, t.data.Take()) }
+
+func (t *eventTap) record(event wire.Event, frame pairing.Frame) (endpoint string) {
 	if event.Type == "endpoint" && t.legacy.possible {
 		endpoint = string(frame.Raw)
 		t.openLegacy(endpoint)

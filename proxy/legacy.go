@@ -37,14 +37,14 @@ func (f *flight) endpointKey(serverPath, query string) string {
 	return strings.TrimSuffix(path, "/") + "?" + values.Encode()
 }
 
-// legacyConversation returns the HTTP+SSE conversation that a POST belongs to, if any.
-func (f *flight) legacyConversation() *pairing.Conversation {
+// legacyFlight returns the HTTP+SSE stream that a POST belongs to, if any.
+func (f *flight) legacyFlight() *flight {
 	if f.r.Method != http.MethodPost || f.route.legacyStreams.Load() == 0 {
 		return nil
 	}
 	found, _ := f.route.legacy.Load(f.endpointKey(f.path, f.r.URL.RawQuery))
-	conversation, _ := found.(*pairing.Conversation)
-	return conversation
+	stream, _ := found.(*flight)
+	return stream
 }
 
 // openLegacy joins the POSTs to an endpoint with this stream. One on another
@@ -67,11 +67,11 @@ func (t *eventTap) openLegacy(address string) {
 		f.legacy.Store(conversation)
 		f.route.legacyStreams.Add(1)
 	} else {
-		f.route.legacy.CompareAndDelete(t.legacy.key, conversation)
+		f.route.legacy.CompareAndDelete(t.legacy.key, f)
 	}
 	f.route.learn(serverPath, forMessages)
 	t.legacy.key = f.endpointKey(serverPath, endpoint.RawQuery)
-	f.route.legacy.Store(t.legacy.key, conversation)
+	f.route.legacy.Store(t.legacy.key, f)
 }
 
 func (t *eventTap) closeLegacy(err error) {
@@ -80,7 +80,7 @@ func (t *eventTap) closeLegacy(err error) {
 	if conversation == nil {
 		return
 	}
-	f.route.legacy.CompareAndDelete(t.legacy.key, conversation)
+	f.route.legacy.CompareAndDelete(t.legacy.key, f)
 	f.route.legacyStreams.Add(-1)
 	ending := pairing.Ending{Outcome: record.OutcomeTransportError, Reason: "the server closed the event stream before the response"}
 	if !errors.Is(err, io.EOF) {

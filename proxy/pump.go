@@ -38,9 +38,12 @@ type pump struct {
 	unread []byte // the part of chunk that Read has not returned
 	// flushesItself is set if the source calls flush whenever it has to wait.
 	flushesItself bool
+	// muted is set if chunks are only read, and the agent gets what is passed to send.
+	muted bool
 
-	mu        sync.Mutex // guards the writer against keepalives
+	mu        sync.Mutex // guards the writer against keepalives and refusals
 	unflushed bool
+	released  bool
 	keepalive *keepalive
 	// between says whether the stream is between events after the chunk that is to be forwarded.
 	between bool
@@ -126,7 +129,7 @@ func (p *pump) drain() {
 }
 
 func (p *pump) forward() {
-	if len(p.chunk) == 0 {
+	if len(p.chunk) == 0 || p.muted {
 		return
 	}
 	p.mu.Lock()
@@ -136,6 +139,22 @@ func (p *pump) forward() {
 	}
 	p.chunk, p.unflushed = nil, true
 	p.keepalive.wrote(p.between)
+}
+
+// send writes whole events from any goroutine, and reports whether it could.
+// A failed write also cancels the request's context, which ends the reply.
+func (p *pump) send(events []byte, flush bool) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.released || len(events) == 0 {
+		return false
+	}
+	_, err := p.flight.w.Write(events)
+	p.keepalive.wrote(true)
+	if p.unflushed = true; flush {
+		p.flushLocked()
+	}
+	return err == nil
 }
 
 func (p *pump) flush() {
@@ -155,6 +174,7 @@ func (p *pump) flushLocked() {
 func (p *pump) release() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.released = true
 	p.keepalive.stop()
 	p.returnBuffer()
 }

@@ -27,6 +27,12 @@ type flight struct {
 	body   []byte  // the request's body, if it was read whole
 	upload *upload // or the one that streams through
 
+	gate Gate // nil if everything passes
+	// screenedRequest is set once the gate has passed the body, which is then decoded.
+	screenedRequest bool
+	// screened is the stream that the gate's refusals may be put into.
+	screened atomic.Pointer[pump]
+
 	// carrier is nil while the request is not known to be MCP, and so not recorded.
 	carrier atomic.Pointer[pairing.Carrier]
 	// legacy is the conversation of the HTTP+SSE stream that this reply is.
@@ -54,12 +60,18 @@ func (p *Proxy) relay(w http.ResponseWriter, r *http.Request, routing *routing, 
 	}
 	defer p.flights.leave(f)
 
-	if err := f.readRequest(); err != nil {
-		f.fail(err)
-		return
+	if p.options.Gate != nil {
+		f.gate = p.options.Gate(to.route.name)
 	}
+	admitted, err := f.readRequest()
 	if f.upload != nil {
 		defer f.upload.stop()
+	}
+	if err != nil {
+		f.fail(err)
+	}
+	if !admitted {
+		return
 	}
 	response, err := f.send()
 	if err != nil {
@@ -91,20 +103,22 @@ func (f *flight) standing() bool {
 	return f.streaming.Load()
 }
 
-// record starts the recording of an MCP request.
-func (f *flight) record() {
-	if method := f.r.Method; method != http.MethodPost && method != http.MethodGet && method != http.MethodDelete {
-		return
+// record starts the recording of an MCP request, unless it has begun.
+func (f *flight) record() *pairing.Carrier {
+	if begun := f.carrier.Load(); begun != nil {
+		return begun
 	}
-	conversation := f.legacyConversation()
-	switch {
-	case conversation != nil:
+	var conversation *pairing.Conversation
+	switch stream := f.legacyFlight(); {
+	case stream != nil:
+		conversation = stream.legacy.Load()
 	case f.purpose == forMessages:
 		conversation = f.route.table.Elsewhere()
 	default:
 		conversation = f.route.table.Session(f.r.Header.Get(headerSession))
 	}
 	f.carrier.Store(conversation.Carry(requestFacts(f.r), identityOf(f.r.Header, f.route.config.IdentityHeader)))
+	return f.carrier.Load()
 }
 
 // end closes the recording. The zero Ending says that the reply was complete.

@@ -27,18 +27,28 @@ func (f *flight) reply(response *http.Response) {
 	}
 	stream := isEventStream(response.Header.Get("Content-Type"))
 	f.streaming.Store(stream)
+	if stream && f.gate != nil {
+		f.record()
+	}
 	f.recordHead(response, stream)
 	f.mapAddresses(response)
+	recorded, encodings := f.carrier.Load() != nil, encodingsOf(response.Header)
+	if recorded && !stream && f.gate != nil {
+		f.replyScreened(response)
+		return
+	}
 	f.writeHead(response, stream)
 
 	body := newPump(f, response, stream)
 	defer body.release()
 	switch {
-	case f.carrier.Load() == nil:
+	case !recorded:
+	case f.gate != nil:
+		f.screenEvents(body, encodings)
 	case stream:
-		f.tapEvents(body, response)
+		f.tapEvents(body, encodings)
 	default:
-		f.tapBody(body, response)
+		f.tapBody(body, encodings)
 	}
 	body.drain()
 
@@ -60,7 +70,7 @@ func (f *flight) recordHead(response *http.Response, stream bool) {
 		return
 	}
 	opened := response.Header.Get(headerSession)
-	if opened != "" && f.r.Header.Get(headerSession) == "" && f.legacyConversation() == nil {
+	if opened != "" && f.r.Header.Get(headerSession) == "" && f.legacyFlight() == nil {
 		carrier.Join(f.route.table.Session(opened))
 	}
 	carrier.Replied(response.StatusCode, keptHeaders(response.Header), stream)
@@ -96,8 +106,11 @@ func (f *flight) writeHead(response *http.Response, stream bool) {
 	}
 	if stream {
 		header["X-Accel-Buffering"] = noBuffering
-		if f.mayBeLegacyStream() {
-			delete(header, "Content-Length") // the endpoint may change it
+		if f.mayBeLegacyStream() || f.gate != nil {
+			delete(header, "Content-Length") // the endpoint or the gate may change it
+		}
+		if f.gate != nil {
+			delete(header, headerEncoding)
 		}
 	}
 	if len(response.Trailer) > 0 {
@@ -127,11 +140,10 @@ func (f *flight) finish(body *pump, response *http.Response, ending pairing.Endi
 }
 
 // tapBody records a reply that is one document.
-func (f *flight) tapBody(body *pump, response *http.Response) {
+func (f *flight) tapBody(body *pump, encodings []string) {
 	seen := f.route.table.Collector(int(f.route.limits.Analysis))
-	encodings := encodingsOf(response.Header)
 	if encodings == nil {
-		seen.Expect(response.ContentLength)
+		seen.Expect(body.length)
 	}
 	omitted := body.tap(encodings, func(chunk []byte) bool {
 		_, _ = seen.Write(chunk)

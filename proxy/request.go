@@ -21,18 +21,27 @@ var (
 // readRequest reads the whole body before any of it is forwarded, unless it is
 // past the analysis cap. A body that is still being read when the reply starts
 // makes net/http cut that reply.
-func (f *flight) readRequest() error {
+func (f *flight) readRequest() (admitted bool, err error) {
 	frame, err := f.readBody()
-	if f.purpose >= forMessages || (f.purpose == forExtra && f.looksLikeMCP()) {
+	if f.looksLikeMCP() {
 		f.record()
+	}
+	if err == nil && f.gate != nil {
+		return f.admit(frame), nil
 	}
 	if carrier := f.carrier.Load(); carrier != nil && f.body != nil {
 		carrier.Send(f.decoded(frame))
 	}
-	return err
+	return err == nil, err
 }
 
 func (f *flight) looksLikeMCP() bool {
+	switch method := f.r.Method; {
+	case method != http.MethodPost && method != http.MethodGet && method != http.MethodDelete:
+		return false
+	case f.purpose != forExtra:
+		return f.purpose >= forMessages
+	}
 	return f.r.Header.Get(headerSession) != "" || f.r.Header.Get("Mcp-Protocol-Version") != "" ||
 		bytes.Contains(f.body, []byte(`"jsonrpc"`)) ||
 		(f.r.Method == http.MethodGet && isEventStream(f.r.Header.Get("Accept")))

@@ -109,6 +109,10 @@ func (f *flight) outgoingHeader() http.Header {
 	if f.purpose == forMetadata || (f.purpose == forMCP && !f.forward && f.mayBeLegacyStream()) {
 		delete(header, "Accept-Encoding")
 	}
+	if f.screenedRequest {
+		delete(header, "Accept-Encoding")
+		delete(header, headerEncoding)
+	}
 	maps.Copy(header, f.route.headers)
 	return header
 }

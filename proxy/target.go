@@ -34,7 +34,7 @@ type target struct {
 	table   *pairing.Table
 	command *bridge.Bridge // nil for a URL
 	learnt  *lru.Cache[string, purpose]
-	// legacy maps the endpoint of each open HTTP+SSE stream to its *pairing.Conversation.
+	// legacy maps the endpoint of each open HTTP+SSE stream to its *flight.
 	legacy        sync.Map
 	legacyStreams atomic.Int64
 	// explained is set once the operator has been told that OAuth cannot work as configured.

@@ -43,7 +43,9 @@ type WrapOptions struct {
 	// Observe receives every ended exchange, unredacted, and owns it. It must
 	// not block. It is not called once Wrap has returned.
 	Observe func(*record.Exchange)
-	Logger  *slog.Logger
+	// Gate, if set, decides what may pass.
+	Gate   Gate
+	Logger *slog.Logger
 }
 
 // Exit is how a wrapped server ended.
@@ -84,7 +86,7 @@ func Wrap(ctx context.Context, options WrapOptions) (Exit, error) {
 	}
 	w := newWrapper(options, process)
 	go w.relayInput(options.Stdin)
-	go w.relayOutput(options.Stdout)
+	go w.relayOutput()
 	w.supervise(ctx, signals, options.Stdout)
 	w.finish()
 	return Exit(process.Wait()), nil
@@ -97,6 +99,10 @@ type wrapper struct {
 	logger       *slog.Logger
 	lineLimit    int
 	outputEnded  chan struct{}
+	gate         Gate
+
+	stdoutMu sync.Mutex
+	stdout   io.Writer
 
 	mu         sync.Mutex
 	finished   bool
@@ -119,6 +125,8 @@ func newWrapper(options WrapOptions, process *child.Process) *wrapper {
 		logger:       cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
 		lineLimit:    int(cmp.Or(options.Limits.Analysis, configs.Default().Limits.Analysis)),
 		outputEnded:  make(chan struct{}),
+		gate:         options.Gate,
+		stdout:       options.Stdout,
 	}
 }
 

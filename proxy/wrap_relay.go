@@ -27,7 +27,7 @@ func (w *wrapper) relayInput(stdin io.Reader) {
 	}
 }
 
-func (w *wrapper) relayOutput(stdout io.Writer) {
+func (w *wrapper) relayOutput() {
 	defer close(w.outputEnded)
 	defer w.process.Stdout.Close()
 	readEnded := w.relay(record.Server, w.process.Stdout, func(chunk []byte) (int, error) {
@@ -40,7 +40,7 @@ func (w *wrapper) relayOutput(stdout io.Writer) {
 			}
 			w.owed = w.inputEnded && w.conversation.Waiting()
 		})
-		return stdout.Write(chunk)
+		return w.writeClient(chunk)
 	})
 	if !readEnded {
 		w.update(w.loseClient)
@@ -51,6 +51,9 @@ func (w *wrapper) relayOutput(stdout io.Writer) {
 // Bytes go on as they come, so a line may be of any length; but each line is
 // observed before its end is forwarded, so no reply can overtake its request.
 func (w *wrapper) relay(from record.Side, reader io.Reader, write func([]byte) (int, error)) (readEnded bool) {
+	if w.gate != nil {
+		return w.relayScreened(from, reader, write)
+	}
 	buffer := make([]byte, pipeSize)
 	line := pairing.Collector{Limit: w.lineLimit}
 	for {

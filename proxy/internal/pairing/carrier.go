@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/mcpvigil/mcpvigil/internal/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -74,6 +75,11 @@ func (k *Carrier) take(from record.Side, frame Frame) {
 		k.sent = k.sent || from == record.Client
 		c.take(from, m, k)
 	})
+}
+
+// Unanswered is that of the conversation, for a response in this reply.
+func (k *Carrier) Unanswered(id wire.Value) *record.Exchange {
+	return k.current.Load().unanswered(id, k)
 }
 
 // Join moves the request into the conversation that its reply has opened.

@@ -43,6 +43,27 @@ func (c *Conversation) Observe(from record.Side, frame Frame) {
 	})
 }
 
+// Unanswered returns a copy of the exchange that the client's request with
+// exactly this id has opened, or nil.
+func (c *Conversation) Unanswered(id wire.Value) *record.Exchange { return c.unanswered(id, nil) }
+
+func (c *Conversation) unanswered(id wire.Value, via *Carrier) *record.Exchange {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	k := c.keyOf(record.Client, id, via)
+	found := via.callWith(k)
+	if found == nil {
+		found = c.pending.find(k)
+	}
+	if found == nil || !found.waiting() {
+		return nil
+	}
+	ex, request := *found.ex, *found.ex.Request
+	ex.Request = &request
+	c.describe(&ex, found.carrier)
+	return &ex
+}
+
 // Close ends the calls that still wait, but for those that an open HTTP reply
 // may yet answer. A subscription that is cancelled in this way has ended well.
 func (c *Conversation) Close(outcome record.Outcome, reason string) {
@@ -90,6 +111,10 @@ func (c *Conversation) drop(waiting *call, ending Ending) {
 
 func (c *Conversation) take(from record.Side, m *message, via *Carrier) {
 	switch {
+	case m.blocked != "" && (from == record.Client || m.Method.Exists()):
+		ex := c.begin(from, m, via.callFor(from))
+		ex.Outcome, ex.Error = record.OutcomeBlocked, m.blocked
+		c.emitUnpaired(ex, from, via)
 	case m.IsRequest():
 		c.request(from, m, via)
 	case m.IsNotification():
@@ -217,8 +242,8 @@ func (c *Conversation) namedBy(from record.Side, m *message, via *Carrier) *call
 func (c *Conversation) response(from record.Side, m *message, via *Carrier) {
 	k := c.keyOf(from.Other(), m.ID, via)
 	var answered *call
-	// A client's {"id":1} is more likely a request that lacks its method.
-	if m.ID.Exists() && (from == record.Server || m.answers()) {
+	// A client's {"id":1} is more likely a request that lacks its method, and a process's a line of its log.
+	if m.ID.Exists() && (m.answers() || (from == record.Server && (via != nil || m.Version.Exists()))) {
 		answered = c.requestOf(k, via)
 	}
 	if answered == nil && from == record.Server && (m.answers() || m.unread()) && via.callWith(k) == nil {
@@ -254,6 +279,7 @@ func (c *Conversation) requestOf(k key, via *Carrier) *call {
 func (c *Conversation) answer(answered *call, m *message) {
 	ex := answered.ex
 	ex.Response, ex.Outcome, ex.Duration = m.stored, m.outcome(), m.stored.Time.Sub(ex.Time)
+	ex.Error = m.blocked
 	task := c.table.operations.noteResult(ex, m.Result)
 	if ex.Method == "initialize" && m.Result.Exists() {
 		ex.Revision = revisionOf(m.Result.Get("protocolVersion").Text())
@@ -278,7 +304,7 @@ func (c *Conversation) retire(done *call, answered bool) {
 
 // stray records noise, and a response that answers nothing.
 func (c *Conversation) stray(from record.Side, m *message, via *Carrier, k key) {
-	ex := &record.Exchange{Time: m.stored.Time, From: from.Other(), Outcome: m.outcome(), Response: m.stored}
+	ex := &record.Exchange{Time: m.stored.Time, From: from.Other(), Outcome: m.outcome(), Error: m.blocked, Response: m.stored}
 	if from == record.Client && !m.answers() {
 		ex.From, ex.Request, ex.Response = from, m.stored, nil
 		c.emitUnpaired(ex, from, via)
@@ -327,6 +353,11 @@ func (c *Conversation) emitUnpaired(ex *record.Exchange, from record.Side, via *
 }
 
 func (c *Conversation) emit(ex *record.Exchange, via *Carrier) {
+	c.describe(ex, via)
+	c.table.observe(ex)
+}
+
+func (c *Conversation) describe(ex *record.Exchange, via *Carrier) {
 	ex.Target, ex.Origin, ex.Transport, ex.Session = c.table.target, record.OriginLive, c.transport, c.session
 	if ex.Revision == "" && ex.Method != "initialize" {
 		ex.Revision = c.revision
@@ -334,5 +365,4 @@ func (c *Conversation) emit(ex *record.Exchange, via *Carrier) {
 	if via != nil {
 		via.describe(ex)
 	}
-	c.table.observe(ex)
 }

@@ -11,7 +11,18 @@ import (
 // may hold a message, a batch or noise.
 type Frame struct {
 	record.Message
+	// Blocked is why enforcement keeps the frame from its receiver.
+	Blocked string
+	IsLine  bool
 	outline []byte // stands in for Raw when that is too large
+}
+
+// Text returns the frame's bytes, or its outline if they were omitted.
+func (f *Frame) Text() []byte {
+	if f.Omitted != "" {
+		return f.outline
+	}
+	return f.Raw
 }
 
 // Whole makes a Frame of bytes that the caller gives up.

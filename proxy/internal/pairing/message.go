@@ -20,16 +20,15 @@ var parsers = sync.Pool{New: func() any { return new(wire.Parser) }}
 // message is one member of a frame. Its envelope is valid only during the visit.
 type message struct {
 	wire.Envelope
-	stored *record.Message
+	stored  *record.Message
+	blocked string
 }
 
 // visit parses a frame and calls use for each message in it. Noise is a
 // message with an empty envelope.
 func (f *Frame) visit(use func(*message)) {
-	text := f.Raw
-	if f.Omitted != "" {
-		text = f.outline
-	} else if len(bytes.TrimSpace(text)) == 0 {
+	text := f.Text()
+	if f.Omitted == "" && len(bytes.TrimSpace(text)) == 0 {
 		return
 	}
 	parser, _ := parsers.Get().(*wire.Parser)
@@ -39,7 +38,7 @@ func (f *Frame) visit(use func(*message)) {
 	root, _ := parser.Parse(text) // rules say what is wrong with it
 	if root.Kind() != wire.Array || root.Len() == 0 || root.Len() > maxBatch {
 		stored := f.Message
-		use(&message{Envelope: wire.Open(root), stored: &stored})
+		use(&message{Envelope: wire.Open(root), stored: &stored, blocked: f.Blocked})
 		return
 	}
 	members := root.Len()
@@ -49,7 +48,7 @@ func (f *Frame) visit(use func(*message)) {
 		if f.Omitted == "" {
 			stored.Raw, stored.Size = bytes.Clone(member.Raw()), len(member.Raw())
 		}
-		use(&message{Envelope: wire.Open(member), stored: &stored})
+		use(&message{Envelope: wire.Open(member), stored: &stored, blocked: f.Blocked})
 	}
 }
 
@@ -63,7 +62,10 @@ func (m *message) unread() bool { return m.stored.Omitted != "" && !m.Root.Exist
 
 // outcome classes a response. One that we could not read is not blamed.
 func (m *message) outcome() record.Outcome {
-	if m.unread() {
+	switch {
+	case m.blocked != "":
+		return record.OutcomeBlocked
+	case m.unread():
 		return record.OutcomeOK
 	}
 	return m.Outcome()

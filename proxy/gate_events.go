@@ -1,0 +1,126 @@
+package proxy
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+
+	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/proxy/internal/screen"
+)
+
+// maxVerbatim is the largest event that is held twice, so as to keep its framing.
+const maxVerbatim = 64 << 10
+
+var (
+	errUnscreened = errors.New("the stream was cut, as its content encoding cannot be read within limits")
+
+	retryField = regexp.MustCompile(`(?:^|[\r\n])retry: ?(\d+)(?:[\r\n]|$)`)
+	brace      = []byte("{")
+)
+
+// eventScreen relays a stream through the gate, a whole event at a time.
+type eventScreen struct {
+	*eventTap
+	raw     []byte // what came since the last event, up to maxVerbatim
+	rawSize int
+}
+
+func (f *flight) screenEvents(body *pump, encodings []string) {
+	s := &eventScreen{eventTap: f.newEventTap()}
+	body.muted = true
+	if interval := f.route.config.KeepAlive; interval > 0 {
+		body.keepAlive(interval)
+	}
+	f.screened.Store(body)
+	omitted := body.tap(encodings, func(chunk []byte) bool {
+		body.send(s.feed(chunk), false)
+		return true
+	})
+	complete := errors.Is(body.err, io.EOF)
+	if omitted != "" && body.size > 0 && (complete || body.err == nil) {
+		body.err = errUnscreened
+	} else if event, found := s.splitter.Finish(); found && complete {
+		body.send(s.screen(event), false)
+	}
+	s.data.Take()
+	body.drain()
+	s.closeLegacy(body.err)
+}
+
+// inject puts a message of ours into a screened stream, and reports whether that is still open.
+func (f *flight) inject(message []byte) bool {
+	body := f.screened.Load()
+	return body != nil && body.send(spell(wire.Event{Type: "message"}, message, nil), true)
+}
+
+func (s *eventScreen) feed(chunk []byte) (out []byte) {
+	for len(chunk) > 0 {
+		piece := chunk
+		if s.rawSize == 0 && chunk[0] == '\n' {
+			piece = chunk[:1] // it may end the last event's CRLF, and must not share this one's fate
+		}
+		used, event, complete := s.splitter.Feed(piece)
+		if s.rawSize += used; s.rawSize <= maxVerbatim {
+			s.raw = append(s.raw, piece[:used]...)
+		}
+		switch chunk = chunk[used:]; {
+		case complete:
+			out = append(out, s.screen(event)...)
+		case !s.splitter.Between():
+			continue
+		case s.isPlain(nil):
+			out = append(out, s.raw...)
+		default:
+			out = append(out, ":\n"...) // comments that a sloppy parser might find data in
+		}
+		s.raw, s.rawSize = nil, 0
+	}
+	return out
+}
+
+// screen records an event, and returns what the agent gets for it.
+func (s *eventScreen) screen(event wire.Event) []byte {
+	f, frame := s.flight, s.data.Take()
+	data, changed := frame.Raw, false
+	// Some clients read an event as a message whatever its type.
+	if event.IsMessage() || frame.Omitted != "" || screen.StartsLikeJSON(data) {
+		data, changed = screen.Server(f.gate, &frame, s.carrier)
+	}
+	out := s.raw
+	if changed || !s.isPlain(data) {
+		out = spell(event, data, retryField.FindSubmatch(s.raw))
+	}
+	if endpoint := s.record(event, frame); !f.forward {
+		out = f.mapEndpoint(out, strings.TrimSpace(endpoint))
+	}
+	return out
+}
+
+// isPlain reports whether every parser finds the same data in the held bytes.
+func (s *eventScreen) isPlain(data []byte) bool {
+	inner := bytes.TrimSuffix(s.raw, []byte("\r"))
+	return s.rawSize <= maxVerbatim && bytes.IndexByte(data, '\n') < 0 &&
+		bytes.Count(inner, []byte("\r")) == bytes.Count(inner, []byte("\r\n")) &&
+		bytes.Count(s.raw, brace) == bytes.Count(data, brace)
+}
+
+// spell writes an event in the plainest way. retry is a match of retryField.
+func spell(event wire.Event, data []byte, retry [][]byte) (out []byte) {
+	if event.Type != "" && data != nil {
+		out = fmt.Appendf(out, "event: %s\n", event.Type)
+	}
+	if event.ID != "" {
+		out = fmt.Appendf(out, "id: %s\n", event.ID)
+	}
+	if retry != nil {
+		out = fmt.Appendf(out, "retry: %s\n", retry[1])
+	}
+	if data != nil {
+		out = fmt.Appendf(out, "data: %s\n", oneLine(data))
+	}
+	return append(out, '\n')
+}
