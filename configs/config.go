@@ -30,6 +30,8 @@ type Config struct {
 	Tunnel []string `yaml:"tunnel"`
 	// DrainTimeout is how long calls may take to finish at shutdown.
 	DrainTimeout time.Duration `yaml:"drain_timeout"`
+	// Enforce hides and refuses tools that are unapproved or poisoned, besides reporting them.
+	Enforce bool `yaml:"enforce"`
 
 	Limits    Limits    `yaml:"limits"`
 	Recording Recording `yaml:"recording"`

@@ -41,11 +41,34 @@ type Target struct {
 	// the subject of a JWT, else the credential.
 	IdentityHeader string `yaml:"identity_header"`
 
+	// Enforce, if set, overrides the config's own Enforce for this target.
+	Enforce *bool `yaml:"enforce"`
+	// Tools and MaskSecrets take effect when they are set, with or without Enforce.
+	Tools ToolLists `yaml:"tools"`
+	// MaskSecrets replaces the secrets in results before the agent gets them.
+	MaskSecrets bool `yaml:"mask_secrets"`
+
 	Drift  Drift  `yaml:"drift"`
 	Active Active `yaml:"active"`
 
 	// Source is the file and line that define the target, for error messages.
 	Source string `yaml:"-"`
+}
+
+// ToolLists limit the tools that agents see and call. A * in a name stands for anything.
+type ToolLists struct {
+	// Allow, unless it is nil, blocks every tool that it does not name.
+	Allow []string `yaml:"allow"`
+	// Deny outweighs Allow, and ignores case.
+	Deny []string `yaml:"deny"`
+}
+
+// Enforces reports whether a target's unapproved and poisoned tools are blocked.
+func (c Config) Enforces(target string) bool {
+	if own := c.Targets[target].Enforce; own != nil {
+		return *own
+	}
+	return c.Enforce
 }
 
 // ClientTLS is how a server is verified and how we prove ourselves to it.

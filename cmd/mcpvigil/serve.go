@@ -15,7 +15,10 @@ import (
 	"github.com/mcpvigil/mcpvigil/internal/daemon"
 )
 
+const enforceUsage = "hide unapproved or poisoned tools and refuse calls to them, besides reporting them"
+
 type serveFlags struct {
+	enforce                      bool
 	configFile, name             string
 	target                       configs.Target
 	addresses                    addressFlags
@@ -54,6 +57,7 @@ that it logs. SIGHUP reloads the config; SIGTERM drains the calls and stops.`,
 	flags.StringVar(&f.tls.KeyFile, "tls-key", "", "the certificate's key `file`")
 	flags.StringSliceVar(&f.allowedHosts, "allowed-host", nil, "a host `name` by which mcpvigil is reached, besides localhost and IP addresses")
 	flags.StringSliceVar(&f.allowedOrigins, "allowed-origin", nil, "a browser `origin` that may call, besides loopback ones")
+	flags.BoolVar(&f.enforce, "enforce", false, enforceUsage)
 	flags.Var(choice(&f.activeCalls, configs.CallsNone, configs.CallsReadOnly, configs.CallsAll), "active-calls",
 		"which tools a scan may call (default none)")
 	return cmd
@@ -85,6 +89,7 @@ func (f *serveFlags) config(a *app) (configs.Config, error) {
 	if f.tls != (configs.ServerTLS{}) {
 		config.TLS = f.tls
 	}
+	config.Enforce = config.Enforce || f.enforce
 	config.AllowedHosts = append(config.AllowedHosts, f.allowedHosts...)
 	config.AllowedOrigins = append(config.AllowedOrigins, f.allowedOrigins...)
 	if config.DataDir, err = a.dataDir(config.DataDir); err != nil {

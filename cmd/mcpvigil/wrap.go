@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/enforce"
 	"github.com/mcpvigil/mcpvigil/internal/monitor"
 	"github.com/mcpvigil/mcpvigil/proxy"
 	"github.com/mcpvigil/mcpvigil/record"
@@ -19,6 +20,7 @@ const wrapFlushTimeout = 5 * time.Second
 
 type wrapFlags struct {
 	name, configFile string
+	enforce          bool
 }
 
 func (a *app) wrapCommand() *cobra.Command {
@@ -41,6 +43,7 @@ It exits as the server does.`,
 	cmd.Flags().SetInterspersed(false)
 	cmd.Flags().StringVar(&f.name, "name", "", "the target's `name` in findings and metrics (required)")
 	cmd.Flags().StringVarP(&f.configFile, "config", "c", "", "take limits, rules and the settings of the target NAME from this `file`")
+	cmd.Flags().BoolVar(&f.enforce, "enforce", false, enforceUsage)
 	return cmd
 }
 
@@ -64,14 +67,19 @@ func (f *wrapFlags) config(command []string) (configs.Config, error) {
 		return config, errors.New("wrap needs the server's command after --")
 	}
 	config.Targets = map[string]configs.Target{f.name: target}
+	config.Enforce = config.Enforce || f.enforce
 	return config, nil
 }
 
 func (a *app) wrap(ctx context.Context, name string, config configs.Config) error {
+	gate, err := a.gateForWrapper(name, config)
+	if err != nil {
+		return err
+	}
 	observe, flush := a.recordForWrapper(config)
 	exit, err := proxy.Wrap(ctx, proxy.WrapOptions{
 		Name: name, Target: config.Targets[name], Limits: config.Limits,
-		Stdin: a.stdin, Stdout: a.stdout, Stderr: a.stderr, Observe: observe, Logger: a.logger,
+		Stdin: a.stdin, Stdout: a.stdout, Stderr: a.stderr, Observe: observe, Gate: gate, Logger: a.logger,
 	})
 	flush()
 	if err != nil {
@@ -79,6 +87,23 @@ func (a *app) wrap(ctx context.Context, name string, config configs.Config) erro
 	}
 	exit.Raise()
 	return exitStatus(exit.Status)
+}
+
+// gateForWrapper fails where recording only warns: a server that cannot be enforced is not started.
+func (a *app) gateForWrapper(name string, config configs.Config) (_ proxy.Gate, err error) {
+	if !enforce.Needed(config, name) {
+		return nil, nil
+	}
+	if config.DataDir, err = a.dataDir(config.DataDir); err != nil {
+		return nil, err
+	}
+	gates := new(enforce.Gates)
+	raise, err := gates.Prepare(config, a.logger)
+	if err != nil {
+		return nil, err
+	}
+	raise()
+	return gates.For(name), nil
 }
 
 // recordForWrapper only warns of trouble: the client needs its server more than we need the recording.

@@ -18,6 +18,7 @@ import (
 	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/admin"
 	"github.com/mcpvigil/mcpvigil/internal/datadir"
+	"github.com/mcpvigil/mcpvigil/internal/enforce"
 	"github.com/mcpvigil/mcpvigil/internal/monitor"
 	"github.com/mcpvigil/mcpvigil/proxy"
 )
@@ -40,6 +41,7 @@ type Daemon struct {
 	listeners listeners
 	claim     *datadir.Claim
 	monitor   *monitor.Monitor
+	gates     enforce.Gates
 	proxy     *proxy.Proxy
 	admin     *http.Server
 
@@ -76,7 +78,12 @@ func (d *Daemon) start() (err error) {
 	if d.monitor, err = monitor.Start(config.DataDir, config, logger); err != nil {
 		return err
 	}
-	d.proxy, err = proxy.New(proxy.Options{Config: config, Observe: d.monitor.Observe, Upstream: d.monitor.SetUpstream, Logger: logger})
+	raiseGates, err := d.gates.Prepare(config, logger)
+	if err != nil {
+		return err
+	}
+	raiseGates()
+	d.proxy, err = proxy.New(proxy.Options{Gate: d.gates.For, Config: config, Observe: d.monitor.Observe, Upstream: d.monitor.SetUpstream, Logger: logger})
 	if err != nil {
 		return err
 	}
@@ -117,7 +124,7 @@ func (d *Daemon) serveAgents() {
 			d.serve(func() error { return d.proxy.ServeTarget(name, listener) })
 			d.options.Logger.Info("own listener", "target", name, "url", urlOf(listener, config.TLS))
 		}
-		d.options.Logger.Info("relaying", "target", name, "url", d.TargetURL(name))
+		d.options.Logger.Info("relaying", "target", name, "url", d.TargetURL(name), "enforce", config.Enforces(name))
 	}
 }
 

@@ -39,9 +39,14 @@ func (d *Daemon) reload() error {
 	if err != nil {
 		return err
 	}
+	raiseGates, err := d.gates.Prepare(config, d.options.Logger)
+	if err != nil {
+		return err
+	}
 	if err := d.proxy.Reload(config); err != nil {
 		return err
 	}
+	raiseGates()
 	apply()
 	d.certificate.Store(certificate)
 	if err := d.announce(); err != nil {

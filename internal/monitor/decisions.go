@@ -13,6 +13,7 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/baseline"
+	"github.com/mcpvigil/mcpvigil/internal/enforce"
 	"github.com/mcpvigil/mcpvigil/internal/redact"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -37,6 +38,9 @@ func (m *Monitor) Waive(actor, id string, waiver *record.Waiver) (record.Finding
 	}
 	entry.Target, entry.Subject = finding.Target, finding.ID
 	m.audit(entry)
+	if err := enforce.NoteWaiver(m.dir, finding); err != nil {
+		return finding, fmt.Errorf("the waiver is stored, but enforcement does not know of it: %w", err)
+	}
 	return finding, nil
 }
 
@@ -76,8 +80,12 @@ func (m *Monitor) Approve(ctx context.Context, actor string, approval baseline.A
 		return approved, explainMissing(name, err)
 	}
 	m.audit(record.AuditEntry{Actor: actor, Action: "baseline approved", Target: name, Subject: approved.Version, Detail: describeApproval(approved)})
+	liftErr := enforce.NoteApproval(m.dir, name, approved.Items)
 	if err := m.appendOwn(record.Batch{Rechecks: approved.Rechecks}); err != nil {
 		return approved, fmt.Errorf("the baseline is approved, but its findings stay open until the next listing: %w", err)
+	}
+	if liftErr != nil {
+		return approved, fmt.Errorf("the baseline is approved, but what is poisoned in it stays blocked: %w", liftErr)
 	}
 	return approved, nil
 }

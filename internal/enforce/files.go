@@ -1,0 +1,43 @@
+package enforce
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/mcpvigil/mcpvigil/internal/textfile"
+)
+
+const format = 1
+
+// readFile leaves content as it is if there is no file. version points into content.
+func readFile(path string, content any, version *int) error {
+	text, err := textfile.Read(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil
+	case err != nil:
+		return err
+	}
+	err = json.Unmarshal(text, content)
+	switch {
+	case *version > format:
+		return fmt.Errorf("%s was written by a newer mcpvigil; upgrade this one", path)
+	case err == nil && *version != format:
+		err = errors.New("it lacks mcpvigil_enforcement")
+	case err == nil:
+		return nil
+	}
+	return fmt.Errorf("%s is damaged: %w; move it away to start a new one", path, err)
+}
+
+func writeFile(path string, content any) error {
+	text, err := json.MarshalIndent(content, "", "  ")
+	if err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o700)); err != nil {
+		return err
+	}
+	return textfile.Replace(path, append(text, '\n'), 0o600)
+}
