@@ -9,7 +9,9 @@ import (
 	"strings"
 
 	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/proxy/internal/pairing"
 	"github.com/mcpvigil/mcpvigil/proxy/internal/screen"
+	"github.com/mcpvigil/mcpvigil/record"
 )
 
 // maxVerbatim is the largest event that is held twice, so as to keep its framing.
@@ -27,6 +29,8 @@ type eventScreen struct {
 	*eventTap
 	raw     []byte // what came since the last event, up to maxVerbatim
 	rawSize int
+	// lost is why an event was withheld that may have been a response.
+	lost string
 }
 
 func (f *flight) screenEvents(body *pump, encodings []string) {
@@ -41,13 +45,17 @@ func (f *flight) screenEvents(body *pump, encodings []string) {
 		return true
 	})
 	complete := errors.Is(body.err, io.EOF)
-	if omitted != "" && body.size > 0 && (complete || body.err == nil) {
+	if omitted != "" && (body.err == nil || (complete && body.size > 0)) {
 		body.err = errUnscreened
 	} else if event, found := s.splitter.Finish(); found && complete {
 		body.send(s.screen(event), false)
 	}
 	s.data.Take()
 	body.drain()
+	if unanswered := !s.carrier.Standing(); unanswered && complete && s.lost != "" && f.body != nil {
+		f.end(pairing.Ending{Outcome: record.OutcomeBlocked, Reason: s.lost})
+		f.inject(errorsTo(f.body, screen.CodeInternalError, s.lost))
+	}
 	s.closeLegacy(body.err)
 }
 
@@ -89,6 +97,9 @@ func (s *eventScreen) screen(event wire.Event) []byte {
 	// Some clients read an event as a message whatever its type.
 	if event.IsMessage() || frame.Omitted != "" || screen.StartsLikeJSON(data) {
 		data, changed = screen.Server(f.gate, &frame, s.carrier)
+	}
+	if changed && data == nil {
+		s.lost = frame.Blocked
 	}
 	out := s.raw
 	if changed || !s.isPlain(data) {

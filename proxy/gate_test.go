@@ -131,8 +131,8 @@ func TestAGateCutsWhatItCannotReadToAnEnd(t *testing.T) {
 	r := newRig(t, endless("application/json", `{"id":1,"result":"`, &written), withGate, smallAnalysis)
 	mentions(t, "an endless document", r.post(callOf(1, "t")).text(), "limits.analysis")
 
-	r = newRig(t, encoded("compress", feeding(func() chan string { c := make(chan string, 1); c <- "opaque"; return c }())), withGate)
-	if text, err := io.ReadAll(r.post(callOf(1, "t")).body); err == nil || len(text) > 0 {
+	r = newRig(t, encoded("compress", feeding(nil)), withGate)
+	if text, err := io.ReadAll(r.post(callOf(1, "t")).body); !errors.Is(err, io.ErrUnexpectedEOF) {
 		t.Errorf("of a stream in an unknown encoding the agent got %q and %v", text, err)
 	}
 
@@ -167,7 +167,9 @@ func TestAGateLeavesOAuthErrorPagesAndSessionsAlone(t *testing.T) {
 	const page = "<style>p{color:red}</style>Bad gateway"
 	r := newRig(t, inTurn(
 		func(w http.ResponseWriter, r *http.Request) { io.WriteString(w, bodyOf(r)) },
-		func(w http.ResponseWriter, r *http.Request) { io.WriteString(w, r.Header.Get("Content-Encoding")+bodyOf(r)) },
+		func(w http.ResponseWriter, r *http.Request) {
+			io.WriteString(w, r.Header.Get("Content-Encoding")+bodyOf(r))
+		},
 		func(w http.ResponseWriter, _ *http.Request) { http.Error(w, page, http.StatusBadGateway) },
 		accepting, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusNoContent) },
 	), withGate)

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"io"
 	"net/http"
 	"sync"
@@ -85,6 +86,10 @@ func (p *pump) next() ([]byte, bool) {
 		if err == nil {
 			err = io.EOF
 		}
+	}
+	if err != nil && p.quiet != nil {
+		// Over TLS a server can answer our hanging up with a clean end, which is no fault of its own.
+		err = cmp.Or(p.flight.ctx.Err(), err)
 	}
 	p.chunk, p.err, p.filled = buffer[:n], err, n == len(buffer)
 	return p.chunk, true

@@ -124,7 +124,10 @@ func (d *Daemon) serveAgents() {
 			d.serve(func() error { return d.proxy.ServeTarget(name, listener) })
 			d.options.Logger.Info("own listener", "target", name, "url", urlOf(listener, config.TLS))
 		}
-		d.options.Logger.Info("relaying", "target", name, "url", d.TargetURL(name), "enforce", config.Enforces(name))
+		d.options.Logger.Info("relaying", "target", name, "url", d.TargetURL(name))
+		if config.Enforces(name) {
+			d.options.Logger.Info("enforcing: unapproved and poisoned tools are blocked", "target", name)
+		}
 	}
 }
 

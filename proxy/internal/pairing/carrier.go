@@ -204,7 +204,7 @@ func (k *Carrier) End(ending Ending) {
 	if ending == (Ending{}) {
 		ending = endingOf(k.facts.Status)
 	}
-	alone := k.facts.Method != http.MethodPost || !k.sent
+	alone := !k.sent || (k.facts.Method != http.MethodPost && ending.Outcome != record.OutcomeBlocked)
 	// A POST of responses is news only if it was not accepted.
 	if alone || (len(k.calls)+len(k.unpaired) == 0 && k.facts.Status != http.StatusAccepted) {
 		k.emitBare(ending)
