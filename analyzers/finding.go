@@ -33,7 +33,7 @@ func (e *Engine) finding(r *activeRule, p rule.Problem, about subject, lifetime 
 		limit = maxDiff
 	}
 	return record.Finding{
-		ID:          record.FindingID(r.ID, e.options.Target, e.options.Origin, about.kind, e.scrubForID(about.name), p.Key),
+		ID:          record.FindingID(r.ID, e.options.Target, e.options.Origin, about.kind, e.scrubForID(about.name), e.scrubForID(p.Key)),
 		Rule:        r.ID,
 		Target:      e.options.Target,
 		Origin:      e.options.Origin,

@@ -120,7 +120,7 @@ func (e waiverEntry) waiver() (waiver Waiver, key string, err error) {
 	waiver.Owner, waiver.Reason = trim(e.Owner), trim(e.Reason)
 	expires := trim(e.Expires)
 	switch {
-	case strings.Trim(waiver.Selector.String(), "*/ ") == "":
+	case strings.Trim(waiver.String(), "*/ ") == "":
 		return waiver, "rule", errors.New("this waiver would cover every finding; give it an id, a rule, a target or a subject")
 	case waiver.Owner == "":
 		return waiver, "owner", errors.New("this waiver needs an owner")

@@ -249,7 +249,7 @@ func TestDamagedResultsAreRefused(t *testing.T) {
 	whole := write(t, "json", sample("plain", assess.Balanced), Full)
 	const start = `{"schema_version":1,` + "\n" + `"findings":`
 	for text, want := range map[string]string{
-		" \n":                                 "r.json:1:1: the file is empty",
+		"":                                    "r.json:1:1: the file is empty",
 		whole[:len(whole)/2]:                  "damaged or not JSON",
 		"<html>":                              "damaged or not JSON",
 		`{"tools":[]}`:                        "not a result of mcpvigil",

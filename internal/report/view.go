@@ -208,7 +208,7 @@ func addRow(rows []row, label, name, remark string) []row {
 		return append(rows, row{label, []string{name}, remark})
 	}
 	if names := rows[at].Names; names[len(names)-1] != name {
-		rows[at].Names = append(names, name)
+		rows[at].Names = append(rows[at].Names, name)
 	}
 	return rows
 }
