@@ -79,13 +79,13 @@ func IdleWaivers(findings []record.Finding, waivers []Waiver, now time.Time) []s
 }
 
 type waiverEntry struct {
-	ID      string `yaml:"id"`
-	Rule    string `yaml:"rule"`
-	Target  string `yaml:"target"`
-	Subject string `yaml:"subject"`
-	Owner   string `yaml:"owner"`
-	Reason  string `yaml:"reason"`
-	Expires string `yaml:"expires"`
+	ID      *string `yaml:"id"`
+	Rule    *string `yaml:"rule"`
+	Target  *string `yaml:"target"`
+	Subject *string `yaml:"subject"`
+	Owner   string  `yaml:"owner"`
+	Reason  string  `yaml:"reason"`
+	Expires string  `yaml:"expires"`
 }
 
 // ReadWaivers reads a YAML or JSON file of waivers.
@@ -116,7 +116,17 @@ func ReadWaivers(path string) ([]Waiver, error) {
 // waiver checks the entry. With an error it returns the key at fault.
 func (e waiverEntry) waiver() (waiver Waiver, key string, err error) {
 	trim := strings.TrimSpace
-	waiver.Selector = Selector{trim(e.ID), trim(e.Rule), trim(e.Target), trim(e.Subject)}
+	for _, field := range []struct {
+		key         string
+		given, into *string
+	}{{"id", e.ID, &waiver.ID}, {"rule", e.Rule, &waiver.Rule}, {"target", e.Target, &waiver.Target}, {"subject", e.Subject, &waiver.Subject}} {
+		if field.given == nil {
+			continue
+		}
+		if *field.into = trim(*field.given); *field.into == "" {
+			return waiver, field.key, fmt.Errorf("%s is empty; leave it out to cover any, or name one finding by its id", field.key)
+		}
+	}
 	waiver.Owner, waiver.Reason = trim(e.Owner), trim(e.Reason)
 	expires := trim(e.Expires)
 	switch {

@@ -44,6 +44,7 @@ waivers:
 func TestBadWaiversNameTheLine(t *testing.T) {
 	for entry, want := range map[string]string{
 		`{rule: "*", owner: a, reason: b, expires: 2027-01-01}`:  "every finding",
+		`{rule: a/b, subject: "", owner: a, reason: b}`:          "subject is empty",
 		`{rule: a/b, reason: b, expires: 2027-01-01}`:            "needs an owner",
 		`{rule: a/b, owner: a, expires: 2027-01-01}`:             "needs a reason",
 		`{rule: a/b, owner: a, reason: b}`:                       "needs an expiry",

@@ -1,11 +1,13 @@
 package report
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/mcpvigil/mcpvigil/internal/suggest"
 	"github.com/mcpvigil/mcpvigil/internal/textfile"
@@ -59,6 +61,9 @@ func decode(text []byte) (*record.Result, int, error) {
 	if err := json.Unmarshal(root.Raw(), result); err != nil {
 		if mistyped, found := errors.AsType[*json.UnmarshalTypeError](err); found {
 			return nil, root.Offset() + int(mistyped.Offset), fmt.Errorf("the result is damaged: %s cannot be a %s", mistyped.Field, mistyped.Value)
+		}
+		if bad, found := errors.AsType[*time.ParseError](err); found {
+			return nil, max(bytes.Index(text, []byte(`"`+bad.Value+`"`)), 0), fmt.Errorf("the result is damaged: %q is not an RFC 3339 time", bad.Value)
 		}
 		return nil, 0, fmt.Errorf("the result is damaged: %w", err)
 	}

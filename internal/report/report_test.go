@@ -257,7 +257,7 @@ func TestDamagedResultsAreRefused(t *testing.T) {
 		`{"schema_version":1}`:                "no list of findings",
 		start + `[null]}`:                     "r.json:2:13: the result is damaged: /findings/0 has no id",
 		start + `[{"count":"2"}]}`:            "findings.count cannot be a string",
-		start + `[],"started":"noon"}`:        "damaged",
+		start + `[],"started":"noon"}`:        `r.json:2:25: the result is damaged: "noon" is not`,
 		start + `[],"checks":[{"rule":"a"}]}`: "/checks/0 has no status",
 		start + `[{"id":"1","rule":"a","severity":"HIGH"}]}`: `/findings/0/severity is "HIGH"; did you mean "high"?`,
 	} {
