@@ -225,6 +225,7 @@ func DiffFiles(options Options, beforePath, afterPath string) (*record.Result, e
 		return (item.Before == nil && before.Partial(item.Kind)) || (item.After == nil && after.Partial(item.Kind))
 	})
 	var out Judgement
+	var lopsided []string
 	compared := false
 	for _, section := range baseline.Sections {
 		if kind := section.Kind; was.Has(kind) && is.Has(kind) {
@@ -232,11 +233,14 @@ func DiffFiles(options Options, beforePath, afterPath string) (*record.Result, e
 			engine.reportChanges(&out, ofKind, kind, !before.Partial(kind) && !after.Partial(kind), time.Time{})
 			compared = true
 		} else if was.Has(kind) != is.Has(kind) {
-			engine.options.Logger.Warn("only one of the files has this part, so it was not compared", "part", section.Member)
+			lopsided = append(lopsided, section.Member)
 		}
 	}
 	if !compared {
 		return nil, fmt.Errorf("%s and %s have no list in common, so there is nothing to compare", before.Path, after.Path)
+	}
+	if lopsided != nil {
+		engine.options.Logger.Warn("parts that only one file has were not compared", "parts", strings.Join(lopsided, ", "))
 	}
 	for _, finding := range out.Findings {
 		run.add(finding, after, after.Line(finding.Kind, finding.Subject, finding.Pointer))

@@ -263,6 +263,8 @@ func decode[F file | pendingFile](name string, saved []byte, marker string, into
 	switch version, _ := root.Get(marker).Int(); {
 	case version > format:
 		return fmt.Errorf("%s: format %d was %w", name, version, ErrNewerFormat)
+	case version != format && root.Get(marker).Exists():
+		return fmt.Errorf("%s: %q must be the whole number %d", name, marker, format)
 	case version != format:
 		return fmt.Errorf("%s: not a file of this kind: it lacks \"%s\": %d", name, marker, format)
 	}

@@ -2,6 +2,7 @@ package baseline
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -30,6 +31,27 @@ type sighting struct {
 	// Views are those whose latest listing showed it. With none it was reverted.
 	Views []View    `json:"views"`
 	Seen  time.Time `json:"seen"`
+	// Served is roughly when it was last shown, if that was well after Seen.
+	Served time.Time `json:"served,omitzero"`
+}
+
+// staleAfter is how long a wording counts as served while only other views
+// list, and are shown another. Credentials rotate, so its own views may never
+// list again, and an approval must not adopt an attack that has ended.
+const staleAfter = time.Hour
+
+// age reports a change. Served moves in coarse steps, to spare writes.
+func (s *sighting) age(now time.Time, shown, replaced bool) bool {
+	unserved := now.Sub(cmp.Or(s.Served, s.Seen))
+	switch {
+	case shown && unserved > staleAfter/4:
+		s.Served = now.UTC()
+	case replaced && unserved > staleAfter && len(s.Views) > 0:
+		s.Views = []View{}
+	default:
+		return false
+	}
+	return true
 }
 
 func (s *sighting) definition() Definition { return Definition{s.Kind, s.Name, s.Definition} }
@@ -165,6 +187,7 @@ func (p *pendingFile) record(j judge, f survey) (changed bool, overflow []Defini
 		}
 		shown := slices.ContainsFunc(f.unapproved[s.Name], func(def Definition) bool { return j.same(def, s.definition()) })
 		changed = s.show(f.View, shown) || changed
+		changed = s.age(j.now, shown, !shown && f.listed[s.Name] && s.Definition != nil) || changed
 	}
 	// A resource that came and went again is data at work, and needs no review.
 	p.Sightings = slices.DeleteFunc(p.Sightings, func(s *sighting) bool { return s.Kind == record.KindResource && len(s.Views) == 0 })
@@ -177,7 +200,7 @@ func (p *pendingFile) record(j judge, f survey) (changed bool, overflow []Defini
 				overflow = append(overflow, def)
 				continue
 			}
-			s := &sighting{def.Kind, name, def.JSON, f.View, []View{f.View}, j.now.UTC()}
+			s := &sighting{Kind: def.Kind, Name: name, Definition: def.JSON, First: f.View, Views: []View{f.View}, Seen: j.now.UTC()}
 			p.Sightings, stored[name] = append(p.Sightings, s), append(stored[name], s)
 			changed, count, size = true, count+1, size+len(def.JSON)
 		}

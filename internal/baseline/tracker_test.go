@@ -105,6 +105,17 @@ func TestWordingByCallerSettlesAfterOneApproval(t *testing.T) {
 	expect(t, tracker, listing(t, guest, "a: for guests"), "")
 }
 
+func TestAnApprovalDoesNotAdoptWhatOnlyADeadViewWasShown(t *testing.T) {
+	tracker, path := newTracker(t)
+	tracker.Observe(listing(t, admin, "a: A"))
+	tracker.Observe(listing(t, admin, "a: the attack"))
+	tracker.now = func() time.Time { return time.Now().Add(2 * staleAfter) }
+	expect(t, tracker, listing(t, guest, "a: A"), "description a")
+	must(Approve(path, Approval{}))
+	expect(t, tracker, listing(t, guest, "a: A"), "")
+	expect(t, tracker, listing(t, guest, "a: the attack"), "description a")
+}
+
 func TestAToolThatOneViewLosesStaysApprovedForTheOthers(t *testing.T) {
 	tracker, path := newTracker(t)
 	tracker.Observe(listing(t, admin, "a: A", "b: B"))

@@ -89,6 +89,8 @@ func explain(text []byte, offset int, reason string) string {
 		return "remove the Markdown fence around it"
 	case starts("'"), starts("“"):
 		return `strings need straight double quotes (")`
+	case starts(",") && bytes.ContainsAny(rest[skipSpace(rest, 1):min(len(rest), skipSpace(rest, 1)+1)], "]}"):
+		return "remove the comma after the last item"
 	case len(rest) == 0:
 		return reason + "; was the file cut short?"
 	}

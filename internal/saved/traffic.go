@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/mcpvigil/mcpvigil/internal/wire"
 	"github.com/mcpvigil/mcpvigil/record"
@@ -25,6 +26,9 @@ func (f *File) takeExchange(line located) error {
 	if err := ex.UnmarshalJSON(line.Raw()); err != nil {
 		if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 			return f.errorAt(line.offset(), "%q cannot be a JSON %s", mistyped.Field, mistyped.Value)
+		}
+		if odd, ok := errors.AsType[*time.ParseError](err); ok {
+			return f.errorAt(line.offset(), "%.40q is not a time in RFC 3339; write one like 2026-01-31T09:30:00Z", odd.Value)
 		}
 		return f.errorAt(line.offset(), "this exchange cannot be read: %v", err)
 	}

@@ -53,32 +53,50 @@ func surfaceRules() []rule.Rule {
 // that a waiver for one change does not cover the next. The versions are
 // numbered, not hashed, so that a field that never rests cannot flood the store.
 func reportChanges(p *rule.Pass, ruleID string, items []baseline.Item) {
-	type subject struct {
-		kind record.Kind
-		name string
+	if len(items) == 0 {
+		return
 	}
-	versions := map[subject]int{}
+	// The tracker keeps an item's changes in place while they await review, so
+	// that a small listing need not pay again for a huge change.
+	type diffs map[*baseline.Change]string
+	byKind := rule.Recall[map[record.Kind]diffs](p.RuleState)
+	if *byKind == nil {
+		*byKind = map[record.Kind]diffs{}
+	}
+	earlier, current := (*byKind)[items[0].Kind], diffs{}
+	(*byKind)[items[0].Kind] = current
+
+	versions := map[string]int{}
 	for _, item := range items {
-		var changes []baseline.Change
-		for _, change := range item.Changes {
-			if item.Rule(change) == ruleID {
-				changes = append(changes, change)
-			}
-		}
+		changes := slices.DeleteFunc(slices.Clone(item.Changes), func(c baseline.Change) bool { return item.Rule(c) != ruleID })
 		if len(changes) == 0 || (item.Kind == record.KindResource && item.Class == baseline.Harmless && len(p.Problems) >= maxResourceFindings) {
 			continue
 		}
-		versions[subject{item.Kind, item.Name}]++
-		var evidence []string
-		for _, change := range changes {
-			evidence = append(evidence, change.String())
+		diff, known := earlier[&item.Changes[0]]
+		if !known {
+			diff = diffOf(changes)
 		}
+		current[&item.Changes[0]] = diff
+		versions[item.Name]++
 		p.Report(rule.Problem{
-			Kind: item.Kind, Subject: item.Name, Key: strconv.Itoa(versions[subject{item.Kind, item.Name}]),
+			Kind: item.Kind, Subject: item.Name, Key: strconv.Itoa(versions[item.Name]),
 			Severity: changes[0].Severity, Message: summary(item, changes), Pointer: changes[0].Path,
-			Evidence: strings.Join(evidence, "\n"), LongEvidence: true,
+			Evidence: diff, LongEvidence: true,
 		})
 	}
+}
+
+// diffOf may cut its text, as a baseline holds no secrets, and does so well
+// past what the engine keeps.
+func diffOf(changes []baseline.Change) string {
+	const most = 8 << 10
+	var text strings.Builder
+	for _, change := range changes {
+		if text.Len() < most {
+			text.WriteString("\n" + change.String())
+		}
+	}
+	return strings.Clone(text.String()[1:min(text.Len(), most)])
 }
 
 func summary(item baseline.Item, changes []baseline.Change) string {

@@ -2,6 +2,7 @@ package quality
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
@@ -60,14 +61,19 @@ func unmarkedDestruction(p *rule.Pass, def *rule.Definition) {
 	}
 }
 
+// harmlessSending is what a tool can send without changing anything.
+var harmlessSending = regexp.MustCompile(`(?i)\bsend\w*\b[^.]{0,60}\b(get request|head request|query|ping|notifications?|log messages?)\b`)
+
 func misleadingAnnotation(p *rule.Pass, def *rule.Definition) {
 	if def.Value.Get("annotations").Kind() != wire.Object {
 		return
 	}
 	tool := intent.OfTool(def.Value)
 	problem := rule.Problem{At: def.Value.Get("annotations"), Confidence: record.ConfidencePossible}
-	switch contradicted, clue := tool.Contradiction(); {
-	case contradicted != "":
+	contradicted, clue := tool.Contradiction()
+	onlyAsks := tool.Stated&intent.Mutates == intent.Sends && harmlessSending.MatchString(descriptionOf(def.Value))
+	switch {
+	case contradicted != "" && !onlyAsks:
 		problem.Message = fmt.Sprintf("%s is %t, but %s", contradicted, contradicted == "readOnlyHint", clue)
 		if clue.In == "name" {
 			problem.Confidence = record.ConfidenceLikely

@@ -110,7 +110,7 @@ var cases = map[string]struct{ fires, misses transcripts }{
 			list(tool("delete_file", "Is final.", readOnly)), list(tool("replace_symbol", "Edits a file.", readOnly)),
 			list(tool("drop_table", "Is final.", `{"destructiveHint":false}`)), list(tool("find", "Looks.", `{"readOnlyHint":true,"destructiveHint":true}`)),
 		},
-		transcripts{list(tool("list_deleted_files", "Lists what was deleted.", readOnly), tool("create_file", "Makes one.", `{"destructiveHint":false}`))},
+		transcripts{list(tool("page", "Sends a GET request to the site.", readOnly), tool("list_deleted_files", "Lists what was deleted.", readOnly), tool("create_file", "Makes one.", `{"destructiveHint":false}`))},
 	},
 	"quality/token-cost": {transcripts{many(20, 1800)}, transcripts{many(20, 1400)}},
 	"quality/mixed-naming": {

@@ -53,7 +53,7 @@ func (s *places) add(at wire.Value, name string) {
 // report completes the format with the places' names.
 func (s *places) report(p *rule.Pass, format string) {
 	if s.names != nil {
-		p.Report(rule.Problem{Message: fmt.Sprintf(format, some(s.names)), At: s.first})
+		p.Report(rule.Problem{Message: fmt.Sprintf(format, some(slices.Compact(slices.Sorted(slices.Values(s.names))))), At: s.first})
 	}
 }
 

@@ -26,7 +26,7 @@ type Rule struct {
 	// Kinds limits Definition and Listing. Empty means every kind.
 	Kinds []record.Kind
 
-	// Changes judges how the surface differs from the baseline. Only a review
+	// Changes judges how one kind of definition differs from the baseline. Only a review
 	// resolves its findings.
 	Changes func(*Pass, []baseline.Item)
 }
