@@ -107,7 +107,7 @@ func (s surface) open(kind record.Kind) {
 
 func (s surface) add(e entry) {
 	s.open(e.Kind)
-	variants := slices.Clone(s[e.Kind][e.Name])
+	variants := s[e.Kind][e.Name]
 	if i := slices.IndexFunc(variants, func(old entry) bool { return bytes.Equal(old.JSON, e.JSON) }); i >= 0 {
 		variants[i].views = unite(variants[i].views, e.views)
 	} else {
@@ -129,7 +129,10 @@ func (b *Baseline) clone() *Baseline {
 	copied := *b
 	copied.current = surface{}
 	for kind, byName := range b.current {
-		copied.current[kind] = maps.Clone(byName)
+		copied.current.open(kind)
+		for name, variants := range byName {
+			copied.current[kind][name] = slices.Clone(variants)
+		}
 	}
 	return &copied
 }

@@ -46,7 +46,8 @@ func (j judge) compare(def Definition, view View) (Item, bool) {
 	}
 	after := def.canonical(j.ignore)
 	var nearest Item
-	for _, approved := range variants {
+	// Only a list that repeats a name over and over has more variants than this.
+	for _, approved := range variants[:min(len(variants), 3*maxVariants)] {
 		c := comparison{kind: def.Kind}
 		sameRevision := func(v View) bool { return v.revision() == view.revision() }
 		if !slices.ContainsFunc(approved.views, sameRevision) {

@@ -98,6 +98,15 @@ func TestOneOddToolDoesNotHideTheRest(t *testing.T) {
 	}
 }
 
+func TestAChangeBelowTheReadableDepthIsStillAChange(t *testing.T) {
+	nested := func(leaf string) string {
+		return decode(t, `[{"name":"a","x":`+strings.Repeat("[", 20_000)+leaf+strings.Repeat("]", 20_000)+`}]`).Baseline().Version()
+	}
+	if nested("1") == nested("2") {
+		t.Error("two lists read alike")
+	}
+}
+
 func TestLineFollowsAPointer(t *testing.T) {
 	file := decode(t, "{\n\"tools\": [\n{\"name\": \"a\"},\n{\"name\": \"b\",\n\"x/y\": [1,\n2]}]}")
 	for _, test := range []struct {

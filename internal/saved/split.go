@@ -2,6 +2,8 @@ package saved
 
 import (
 	"bytes"
+	"crypto/sha256"
+	"fmt"
 	"strings"
 )
 
@@ -13,7 +15,7 @@ func skipSpace(text []byte, offset int) int {
 }
 
 // valueEnd finds where the object or array at start ends, or else returns the
-// end of the text, for the parser to find fault with. It blanks out what is
+// end of the text, for the parser to find fault with. It replaces what is
 // nested too deeply, so that one hostile tool does not hide the rest.
 func valueEnd(text []byte, start int) (end int, flattened bool) {
 	if text[start] != '{' && text[start] != '[' {
@@ -32,8 +34,8 @@ func valueEnd(text []byte, start int) (end int, flattened bool) {
 				tooDeepFrom = i + 1
 			}
 		case c == '}' || c == ']':
-			if depth == maxDepth {
-				blank(text[tooDeepFrom:i])
+			if depth == maxDepth && i-tooDeepFrom >= digestRoom {
+				digest(text[tooDeepFrom:i], c == '}')
 				flattened = true
 			}
 			if depth--; depth == 0 {
@@ -42,6 +44,18 @@ func valueEnd(text []byte, start int) (end int, flattened bool) {
 		}
 	}
 	return len(text), flattened
+}
+
+const digestRoom = 32
+
+// digest leaves a hash as a container's only content, so that a change is still seen.
+func digest(content []byte, object bool) {
+	hash := fmt.Sprintf(`"%.8x"`, sha256.Sum256(content))
+	if object {
+		hash += ":0"
+	}
+	blank(content)
+	copy(content, hash)
 }
 
 // blank keeps every offset and line as it is.
