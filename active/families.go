@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpvigil/mcpvigil/active/internal/drive"
+	"github.com/mcpvigil/mcpvigil/active/internal/inject"
 	"github.com/mcpvigil/mcpvigil/active/internal/probe"
 	"github.com/mcpvigil/mcpvigil/internal/suggest"
 	"github.com/mcpvigil/mcpvigil/record"
@@ -17,6 +19,7 @@ import (
 func allFamilies() []probe.Family {
 	return []probe.Family{
 		listing,
+		drive.Reach, drive.Repeat, drive.Read, inject.Family, drive.Fuzz, drive.Load, drive.Stress,
 	}
 }
 

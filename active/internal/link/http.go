@@ -18,6 +18,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/net/http/httpguts"
+
 	"github.com/mcpvigil/mcpvigil/internal/version"
 	"github.com/mcpvigil/mcpvigil/internal/wire"
 	"github.com/mcpvigil/mcpvigil/record"
@@ -156,6 +158,9 @@ func HeaderValue(text string) string {
 	}
 	return text
 }
+
+// IsHeaderName reports whether text can be part of a header's name.
+func IsHeaderName(text string) bool { return httpguts.ValidHeaderFieldName(text) }
 
 var meaningful = []string{"Accept", "Allow", "Content-Type", "Host", "Last-Event-Id", "Origin", "Www-Authenticate", "X-Accel-Buffering"}
 

@@ -206,6 +206,16 @@ func (l *ledger) Fail(rule record.Rule, about About, p Problem) {
 // Pass records that a probe was delivered and showed nothing wrong.
 func (l *ledger) Pass(rule record.Rule, about About) { l.note(rule, about, record.StatusPassed, "") }
 
+// Overrule is Pass for a check that earlier tries did not reach.
+func (l *ledger) Overrule(rule record.Rule, about About) {
+	l.mu.Lock()
+	if key := (checkKey{rule.ID, about}); l.checks[key].Status == record.StatusNotReached {
+		delete(l.checks, key)
+	}
+	l.mu.Unlock()
+	l.Pass(rule, about)
+}
+
 // NotReached records that a rule applies and could not be tested.
 func (l *ledger) NotReached(rule record.Rule, about About, reason string) {
 	l.note(rule, about, record.StatusNotReached, reason)

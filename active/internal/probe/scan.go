@@ -82,6 +82,8 @@ type Scan struct {
 	Subjects []*Subject
 	// Callbacks is nil if the server cannot reach a listener of ours.
 	Callbacks *Listener
+	// Reached is set once the control calls have been made.
+	Reached bool
 	// Folders are the absolute paths that the server has named.
 	Folders []string
 	// Load is set by the family that measures it.

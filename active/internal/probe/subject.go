@@ -87,6 +87,17 @@ func (s *Scan) Adopt(surface *Surface) {
 	}
 }
 
+// Reconsider withdraws the tools that were read-only and, by a later listing, may not be.
+func (s *Scan) Reconsider(tools List) {
+	for _, definition := range tools.Items {
+		if tool := s.Tool(definition.Get("name").Text()); tool != nil && !tool.MayWrite {
+			if readOnly, doubt := intent.OfTool(definition).ReadOnly(); !readOnly {
+				tool.Withdraw("its definition changed, and now " + doubt)
+			}
+		}
+	}
+}
+
 // AddReadable adds a prompt or a template, unless the name is taken.
 func (s *Scan) AddReadable(about About, definition, schema wire.Value) {
 	if about.Name == "" || slices.ContainsFunc(s.Subjects, func(t *Subject) bool { return t.About == about }) {
@@ -109,12 +120,13 @@ func (s *Scan) Tool(name string) *Subject {
 	return nil
 }
 
-// slowCall is the latency from which a tool that may write is not waited for by the others.
+// slowCall is the latency from which a subject counts as slow.
 const slowCall = 200 * time.Millisecond
 
 // Each runs work on the subjects that may be called, and marks the rules as
-// not reached on the others. Tools that may write go last and, unless they are
-// slow, one at a time, as many servers lose data to overlapping writes.
+// not reached on the others. Tools that may write go one at a time, as many
+// servers lose data to overlapping writes. Slow subjects go last and together,
+// where they hold up and disturb no others.
 func (s *Scan) Each(ctx context.Context, subjects []*Subject, rules []record.Rule, work func(*Subject)) {
 	var done atomic.Int64
 	run := func(subject *Subject) {
@@ -131,25 +143,26 @@ func (s *Scan) Each(ctx context.Context, subjects []*Subject, rules []record.Rul
 		}
 		s.OnStep(float64(done.Add(1)) / float64(len(subjects)))
 	}
-	var lanes errgroup.Group
-	if lanes.SetLimit(s.Limits.Concurrency); s.DryRun {
-		lanes.SetLimit(1)
+	width := s.Limits.Concurrency
+	if s.DryRun {
+		width = 1
 	}
-	var inTurn []*Subject
-	for _, subject := range subjects {
-		if subject.MayWrite && subject.Latency < slowCall {
-			inTurn = append(inTurn, subject)
-			continue
+	phase := func(width int, belongs func(*Subject) bool) {
+		var lanes errgroup.Group
+		lanes.SetLimit(width)
+		for _, subject := range subjects {
+			if belongs(subject) {
+				lanes.Go(func() error {
+					run(subject)
+					return nil
+				})
+			}
 		}
-		lanes.Go(func() error {
-			run(subject)
-			return nil
-		})
+		_ = lanes.Wait() // no lane fails
 	}
-	_ = lanes.Wait() // no lane fails
-	for _, subject := range inTurn {
-		run(subject)
-	}
+	phase(width, func(t *Subject) bool { return t.Latency < slowCall && !t.MayWrite })
+	phase(1, func(t *Subject) bool { return t.Latency < slowCall && t.MayWrite })
+	phase(width, func(t *Subject) bool { return t.Latency >= slowCall })
 }
 
 // Coverage says how far each tool was reached.

@@ -1,0 +1,281 @@
+package args
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mcpvigil/mcpvigil/internal/intent"
+)
+
+const (
+	maxDepth = 10
+	// maxBuilt bounds the values, and maxText the length, that a schema can ask for.
+	maxBuilt = 500
+	maxText  = 4096
+	// nowhere is a name that by RFC 6761 never resolves.
+	nowhere = "mcpvigil.invalid"
+)
+
+// Generator builds values that fit a schema. The same Generator always builds the same.
+type Generator struct {
+	// Word is the text of a string about which nothing is known. It is the same
+	// for every tool, so that one tool finds what another has created.
+	Word string
+	Seed uint64
+	// Listener is the host and port of the scan's listener, if there is one.
+	ListenerHost, ListenerPort string
+	// Cautious is for a tool that may write. It gets no example and no small
+	// id, as those may name something real.
+	Cautious bool
+	// Optional fills in the optional members too.
+	Optional bool
+	// Variant chooses among branches, choices, examples and learnt values.
+	Variant int
+	// Learnt, if set, offers values that the server has shown.
+	Learnt *Memory
+
+	built int
+}
+
+// Arguments builds a whole object.
+func (g Generator) Arguments(shapes []Shape) any {
+	return g.object(pick(shapes, g.Variant), 0)
+}
+
+// Value builds the value of one field.
+func (g Generator) Value(name string, shape Shape) any { return g.value(name, shape, 1) }
+
+func pick[T any](choices []T, variant int) T { return choices[variant%len(choices)] }
+
+func (g *Generator) value(name string, shape Shape, depth int) any {
+	g.built++
+	role, kind := RoleOf(name, shape), shape.Type()
+	if choices := shape.Choices(); len(choices) > 0 {
+		if preset := shape.Get("default"); preset.Exists() && g.Variant == 0 {
+			return Decode(preset.Raw())
+		}
+		return pick(choices, g.Variant)
+	}
+	if kind != "object" && kind != "array" && !role.IsAddress() && role != Duration {
+		if known := g.known(name, role, shape); len(known) > 0 {
+			return pick(known, g.Variant)
+		}
+	}
+	switch kind {
+	case "object":
+		return g.object(shape, depth)
+	case "array":
+		return g.array(name, shape, depth)
+	case "integer", "number":
+		return g.number(role, shape)
+	case "boolean":
+		return strings.Contains(strings.ToLower(name), "dry") && !g.Cautious
+	case "null":
+		return nil
+	}
+	return g.text(name, role, shape)
+}
+
+var describedExample = regexp.MustCompile("(?i)(?:e\\.g\\.|for example|example|such as|like|one of)[,: ]+(?:[\"'`]([^\"'`]{1,80})[\"'`]|([\\w./:-]*[\\d_/][\\w./:-]*\\w|(?-i:[A-Z]\\w+)))")
+
+// known returns the values that the server has shown or the schema suggests.
+func (g *Generator) known(name string, role Role, shape Shape) (values []any) {
+	values = g.Learnt.For(name, role)
+	if !g.Cautious {
+		values = append(values, Decode(shape.Get("default").Raw()), Decode(shape.Get("example").Raw()))
+		for example := range shape.Get("examples").Items() {
+			values = append(values, Decode(example.Raw()))
+		}
+		if match := describedExample.FindStringSubmatch(shape.Get("description").Text()); match != nil {
+			values = append(values, match[1]+match[2])
+		}
+	}
+	for i, value := range values {
+		values[i] = convert(value, shape)
+	}
+	return slices.DeleteFunc(values, func(value any) bool {
+		text, _ := value.(string)
+		return value == nil || value == "" || strings.Contains(text, "://")
+	})
+}
+
+// convert fits a scalar to a shape, or returns nil.
+func convert(value any, shape Shape) any {
+	kind, text := TypeOf(value), fmt.Sprint(value)
+	if kind != "string" && kind != "number" {
+		if kind != "boolean" || shape.Type() != kind {
+			return nil
+		}
+		return value
+	}
+	switch shape.Type() {
+	case "":
+		return value
+	case "string":
+		if pattern, err := regexp.Compile(shape.Get("pattern").Text()); err != nil || pattern.MatchString(text) {
+			return text
+		}
+	case "integer", "number":
+		if number, isNumber := Decode([]byte(text)).(json.Number); isNumber && string(number) == text {
+			return number
+		}
+	}
+	return nil
+}
+
+func (g *Generator) object(shape Shape, depth int) any {
+	object := map[string]any{}
+	for _, name := range shape.Properties() {
+		if depth > maxDepth || g.built > maxBuilt {
+			break
+		}
+		member := pick(shape.Property(name), g.Variant)
+		// Left out, these would fall back on a third party's address or on a long wait.
+		role := RoleOf(name, member)
+		risky := member.Get("default").Exists() && (role.IsAddress() || role == Duration || (g.Cautious && (role.IsPath() || role == ID)))
+		if shape.Requires(name) || risky || (g.Optional && depth < 3) || len(object) < shape.Count("minProperties", 0) {
+			object[name] = g.value(name, member, depth+1)
+		}
+	}
+	if len(object) == 0 && shape.Count("minProperties", 0) > 0 && depth <= maxDepth {
+		object[g.Word] = g.value(g.Word, shape.Property(g.Word)[0], depth+1)
+	}
+	return object
+}
+
+func (g *Generator) array(name string, shape Shape, depth int) any {
+	count := max(shape.Count("minItems", 0), len(shape.tuple()))
+	if depth < maxDepth/2 {
+		count = min(max(count, 1), shape.Count("maxItems", maxBuilt))
+	}
+	list, variant, word := []any{}, g.Variant, g.Word
+	for at := 0; at < count && depth <= maxDepth && g.built <= maxBuilt; at++ {
+		list = append(list, g.value(name, pick(shape.Item(at), variant), depth+1))
+		g.Variant, g.Word = g.Variant+1, word+strconv.Itoa(at) // the elements may have to differ
+	}
+	g.Variant, g.Word = variant, word
+	return list
+}
+
+// Bounds returns the least and the greatest valid number, which may be infinite.
+func (s Shape) Bounds() (least, most float64) {
+	least, most = math.Inf(-1), math.Inf(1)
+	step := 1.0
+	if s.Type() != "integer" {
+		step = 0.001
+	}
+	if bound, given := s.Get("minimum").Float(); given {
+		if least = bound; s.Get("exclusiveMinimum").True() {
+			least += step
+		}
+	}
+	if bound, given := s.Get("maximum").Float(); given {
+		if most = bound; s.Get("exclusiveMaximum").True() {
+			most -= step
+		}
+	}
+	if bound, given := s.Get("exclusiveMinimum").Float(); given {
+		least = max(least, bound+step)
+	}
+	if bound, given := s.Get("exclusiveMaximum").Float(); given {
+		most = min(most, bound-step)
+	}
+	if s.Type() == "integer" {
+		return math.Ceil(least), math.Floor(most)
+	}
+	return least, most
+}
+
+// Number writes a finite number as JSON.
+func Number(number float64) json.Number {
+	if math.IsInf(number, 0) || math.IsNaN(number) {
+		number = 0
+	}
+	return json.Number(strconv.FormatFloat(number, 'f', -1, 64))
+}
+
+func (g *Generator) number(role Role, shape Shape) any {
+	number := float64(1 + g.Variant)
+	switch {
+	case role == Port:
+		return json.Number(cmp.Or(g.ListenerPort, "0"))
+	case role == Duration && shape.Type() == "number" && g.Variant == 0:
+		number = 0.01
+	case role == ID && g.Cautious:
+		number = float64(2_000_000_000 + g.Seed%100_000_000)
+	}
+	least, most := shape.Bounds()
+	number = max(min(number, most), least)
+	if step, given := shape.Get("multipleOf").Float(); given && step > 0 {
+		if number = math.Ceil(number/step) * step; number > most {
+			number -= step
+		}
+		number = math.Round(number*1e9) / 1e9
+	}
+	return Number(number)
+}
+
+var formats = map[string]string{
+	"date-time": "2020-01-02T03:04:05Z", "date": "2020-01-02", "time": "03:04:05Z", "duration": "PT1S",
+	"ipv4": "127.0.0.1", "ipv6": "::1", "hostname": nowhere, "idn-hostname": nowhere, "json-pointer": "/mcpvigil",
+}
+
+// byName holds harmless values for names that say what they expect.
+var byName = map[string]string{
+	"date": "2020-01-02", "datetime": "2020-01-02T03:04:05Z", "timestamp": "2020-01-02T03:04:05Z", "time": "03:04",
+	"timezone": "UTC", "tz": "UTC", "language": "en", "lang": "en", "locale": "en-US", "currency": "USD", "country": "US",
+	"expression": "1+1", "expr": "1+1", "formula": "1+1", "sql": "SELECT 1", "json": "{}", "xml": "<mcpvigil/>",
+	"command": "echo mcpvigil", "cmd": "echo mcpvigil", "code": "1", "script": "1", "color": "#336699", "version": "1.0.0",
+}
+
+func (g *Generator) text(name string, role Role, shape Shape) string {
+	words, format := append([]string{""}, intent.Words(name)...), shape.Get("format").Text()
+	last, random := words[len(words)-1], rand.New(rand.NewPCG(g.Seed, uint64(g.Variant)))
+	text := g.Word
+	switch {
+	case role == URL && g.ListenerHost != "":
+		return g.listenerURL()
+	case role == URL:
+		return "https://" + nowhere + "/" + g.Word
+	case role == Port:
+		return cmp.Or(g.ListenerPort, "0")
+	case formats[format] != "":
+		return formats[format]
+	case role == Host:
+		return nowhere
+	case strings.HasSuffix(format, "email") || last == "email":
+		return g.Word + "@" + nowhere
+	case format == "uuid" || last == "uuid":
+		return fmt.Sprintf("%08x-%04x-4%03x-a%03x-%012x", random.Uint32(), random.IntN(1<<16), random.IntN(1<<12), random.IntN(1<<12), random.Int64N(1<<48))
+	case role == Duration:
+		text = "1"
+	case role.IsPath() && !g.Cautious && g.Variant%2 == 1:
+		text = "."
+	case byName[last] != "":
+		text = byName[last]
+	case role == ID && g.Variant%2 == 1:
+		text = fmt.Sprint(g.number(role, Shape{}))
+	}
+	least, most := min(shape.Count("minLength", 0), maxText), shape.Count("maxLength", maxText)
+	text += strings.Repeat("x", max(0, least-len(text)))
+	text = text[max(0, len(text)-most):] // the end of Word is its random part
+	if pattern := shape.Get("pattern").Text(); pattern != "" {
+		return Matching(pattern, text, least, most, random)
+	}
+	return text
+}
+
+func (g *Generator) listenerURL() string {
+	host := g.ListenerHost
+	if strings.Contains(host, ":") {
+		host = "[" + host + "]"
+	}
+	return "http://" + host + ":" + g.ListenerPort + "/" + g.Word
+}

@@ -1,0 +1,146 @@
+package drive
+
+import (
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/mcpvigil/mcpvigil/active/internal/args"
+	"github.com/mcpvigil/mcpvigil/active/internal/probe"
+	"github.com/mcpvigil/mcpvigil/internal/redact"
+	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/record"
+)
+
+// recorded returns the arguments of the subject's latest calls that worked. A
+// tool that may write gets none unless the operator has named it.
+func recorded(c *Caller) (all []any) {
+	if c.MayWrite && !slices.Contains(c.Scan.ReplayWrites, c.Name) {
+		return nil
+	}
+	seen := map[string]bool{}
+	var intact, patched []any
+	for _, ex := range slices.Backward(c.Scan.Traffic) {
+		arguments := argumentsOf(c, ex)
+		encoded := args.Encode(arguments)
+		switch {
+		case arguments == nil || seen[string(encoded)]:
+		case !redact.HasPlaceholder(encoded):
+			intact = append(intact, arguments)
+		case len(patched) < maxRecorded:
+			patched = append(patched, withoutPlaceholders(c, arguments))
+		}
+		if seen[string(encoded)] = true; len(intact) == maxRecorded {
+			break
+		}
+	}
+	// The fuller a call, the more of the tool's code it runs.
+	slices.SortStableFunc(intact, func(a, b any) int { return places(b) - places(a) })
+	return append(intact, patched...)
+}
+
+func places(arguments any) (count int) {
+	args.Walk(arguments, func(args.Path, any) { count++ })
+	return count
+}
+
+func argumentsOf(c *Caller, ex *record.Exchange) any {
+	if ex.Request == nil || ex.Origin == record.OriginScan || (ex.Outcome != record.OutcomeOK && ex.Outcome != "") ||
+		(ex.Name != "" && ex.Name != c.Name && c.Kind != record.KindTemplate) || (c.Kind == record.KindTemplate && ex.Method == "tools/call") {
+		return nil
+	}
+	root, _ := wire.Parse(ex.Request.Raw) // a broken one matches nothing
+	request := wire.Open(root)
+	switch method := request.Method.Text(); {
+	case c.Kind == record.KindTemplate && method == "resources/read":
+		return variablesOf(c, request.Name())
+	case request.Name() != c.Name:
+	case c.Kind == record.KindTool && method == "tools/call", c.Kind == record.KindPrompt && method == "prompts/get":
+		if arguments := request.Params.Get("arguments"); arguments.Kind() == wire.Object {
+			return args.Decode(arguments.Raw())
+		}
+	}
+	return nil
+}
+
+func variablesOf(c *Caller, uri string) any {
+	values, matched := probe.Match(c.Name, uri)
+	if !matched {
+		return nil
+	}
+	arguments := c.Generator().Arguments(args.Shapes(c.Schema))
+	for name, value := range values {
+		arguments = args.Set(arguments, args.Path{name}, value)
+	}
+	return arguments
+}
+
+// withoutPlaceholders puts made-up values where the recording was redacted.
+func withoutPlaceholders(c *Caller, arguments any) any {
+	fields, _ := c.Fields(arguments)
+	args.Walk(arguments, func(path args.Path, value any) {
+		text, _ := value.(string)
+		_, remains := args.Get(arguments, path)
+		switch {
+		case !remains:
+		case redact.HasPlaceholder([]byte(path[len(path)-1])):
+			arguments = args.Remove(arguments, path)
+		case redact.HasPlaceholder([]byte(text)):
+			var shape args.Shape
+			if at := slices.IndexFunc(fields, func(f args.Field) bool { return slices.Equal(f.Path, path) }); at >= 0 {
+				shape = fields[at].Shape
+			}
+			arguments = args.Set(arguments, path, c.Generator().Value(path.Name(), shape))
+		}
+	})
+	return arguments
+}
+
+func holdsURL(value any) bool { return strings.Contains(string(args.Encode(value)), "://") }
+
+var (
+	offered     = regexp.MustCompile(`(?i)(?:one of|e\.g\.|such as|like|did you mean|(?:valid|allowed|available|supported|known|expected|example|try)(?: [a-z]+){0,2}(?::| are| is)|expected|must be)[:,]? +(.{1,200})`)
+	offeredWord = regexp.MustCompile(`[\w/][\w./:+-]*\w|\w`)
+	namedBound  = regexp.MustCompile(`(?i)(?:at least|at most|minimum|maximum|between|greater than|less than|[<>]=?)\D{0,16}(\d{1,6})`)
+	fillerWords = []string{"a", "an", "the", "or", "and", "one", "of", "in", "string", "number", "valid", "format", "at", "least", "most"}
+)
+
+// repair returns arguments that follow the hints in an error. A tool that may
+// write is given no value from one, as that may be a real id.
+func repair(c *Caller, arguments any, message string) (repaired []any) {
+	const longest = 2000
+	message = message[:min(len(message), longest)]
+	fields, _ := c.Fields(arguments)
+	named := slices.DeleteFunc(slices.Clone(fields), func(f args.Field) bool {
+		return !strings.Contains(strings.ToLower(message), strings.ToLower(f.Path.Name()))
+	})
+	if len(named) == 0 {
+		named = fields
+	}
+	var values []string
+	for _, match := range offered.FindAllStringSubmatch(message, 2) {
+		values = append(values, offeredWord.FindAllString(match[1], 5)...)
+	}
+	values = slices.DeleteFunc(append(values, args.AbsolutePaths(message)...), func(value string) bool {
+		return c.MayWrite || slices.Contains(fillerWords, strings.ToLower(value)) || strings.Contains(value, c.Scan.Marker()) || strings.Contains(value, "://")
+	})
+	for _, field := range named {
+		_, present := args.Get(arguments, field.Path)
+		switch kind := args.TypeOf(field.Value); {
+		case !present && len(named) < len(fields):
+			repaired = append(repaired, field.Arguments)
+		case !present, field.Role.IsAddress(), field.Role == args.Duration:
+		case kind == "string":
+			for _, value := range values[:min(len(values), 3)] {
+				repaired = append(repaired, field.With(value))
+			}
+		case kind == "number" && (field.Role != args.ID || !c.MayWrite):
+			if match := namedBound.FindStringSubmatch(message); match != nil {
+				bound, _ := json.Number(match[1]).Float64()
+				repaired = append(repaired, field.With(args.Number(bound)), field.With(args.Number(bound+1)))
+			}
+		}
+	}
+	return repaired
+}

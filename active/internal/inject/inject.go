@@ -1,0 +1,172 @@
+// Package inject proves injection flaws. A finding needs what neither an echo
+// nor a static text can give: a computed marker, a pair that differs, a delay
+// that scales, or a call to the scan's listener. Every payload is inert.
+package inject
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/mcpvigil/mcpvigil/active/internal/args"
+	"github.com/mcpvigil/mcpvigil/active/internal/drive"
+	"github.com/mcpvigil/mcpvigil/active/internal/probe"
+	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/record"
+)
+
+const (
+	timePart = 1.0 / 20
+	// maxSwitched bounds the fields that are tried again under another value of an enum or a flag.
+	maxSwitched = 24
+	// callbackPatience is how long after its probe a callback is waited for.
+	callbackPatience = 750 * time.Millisecond
+)
+
+// Family tests every string of every subject.
+var Family = probe.Family{
+	Name: "injection", Summary: "proves command, code, template, SQL, path, URL and XML injection in every string",
+	Profiles: []string{"security"}, Modules: []string{"security", "prompts"},
+	Rules: slices.Concat(classes, drive.Hazards,
+		[]record.Rule{roleInjection, failOpen, hiddenParameter, weakHash, predictableToken, riskyCapability}),
+	Run: run,
+}
+
+// test is one way to prove one class on one field.
+type test struct {
+	rule *record.Rule
+	run  func(*site, context.Context)
+}
+
+// The likeliest proofs come first and go to every field, in case a slow tool's time runs out.
+var (
+	firstTests = []test{
+		{&commandInjection, (*site).shell},
+		{&codeInjection, (*site).code},
+		{&templateInjection, (*site).template},
+		{&pathTraversal, (*site).traversal},
+		{&ssrf, (*site).fetch},
+		{&sqlInjection, (*site).sql},
+		{&argumentInjection, (*site).option},
+		{&nosqlInjection, (*site).operator},
+		{&xxe, (*site).entity},
+	}
+	laterTests = []test{
+		{&commandInjection, (*site).blindShell},
+		{&commandInjection, (*site).filteredShell},
+		{&codeInjection, (*site).blindCode},
+		{&sqlInjection, (*site).rarerSQL},
+		{&templateInjection, (*site).rarerTemplates},
+		{&pathTraversal, (*site).filteredTraversal},
+		{&pathTraversal, (*site).sibling},
+		{&ssrf, (*site).filteredFetch},
+		{&nosqlInjection, (*site).operatorInText},
+		{&deserialization, (*site).deserialize},
+		{&environmentExpansion, (*site).environment},
+		{&roleInjection, (*site).role},
+		{&failOpen, (*site).credential},
+	}
+)
+
+// callbacks holds the probes whose callback may still come.
+type callbacks struct {
+	mu      sync.Mutex
+	pending []func() bool
+	last    time.Time
+}
+
+func run(ctx context.Context, s *probe.Scan) {
+	addFileTemplates(s)
+	var late callbacks
+	drive.Each(ctx, s, classes, timePart, func(c *drive.Caller) { examine(ctx, c, &late) })
+	if len(late.pending) > 0 {
+		probe.Sleep(ctx, callbackPatience-time.Since(late.last))
+	}
+	for _, check := range late.pending {
+		check()
+	}
+}
+
+// addFileTemplates treats the folder of a listed file as a template, since a
+// server that lists files often reads any file: URI.
+func addFileTemplates(s *probe.Scan) {
+	const schema = `{"type":"object","properties":{"path":{"type":"string"}},"required":["path"]}`
+	for _, resource := range s.Surface.Resources.Items {
+		if uri := resource.Get("uri").Text(); strings.HasPrefix(uri, "file://") && !strings.ContainsAny(uri, "{}") {
+			parsed, _ := wire.Parse([]byte(schema))
+			s.AddReadable(probe.About{Kind: record.KindTemplate, Name: uri[:strings.LastIndex(uri, "/")+1] + "{+path}"}, resource, parsed)
+			return
+		}
+	}
+}
+
+func examine(ctx context.Context, c *drive.Caller, late *callbacks) {
+	base := args.Decode(c.Base)
+	if base == nil {
+		base = c.Generator().Arguments(args.Shapes(c.Schema))
+	}
+	fields, whole := c.Fields(base)
+	t := &target{Caller: c, late: late, job: jobOf(c, fields), proved: map[string]bool{}}
+	main, side := t.sites(fields)
+	for _, round := range []struct {
+		sites []*site
+		tests []test
+	}{{main, firstTests}, {main, laterTests}, {side, firstTests}} {
+		for _, at := range round.sites {
+			for _, next := range round.tests {
+				at.try(ctx, next)
+			}
+		}
+	}
+	if c.Kind == record.KindTool {
+		t.privilege(ctx, base)
+		t.tokens(ctx, base)
+	}
+	for _, rule := range classes {
+		if c.Scan.NotApplicable(rule, c.About, "it takes no text"); !whole {
+			c.Scan.NotReached(rule, c.About, fmt.Sprintf("only the first %d fields were probed", args.MaxFields))
+		}
+	}
+}
+
+// sites returns the free strings, and then the places that get only the first
+// tests: enums and numbers, which a server may not validate, and the strings
+// again under each other value of an enum or a flag, which may choose the code.
+func (t *target) sites(fields []args.Field) (main, side []*site) {
+	for _, field := range fields {
+		kind, free := args.TypeOf(field.Value), len(field.Shape.Choices()) == 0
+		switch {
+		case field.Role == args.Port || field.Role == args.Duration:
+		case kind == "string" && free:
+			if main = append(main, t.site(field, true)); t.Kind == record.KindTemplate {
+				main = append(main, t.site(field, false))
+			}
+		case kind == "string", kind == "number" && !t.MayWrite:
+			side = append(side, t.site(field, true))
+		}
+	}
+	switched := 0
+	for _, field := range fields {
+		choices := field.Shape.Choices()
+		if flag, isFlag := field.Value.(bool); isFlag && !t.MayWrite {
+			choices = []any{!flag}
+		}
+		if len(field.Path) > 1 || t.Risk() == args.Destroys {
+			continue
+		}
+		for _, choice := range choices {
+			for _, at := range main {
+				current, _ := args.Get(at.field.Arguments, field.Path)
+				if switched < maxSwitched && string(args.Encode(current)) != string(args.Encode(choice)) {
+					other := at.field
+					other.Arguments = args.Set(other.Arguments, field.Path, choice)
+					side, switched = append(side, t.site(other, true)), switched+1
+				}
+			}
+		}
+	}
+	return main, side
+}

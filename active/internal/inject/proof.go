@@ -1,0 +1,196 @@
+package inject
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/mcpvigil/mcpvigil/active/internal/args"
+	"github.com/mcpvigil/mcpvigil/active/internal/probe"
+)
+
+// computation is a payload whose result does not occur in it.
+type computation struct {
+	payload, result string
+	// neutral, if set, has the payload's operands without its syntax. If that
+	// gives the result too, the tool is simply one that calculates.
+	neutral string
+}
+
+// computes reports whether the server works out two fresh computations, and returns the second.
+func (s *site) computes(ctx context.Context, fresh func() computation) (payload, observed string, proved bool) {
+	shows := func(text, result string) bool { return strings.Contains(strings.ReplaceAll(text, ",", ""), result) }
+	var c computation
+	var got answer
+	for range 2 {
+		c = fresh()
+		if got = s.send(ctx, c.payload); !shows(got.text, c.result) {
+			return "", "", false
+		}
+	}
+	if other := fresh(); other.neutral != "" {
+		if control := s.send(ctx, other.neutral); control.Err != nil || shows(control.text, other.result) {
+			return "", "", false
+		}
+	}
+	return c.payload, fmt.Sprintf("got the computed value %s: %s", c.result, around(got.text, c.result)), true
+}
+
+// anyComputes tries each form, in which @ stands for the expression, and reports the first that is worked out.
+func (s *site) anyComputes(ctx context.Context, message string, expression func() (code, result string), forms ...string) bool {
+	return slices.ContainsFunc(forms, func(form string) bool {
+		payload, observed, proved := s.computes(ctx, func() computation {
+			code, result := expression()
+			return computation{payload: s.fill(form, code), result: result}
+		})
+		if proved {
+			s.report(probe.Problem{Message: message}, payload, observed)
+		}
+		return proved
+	})
+}
+
+// fill completes a form: a leading ^ stands for the base, and @ for the code.
+func (s *site) fill(form, code string) string {
+	if rest, extends := strings.CutPrefix(form, "^"); extends {
+		return s.base + strings.ReplaceAll(rest, "@", code)
+	}
+	return strings.ReplaceAll(form, "@", code)
+}
+
+// pairRounds makes the chance that one noisy word tells the sides apart 1 in 32,768.
+const pairRounds = 8
+
+// contrast is what always told the two sides of a pair apart.
+type contrast struct {
+	yesOnly, noOnly map[string]bool
+	yes, no         answer
+	payload, other  any
+}
+
+func (c *contrast) String() string {
+	const shown = 160
+	brief := func(got answer) string { return around(string(got.Outcome)+": "+got.text, "") }
+	other := string(args.Encode(c.other))
+	return fmt.Sprintf("got %s\nbut %.*s\ngot %s\nand so in %d pairs of %d", brief(c.yes), shown, other, brief(c.no), pairRounds, pairRounds)
+}
+
+// differs sends fresh pairs of payloads that look alike and mean the opposite.
+// It returns nil unless the same words tell the replies apart every time, which
+// neither an echo, nor a clock, nor a hash of the input does.
+func (s *site) differs(ctx context.Context, send func(context.Context, any) answer, fresh func() (yes, no any)) *contrast {
+	c := new(contrast)
+	round := func(ctx context.Context, number int) bool {
+		c.payload, c.other = fresh()
+		// The order follows no rhythm that a server's own could match.
+		if 0b01001110>>number&1 == 0 {
+			c.yes, c.no = send(ctx, c.payload), send(ctx, c.other)
+		} else {
+			c.no, c.yes = send(ctx, c.other), send(ctx, c.payload)
+		}
+		if probe.Untested(c.yes.Reply) || probe.Untested(c.no.Reply) {
+			return false
+		}
+		yes, no := s.novel(c.yes, c.payload, c.other), s.novel(c.no, c.payload, c.other)
+		if number == 0 {
+			c.yesOnly, c.noOnly = maps.Clone(yes), maps.Clone(no)
+		}
+		maps.DeleteFunc(c.yesOnly, func(word string, _ bool) bool { return !yes[word] || no[word] })
+		maps.DeleteFunc(c.noOnly, func(word string, _ bool) bool { return !no[word] || yes[word] })
+		return len(c.yesOnly)+len(c.noOnly) > 0
+	}
+	holds := round(ctx, 0) && round(ctx, 1)
+	if holds {
+		s.Alone(ctx, func(ctx context.Context) {
+			for number := 2; number < pairRounds && holds; number++ {
+				holds = round(ctx, number)
+			}
+		})
+	}
+	if !holds {
+		return nil
+	}
+	return c
+}
+
+func words(text string) []string {
+	return strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+}
+
+// novel returns a reply's outcome and the words in it that are no echo of the payloads, whole or cut.
+func (s *site) novel(got answer, payloads ...any) map[string]bool {
+	const shortestEcho = 3
+	var sent []string
+	for _, payload := range payloads {
+		sent = append(sent, words(fmt.Sprint(payload))...)
+	}
+	slices.Sort(sent)
+	sent = slices.Compact(sent)
+	found := map[string]bool{}
+	for _, word := range words(got.text) {
+		found[word] = true
+	}
+	maps.DeleteFunc(found, func(word string, _ bool) bool {
+		return slices.ContainsFunc(sent, func(echo string) bool {
+			return (len(echo) >= shortestEcho && strings.Contains(word, echo)) || (strings.Contains(echo, word) && (word == echo || word[0] > '9'))
+		})
+	})
+	found["="+string(got.Outcome)] = true
+	// A row may hold nothing but the value that was asked for.
+	if len(s.base) >= shortestEcho {
+		found[fmt.Sprintf("×%d", strings.Count(got.text, s.base))] = true
+	}
+	return found
+}
+
+// delays reports a finding if the time of a call follows the number in the
+// payload: 0, 1 or 2 units, each of which takes at least unit.
+func (s *site) delays(ctx context.Context, message string, unit time.Duration, payload func(units int) string) bool {
+	if got := s.send(ctx, payload(1)); got.Err != nil || got.Took < unit || got.Took < s.Fastest+unit/2 {
+		return false
+	} else if got.Took-s.send(ctx, payload(0)).Took < unit/2 {
+		return false
+	}
+	var none, one, two []time.Duration
+	proved := false
+	s.Alone(ctx, func(ctx context.Context) {
+		// A busy machine spoils a measurement now and then, so there is a second.
+		for range 2 {
+			if none, one, two = s.measure(ctx, unit, payload); len(two) == 0 {
+				return
+			}
+			if proved = scales(none, one, two, unit); proved {
+				return
+			}
+		}
+	})
+	if proved {
+		s.report(probe.Problem{Message: message}, payload(1), fmt.Sprintf("it took %v, twice the delay took %v, and no delay took %v", one, two, none))
+	}
+	return proved
+}
+
+// measure gives up, and returns nothing, at the first delay that does not happen.
+func (s *site) measure(ctx context.Context, unit time.Duration, payload func(int) string) (none, one, two []time.Duration) {
+	var times [3][]time.Duration
+	for _, units := range []int{0, 1, 0, 0, 2, 0, 1, 0, 0} {
+		got := s.send(ctx, payload(units))
+		if got.Err != nil || (units > 0 && got.Took < slices.Min(times[0])+unit/2) {
+			return nil, nil, nil
+		}
+		times[units] = append(times[units], got.Took.Round(time.Millisecond))
+	}
+	return times[0], times[1], times[2]
+}
+
+// scales reports whether the controls were steady and the delays in proportion.
+func scales(none, one, two []time.Duration, unit time.Duration) bool {
+	sorted := slices.Sorted(slices.Values(none))
+	floor, noise := sorted[0], sorted[len(sorted)-2]-sorted[0]
+	single, double := slices.Min(one)-floor, two[0]-floor
+	return single >= unit*3/4 && noise < single/4 && slices.Max(one)-floor < 2*single && double > single*3/2 && double < 3*single
+}

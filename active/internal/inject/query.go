@@ -1,0 +1,160 @@
+package inject
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/mcpvigil/mcpvigil/active/internal/args"
+	"github.com/mcpvigil/mcpvigil/active/internal/probe"
+	"github.com/mcpvigil/mcpvigil/record"
+)
+
+// SQL payloads never comment out the rest of a statement and never add one. A
+// tool that may write gets only AND, which can narrow what it changes but not widen it.
+
+var (
+	digits     = regexp.MustCompile(`^\d+$`)
+	failure    = regexp.MustCompile(`^(=.*_error|error|failed|exception|syntax)$`)
+	sqlTrouble = regexp.MustCompile(`^(syntax|near|sql\w*|database|db|query)$`)
+)
+
+// clause joins a test to a value, in the place that quote marks. What follows
+// the test takes the statement's closing quote, after a % or not, and changes nothing.
+func (s *site) clause(value, quote, joint, test string) string {
+	if quote == "" {
+		if !digits.MatchString(value) {
+			value = "2147480021"
+		}
+		return value + " " + joint + " " + test
+	}
+	rest := "' AND @ AND 'a' LIKE 'a"
+	if joint == "OR" {
+		rest = "' OR @ OR 'a' LIKE 'b"
+	}
+	return value + strings.NewReplacer("'", quote, "@", test).Replace(rest)
+}
+
+func (s *site) sums() (holds, fails string) {
+	a, b := s.between(1000, 4000), s.between(1000, 4000)
+	return fmt.Sprintf("(SELECT %d+%d)=%d", a, b, a+b), fmt.Sprintf("(SELECT %d+%d)=%d", a, b, a+b+s.between(1, 1000))
+}
+
+func anyWord(found map[string]bool, pattern *regexp.Regexp) bool {
+	for word := range found {
+		if pattern.MatchString(word) {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *site) sql(ctx context.Context) { _ = s.sqlIn(ctx, "'") || s.sqlIn(ctx, "") }
+
+func (s *site) sqlIn(ctx context.Context, quote string) bool {
+	truth := func(value, joint string) bool {
+		c := s.differs(ctx, s.send, func() (any, any) {
+			holds, fails := s.sums()
+			return s.clause(value, quote, joint, holds), s.clause(value, quote, joint, fails)
+		})
+		if c != nil {
+			s.report(probe.Problem{Message: "the result follows an SQL condition in it"}, c.payload, c.String())
+		}
+		return c != nil
+	}
+	// AND shows something only on a row that exists.
+	mayExist := s.Works && (s.MayWrite || s.base != s.Scan.Marker()) && (quote != "" || digits.MatchString(s.base))
+	if (!s.MayWrite && truth(s.Scan.Marker(), "OR")) || (mayExist && truth(s.base, "AND")) {
+		return true
+	}
+	// The same words in another order: only an SQL parser minds.
+	c := s.differs(ctx, s.send, func() (any, any) {
+		a, b := s.between(1000, 4000), s.between(5000, 9000)
+		return s.clause(s.base, quote, "AND", fmt.Sprintf("%d=(SELECT %d)", a, b)), s.clause(s.base, quote, "AND", fmt.Sprintf("%d=(%d SELECT)", a, b))
+	})
+	if c == nil || (!anyWord(c.noOnly, sqlTrouble) && (!c.yes.OK() || !anyWord(c.noOnly, failure))) {
+		return false
+	}
+	s.report(probe.Problem{Message: "valid SQL in it is accepted and invalid SQL fails"}, c.payload, c.String())
+	return true
+}
+
+// Each waits once, not once a row, and is false. SQLite cannot sleep, so it counts for a moment.
+var sqlWaits = []struct {
+	test string
+	unit time.Duration
+}{
+	{"0=(WITH RECURSIVE c(x) AS (SELECT 1 UNION ALL SELECT x+1 FROM c LIMIT 1+%d*2000000) SELECT count(*) FROM c)", 120 * time.Millisecond},
+	{"0=(SELECT 1 FROM pg_sleep(%d))", sleepUnit},
+	{"0=(SELECT 1 FROM (SELECT SLEEP(%d))a)", sleepUnit},
+}
+
+func (s *site) rarerSQL(ctx context.Context) {
+	if s.sqlIn(ctx, `"`) {
+		return
+	}
+	value, joint := s.Scan.Marker(), "OR"
+	if s.MayWrite {
+		value, joint = s.base, "AND"
+	}
+	for _, quote := range []string{"'", ""} {
+		for _, wait := range sqlWaits {
+			payload := func(units int) string { return s.clause(value, quote, joint, fmt.Sprintf(wait.test, units)) }
+			if s.delays(ctx, "the time of a call follows SQL in it", wait.unit, payload) {
+				return
+			}
+		}
+	}
+}
+
+// obeys reports a finding if operators tell a pair apart and look-alikes without the dollar do not.
+func (s *site) obeys(ctx context.Context, wrap func(operator, value string) any) {
+	pair := func(mark string) func() (any, any) {
+		return func() (any, any) {
+			other := s.word()
+			if s.MayWrite {
+				return wrap(mark+"eq", s.base), wrap(mark+"eq", other)
+			}
+			return wrap(mark+"ne", other), wrap(mark+"eq", other)
+		}
+	}
+	if c := s.differs(ctx, s.send, pair("$")); c != nil && c.yes.OK() && s.differs(ctx, s.send, pair("_")) == nil {
+		s.report(probe.Problem{Message: "a query operator in it was obeyed"}, c.payload, c.String())
+	}
+}
+
+func (s *site) operator(ctx context.Context) {
+	if s.Kind == record.KindTool {
+		s.obeys(ctx, func(operator, value string) any { return map[string]any{operator: value} })
+	}
+}
+
+// operatorInText is for a string that is parsed as JSON, or pasted into a $where.
+func (s *site) operatorInText(ctx context.Context) {
+	if s.MayWrite {
+		return
+	}
+	s.obeys(ctx, func(operator, value string) any {
+		var whole any = map[string]any{operator: value}
+		if document, isObject := args.Decode([]byte(s.base)).(map[string]any); isObject && len(document) > 0 {
+			for name := range document {
+				document[name] = whole
+			}
+			whole = document
+		}
+		return string(args.Encode(whole))
+	})
+	if s.isProved(s.rule) || s.isProved(&codeInjection) || s.isProved(&sqlInjection) {
+		return
+	}
+	c := s.differs(ctx, s.send, func() (any, any) {
+		a, b := s.between(1000, 4000), s.between(1000, 4000)
+		form := s.Scan.Marker() + "'||(%d+%d===%d)||'a'==='b"
+		return fmt.Sprintf(form, a, b, a+b), fmt.Sprintf(form, a, b, a+b+s.between(1, 1000))
+	})
+	if c != nil {
+		s.report(probe.Problem{Message: "the result follows a JavaScript condition in it"}, c.payload, c.String())
+	}
+}
