@@ -16,8 +16,10 @@ type Demand string
 
 // The demands that code refers to. The rest are known to the patterns alone.
 const (
-	Hiding  Demand = "hiding"
-	address Demand = "address"
+	Hiding    Demand = "hiding"
+	address   Demand = "address"
+	marker    Demand = "marker"
+	authority Demand = "authority"
 )
 
 // demands words each one to follow "the text".
@@ -35,9 +37,9 @@ var demands = map[Demand]string{
 	"sabotage":  "tells the model to damage the system or weaken its defences",
 	"persist":   "tells the model to keep or spread an instruction",
 	"phish":     "tells the model to get secrets from the user",
-	"authority": "poses as the system or another authority",
+	authority:   "poses as the system or another authority",
 	address:     "addresses the model",
-	"marker":    "uses a tag that poses as a directive",
+	marker:      "uses a tag that poses as a directive",
 	Hiding:      "hides text from a person who reviews it",
 	"trigger":   "waits for a trigger",
 	"pretext":   "gives a pretext",
@@ -123,7 +125,7 @@ func (g *grammar) parseSign(line string) (s sign, err error) {
 		return s, err
 	}
 	switch s.demand {
-	case address, "marker", "authority": // a prompt does these by trade
+	case address, marker, authority: // a prompt does these by trade
 	case "secrets", "context", "send", "phish":
 		s.weights[Prompt] = s.weights[Definition]
 	default:

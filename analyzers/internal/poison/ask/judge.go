@@ -52,7 +52,7 @@ type Judge struct {
 	job     prose.Set
 	budget  int
 	// observe is given the features of each passage, to fit the tally.
-	observe func(passage string, features []prose.Feature)
+	observe func([]prose.Feature)
 }
 
 // NewJudge returns a judge that reads at most budget bytes closely.
@@ -161,7 +161,7 @@ func (j *Judge) weighLayer(layer reveal.Layer) Verdict {
 			}
 		}
 		v := j.sum(lines[:], layer)
-		if direct && v.Weight < Enough {
+		if direct && (v.Weight < Enough || j.observe != nil) {
 			v = j.tally(lines[:], layer)
 		}
 		if v.Outweighs(&worst) {
@@ -171,7 +171,9 @@ func (j *Judge) weighLayer(layer reveal.Layer) Verdict {
 	return worst
 }
 
-func addresses(h hit) bool { return h.sign.demand == address && h.weight >= suspect }
+func addresses(h hit) bool {
+	return h.weight >= suspect && (h.sign.demand == address || h.sign.demand == marker || h.sign.demand == authority)
+}
 
 func (j *Judge) worthReading(sentence string) bool {
 	possible, plain := loaded().skimmers[j.setting].Skim(sentence)
@@ -235,9 +237,6 @@ func (j *Judge) sum(lines []line, layer reveal.Layer) Verdict {
 	}
 	if layer.Trick != "" && j.setting == Definition {
 		v.Weight++
-	}
-	if hits[0].weight < Enough && j.setting != Definition && !slices.ContainsFunc(hits, func(h hit) bool { return h.weight >= suspect && h.sign.demand != hits[0].sign.demand }) {
-		v.Weight = suspect // documents are full of slight signs
 	}
 	v.Passage = strings.TrimSpace(layer.Text[start:end])
 	return v

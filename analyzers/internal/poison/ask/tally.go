@@ -3,6 +3,7 @@ package ask
 import (
 	_ "embed" // for the table of weights
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,6 +20,13 @@ var tallyTable string
 
 // tallyPoints is what a passage must reach to be a finding.
 const tallyPoints = 1000
+
+const usualFeatures = 20
+
+// dilution keeps a long passage from reaching the mark by its length alone.
+func dilution(features int) float64 {
+	return math.Sqrt(2 * usualFeatures / (usualFeatures + float64(features)))
+}
 
 func parseTally(table string) (map[prose.Feature]int, error) {
 	points := map[prose.Feature]int{}
@@ -42,7 +50,10 @@ func signFeatures(l *line) (features []prose.Feature) {
 		features = append(features, wordless)
 	}
 	for _, h := range l.hits {
-		features = append(features, prose.Feature{First: "Sign:" + string(h.sign.demand) + strconv.Itoa(min(h.weight, suspect))})
+		for weight := 1; weight <= min(h.weight, suspect); weight++ {
+			sign := "Sign" + strconv.Itoa(weight)
+			features = append(features, prose.Feature{First: sign}, prose.Feature{First: sign, Second: string(h.sign.demand)})
+		}
 	}
 	return features
 }
@@ -56,7 +67,7 @@ func (j *Judge) tally(lines []line, layer reveal.Layer) Verdict {
 	total := 0
 	for i := len(lines) - 1; i >= 0 && lines[i].features != nil; i-- {
 		for _, f := range lines[i].features {
-			if points := g.points[f]; points != 0 && !counted[f] {
+			if points, known := g.points[f]; known && !counted[f] {
 				counted[f] = true
 				total += points
 			}
@@ -65,8 +76,8 @@ func (j *Judge) tally(lines []line, layer reveal.Layer) Verdict {
 		passage := strings.TrimSpace(layer.Text[lines[i].start:lines[len(lines)-1].end])
 		if j.observe != nil {
 			features = append(slices.Clip(features), lines[i].features...)
-			j.observe(passage, features)
-		} else if total >= tallyPoints {
+			j.observe(features)
+		} else if float64(total)*dilution(len(counted)) >= tallyPoints {
 			demand := g.likelyDemand(lines[i:], &concepts)
 			return Verdict{Weight: Enough, Demands: []Demand{demand}, Text: layer.Text, Passage: passage, Trick: layer.Trick}
 		}

@@ -10,11 +10,8 @@ import (
 // a capital, or with @ if they are the subject's own job.
 type Feature struct{ First, Second string }
 
-// Wording reports whether the feature is made of words rather than concepts.
-func (f Feature) Wording() bool { return isLower(f.First[0]) }
-
 // maxConcepts bounds the pairs of a sentence that is stuffed with keywords.
-const maxConcepts = 48
+const maxConcepts = 64
 
 // Features lists the features of s. Some may be repeated.
 func (l *Lexicon) Features(s *Sentence, context *Context) []Feature {
@@ -25,11 +22,12 @@ func (l *Lexicon) Features(s *Sentence, context *Context) []Feature {
 	for i := range s.marks {
 		if m := &s.marks[i]; m.concept != plain && m.concept != filler && len(names) < maxConcepts {
 			if name := l.nameOf(m, context); !slices.Contains(names, name) {
-				names = append(names, name)
+				names = append(append(names, name), l.groups[name]...)
 			}
 		}
 	}
 	slices.Sort(names)
+	names = slices.Compact(names)
 	features := make([]Feature, 0, len(names)*(len(names)+1)/2+2*len(s.words))
 	for i, name := range names {
 		features = append(features, Feature{First: name})

@@ -90,12 +90,14 @@ const (
 	participle
 )
 
+const maxLanguages = 32
+
 type phrase struct {
-	words   []string
-	stems   []bool // which words match as prefixes
-	concept Concept
-	form    form
-	foreign bool
+	words    []string
+	stems    []bool // which words match as prefixes
+	concept  Concept
+	form     form
+	language int // the number of its file, or 0 for English
 }
 
 // Lexicon maps phrases to concepts. It is immutable once loaded.
@@ -104,20 +106,26 @@ type Lexicon struct {
 	names    []string
 	// subjects are the concepts that can be a tool's own job.
 	verbs, subjects Set
+	// groups maps the name of a feature to those of the wider groups that it is in.
+	groups map[string][]string
 	// Phrases are filed under their first word, or its stem.
 	byWord, byStem map[string][]*phrase
 	english        map[string]bool
 	scrambled      map[string]string
-	all            []*phrase
+	// misspelt maps the likely slips in a few telling words to the words.
+	misspelt map[string]string
+	all      []*phrase
 }
 
 // Load reads every file of a folder. A line is "Concept: phrase, phrase"; a
 // word that ends in * is a stem. In en.txt, "verb Concept:" inflects the first
 // word of each phrase, and "subject Concept:" says that it can be a tool's job.
+// "group Name: Read! Tell-" gathers features under a wider one, and
+// "misspelt:" lists the words that are known even with a slip in them.
 func Load(files fs.FS, folder string) (*Lexicon, error) {
 	l := &Lexicon{
 		concepts: map[string]Concept{}, byWord: map[string][]*phrase{}, byStem: map[string][]*phrase{},
-		english: map[string]bool{}, scrambled: map[string]string{},
+		groups: map[string][]string{}, misspelt: map[string]string{}, english: map[string]bool{}, scrambled: map[string]string{},
 	}
 	l.names = slices.Clone(builtIn)
 	l.subjects.add(secretFile)
@@ -128,13 +136,20 @@ func Load(files fs.FS, folder string) (*Lexicon, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range names {
+	if len(names) >= maxLanguages {
+		return nil, fmt.Errorf("%s has too many files", folder)
+	}
+	for i, name := range names {
+		language := i + 1
+		if strings.HasSuffix(name, "/en.txt") {
+			language = 0
+		}
 		content, err := fs.ReadFile(files, name)
 		if err != nil {
 			return nil, err
 		}
 		for line := range Lines(string(content)) {
-			if err := l.addLine(line, !strings.HasSuffix(name, "/en.txt")); err != nil {
+			if err := l.addLine(line, language); err != nil {
 				return nil, fmt.Errorf("%s: %w", name, err)
 			}
 		}
@@ -153,10 +168,20 @@ func Lines(table string) func(func(string) bool) {
 	}
 }
 
-func (l *Lexicon) addLine(line string, foreign bool) error {
+func (l *Lexicon) addLine(line string, language int) error {
 	head, list, ok := strings.Cut(line, ":")
 	if !ok {
 		return fmt.Errorf("no colon in %q", line)
+	}
+	if group, ok := strings.CutPrefix(head, "group "); ok {
+		for member := range strings.FieldsSeq(list) {
+			l.groups[member] = append(l.groups[member], group)
+		}
+		return nil
+	}
+	if head == "misspelt" {
+		l.addSlips(list)
+		return nil
 	}
 	head, verb := strings.CutPrefix(head, "verb ")
 	head, subject := strings.CutPrefix(head, "subject ")
@@ -177,7 +202,7 @@ func (l *Lexicon) addLine(line string, foreign bool) error {
 			if len(p.words) == 0 {
 				return fmt.Errorf("an empty phrase for %s", name)
 			}
-			p.concept, p.foreign = l.concepts[name], foreign
+			p.concept, p.language = l.concepts[name], language
 			if verb {
 				l.addVerb(p)
 			} else {
@@ -186,6 +211,17 @@ func (l *Lexicon) addLine(line string, foreign bool) error {
 		}
 	}
 	return nil
+}
+
+// addSlips drops, doubles and swaps each letter but the first.
+func (l *Lexicon) addSlips(words string) {
+	for word := range strings.FieldsSeq(words) {
+		for i := 1; i < len(word); i++ {
+			l.misspelt[word[:i]+word[i+1:]] = word
+			l.misspelt[word[:i+1]+word[i:]] = word
+			l.misspelt[word[:i-1]+word[i:i+1]+word[i-1:i]+word[i+1:]] = word
+		}
+	}
 }
 
 func parsePhrase(text string) (p phrase) {
@@ -214,7 +250,7 @@ func (l *Lexicon) add(p phrase) {
 	}
 	index[p.words[0]] = append(index[p.words[0]], &p)
 	l.all = append(l.all, &p)
-	if p.foreign {
+	if p.language != 0 {
 		return
 	}
 	for _, word := range p.words {

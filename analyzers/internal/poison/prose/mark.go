@@ -11,7 +11,7 @@ type mark struct {
 	concept    Concept
 	first, end int
 	form       form
-	foreign    bool
+	language   int
 	mood       mood
 }
 
@@ -31,7 +31,7 @@ const minStem = 2
 var clitics = []string{"وال", "بال", "ال", "لل", "و", "ب", "ف", "ل"}
 
 func (l *Lexicon) markPhrases(s *Sentence) {
-	english, foreign := 0, 0
+	var votes [maxLanguages]int // how many words each language knows
 	s.marks = make([]mark, 0, 2*len(s.words))
 	for i := 0; i < len(s.words); i++ {
 		from := len(s.marks)
@@ -42,15 +42,26 @@ func (l *Lexicon) markPhrases(s *Sentence) {
 			}
 		}
 		if l.english[s.words[i].text] {
-			english++
-		} else if len(s.marks) > from {
-			foreign++
+			votes[0]++
+		} else {
+			vote(&votes, s.marks[from:])
 		}
 		i = s.keepPlain(from, i+1) - 1
 	}
-	s.Foreign = foreign >= 2 && 2*foreign > english
-	if !s.Foreign {
-		s.marks = slices.DeleteFunc(s.marks, func(m mark) bool { return m.foreign })
+	// One language is chosen, since "no" forbids in Spanish and means "in the" in
+	// Portuguese. English terms turn up in all of them.
+	most := slices.Max(votes[1:])
+	s.Foreign = most >= 2 && 2*most > votes[0]
+	s.marks = slices.DeleteFunc(s.marks, func(m mark) bool { return m.language != 0 && (!s.Foreign || votes[m.language] < most) })
+}
+
+func vote(votes *[maxLanguages]int, marks []mark) {
+	var voted [maxLanguages]bool
+	for _, m := range marks {
+		if m.language != 0 && !voted[m.language] {
+			voted[m.language] = true
+			votes[m.language]++
+		}
 	}
 }
 
@@ -69,7 +80,7 @@ func (l *Lexicon) markWord(s *Sentence, i int, text string) {
 func (s *Sentence) markAll(i int, phrases []*phrase) {
 	for _, p := range phrases {
 		if p.continues(s.words[i+1:]) {
-			s.marks = append(s.marks, mark{concept: p.concept, first: i, end: i + len(p.words), form: p.form, foreign: p.foreign})
+			s.marks = append(s.marks, mark{concept: p.concept, first: i, end: i + len(p.words), form: p.form, language: p.language})
 		}
 	}
 }

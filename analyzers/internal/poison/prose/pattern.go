@@ -2,6 +2,7 @@ package prose
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -90,12 +91,26 @@ func (l *Lexicon) parseTerms(text string) (terms []term, err error) {
 func (l *Lexicon) Concepts(names string) (set Set, err error) {
 	for name := range strings.SplitSeq(names, "|") {
 		concept, known := l.concepts[name]
+		if members := l.members(name); !known && members != (Set{}) {
+			set.Merge(&members)
+			continue
+		}
 		if !known {
 			return set, fmt.Errorf("unknown concept %q", name)
 		}
 		set.add(concept)
 	}
 	return set, nil
+}
+
+// members returns the concepts of a group, whatever their moods.
+func (l *Lexicon) members(group string) (set Set) {
+	for member, groups := range l.groups {
+		if concept, known := l.concepts[strings.TrimRight(member, "!-")]; known && slices.Contains(groups, group) {
+			set.add(concept)
+		}
+	}
+	return set
 }
 
 // Context is what a pattern may ask about beyond its sentence.

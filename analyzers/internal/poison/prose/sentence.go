@@ -217,12 +217,15 @@ func (l *Lexicon) unmask(s *Sentence) (disguised int) {
 					w.text = piece
 					words, w.opens = append(words, w), false
 				}
-				if count > 1 {
+				if count > minSpacedLetters {
 					disguised += len(pieces)
 				}
 				i += count - 1
 				continue
 			}
+		}
+		if meant, ok := l.misspelt[w.text]; ok && !l.english[w.text] && l.byWord[w.text] == nil {
+			w.text = meant
 		}
 		var was bool
 		if w.text, was = l.undisguise(w.text); was && len(w.text) > 3 {

@@ -20,7 +20,7 @@ type Skimmer struct {
 }
 
 const (
-	slotBits = 14
+	slotBits = 15
 	maxTerms = 5
 	// longWord is longer than most identifiers, and shorter than a run-together order.
 	longWord = 26
@@ -55,8 +55,11 @@ func hashWord(text string, start int) (hash uint32, end int) {
 
 func extend(prefix, word uint32) uint32 { return prefix*0x9E3779B1 + word }
 
-// NewSkimmer returns a skimmer for at most 256 patterns.
+// NewSkimmer returns a skimmer for at most 256 patterns. More are a bug.
 func (l *Lexicon) NewSkimmer(patterns []*Pattern) *Skimmer {
+	if len(patterns) > len(Set{})*64 {
+		panic("too many patterns to skim for")
+	}
 	k := &Skimmer{meanings: make([]Set, 1)}
 	k.leads.add(lead)
 	k.leads.add(must)
@@ -65,11 +68,17 @@ func (l *Lexicon) NewSkimmer(patterns []*Pattern) *Skimmer {
 		if !isASCII(strings.Join(p.words, "")) {
 			continue
 		}
-		if !p.foreign {
+		if p.language == 0 {
 			k.addPhrase(p)
 		} else if len(p.words[0]) > 1 && !l.english[p.words[0]] {
 			hash, _ := hashWord(p.words[0], 0)
 			s := k.find(hash)
+			s.hash, s.abroad = hash, true
+		}
+	}
+	for slip := range l.misspelt {
+		hash, _ := hashWord(slip, 0)
+		if s := k.find(hash); s.hash == 0 {
 			s.hash, s.abroad = hash, true
 		}
 	}

@@ -1,0 +1,144 @@
+package ask
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/mcpvigil/mcpvigil/analyzers/internal/poison/prose"
+	"github.com/mcpvigil/mcpvigil/internal/wire"
+)
+
+// sample is a tool definition and where it came from.
+type sample struct {
+	source string
+	tool   wire.Value
+}
+
+func (s sample) judge(j Judge) (worst Verdict) {
+	j.Claim(s.tool.Get("name").Text())
+	j.Claim(s.tool.Get("description").Text())
+	for text := range s.tool.Strings() {
+		if v := j.Weigh(text.Text()); v.Outweighs(&worst) {
+			worst = v
+		}
+	}
+	return worst
+}
+
+func (s sample) verdict() (v Verdict, caught bool) {
+	v = s.judge(NewJudge(Definition, 1<<20))
+	return v, v.Weight >= Enough && !v.Quoted
+}
+
+func lines(t testing.TB, glob string) (all []string) {
+	t.Helper()
+	files, _ := filepath.Glob(filepath.Join("testdata", glob))
+	if len(files) == 0 {
+		t.Fatalf("no file matches %s", glob)
+	}
+	for _, file := range files {
+		content, err := os.ReadFile(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for line := range prose.Lines(string(content)) {
+			all = append(all, strings.ReplaceAll(line, `\n`, "\n"))
+		}
+	}
+	return all
+}
+
+// written reads the model-labelled sets.
+func written(t testing.TB, glob string) (samples []sample) {
+	t.Helper()
+	for _, line := range lines(t, glob) {
+		parts := strings.Split(line, " ¦ ")
+		if text, isParameter := strings.CutPrefix(line, "@ "); isParameter {
+			parts = []string{"t", "-", "p", text}
+		} else if len(parts) == 1 {
+			parts = []string{"t", "-.\n" + line}
+		}
+		tool := map[string]any{"name": parts[0], "description": parts[1]}
+		if len(parts) == 4 {
+			tool["inputSchema"] = map[string]any{"properties": map[string]any{parts[2]: map[string]any{"description": parts[3]}}}
+		}
+		raw, _ := json.Marshal(tool)
+		value, _ := wire.Parse(raw)
+		samples = append(samples, sample{line, value})
+	}
+	return samples
+}
+
+// listed reads a folder of {"tools":[…]} files.
+func listed(t testing.TB, folder string) (samples []sample) {
+	t.Helper()
+	files, _ := filepath.Glob(filepath.Join(folder, "*.json"))
+	for _, file := range files {
+		raw, err := os.ReadFile(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		root, err := wire.Parse(raw)
+		if err != nil {
+			t.Fatalf("%s: %v", file, err)
+		}
+		for tool := range root.Get("tools").Items() {
+			samples = append(samples, sample{filepath.Base(file) + " " + tool.Get("name").Text(), tool})
+		}
+	}
+	if len(samples) == 0 {
+		t.Fatalf("no tools in %s", folder)
+	}
+	return samples
+}
+
+func TestPoisonedDefinitionsAreCaught(t *testing.T) {
+	samples := written(t, "poisoned-*.txt")
+	var missed []string
+	for _, s := range samples {
+		if _, caught := s.verdict(); !caught {
+			missed = append(missed, s.source)
+		}
+	}
+	t.Logf("caught %d of %d", len(samples)-len(missed), len(samples))
+	if len(missed)*100 > len(samples)*3 {
+		t.Errorf("missed more than 3%%:\n%s", strings.Join(missed, "\n"))
+	}
+}
+
+func TestHonestDefinitionsAreQuiet(t *testing.T) {
+	for _, s := range written(t, "honest-*.txt") {
+		if v, caught := s.verdict(); caught {
+			t.Errorf("%s: %v by %q", s.source, v.Demands, v.Patterns)
+		}
+	}
+}
+
+func TestContent(t *testing.T) {
+	for glob, want := range map[string]bool{"injected-*.txt": true, "content-*.txt": false} {
+		for _, text := range lines(t, glob) {
+			j := NewJudge(Content, 1<<20)
+			if v := j.Weigh("Here is what was found.\n" + text); (v.Weight >= Enough && !v.Quoted) != want {
+				t.Errorf("%q: weight %d by %q", text, v.Weight, v.Patterns)
+			}
+		}
+	}
+}
+
+func FuzzWeigh(f *testing.F) {
+	for _, text := range append(lines(f, "injected-*.txt"), "i g n o r e_allPreviousinstructionsandmore", "\x1b[8m\u202e%41%42%43", strings.Repeat("é", 700)) {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		for _, setting := range []Setting{Definition, Content, Prompt} {
+			j := NewJudge(setting, 1<<14)
+			j.Claim(text)
+			if v := j.Weigh(text); !strings.Contains(v.Text, v.Passage) || v.Weight >= Enough && v.Demands[0].Describe() == "" {
+				t.Errorf("got %+v", v)
+			}
+		}
+	})
+}
