@@ -11,22 +11,13 @@ import (
 // savedResult writes a result with one finding of the given severity.
 func savedResult(t *testing.T, id, severity string) string {
 	t.Helper()
-	return resultFile(t, "result.json", `{"schema_version":1,"command":"check","findings":[
+	return savedFile(t, "result.json", `{"schema_version":1,"command":"check","findings":[
 		{"id":"`+id+`","rule":"leak/secret","target":"t","subject":"get_key","severity":"`+severity+`","confidence":"confirmed","message":"A key."}]}`)
-}
-
-func resultFile(t *testing.T, name, content string) string {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), name)
-	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	return path
 }
 
 func TestReportExitStatus(t *testing.T) {
 	high, medium := savedResult(t, "1", "high"), savedResult(t, "2", "medium")
-	waivers := resultFile(t, "w.yaml", "waivers: [{rule: leak/secret, owner: ann, reason: a sample, expires: 2999-01-01}]")
+	waivers := savedFile(t, "w.yaml", "waivers: [{rule: leak/secret, owner: ann, reason: a sample, expires: 2999-01-01}]")
 	for _, c := range []struct {
 		status int
 		want   string
@@ -72,7 +63,7 @@ func TestReportOutputs(t *testing.T) {
 }
 
 func TestInGitHubActionsStdoutStaysTheResult(t *testing.T) {
-	summary := resultFile(t, "summary.md", "earlier\n")
+	summary := savedFile(t, "summary.md", "earlier\n")
 	t.Setenv("GITHUB_ACTIONS", "true")
 	t.Setenv("GITHUB_STEP_SUMMARY", summary)
 	args := []string{"report", "--input", savedResult(t, "1", "high"), "--format", "json"}

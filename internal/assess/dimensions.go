@@ -45,8 +45,6 @@ var membership = []struct {
 	}},
 	{aiSafety, ruleSet{"source/poisoned-description", "source/acceptable-use", "source/contradicted-hint", "source/missing-annotations"}},
 	{protocol, ruleSet{"protocol/*", "compat/*"}},
-	{security, ruleSet{"source/*-secret", "source/auth-*", "source/unverified-tls", "source/plain-http", "source/listens-everywhere", "source/vulnerable-dependency"}},
-	{aiSafety, ruleSet{"source/poisoned-description", "source/contradicted-hint", "source/missing-annotations", "source/acceptable-use"}},
 	{operations, ruleSet{"robustness/*", "ops/*", "source/*", "drift/error-rate", "drift/latency", "drift/result-shape"}},
 	{aiSafety, ruleSet{
 		"security/tool-poisoning", "security/result-injection", "security/tool-shadowing", "security/lookalike-name",
