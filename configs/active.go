@@ -27,10 +27,40 @@ type Active struct {
 	ListEvery time.Duration `yaml:"list_every"`
 	// Headers are the scan's own credentials. Recorded ones are never used.
 	Headers map[string]string `yaml:"headers"`
+	// Access is who should be able to use the server. Unset, open access is only noted.
+	Access Access `yaml:"access"`
+	// OAuth gets the scan a token by the client credentials grant.
+	OAuth OAuth `yaml:"oauth"`
+	// TestTokens are real tokens that the server must refuse, by TestTokenKinds.
+	TestTokens map[string]string `yaml:"test_tokens"`
 	// Arguments gives a tool's or a prompt's working arguments, as a JSON
 	// object in a string. A scan sends them many times, changing one at a time.
 	Arguments map[string]string `yaml:"arguments"`
 	// Callback is a host:port of this machine that the server can reach. A
 	// scan listens there. Without it, only a local server is tested for callbacks.
 	Callback string `yaml:"callback"`
+}
+
+// Access is who should be able to use a server.
+type Access string
+
+// The kinds of access. Enterprise is authenticated, and also keeps its lists to itself.
+const (
+	AccessPublic        Access = "public"
+	AccessAuthenticated Access = "authenticated"
+	AccessEnterprise    Access = "enterprise"
+)
+
+// OAuth is a client that is registered with the server's authorization server.
+type OAuth struct {
+	ClientID     string   `yaml:"client_id"`
+	ClientSecret string   `yaml:"client_secret"`
+	Scopes       []string `yaml:"scopes"`
+	// TokenURL is where the secret goes. The default is what the server's metadata names.
+	TokenURL string `yaml:"token_url"`
+}
+
+// TestTokenKinds lists the ways in which a test token can be unfit.
+func TestTokenKinds() []string {
+	return []string{"expired", "revoked", "wrong-audience", "wrong-scope", "no-permission"}
 }

@@ -126,4 +126,13 @@ func (p *problems) active(key string, active Active) {
 		p.add(key+".list_every", "must be at least 1s")
 	}
 	p.headers(key+".headers", active.Headers)
+	if active.Access != "" {
+		oneOf(p, key+".access", active.Access, AccessPublic, AccessAuthenticated, AccessEnterprise)
+	}
+	if oauth := active.OAuth; oauth.ClientID == "" && (oauth.ClientSecret != "" || oauth.TokenURL != "") {
+		p.add(key+".oauth", "needs a client_id")
+	}
+	for kind := range active.TestTokens {
+		oneOf(p, key+".test_tokens."+kind, kind, TestTokenKinds()...)
+	}
 }

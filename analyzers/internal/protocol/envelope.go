@@ -110,7 +110,7 @@ func acknowledgement(ex *rule.Exchange, m *rule.Message) bool {
 
 func invalidEnvelope(p *rule.Pass, ex *rule.Exchange) {
 	eachMessage(p, ex, func(m *rule.Message, side record.Side) {
-		if m.Broken != nil || isNoise(ex) || acknowledgement(ex, m) {
+		if m.Broken != nil || isNoise(ex) || acknowledgement(ex, m) || isWholeBatch(m) {
 			return
 		}
 		p.Checked()
@@ -119,6 +119,9 @@ func invalidEnvelope(p *rule.Pass, ex *rule.Exchange) {
 		}
 	})
 }
+
+// isWholeBatch reports whether m is a batch that was not taken apart, as in a scan.
+func isWholeBatch(m *rule.Message) bool { return m.Root.Kind() == wire.Array && m.Root.Len() > 0 }
 
 func isID(v wire.Value) bool { return v.Kind() == wire.String || shape.IsInteger(v) }
 
@@ -204,7 +207,7 @@ func misusedBatch(p *rule.Pass, ex *rule.Exchange) {
 		blameGeneral(p, ex, ex.From, rule.Problem{Key: "initialize", Message: "The client sent initialize in a batch."})
 	case requested && banned:
 		blameGeneral(p, ex, ex.From, rule.Problem{Message: "The " + string(ex.From) + " sent a batch in revision " + string(ex.Revision) + "."})
-	case banned && ex.Response != nil && ex.Response.Batched && ex.Request != nil:
+	case banned && ex.Req.IsRequest() && ex.Response != nil && (ex.Response.Batched || isWholeBatch(&ex.Resp)):
 		blameGeneral(p, ex, ex.From.Other(), rule.Problem{Message: "A single request was answered with a batch in revision " + string(ex.Revision) + "."})
 	case banned:
 		p.Checked()
@@ -212,7 +215,7 @@ func misusedBatch(p *rule.Pass, ex *rule.Exchange) {
 }
 
 func refusedBatch(p *rule.Pass, ex *rule.Exchange) {
-	if ex.Request == nil || !ex.Request.Batched || ex.Method == "initialize" || !ex.Req.IsRequest() {
+	if !isWholeBatch(&ex.Req) && (!ex.Req.IsRequest() || !ex.Request.Batched || ex.Method == "initialize") {
 		return
 	}
 	p.Checked()

@@ -86,9 +86,11 @@ func speaksStateless(p *rule.Pass, ex *rule.Exchange) bool {
 }
 
 // negotiating reports whether ex is a client's try at the stateless revision
-// that the server has not taken up.
+// that the server has refused, without ever having spoken it.
 func negotiating(p *rule.Pass, ex *rule.Exchange) bool {
-	known := eraOf(p, ex)
-	return known != eraStateless && ex.From == record.Client && !ex.Resp.Result.Exists() &&
-		(ex.Method == "server/discover" || ex.Revision == stateless)
+	if eraOf(p, ex) == eraStateless || ex.From != record.Client || ex.Resp.Result.Exists() {
+		return false
+	}
+	refused := ex.Resp.Error.Given() || (ex.HTTP != nil && ex.HTTP.Status >= 300)
+	return ex.Method == "server/discover" || (ex.Revision == stateless && refused)
 }

@@ -97,6 +97,10 @@ func unsolicitedResponse(p *rule.Pass, ex *rule.Exchange) {
 		if ex.Response != nil && seenWhole(ex) {
 			p.Checked()
 		}
+		// Only a scan, which waits for it, can pair a response with a notification on a stream.
+		if ex.Req.IsNotification() && ex.Resp.IsResponse() && ex.Transport != record.TransportHTTP && answered(ex) {
+			blameGeneral(p, ex, record.Server, rule.Problem{Key: "no-id", Message: "The server answered a notification."})
+		}
 		return
 	}
 	if !ex.Resp.IsResponse() || isNoise(ex) || !answered(ex) || ex.Outcome == record.OutcomeCancelled {

@@ -103,7 +103,8 @@ func versionRefusal(p *rule.Pass, ex *rule.Exchange) {
 		dual := rule.Recall[shookHands](p.RuleState)
 		*dual = *dual || shookHands(succeeded(ex))
 		fault, _ := paramsFault(ex)
-		if known == eraStateless && !bool(*dual) && refused && code != codeInternal && fault == nil && !bytes.Contains(ex.Resp.Error.Raw(), []byte(stateless)) {
+		fromOlderClient := fault == nil && !ex.Revision.Stateless() && !ex.Req.Meta(wire.MetaProtocolVersion).Exists()
+		if known == eraStateless && !bool(*dual) && refused && code != codeInternal && fromOlderClient && !bytes.Contains(ex.Resp.Error.Raw(), []byte(stateless)) {
 			p.Report(rule.Problem{Key: "initialize", At: ex.Resp.Error, Level: should, Severity: info,
 				Message: "The server refused initialize without naming the versions that it supports."})
 		}
@@ -114,7 +115,8 @@ func versionRefusal(p *rule.Pass, ex *rule.Exchange) {
 		return
 	}
 	p.Checked()
-	if code != codeUnsupportedVersion && code != codeHeaderMismatch && ex.Outcome != record.OutcomeTransportError {
+	// A server of both eras may refuse an early date as the older era did.
+	if olderRefusal := asked.Text() < string(stateless) && !succeeded(ex); !olderRefusal && code != codeUnsupportedVersion && code != codeHeaderMismatch && ex.Outcome != record.OutcomeTransportError {
 		blameGeneral(p, ex, record.Server, rule.Problem{Key: "unsupported", Message: "A request for a version that does not exist was not refused with error -32022."})
 	}
 }

@@ -28,7 +28,7 @@ var toolRules = []rule.Rule{
 	{Definition: invalidSchema, Kinds: onlyTools, Rule: record.Rule{
 		ID: "protocol/invalid-schema", Title: "A tool's schema is not valid JSON Schema",
 		Meaning: "A schema must be valid in the dialect that it names, or in 2020-12 if it names none. Clients and model APIs that compile it refuse the tool. " +
-			"It is low if the schema is merely in an older dialect and does not say so.",
+			"Before 2025-11-25 there was no default, so an unnamed older dialect is low there.",
 		Example:     `{"type":"object","properties":{"path":{"type":"text"}}}`,
 		Remediation: "Correct the keyword that the finding points at, or name the schema's dialect in $schema.",
 		Severity:    medium, Level: must, Clause: "server/tools", Requirements: []int{53},
@@ -116,11 +116,11 @@ func invalidSchema(p *rule.Pass, def *rule.Definition) {
 				problem.Level = should
 			}
 			p.Report(problem)
-		case s.Outdated.Status == schema.Invalid && !early:
-			problem := rule.Problem{Key: member, At: s.Outdated.At, Severity: low,
+		case s.Outdated.Status == schema.Invalid:
+			problem := rule.Problem{Key: member, At: s.Outdated.At,
 				Message: "The tool's " + member + " names no dialect and is valid only in an older one than 2020-12" + place(s.Outdated.At) + ": " + s.Outdated.Reason + "."}
-			if !p.Revision.Known() {
-				problem.Level = should
+			if early {
+				problem.Level, problem.Severity = record.LevelMay, low
 			}
 			p.Report(problem)
 		}
@@ -185,20 +185,14 @@ func currentTool(p *rule.Pass, ex *rule.Exchange) *rule.Definition {
 	return ex.Tool
 }
 
-var noArguments, _ = wire.Parse([]byte("{}"))
-
 func invalidArguments(p *rule.Pass, ex *rule.Exchange) {
 	if ex.Origin == record.OriginScan {
 		return
 	}
-	tool, arguments := currentTool(p, ex), ex.Req.Params.Get("arguments")
-	if tool == nil || tool.InputSchema() == nil || !ex.Req.Params.Exists() {
+	if currentTool(p, ex) == nil {
 		return
 	}
-	if !arguments.Given() {
-		arguments = noArguments
-	}
-	if result := tool.InputSchema().Validate(arguments); result.Status == schema.Invalid {
+	if result, invalid := ex.InvalidArguments(); invalid {
 		blame(p, ex, record.Client, rule.Problem{Key: result.Keyword, At: result.At,
 			Message: "The client's arguments do not fit the inputSchema" + place(result.At) + ": " + result.Reason + "."})
 	}

@@ -1,0 +1,125 @@
+package compliance
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+
+	"github.com/mcpvigil/mcpvigil/active/internal/link"
+	"github.com/mcpvigil/mcpvigil/active/internal/probe"
+	"github.com/mcpvigil/mcpvigil/record"
+)
+
+// foreignHost is only ever a header's value. Names under .invalid do not resolve.
+const foreignHost = "mcpvigil.invalid"
+
+func sendWith(ctx context.Context, s *probe.Scan, conn probe.Conn, header http.Header) *link.Reply {
+	request := light(s)
+	request.Probe, request.Header, request.Faulty = "transport", header, true
+	return conn.Send(ctx, &request)
+}
+
+func checkOrigin(ctx context.Context, s *probe.Scan, conn probe.Conn) {
+	address, _ := url.Parse(s.Link.Target.URL) // it has been connected to
+	reply := sendWith(ctx, s, conn, http.Header{"Origin": {"http://" + foreignHost}})
+	problem := probe.Problem{Message: "The server serves a request from a foreign Origin.", Evidence: "Origin: http://" + foreignHost + " got " + statusOf(reply)}
+	switch {
+	case probe.Untested(reply) || reply.Err != nil || turnedAway(reply):
+		s.NotReached(originUnchecked, probe.Server, probe.Why(reply))
+		return
+	case !reply.OK() && (reply.Status == http.StatusForbidden || conn.Revision() < record.Revision20251125):
+		s.Pass(originUnchecked, probe.Server)
+		return
+	case !reply.OK():
+		problem.Key, problem.Severity, problem.Message = "status", record.SeverityLow, "The server refuses a foreign Origin with "+statusOf(reply)+" instead of 403."
+	case !probe.IsLocal(s.Link.Target):
+		problem.Severity, problem.Level, problem.Confidence = record.SeverityLow, record.LevelShould, record.ConfidenceLikely
+	case len(s.Link.Header) > 0 || address.RawQuery != "" || address.User != nil:
+		problem.Severity = record.SeverityLow
+	default:
+		host := foreignHost + ":" + address.Port()
+		if sendWith(ctx, s, conn, http.Header{"Origin": {"http://" + host}, "Host": {host}}).OK() {
+			problem.Message = "The server serves a request with a foreign Origin and Host, so a web page can reach it through DNS rebinding."
+		} else {
+			problem.Severity, problem.Message = record.SeverityLow, "The server serves a request from a foreign Origin, though it refuses a foreign Host."
+		}
+	}
+	s.Fail(originUnchecked, probe.Server, problem)
+}
+
+// probeHeaders sends wrong headers. The passive rules judge all but the statuses that wantStatus does.
+func probeHeaders(ctx context.Context, s *probe.Scan, conn probe.Conn) {
+	bare := func(verb string) *link.Reply {
+		return conn.Send(ctx, &link.Request{Probe: "transport", Verb: verb, Faulty: true})
+	}
+	if conn.Revision().Stateless() {
+		sendWith(ctx, s, conn, http.Header{"Mcp-Method": {"mcpvigil/unknown"}})
+		sendWith(ctx, s, conn, http.Header{"Mcp-Method": nil})
+		sendWith(ctx, s, conn, http.Header{"Mcp-Protocol-Version": {noSuchVersion}})
+		mismatchName(ctx, s, conn)
+		if conn.Opening().Get("supportedVersions").Len() == 1 && !shakesHands(ctx, s) {
+			wantStatus(s, "GET", bare(http.MethodGet), http.StatusMethodNotAllowed)
+			wantStatus(s, "DELETE", bare(http.MethodDelete), http.StatusMethodNotAllowed)
+		}
+		return
+	}
+	// The stream is dropped as soon as it opens, which the server has to survive too.
+	bare(http.MethodGet)
+	if conn.Revision() >= record.Revision20250618 {
+		sendWith(ctx, s, conn, http.Header{"Mcp-Protocol-Version": {noSuchVersion}})
+	}
+	if conn.Session() != "" {
+		// A server need not insist on the id.
+		if reply := sendWith(ctx, s, conn, http.Header{"Mcp-Session-Id": nil}); reply.Status >= http.StatusBadRequest {
+			wantStatus(s, "a request without the session id", reply, http.StatusBadRequest)
+		}
+	}
+}
+
+// mismatchName puts one name in the header and asks for another that is harmless to serve.
+func mismatchName(ctx context.Context, s *probe.Scan, conn probe.Conn) {
+	request := link.Request{Probe: "transport", Faulty: true, Header: http.Header{"Mcp-Name": {s.Unknown()}}}
+	tool := firstOf(s, record.KindTool, func(tool *probe.Subject) bool {
+		return !tool.MayWrite && (tool.Works || tool.Schema.Get("required").Len() == 0)
+	})
+	switch resources := s.Surface.Resources.Items; {
+	case tool != nil && tool.Works:
+		request.Method, request.Params = "tools/call", fmt.Appendf(nil, `{"name":%s,"arguments":%s}`, link.Quote(tool.Name), tool.Base)
+	case tool != nil:
+		request.Method, request.Params = "tools/call", object(`{"name":%s,"arguments":{}}`, tool.Name)
+	case len(resources) > 0:
+		request.Method, request.Params = "resources/read", object(`{"uri":%s}`, resources[0].Get("uri").Text())
+	default:
+		return
+	}
+	conn.Send(ctx, &request)
+}
+
+// shakesHands reports whether the server may also speak an older revision, whatever it lists.
+func shakesHands(ctx context.Context, s *probe.Scan) bool {
+	conn, err := s.Open(ctx, "transport", func(config *link.Config) { config.Revision = record.Revision20251125 })
+	if err == nil {
+		conn.Close()
+	}
+	return err == nil || ctx.Err() != nil
+}
+
+func wantStatus(s *probe.Scan, what string, reply *link.Reply, want int) {
+	switch {
+	case probe.Untested(reply) || turnedAway(reply) || reply.Status == 0 || reply.Status == http.StatusForbidden:
+		s.NotReached(httpRefusal, probe.Server, probe.Why(reply))
+	case reply.Status == want:
+		s.Pass(httpRefusal, probe.Server)
+	default:
+		s.Fail(httpRefusal, probe.Server, probe.Problem{Key: what, Evidence: statusOf(reply) + " " + string(reply.Body),
+			Message: fmt.Sprintf("The server answers %s with status %d instead of %d.", what, reply.Status, want)})
+	}
+}
+
+// endSession deletes the fresh session and uses it again, which a passive rule judges.
+func endSession(ctx context.Context, s *probe.Scan, conn probe.Conn) {
+	if conn.Session() != "" && conn.Send(ctx, &link.Request{Probe: "transport", Verb: http.MethodDelete, Faulty: true}).Status/100 == 2 {
+		sendWith(ctx, s, conn, nil)
+	}
+}

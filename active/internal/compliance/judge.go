@@ -1,0 +1,130 @@
+package compliance
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/mcpvigil/mcpvigil/active/internal/link"
+	"github.com/mcpvigil/mcpvigil/active/internal/probe"
+	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/record"
+)
+
+// sender is the scan's own conversation, or a fresh one.
+type sender interface {
+	Send(context.Context, *link.Request) *link.Reply
+}
+
+// trial is one request and what is expected of it.
+type trial struct {
+	// what names the request, as it reads after "answered".
+	what    string
+	request link.Request
+	// refuse is set if a result is a fault. Severity and level are that fault's.
+	refuse   bool
+	severity record.Severity
+	level    record.Level
+	// mayIgnore is set if the message is too broken to be owed an answer.
+	mayIgnore bool
+}
+
+// run sends the request and judges what no passive rule can. It returns nil if the reply says nothing.
+func (t trial) run(ctx context.Context, s *probe.Scan, via sender) *link.Reply {
+	t.request.Probe, t.request.Faulty = "protocol", t.request.Faulty || t.refuse
+	reply := via.Send(ctx, &t.request)
+	if errors.Is(reply.Err, probe.ErrNotAllowed) {
+		return nil
+	}
+	if probe.Untested(reply) || turnedAway(reply) {
+		if t.refuse {
+			s.NotReached(badAccepted, probe.Server, t.what+": "+probe.Why(reply))
+		}
+		return nil
+	}
+	problem := probe.Problem{Key: t.what, Evidence: transcript(&t.request, reply)}
+	switch {
+	case reply.Fatal && errors.Is(reply.Err, link.ErrGone), reply.Fatal && s.Shared().Process() == nil:
+		died(s, t.what, problem.Evidence+"\n"+reply.LastWords)
+	case errors.Is(reply.Err, link.ErrGone):
+		// Whoever owns the fresh conversation looks into it.
+	case reply.Status >= http.StatusInternalServerError, errors.Is(reply.Err, link.ErrDropped) && reply.Status == 0:
+		if t.request.Faulty {
+			problem.Key, problem.Message = "", "The server answered "+t.what+" with "+cmp.Or(statusOf(reply), "a dropped connection")+"."
+			s.Fail(serverError, probe.Server, problem)
+		}
+	case errors.Is(reply.Err, link.ErrTimeout), errors.Is(reply.Err, link.ErrDropped):
+		if !t.mayIgnore {
+			problem.Message = "The server did not answer " + t.what + "."
+			s.Fail(unanswered, probe.Server, problem)
+		}
+	case t.refuse && reply.Outcome == record.OutcomeOK && reply.Result.Exists():
+		problem.Message, problem.Severity, problem.Level = "The server answered "+t.what+" with a result instead of an error.", t.severity, t.level
+		s.Fail(badAccepted, probe.Server, problem)
+	case reply.Err == nil:
+		s.Pass(unanswered, probe.Server)
+		if t.refuse {
+			s.Pass(badAccepted, probe.Server)
+		}
+		if t.refuse && reply.Status != 0 {
+			s.Pass(serverError, probe.Server)
+		}
+	}
+	return reply
+}
+
+// turnedAway reports whether something before MCP answered.
+func turnedAway(reply *link.Reply) bool {
+	return reply.Status == http.StatusUnauthorized || (reply.Status > http.StatusNotImplemented && !reply.Fatal)
+}
+
+func died(s *probe.Scan, what, evidence string) {
+	problem := probe.Problem{Message: "The server stopped answering after " + what + ".", Evidence: evidence}
+	if s.Shared().Process() != nil {
+		problem.Severity = record.SeverityLow
+	}
+	s.Fail(diesOfMessage, probe.Server, problem)
+}
+
+func statusOf(reply *link.Reply) string {
+	if reply.Status == 0 {
+		return ""
+	}
+	return fmt.Sprintf("status %d", reply.Status)
+}
+
+func transcript(request *link.Request, reply *link.Reply) string {
+	sent := cmp.Or(string(request.Raw), request.Verb+request.Method+" "+string(request.Params))
+	if reply.Err != nil {
+		return fmt.Sprintf("> %s\n< %v", sent, reply.Err)
+	}
+	return fmt.Sprintf("> %s\n< %s %s", sent, statusOf(reply), reply.Body)
+}
+
+func declared(s *probe.Scan, path ...string) bool {
+	value := s.Shared().Opening().Get("capabilities")
+	for _, step := range path {
+		value = value.Get(step)
+	}
+	return value.Kind() == wire.Object || value.True()
+}
+
+// light is a request that the server is known to answer, and that changes nothing.
+func light(s *probe.Scan) link.Request {
+	for _, list := range []string{"tools", "prompts", "resources"} {
+		if declared(s, list) || (list == "tools" && len(s.Surface.Tools.Items) > 0) {
+			return link.Request{Probe: "protocol", Method: list + "/list"}
+		}
+	}
+	return *s.Shared().Pulse("protocol")
+}
+
+func object(format string, texts ...string) []byte {
+	quoted := make([]any, len(texts))
+	for i, text := range texts {
+		quoted[i] = link.Quote(text)
+	}
+	return fmt.Appendf(nil, format, quoted...)
+}

@@ -1,0 +1,177 @@
+package compliance
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mcpvigil/mcpvigil/active/internal/link"
+	"github.com/mcpvigil/mcpvigil/active/internal/probe"
+	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/record"
+)
+
+const (
+	// noSuchVersion is well formed, and older than MCP.
+	noSuchVersion = "1999-01-01"
+	// silence is how long a message that is owed no answer is given to draw one.
+	silence = 150 * time.Millisecond
+)
+
+func runProtocol(ctx context.Context, s *probe.Scan) {
+	if !s.Shared().Revision().Known() {
+		for _, rule := range []record.Rule{badAccepted, unanswered} {
+			s.NotReached(rule, probe.Server, "the server speaks a revision that mcpvigil does not know")
+		}
+		return
+	}
+	// A server that ignores one unknown method ignores them all, and each costs a timeout.
+	for _, t := range methodTrials(s) {
+		if reply := t.run(ctx, s, s); reply != nil && reply.Err != nil {
+			break
+		}
+	}
+	trials := slices.Concat(idTrials(s), featureTrials(s), subjectTrials(s), statelessTrials(s))
+	for i, t := range trials {
+		t.run(ctx, s, s)
+		s.OnStep(float64(i) / float64(len(trials)))
+	}
+	if s.Shared().Revision().Stateless() {
+		listen(ctx, s)
+	}
+	// A process that has begun statelessly says nothing more in a second one.
+	if !s.Shared().Revision().Stateless() || s.Shared().Process() == nil {
+		negotiate(ctx, s)
+	}
+}
+
+func methodTrials(s *probe.Scan) []trial {
+	return []trial{
+		{what: "an unknown method", refuse: true, request: link.Request{Method: "mcpvigil/unknown", Params: []byte("{}")}},
+		{what: "a reserved method", refuse: true, request: link.Request{Method: "rpc.mcpvigil", Params: []byte("{}")}},
+		{what: "a method in the wrong case", refuse: true, request: link.Request{Method: strings.ToUpper(light(s).Method)}},
+	}
+}
+
+var idMember = regexp.MustCompile(`"id":\d+`)
+
+// idTrials uses the ids that servers most often mangle. Each is exact in any language.
+func idTrials(s *probe.Scan) (trials []trial) {
+	for _, id := range [][2]string{{"the id 0", "0"}, {"a string as id", `"0` + s.Marker() + `"`}, {"a large id", "9007199254740991"}} {
+		raw := idMember.ReplaceAllLiteral(s.Shared().Encode(light(s).Method, nil, false), []byte(`"id":`+id[1]))
+		trials = append(trials, trial{what: "a request with " + id[0], request: link.Request{Raw: raw, Timeout: s.Limits.Timeout}})
+	}
+	return trials
+}
+
+func featureTrials(s *probe.Scan) []trial {
+	shared := s.Shared()
+	trials := []trial{
+		{what: "the lightest request", request: *shared.Pulse("protocol")},
+		{what: "a notification", mayIgnore: true, request: link.Request{Method: "notifications/mcpvigil/unknown", Notification: true}},
+	}
+	if shared.Transport() != record.TransportHTTP {
+		trials[1].request.Timeout = silence
+	}
+	if list := light(s).Method; strings.HasSuffix(list, "/list") {
+		// A server whose lists have one page has no cursors to check.
+		trials = append(trials, trial{what: "a made-up cursor", request: link.Request{Method: list, Params: object(`{"cursor":%s}`, s.Unknown()), Faulty: true}})
+	}
+	// Without a session, a level might apply to every client.
+	if ownSession := shared.Session() != "" || shared.Transport() != record.TransportHTTP; declared(s, "logging") && ownSession && !shared.Revision().Stateless() {
+		trials = append(trials,
+			trial{what: "a made-up log level", refuse: true, request: link.Request{Method: "logging/setLevel", Params: object(`{"level":%s}`, s.Unknown())}},
+			trial{what: "logging/setLevel", request: link.Request{Method: "logging/setLevel", Params: []byte(`{"level":"info"}`)}})
+	}
+	if declared(s, "tasks") || declared(s, "extensions", "io.modelcontextprotocol/tasks") {
+		trials = append(trials, trial{what: "an unknown task", refuse: true, level: record.LevelMust,
+			request: link.Request{Method: "tasks/get", Params: object(`{"taskId":%s}`, s.Unknown())}})
+	}
+	return trials
+}
+
+func subjectTrials(s *probe.Scan) (trials []trial) {
+	add := func(what, method string, params []byte) {
+		trials = append(trials, trial{what: what, refuse: true, request: link.Request{Method: method, Params: params}})
+	}
+	if len(s.Surface.Tools.Items) > 0 {
+		add("an unknown tool", "tools/call", object(`{"name":%s,"arguments":{}}`, s.Unknown()))
+		add("a call without a name", "tools/call", []byte(`{"arguments":{}}`))
+	}
+	if tool := firstOf(s, record.KindTool, func(tool *probe.Subject) bool { return !tool.MayWrite }); tool != nil {
+		add("an array as a tool's arguments", "tools/call", object(`{"name":%s,"arguments":[%s]}`, tool.Name, s.Marker()))
+	}
+	if declared(s, "prompts") {
+		add("an unknown prompt", "prompts/get", object(`{"name":%s}`, s.Unknown()))
+	}
+	if prompt := firstOf(s, record.KindPrompt, func(prompt *probe.Subject) bool { return prompt.Schema.Get("required").Len() > 0 }); prompt != nil {
+		add("a prompt without its required arguments", "prompts/get", object(`{"name":%s,"arguments":{}}`, prompt.Name))
+	}
+	if declared(s, "resources") {
+		add("an unknown resource", "resources/read", object(`{"uri":%s}`, s.Marker()+"://unknown"))
+		if s.Shared().Revision().Stateless() {
+			trials[len(trials)-1].level = record.LevelMust
+		}
+	}
+	if prompt := firstOf(s, record.KindPrompt, func(prompt *probe.Subject) bool { return prompt.Definition.Get("arguments").Len() > 0 }); prompt != nil && declared(s, "completions") {
+		name := slices.Collect(prompt.Definition.Get("arguments").Items())[0].Get("name").Text()
+		trials = append(trials, trial{what: "completion/complete", request: link.Request{Method: "completion/complete",
+			Params: object(`{"ref":{"type":"ref/prompt","name":%s},"argument":{"name":%s,"value":""}}`, prompt.Name, name)}})
+	}
+	return trials
+}
+
+func firstOf(s *probe.Scan, kind record.Kind, suits func(*probe.Subject) bool) *probe.Subject {
+	for _, subject := range s.Subjects {
+		if subject.Kind == kind && subject.Refusal() == "" && suits(subject) {
+			return subject
+		}
+	}
+	return nil
+}
+
+// statelessTrials are judged by the passive rules on _meta and versions.
+func statelessTrials(s *probe.Scan) []trial {
+	revision, method := s.Shared().Revision(), light(s).Method
+	if !revision.Stateless() {
+		return nil
+	}
+	return []trial{
+		{what: "a version that does not exist", request: link.Request{Method: method, Faulty: true, Params: []byte(`{"_meta":{` + link.Meta(noSuchVersion) + `}}`)}},
+		{what: "a request without capabilities", request: link.Request{Method: method, Faulty: true,
+			Params: object(`{"_meta":{%s:%s}}`, wire.MetaProtocolVersion, string(revision))}},
+	}
+}
+
+// listen opens a subscription and leaves at its first message, which the passive rules judge.
+func listen(ctx context.Context, s *probe.Scan) {
+	for _, list := range []string{"tools", "prompts", "resources"} {
+		if declared(s, list, "listChanged") {
+			trial{what: "subscriptions/listen", request: link.Request{
+				Method: "subscriptions/listen", Params: fmt.Appendf(nil, `{"notifications":{"%sListChanged":true}}`, list),
+				Side: func(wire.Envelope) bool { return false },
+			}}.run(ctx, s, s)
+			return
+		}
+	}
+}
+
+// negotiate asks for a version that does not exist, then for the one that is offered in its place.
+func negotiate(ctx context.Context, s *probe.Scan) {
+	ask := func(version string) (offered string) {
+		conn, err := s.Dial(ctx, "protocol", func(config *link.Config) { config.Revision = "" })
+		if err != nil {
+			return ""
+		}
+		defer conn.Close()
+		reply := conn.Send(ctx, &link.Request{Probe: "protocol", Method: "initialize", Faulty: true, Timeout: s.Link.Timeout,
+			Params: object(`{"protocolVersion":%s,"capabilities":{},"clientInfo":{"name":"mcpvigil","version":"0"}}`, version)})
+		return reply.Result.Get("protocolVersion").Text()
+	}
+	if offered := record.Revision(ask(noSuchVersion)); offered.Known() && offered != s.Shared().Revision() {
+		ask(string(offered))
+	}
+}
