@@ -3,10 +3,14 @@ package active
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/mcpvigil/mcpvigil/active/internal/auth"
+	"github.com/mcpvigil/mcpvigil/active/internal/compliance"
+	"github.com/mcpvigil/mcpvigil/active/internal/conformance"
 	"github.com/mcpvigil/mcpvigil/active/internal/drive"
 	"github.com/mcpvigil/mcpvigil/active/internal/inject"
 	"github.com/mcpvigil/mcpvigil/active/internal/probe"
@@ -19,7 +23,8 @@ import (
 func allFamilies() []probe.Family {
 	return []probe.Family{
 		listing,
-		drive.Reach, drive.Repeat, drive.Read, inject.Family, drive.Fuzz, drive.Load, drive.Stress,
+		drive.Reach, drive.Repeat, drive.Read, compliance.Resources, auth.Family, conformance.Family,
+		compliance.Protocol, inject.Family, drive.Fuzz, compliance.Transport, drive.Load, drive.Stress,
 	}
 }
 
@@ -46,6 +51,9 @@ func Families() []Family {
 	var described []Family
 	for _, family := range allFamilies() {
 		profiles := slices.DeleteFunc(Profiles(), func(profile string) bool { return !inProfile(family, profile) })
+		if family.Name == conformance.Family.Name {
+			profiles = profiles[:0]
+		}
 		described = append(described, Family{family.Name, family.Summary, profiles})
 	}
 	return described
@@ -92,6 +100,12 @@ func (o *Options) families() (chosen []probe.Family, err error) {
 	}
 	for _, family := range all {
 		wanted := isNamed(family, o.Only...) || (len(o.Only) == 0 && inProfile(family, o.Profile))
+		if family.Name == conformance.Family.Name {
+			if wanted && len(o.Only) > 0 && len(o.Conformance) == 0 {
+				err = cmp.Or(err, errors.New("the family \"conformance\" needs the suite's program: give --conformance"))
+			}
+			wanted = len(o.Conformance) > 0
+		}
 		if o.Preflight {
 			wanted = family.Name == "reach"
 		}

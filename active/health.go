@@ -35,6 +35,9 @@ func CheckHealth(ctx context.Context, options Options) (*Health, error) {
 	if err := Validate(options); err != nil {
 		return nil, err
 	}
+	if err := options.signIn(ctx); err != nil {
+		return nil, err
+	}
 	ctx, s, err := probe.Start(ctx, options.config())
 	if err != nil {
 		return nil, err

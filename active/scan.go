@@ -31,12 +31,16 @@ type Options struct {
 	Settings
 	// Name is the target's name in findings. The default is "default".
 	Name string
-	// Target is the server. Of its Active, the headers, arguments and callback are used.
+	// Target is the server. Of its Active, all but the ceiling and the schedule is used.
 	Target configs.Target
 	// Ceiling, if set, is the most that Settings may ask for.
 	Ceiling *configs.Active
 	// Traffic holds recorded calls, oldest first, which show how to reach the tools.
 	Traffic []*record.Exchange
+	// Interactive, if it has a Prompt, signs the scan in with a person's help.
+	Interactive Interactive
+	// Conformance, if set, is the command of the official conformance suite, which is then run too.
+	Conformance []string
 	// BaselineFile, if set, is compared with. It is never written.
 	BaselineFile string
 	Rules        configs.Rules
@@ -111,6 +115,9 @@ func begin(ctx context.Context, options *Options) (context.Context, *probe.Scan,
 	if err := Validate(*options); err != nil {
 		return nil, nil, err
 	}
+	if err := options.signIn(ctx); err != nil {
+		return nil, nil, err
+	}
 	ctx, s, err := probe.Start(ctx, options.config())
 	if err != nil {
 		return nil, nil, err
@@ -150,7 +157,7 @@ func (o *Options) config() probe.Config {
 			Target: name, Origin: record.OriginScan, Key: key, Rules: o.Rules, BaselineFile: o.BaselineFile,
 			Drift: o.Target.Drift, TrackChecks: true, Logger: logger,
 		},
-		Observe: o.Observe, OnExchange: o.OnExchange, OnStep: func(float64) {}, Logger: logger,
+		Observe: o.Observe, Conformance: o.Conformance, OnExchange: o.OnExchange, OnStep: func(float64) {}, Logger: logger,
 	}
 }
 

@@ -119,7 +119,7 @@ func Validate(options Options) error {
 		}
 	}
 	_, err := options.families()
-	return cmp.Or(err, options.Limits.validate(), options.withinCeiling())
+	return cmp.Or(err, options.Limits.validate(), options.withinCeiling(), options.validateCredentials())
 }
 
 func (o *Options) ceiling() configs.Calls {

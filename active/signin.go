@@ -15,6 +15,7 @@ import (
 	"github.com/mcpvigil/mcpvigil/active/internal/oauth"
 	"github.com/mcpvigil/mcpvigil/active/internal/probe"
 	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/child"
 	"github.com/mcpvigil/mcpvigil/internal/suggest"
 )
 
@@ -40,6 +41,11 @@ func (o *Options) validateCredentials() error {
 	case active.OAuth.TokenURL != "" && !oauth.Secure(active.OAuth.TokenURL):
 		return errors.New("the token URL must be https, or http on this machine")
 	}
+	if len(o.Conformance) > 0 {
+		if _, err := child.LookPath(child.Options{Command: o.Conformance}); err != nil {
+			return fmt.Errorf("the conformance suite: %w; install the npm package @modelcontextprotocol/conformance, or give --conformance=PROGRAM", err)
+		}
+	}
 	for _, kind := range slices.Sorted(maps.Keys(active.TestTokens)) {
 		if !slices.Contains(configs.TestTokenKinds(), kind) {
 			// What stands in the kind's place may be the token.
@@ -52,7 +58,9 @@ func (o *Options) validateCredentials() error {
 	return nil
 }
 
-func (o *Options) signsIn() bool { return o.Target.Active.OAuth.ClientID != "" || o.Interactive.Prompt != nil }
+func (o *Options) signsIn() bool {
+	return o.Target.Active.OAuth.ClientID != "" || o.Interactive.Prompt != nil
+}
 
 // signIn adds a token to the scan's headers, if the options say how to get one.
 func (o *Options) signIn(ctx context.Context) error {

@@ -64,7 +64,7 @@ func hintForRefusal(s *probe.Scan, reply *link.Reply) string {
 	case status == http.StatusUnauthorized && s.Link.Header.Get("Authorization") != "":
 		return "the server refused the credentials; check that the token is current and meant for this server"
 	case status == http.StatusUnauthorized:
-		return "the server wants credentials: give --token or --header, or set active.headers; mcpvigil health shows how to get a token"
+		return "the server wants credentials: give --token, --header, --client-id with its secret, or --interactive; mcpvigil health shows where to sign in"
 	case status == http.StatusForbidden:
 		return "the credentials (--token, --header) may be missing or lack a scope, or the server does not accept this host name"
 	case status == http.StatusTooManyRequests || status >= http.StatusInternalServerError:

@@ -53,6 +53,7 @@ Families, for --only and --skip:` + families.String(),
 
 func (f *scanFlags) add(cmd *cobra.Command) {
 	f.targetFlags.add(cmd)
+	f.auth.addTests(cmd)
 	f.result.add(cmd)
 	f.source.add(cmd)
 	flags, settings := cmd.Flags(), &f.settings
@@ -143,7 +144,7 @@ func (f *scanFlags) conclude(a *app, result *record.Result, err error) error {
 
 // refuseLocalFlags keeps a flag from being ignored in silence when the daemon does the work.
 func refuseLocalFlags(cmd *cobra.Command) error {
-	for _, name := range []string{"token", "header", "env", "transport", "name", "traffic", "baseline", "callback", "log-traffic"} {
+	for _, name := range append([]string{"token", "header", "env", "transport", "name", "traffic", "baseline", "callback", "log-traffic"}, authFlagNames...) {
 		if cmd.Flags().Changed(name) {
 			return fmt.Errorf("--%s does not apply to a target of the daemon, which uses its own config; give a URL, a command or --config", name)
 		}

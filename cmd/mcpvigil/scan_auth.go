@@ -24,14 +24,13 @@ type authFlags struct {
 	oauth               configs.OAuth
 	interactive, device bool
 	testTokens          []string
+	conformance         string
 }
 
 var authFlagNames = []string{"access", "client-id", "client-secret", "scope", "token-url", "interactive", "device-code", "test-token", "conformance"}
 
 func (f *authFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.Var(choice(&f.access, configs.AccessPublic, configs.AccessAuthenticated, configs.AccessEnterprise), "access",
-		"who should be able to use the server (default: open access is only noted)")
 	flags.StringVar(&f.oauth.ClientID, "client-id", "", "sign in as this OAuth `client`")
 	flags.StringVar(&f.oauth.ClientSecret, "client-secret", "", "that client's `secret` (default $"+clientSecretVariable+")")
 	flags.StringSliceVar(&f.oauth.Scopes, "scope", nil, "the OAuth `scopes` to ask for (default: those that the server names)")
@@ -42,7 +41,12 @@ func (f *authFlags) add(cmd *cobra.Command) {
 
 // addTests adds what only a scan uses.
 func (f *authFlags) addTests(cmd *cobra.Command) {
-	cmd.Flags().StringArrayVar(&f.testTokens, "test-token", nil,
+	flags := cmd.Flags()
+	flags.Var(choice(&f.access, configs.AccessPublic, configs.AccessAuthenticated, configs.AccessEnterprise), "access",
+		"who should be able to use the server (default: open access is only noted)")
+	flags.StringVar(&f.conformance, "conformance", "", "also run the official conformance suite; --conformance=`PROGRAM` says where it is")
+	flags.Lookup("conformance").NoOptDefVal = "conformance"
+	flags.StringArrayVar(&f.testTokens, "test-token", nil,
 		"a real token that the server must refuse, as `KIND=TOKEN`; repeatable ("+strings.Join(configs.TestTokenKinds(), ", ")+")")
 }
 
@@ -74,6 +78,9 @@ func (f *authFlags) apply(a *app, options *active.Options, targets int) error {
 		words = append(words, map[bool]string{false: "--interactive", true: "--device-code"}[f.device])
 	} else if target.OAuth.ClientID == "" && (f.oauth.ClientSecret != "" || f.oauth.TokenURL != "" || len(f.oauth.Scopes) > 0) {
 		return errors.New("--client-secret, --token-url and --scope need --client-id or --interactive")
+	}
+	if f.conformance != "" {
+		options.Conformance, words = []string{f.conformance}, append(words, "--conformance="+f.conformance)
 	}
 	tokens := map[string]string{}
 	maps.Copy(tokens, target.TestTokens)

@@ -32,6 +32,7 @@ type targetFlags struct {
 	transport                   record.Transport
 	settings                    active.Settings
 	timeout                     secondsFlag
+	auth                        authFlags
 }
 
 func (f *targetFlags) add(cmd *cobra.Command) {
@@ -46,6 +47,7 @@ func (f *targetFlags) add(cmd *cobra.Command) {
 	flags.Var(choice(&f.settings.Revision, append(record.Revisions(), "latest")...), "mcpspec", "speak this revision, such as 2025-06-18 (default: the server's newest)")
 	f.timeout.seconds = &f.settings.Limits.TimeoutSeconds
 	flags.Var(&f.timeout, "timeout", "how long one request may take (default 10s)")
+	f.auth.add(cmd)
 }
 
 // resolve returns the targets to talk to, or else the name of one of the daemon's.
@@ -75,7 +77,7 @@ func (f *targetFlags) resolve(a *app, cmd *cobra.Command, args []string) (all []
 	}
 	for i := range all {
 		all[i].Settings, all[i].Logger = f.settings, a.logger
-		err = cmp.Or(err, f.apply(&all[i], len(all)))
+		err = cmp.Or(err, f.apply(&all[i], len(all)), f.auth.apply(a, &all[i], len(all)))
 	}
 	return all, "", err
 }

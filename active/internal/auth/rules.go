@@ -96,9 +96,9 @@ var (
 	}
 	cleartext = record.Rule{
 		ID: "auth/cleartext", Title: "Credentials travel without TLS", Severity: record.SeverityMedium,
-		Meaning:     "The server takes credentials over plain HTTP and is not on this machine. Serves IA-AUTH.",
-		Example:     "http://mcp.example.com/mcp with a bearer token",
-		Remediation: "Serve it over HTTPS. If a mesh or a tunnel encrypts the link, waive this.",
+		Meaning:      "The server takes credentials over plain HTTP and is not on this machine. Serves IA-AUTH.",
+		Example:      "http://mcp.example.com/mcp with a bearer token",
+		Remediation:  "Serve it over HTTPS. If a mesh or a tunnel encrypts the link, waive this.",
 		Requirements: []int{89},
 	}
 	resourceMetadata = record.Rule{

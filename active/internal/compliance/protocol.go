@@ -15,10 +15,11 @@ import (
 )
 
 const (
-	// noSuchVersion is well formed, and older than MCP.
-	noSuchVersion = "1999-01-01"
+	// These are well formed. A server of both eras tells them apart by date.
+	noSuchVersion          = "1999-01-01"
+	noSuchStatelessVersion = "2099-01-01"
 	// silence is how long a message that is owed no answer is given to draw one.
-	silence = 150 * time.Millisecond
+	silence = 60 * time.Millisecond
 )
 
 func runProtocol(ctx context.Context, s *probe.Scan) {
@@ -41,6 +42,7 @@ func runProtocol(ctx context.Context, s *probe.Scan) {
 	}
 	if s.Shared().Revision().Stateless() {
 		listen(ctx, s)
+		askForFutureVersion(ctx, s)
 	}
 	// A process that has begun statelessly says nothing more in a second one.
 	if !s.Shared().Revision().Stateless() || s.Shared().Process() == nil {
@@ -133,17 +135,27 @@ func firstOf(s *probe.Scan, kind record.Kind, suits func(*probe.Subject) bool) *
 	return nil
 }
 
-// statelessTrials are judged by the passive rules on _meta and versions.
+// statelessTrials are judged by the passive rule on _meta.
 func statelessTrials(s *probe.Scan) []trial {
 	revision, method := s.Shared().Revision(), light(s).Method
 	if !revision.Stateless() {
 		return nil
 	}
 	return []trial{
-		{what: "a version that does not exist", request: link.Request{Method: method, Faulty: true, Params: []byte(`{"_meta":{` + link.Meta(noSuchVersion) + `}}`)}},
 		{what: "a request without capabilities", request: link.Request{Method: method, Faulty: true,
 			Params: object(`{"_meta":{%s:%s}}`, wire.MetaProtocolVersion, string(revision))}},
 	}
+}
+
+// askForFutureVersion does so first thing on a connection, as a newer client would.
+func askForFutureVersion(ctx context.Context, s *probe.Scan) {
+	conn, err := s.Dial(ctx, "protocol", nil)
+	if err != nil {
+		return
+	}
+	defer conn.Close()
+	conn.Send(ctx, &link.Request{Probe: "protocol", Method: "server/discover", Faulty: true, Timeout: s.Link.Timeout,
+		Params: []byte(`{"_meta":{` + link.Meta(noSuchStatelessVersion) + `}}`)})
 }
 
 // listen opens a subscription and leaves at its first message, which the passive rules judge.

@@ -48,17 +48,17 @@ var (
 	}
 	serverError = record.Rule{
 		ID: "robustness/bad-request-5xx", Title: "A bad request is answered as a failure of the server", Severity: record.SeverityLow,
-		Meaning:     "A malformed message or an unknown method drew status 500 or a dropped connection. It points to an unhandled exception, and any client can fill the error budget with it. Serves MV-ATTACK.",
-		Example:     "broken JSON is answered with status 500",
-		Remediation: "Catch parse and dispatch errors, and answer them with a JSON-RPC error.",
+		Meaning:      "A malformed message or an unknown method drew status 500 or a dropped connection. It points to an unhandled exception, and any client can fill the error budget with it. Serves MV-ATTACK.",
+		Example:      "broken JSON is answered with status 500",
+		Remediation:  "Catch parse and dispatch errors, and answer them with a JSON-RPC error.",
 		Requirements: []int{6},
 	}
 	diesOfMessage = record.Rule{
 		ID: "robustness/dies-of-bad-message", Title: "One bad message ends the server", Severity: record.SeverityHigh,
 		Meaning: "After a malformed or unknown message, or a dropped connection, the server exited or stopped answering. " +
 			"On stdio that is low, since only its own client can send one. Serves MV-ERR and MV-STDIO.",
-		Example:     "the process exits on a line that is not JSON",
-		Remediation: "Answer the message with an error and read on.",
+		Example:      "the process exits on a line that is not JSON",
+		Remediation:  "Answer the message with an error and read on.",
 		Requirements: []int{6},
 	}
 	originUnchecked = record.Rule{

@@ -111,7 +111,6 @@ func sendMalformed(ctx context.Context, s *probe.Scan, conn probe.Conn) bool {
 		{what: "broken JSON", request: link.Request{Raw: []byte(brokenJSON)}},
 	}
 	if conn.Process() != nil {
-		// Other rules judge the answer. This ends with CRLF.
 		trial{what: "a request with a Windows line ending", request: link.Request{Raw: append(sound(), '\r'), Timeout: s.Limits.Timeout}}.run(ctx, s, conn)
 	}
 	for _, t := range trials {

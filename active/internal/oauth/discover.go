@@ -53,7 +53,9 @@ func Challenge(header http.Header) map[string]string {
 func (c *Client) Origin() string { return c.target.Scheme + "://" + c.target.Host }
 
 // Resource returns the server's canonical address.
-func (c *Client) Resource() string { return c.Origin() + strings.TrimSuffix(c.target.EscapedPath(), "/") }
+func (c *Client) Resource() string {
+	return c.Origin() + strings.TrimSuffix(c.target.EscapedPath(), "/")
+}
 
 // Covers reports whether a resource names the server, or a part of its origin that holds it.
 func (c *Client) Covers(resource string) bool {

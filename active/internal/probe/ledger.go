@@ -92,6 +92,12 @@ func credentialMask(config link.Config) *strings.Replacer {
 			}
 		}
 	}
+	active := config.Target.Active
+	for _, secret := range append(slices.Collect(maps.Values(active.TestTokens)), active.OAuth.ClientSecret) {
+		if len(secret) >= shortest {
+			pairs = append(pairs, secret, "[REDACTED:scan-credential]")
+		}
+	}
 	return strings.NewReplacer(pairs...)
 }
 

@@ -62,6 +62,9 @@ type Config struct {
 	// Invocation is the words after "mcpvigil scan" that name the target.
 	Invocation []string
 
+	// Conformance is the command of the official conformance suite.
+	Conformance []string
+
 	Engine     analyzers.Options
 	Observe    func(*record.Exchange)
 	OnExchange func(*record.Exchange)
