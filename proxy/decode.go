@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/zstd"
@@ -26,9 +27,14 @@ const (
 	// maxExpansion is how many times its own size a stream may decode to, beyond
 	// the analysis cap. Text stays far below it, and a bomb far above.
 	maxExpansion = 200
+	// decodeBufferSize is small, since an idle stream holds one.
+	decodeBufferSize = 4 << 10
 )
 
-var errEncoding = errors.New("unknown content encoding")
+var (
+	errEncoding   = errors.New("unknown content encoding")
+	decodeBuffers = sync.Pool{New: func() any { return new([decodeBufferSize]byte) }}
+)
 
 // encodingsOf lists a body's encodings in the order in which they are undone.
 func encodingsOf(header http.Header) (encodings []string) {
@@ -56,9 +62,10 @@ func decode(source io.Reader, encodings []string, use func([]byte) bool) record.
 		defer decoder.Close()
 		source = decoder
 	}
-	buffer := make([]byte, 4<<10)
+	buffer, _ := decodeBuffers.Get().(*[decodeBufferSize]byte)
+	defer decodeBuffers.Put(buffer)
 	for {
-		n, err := source.Read(buffer)
+		n, err := source.Read(buffer[:])
 		switch {
 		case !use(buffer[:n]):
 			return record.OmittedTooLarge

@@ -75,6 +75,26 @@ func TestALegacyCallWhoseStreamPassesElsewhereIsNoFailure(t *testing.T) {
 	same(t, "outcome", r.one(t, "tools/call").Outcome, record.OutcomeOK)
 }
 
+func TestShutdownKeepsALegacyStreamUntilItsCallIsAnswered(t *testing.T) {
+	pieces := make(chan string)
+	r := newRig(t, legacyServer("/messages?s=1", pieces, make(chan string, 1)), withEndpoint("/sse"))
+	stream := r.get()
+	stream.nextEvent()
+	r.do(http.MethodPost, r.base+"/messages?s=1", callOf(1, "t")).text()
+	stopped := make(chan error)
+	go func() { stopped <- r.shutdown(longWait) }()
+	eventually(t, "the listener has closed", func() bool {
+		got, err := r.try(t.Context(), http.MethodGet, r.base+"/nothing", nil)
+		if err == nil {
+			got.close()
+		}
+		return err != nil
+	})
+	pieces <- event(resultOf(1, "x"))
+	same(t, "the stream's rest", stream.text(), event(resultOf(1, "x")))
+	same(t, "Shutdown", receive(t, stopped, "Shutdown"), nil)
+}
+
 func sdkServer(*http.Request) *mcp.Server {
 	type greeting struct {
 		Name string `json:"name"`

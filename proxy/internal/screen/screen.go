@@ -63,13 +63,12 @@ func messagesOf(root wire.Value) []wire.Value {
 	return []wire.Value{root}
 }
 
-var ignored = strings.NewReplacer("_", "", "-", "")
-
-// alike reports whether a lenient reader could take text for name. Go's ignore
-// case, and can ignore dashes and underscores; C's stop at a NUL.
-func alike(text, name string) bool {
+// alike reports whether a lenient reader could take text for one of the names.
+// Go's ignore case, and can ignore dashes and underscores; C's stop at a NUL.
+func alike(text string, names ...string) bool {
 	text, _, _ = strings.Cut(text, "\x00")
-	return strings.EqualFold(ignored.Replace(strings.TrimSpace(text)), name)
+	text = strings.ReplaceAll(strings.ReplaceAll(strings.TrimSpace(text), "_", ""), "-", "")
+	return slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(text, name) })
 }
 
 // unambiguous checks that each of the names stands at most once, and exactly so.
@@ -77,17 +76,14 @@ func unambiguous(object wire.Value, names []string) error {
 	var seen uint
 	for member := range object.Members() {
 		text := member.Text()
-		at := slices.Index(names, text)
-		if at < 0 {
-			if at = slices.IndexFunc(names, func(name string) bool { return alike(text, name) }); at >= 0 {
-				return fmt.Errorf("it has a member that some readers take for %q", names[at])
-			}
-			continue
+		switch at := slices.Index(names, text); {
+		case at >= 0 && seen&(1<<at) != 0:
+			return fmt.Errorf("it has the member %q twice", names[at])
+		case at >= 0:
+			seen |= 1 << at
+		case alike(text, names...):
+			return fmt.Errorf("it spells one of the members %s in a way that only some readers accept", strings.Join(names, ", "))
 		}
-		if seen&(1<<at) != 0 {
-			return fmt.Errorf("it has the member %q twice", text)
-		}
-		seen |= 1 << at
 	}
 	return nil
 }
