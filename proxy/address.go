@@ -91,7 +91,7 @@ func (f *flight) mapLocation(response *http.Response) {
 	}
 	switch {
 	case f.forward && (f.hasConfiguredQuery(f.r.URL.RawQuery) || !f.hasConfiguredQuery(next.RawQuery)):
-	case !f.forward && f.route.purposeOf(next.EscapedPath()) != forNothing:
+	case !f.forward && (f.screenedRequest || f.route.purposeOf(next.EscapedPath()) != forNothing):
 		response.Header.Set("Location", f.publicPath(next))
 	default:
 		// A page that we do not forward, such as a login form, is still on the server.

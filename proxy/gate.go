@@ -88,6 +88,27 @@ func (f *flight) answer(refusal *screen.Refusal) {
 	writeJSON(f.w, status, refusal.Reply)
 }
 
+// leadsPastGate reports whether a client that follows a reply's redirect could
+// talk to a server unscreened.
+func (f *flight) leadsPastGate(response *http.Response) bool {
+	location := response.Header.Get("Location")
+	if status := response.StatusCode; location == "" || status < http.StatusMultipleChoices || status >= http.StatusBadRequest {
+		return false
+	}
+	_, serverPath := f.onUs(location)
+	if next := f.onServer(location); next != nil {
+		serverPath = next.EscapedPath()
+	}
+	// A call that is sent again is screened on any path. The GET that a 302 makes of it is not.
+	return serverPath == "" || !(f.route.isEndpoint(serverPath) || (keepsMethod(response.StatusCode) && f.body != nil))
+}
+
+func (f *flight) refuseRedirect() {
+	const reason = "the server's redirect was withheld, as it leads past enforcement; give the target the URL that it leads to"
+	f.end(pairing.Ending{Outcome: record.OutcomeBlocked, Reason: reason})
+	writeError(f.w, http.StatusBadGateway, reason, f.body)
+}
+
 // replyScreened holds a reply that is one document until the gate has seen it.
 func (f *flight) replyScreened(response *http.Response) {
 	frame, err := f.readWhole(response)

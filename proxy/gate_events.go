@@ -105,10 +105,22 @@ func (s *eventScreen) screen(event wire.Event) []byte {
 	if changed || !s.isPlain(data) {
 		out = spell(event, data, retryField.FindSubmatch(s.raw))
 	}
-	if endpoint := s.record(event, frame); !f.forward {
-		out = f.mapEndpoint(out, strings.TrimSpace(endpoint))
+	if address := s.record(event, frame); address != "" {
+		return f.gatedEndpoint(strings.TrimSpace(address))
 	}
 	return out
+}
+
+// gatedEndpoint spells an endpoint event that leads through us, or else none.
+func (f *flight) gatedEndpoint(address string) []byte {
+	if ours, _ := f.onUs(address); ours != nil {
+		address = ours.String()
+	} else if endpoint := f.onServer(address); endpoint != nil {
+		address = f.publicPath(endpoint)
+	} else {
+		return nil
+	}
+	return spell(wire.Event{Type: "endpoint"}, []byte(address), nil)
 }
 
 // isPlain reports whether every parser finds the same data in the held bytes.

@@ -163,6 +163,34 @@ func TestNoRouteCarriesACallPastTheGate(t *testing.T) {
 	}
 }
 
+func TestAServerCannotSendItsClientPastTheGate(t *testing.T) {
+	for _, c := range []struct {
+		status         int
+		location, want string
+	}{
+		{307, "https://elsewhere.example/mcp", ""}, {302, "/token", ""}, {303, "http://HOST/listing.json", ""}, {307, `/\elsewhere.example`, "/%5Celsewhere.example"},
+		{307, "http://HOST/v2", "/v2"}, {301, "http://HOST/mcp/", "/mcp/"},
+	} {
+		r := newRig(t, func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("Location", strings.Replace(c.location, "HOST", r.Host, 1))
+			w.WriteHeader(c.status)
+		}, withGate)
+		got := r.post(callOf(1, "t"))
+		same(t, c.location, got.header.Get("Location"), c.want)
+		same(t, c.location+" is withheld", strings.Contains(got.text(), "withheld"), c.want == "")
+	}
+	for endpoint, want := range map[string]string{
+		"https://elsewhere.example/take": "",
+		"http://HOST/messages":           "event: endpoint\ndata: /messages\n\n",
+	} {
+		r := newRig(t, func(w http.ResponseWriter, r *http.Request) {
+			data := "data: " + strings.Replace(endpoint, "HOST", r.Host, 1) + "\n"
+			sendStream(w, "event: endpoint\n: "+data+data+"\n")
+		}, withGate)
+		same(t, endpoint, r.get().text(), want)
+	}
+}
+
 func TestAGateLeavesOAuthErrorPagesAndSessionsAlone(t *testing.T) {
 	const page = "<style>p{color:red}</style>Bad gateway"
 	r := newRig(t, inTurn(

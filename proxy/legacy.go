@@ -57,7 +57,7 @@ func (t *eventTap) openLegacy(address string) {
 		endpoint, serverPath = onServer, onServer.EscapedPath()
 	}
 	if endpoint == nil {
-		f.route.logger.Warn("the server's endpoint event leads to another origin, so its client's calls will not pass through mcpvigil")
+		f.route.logger.Warn("the server's endpoint event leads to another origin, where its client's calls would not pass through mcpvigil")
 		return
 	}
 	conversation := f.legacy.Load()

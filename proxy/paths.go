@@ -94,9 +94,13 @@ func (r *route) at(prefix, serverPath string) destination {
 	return destination{route: r, purpose: r.purposeOf(serverPath), path: serverPath, prefix: prefix}
 }
 
+func (r *route) isEndpoint(serverPath string) bool {
+	return strings.TrimSuffix(serverPath, "/") == strings.TrimSuffix(r.endpoint, "/")
+}
+
 func (r *route) purposeOf(serverPath string) purpose {
 	bare := strings.TrimSuffix(serverPath, "/")
-	if bare == strings.TrimSuffix(r.endpoint, "/") {
+	if r.isEndpoint(serverPath) {
 		return forMCP
 	}
 	if r.client == nil || climbs(serverPath) {

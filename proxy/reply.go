@@ -31,8 +31,12 @@ func (f *flight) reply(response *http.Response) {
 		f.record()
 	}
 	f.recordHead(response, stream)
-	f.mapAddresses(response)
 	recorded, encodings := f.carrier.Load() != nil, encodingsOf(response.Header)
+	if recorded && f.gate != nil && f.leadsPastGate(response) {
+		f.refuseRedirect()
+		return
+	}
+	f.mapAddresses(response)
 	if recorded && !stream && f.gate != nil {
 		f.replyScreened(response)
 		return

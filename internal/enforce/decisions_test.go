@@ -19,7 +19,11 @@ import (
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
-func gateFor(config configs.Config) *gate { return gatesFor(config).current("shop") }
+func gateFor(config configs.Config) *gate {
+	g := gatesFor(config).current("shop")
+	g.timeout = time.Hour // a loaded machine must not change a verdict
+	return g
+}
 
 // shows returns what the agent gets for a result. With no method, its request is unknown.
 func (g *gate) shows(method, result string) string {
