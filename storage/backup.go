@@ -10,6 +10,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/klauspost/compress/gzip"
@@ -25,10 +26,13 @@ const (
 	manifestFile  = "mcpvigil-backup.json"
 	keyFile       = "key"
 	// Without the daemon's settings, a restored recording would be trimmed to the default caps.
-	settingsFile    = "last-served.yaml"
-	baselinesFolder = "baselines"
-	scratchPrefix   = "scratch-"
+	settingsFile      = "last-served.yaml"
+	enforcementFolder = "enforcement"
+	baselinesFolder   = "baselines"
+	scratchPrefix     = "scratch-"
 )
+
+var backedUpFolders = []string{baselinesFolder, enforcementFolder}
 
 type manifest struct {
 	Format  int       `json:"format"`
@@ -66,9 +70,17 @@ func (s *Store) Backup(out io.Writer) error {
 }
 
 func (s *Store) archive(out io.Writer, scratch string) error {
-	baselines, err := os.ReadDir(filepath.Join(s.dir, baselinesFolder))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
+	names := []string{keyFile, settingsFile}
+	for _, folder := range backedUpFolders {
+		files, err := os.ReadDir(filepath.Join(s.dir, folder))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		for _, file := range files {
+			if name := path.Join(folder, file.Name()); belongsInBackup(name) {
+				names = append(names, name)
+			}
+		}
 	}
 	zipped, err := gzip.NewWriterLevel(out, gzip.BestSpeed)
 	if err != nil {
@@ -80,12 +92,6 @@ func (s *Store) archive(out io.Writer, scratch string) error {
 			return err
 		}
 	}
-	names := []string{keyFile, settingsFile}
-	for _, baseline := range baselines {
-		if name := path.Join(baselinesFolder, baseline.Name()); belongsInBackup(name) {
-			names = append(names, name)
-		}
-	}
 	for _, name := range names {
 		if err := addFile(archive, s.dir, name); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
@@ -95,8 +101,8 @@ func (s *Store) archive(out io.Writer, scratch string) error {
 }
 
 func belongsInBackup(name string) bool {
-	isBaseline, _ := path.Match(baselinesFolder+"/*.json", name)
-	return name == stateFile || name == trafficFile || name == keyFile || name == settingsFile || (isBaseline && filepath.IsLocal(name))
+	isDecision := slices.Contains(backedUpFolders, path.Dir(name)) && path.Ext(name) == ".json" && path.Clean(name) == name
+	return name == stateFile || name == trafficFile || name == keyFile || name == settingsFile || (isDecision && filepath.IsLocal(name))
 }
 
 func addFile(archive *tar.Writer, dir, name string) error {

@@ -20,7 +20,7 @@ import (
 )
 
 // restored is what a restore replaces.
-var restored = [...]string{baselinesFolder, keyFile, settingsFile, trafficFile, stateFile}
+var restored = [...]string{baselinesFolder, enforcementFolder, keyFile, settingsFile, trafficFile, stateFile}
 
 var errNoBackup = errors.New("it is not a mcpvigil backup")
 
@@ -71,8 +71,10 @@ func extract(backup io.Reader, dir string) error {
 	if err := readManifest(archive); err != nil {
 		return err
 	}
-	if err := os.Mkdir(filepath.Join(dir, baselinesFolder), 0o700); err != nil {
-		return err
+	for _, folder := range backedUpFolders {
+		if err := os.Mkdir(filepath.Join(dir, folder), 0o700); err != nil {
+			return err
+		}
 	}
 	for {
 		header, err := archive.Next()

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -18,6 +19,7 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/codec"
+	"github.com/mcpvigil/mcpvigil/internal/spool"
 	"github.com/mcpvigil/mcpvigil/record"
 	"github.com/mcpvigil/mcpvigil/storage/internal/state"
 	"github.com/mcpvigil/mcpvigil/storage/internal/traffic"
@@ -209,7 +211,7 @@ type Stats struct {
 	UsedBytes  int64 `json:"used_bytes"`
 	MaxBytes   int64 `json:"max_bytes"`
 	StateBytes int64 `json:"state_bytes"`
-	// SetAside counts the damaged recordings that were replaced since Open.
+	// SetAside counts the damaged recordings and spool files that lie in the data folder.
 	SetAside int64 `json:"set_aside"`
 }
 
@@ -222,8 +224,15 @@ func (s *Store) Stats() Stats {
 	return Stats{
 		Exchanges: recording.Exchanges, LastID: recording.LastID, Oldest: recording.Oldest,
 		TrafficBytes: recording.Size, UsedBytes: recording.Used, MaxBytes: s.maxSize,
-		StateBytes: s.state.Size(), SetAside: recording.SetAside,
+		StateBytes: s.state.Size(), SetAside: s.countSetAside(),
 	}
+}
+
+func (s *Store) countSetAside() int64 {
+	// A folder that cannot be read shows in every other way.
+	recordings, _ := fs.Glob(os.DirFS(s.dir), trafficFile+".damaged-*")
+	spools, _ := fs.Glob(os.DirFS(spool.Folder(s.dir)), "*.damaged")
+	return int64(len(recordings) + len(spools))
 }
 
 // Close waits for the calls in progress and releases the data folder.

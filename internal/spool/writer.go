@@ -49,9 +49,13 @@ func NewWriter(dir string, limit int64) (*Writer, error) {
 	return &Writer{dir: dir, limit: limit, finished: map[string]int64{}}, probe.Close()
 }
 
-// Append writes one batch, whole or not at all.
-func (w *Writer) Append(batch record.Batch) error {
-	frame := codec.EncodeBatch(batch)
+// Append writes all the batches or none.
+func (w *Writer) Append(batches ...record.Batch) error {
+	var frame []byte
+	hasExchanges := false
+	for _, batch := range batches {
+		frame, hasExchanges = append(frame, codec.EncodeBatch(batch)...), hasExchanges || len(batch.Exchanges) > 0
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.closed {
@@ -63,7 +67,7 @@ func (w *Writer) Append(batch record.Batch) error {
 		}
 	}
 	limit := w.limit
-	if len(batch.Exchanges) > 0 {
+	if hasExchanges {
 		limit -= limit / 16
 	}
 	needed := int64(headSize + len(frame))

@@ -11,7 +11,6 @@ import (
 	"math"
 	"os"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
@@ -43,7 +42,6 @@ type File struct {
 	path     string
 	settings configs.Recording
 	logger   *slog.Logger
-	setAside atomic.Int64
 
 	writing sync.Mutex
 	tail    tail
@@ -139,7 +137,6 @@ func (f *File) moveAside(cause error) error {
 	if err := os.Rename(f.path, aside); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	f.setAside.Add(1)
 	f.logger.Error("the recording is damaged; it was set aside and a new one begun", "kept", aside, "error", cause)
 	return f.openLocked()
 }
@@ -178,7 +175,6 @@ type Stats struct {
 	Exchanges, LastID uint64
 	Oldest            time.Time
 	Size, Used        int64
-	SetAside          int64
 }
 
 // Stats takes constant time.
@@ -192,7 +188,6 @@ func (f *File) Stats() (Stats, error) {
 		}
 		return err
 	})
-	stats.SetAside = f.setAside.Load()
 	return stats, err
 }
 
