@@ -183,7 +183,7 @@ func (t *Tracker) awaiting() []Item {
 func (t *Tracker) absorb(listing Listing) (overflow []Definition) {
 	t.awaiting() // drops the sightings of a baseline that was deleted
 	if !t.baseline.Has(listing.Kind) {
-		if listing.Complete && t.learns && (t.baselineFile == nil || t.baselineFile.err == nil) {
+		if listing.Complete && t.learns && (t.baselineFile == nil || t.baselineFile.err == nil) && t.Held() == nil {
 			t.baseline.Add(listing.Kind, listing.View, listing.Definitions...)
 			t.unsavedBaseline = true
 		}
