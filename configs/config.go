@@ -36,6 +36,7 @@ type Config struct {
 	Limits    Limits    `yaml:"limits"`
 	Recording Recording `yaml:"recording"`
 	Rules     Rules     `yaml:"rules"`
+	Fleet     Fleet     `yaml:"fleet"`
 
 	Targets map[string]Target `yaml:"targets"`
 }
@@ -86,6 +87,7 @@ func Default() Config {
 		AdminListen:  "127.0.0.1:8471",
 		DrainTimeout: 25 * time.Second,
 		Limits:       Limits{Analysis: 8 << 20, Request: 256 << 20, Queue: 128 << 20, Connections: 20_000},
+		Fleet:        Fleet{StreamSize: 4 << 30},
 		Recording: Recording{
 			Capture: CaptureFull, MaxSize: 1 << 30, MaxAge: 7 * 24 * time.Hour,
 			SpoolSize: 64 << 20, FindingsQuiet: 24 * time.Hour,

@@ -71,6 +71,7 @@ func (c *Config) resolvePaths(folder string) {
 		}
 	}
 	resolve(&c.DataDir, &c.TLS.CertFile, &c.TLS.KeyFile, &c.AdminTLS.CertFile, &c.AdminTLS.KeyFile)
+	resolve(&c.Fleet.CredentialsFile, &c.Fleet.TLS.CAFile, &c.Fleet.TLS.CertFile, &c.Fleet.TLS.KeyFile)
 	for name, target := range c.Targets {
 		resolve(&target.Dir, &target.TLS.CAFile, &target.TLS.CertFile, &target.TLS.KeyFile)
 		c.Targets[name] = target

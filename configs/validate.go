@@ -69,6 +69,7 @@ func (c Config) problems() problems {
 		p.add("recording.findings_quiet", "must be longer than 0")
 	}
 	p.rules(c.Rules)
+	p.fleet(c.Fleet)
 	p.targets(c.Targets)
 	return p
 }

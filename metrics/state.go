@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -21,6 +22,15 @@ type State struct {
 	// QueueBytes is the traffic that waits for analysis or the disk.
 	QueueBytes   int64
 	ReloadFailed bool
+	// Samples are further series, such as a fleet's.
+	Samples []Sample
+}
+
+// Sample is one value of a gauge, or of a counter if its name ends in _total.
+type Sample struct {
+	Name, Help string
+	Labels     map[string]string
+	Value      float64
 }
 
 // TargetState is one target's part of State.
@@ -94,6 +104,15 @@ func (c stateCollector) Collect(out chan<- prometheus.Metric) {
 	gauge(storeFailing, oneIf(state.StoreFailing))
 	gauge(queueBytes, float64(state.QueueBytes))
 	gauge(reloadOK, oneIf(!state.ReloadFailed))
+	for _, sample := range state.Samples {
+		kind := prometheus.GaugeValue
+		if strings.HasSuffix(sample.Name, "_total") {
+			kind = prometheus.CounterValue
+		}
+		if metric, err := prometheus.NewConstMetric(prometheus.NewDesc(sample.Name, sample.Help, nil, sample.Labels), kind, sample.Value); err == nil {
+			out <- metric
+		}
+	}
 }
 
 type findingTally struct{ open, waived, must float64 }

@@ -12,6 +12,7 @@ func (a *app) commands() []*cobra.Command {
 		a.trafficCommand(),
 		a.baselineCommand(),
 		a.auditCommand(),
+		a.fleetCommand(),
 		a.storeCommand(),
 		a.configCommand(),
 		a.caCommand(),

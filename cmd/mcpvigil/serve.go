@@ -18,6 +18,7 @@ import (
 const enforceUsage = "hide unapproved or poisoned tools and refuse calls to them, besides reporting them"
 
 type serveFlags struct {
+	fleet                        fleetFlags
 	enforce                      bool
 	configFile, name             string
 	target                       configs.Target
@@ -60,6 +61,7 @@ that it logs. SIGHUP reloads the config; SIGTERM drains the calls and stops.`,
 	flags.BoolVar(&f.enforce, "enforce", false, enforceUsage)
 	flags.Var(choice(&f.activeCalls, configs.CallsNone, configs.CallsReadOnly, configs.CallsAll), "active-calls",
 		"which tools a scan may call (default none)")
+	f.fleet.add(cmd)
 	return cmd
 }
 
@@ -75,7 +77,10 @@ func (f *serveFlags) config(a *app) (configs.Config, error) {
 		}
 		config.Targets[f.name] = f.target
 	}
-	if len(config.Targets) == 0 {
+	if err := f.fleet.layOver(&config.Fleet); err != nil {
+		return config, err
+	}
+	if len(config.Targets) == 0 && config.Fleet.Role != configs.RoleCollector {
 		return config, errors.New("there is nothing to serve; pass --upstream URL, a server's command after --, or a --config with targets")
 	}
 	if f.activeCalls != "" {

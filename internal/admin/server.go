@@ -82,6 +82,7 @@ func (a api) routes() []route {
 		{http.MethodGet, "status", a.status},
 		{http.MethodPost, "reload", a.reload},
 		{http.MethodGet, "audit", a.auditLog},
+		{http.MethodGet, "fleet", a.fleet},
 		{http.MethodGet, "backup", a.backup},
 		{http.MethodGet, "rules", a.rules},
 		{http.MethodGet, "targets", a.targets},
@@ -111,6 +112,9 @@ func apiHandler(options Options) http.Handler {
 	mux := http.NewServeMux()
 	allowed := map[string][]string{}
 	for _, r := range (api{options}).routes() {
+		if options.Monitor.IsReplica() {
+			r = r.onReplica()
+		}
 		mux.Handle(r.method+" "+apiRoot+r.path, r)
 		allowed[r.path] = append(allowed[r.path], r.method)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/active"
 	"github.com/mcpvigil/mcpvigil/analyzers"
+	"github.com/mcpvigil/mcpvigil/internal/fleet"
 	"github.com/mcpvigil/mcpvigil/internal/source"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -17,6 +18,7 @@ var all = sync.OnceValue(func() []record.Rule {
 		analyzers.Rules(),
 		active.Rules(),
 		source.Rules(),
+		fleet.Rules(),
 	)
 	slices.SortStableFunc(rules, func(a, b record.Rule) int { return strings.Compare(a.ID, b.ID) })
 	return slices.CompactFunc(rules, func(a, b record.Rule) bool { return a.ID == b.ID })

@@ -96,7 +96,12 @@ func (d *Daemon) start() (err error) {
 	if err != nil {
 		return err
 	}
-	d.serveAgents()
+	if err := d.monitor.JoinFleet(d.rekey); err != nil {
+		return err
+	}
+	if config.Fleet.Role != configs.RoleCollector {
+		d.serveAgents()
+	}
 	d.serveAdmin(token)
 	return d.announce()
 }

@@ -24,6 +24,9 @@ func targetKey(name string) string { return "targets." + name + ".listen" }
 
 // addresses returns what a config listens on, by setting.
 func addresses(config configs.Config) map[string]string {
+	if config.Fleet.Role == configs.RoleCollector {
+		return map[string]string{adminKey: config.AdminListen}
+	}
 	all := map[string]string{agentsKey: config.Listen, adminKey: config.AdminListen, forwardKey: config.ForwardListen}
 	for name, target := range config.Targets {
 		all[targetKey(name)] = target.Listen

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -55,6 +56,21 @@ func (d *Daemon) reload() error {
 	return nil
 }
 
+// rekey rebuilds what hashes with the data folder's key.
+func (d *Daemon) rekey() {
+	d.reloading.Lock()
+	defer d.reloading.Unlock()
+	config := d.monitor.Config()
+	apply, monitorErr := d.monitor.PrepareReload(config)
+	raiseGates, gatesErr := d.gates.Prepare(config, d.options.Logger)
+	if err := errors.Join(monitorErr, gatesErr); err != nil {
+		d.options.Logger.Error("the fleet's key applies from the next start", "error", err)
+		return
+	}
+	raiseGates()
+	apply()
+}
+
 // fixedChanges names the changed settings that a running daemon cannot follow.
 func fixedChanges(running, wanted configs.Config) []string {
 	kept := func(r configs.Recording) configs.Recording {
@@ -63,6 +79,7 @@ func fixedChanges(running, wanted configs.Config) []string {
 	}
 	changed := map[string]bool{
 		"data_dir":     running.DataDir != wanted.DataDir,
+		"fleet":        !reflect.DeepEqual(running.Fleet, wanted.Fleet),
 		"limits.queue": running.Limits.Queue != wanted.Limits.Queue,
 		"tls":          (running.TLS.CertFile == "") != (wanted.TLS.CertFile == ""),
 		"admin_tls":    (running.AdminTLS.CertFile == "") != (wanted.AdminTLS.CertFile == ""),

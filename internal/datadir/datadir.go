@@ -50,6 +50,16 @@ func Key(dir string) ([]byte, error) {
 	return []byte(key), err
 }
 
+// SetKey makes a fleet's key the folder's, and reports whether that is a change.
+func SetKey(dir, key string) (changed bool, err error) {
+	key = strings.TrimSpace(key)
+	if old, err := Key(dir); err == nil && string(old) == key {
+		return false, nil
+	}
+	err = textfile.Replace(filepath.Join(dir, "key"), []byte(key+"\n"), 0o600)
+	return err == nil, err
+}
+
 // TokenFile is the file in the data folder that holds a generated admin token.
 const TokenFile = "admin-token"
 

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/datadir"
 	"github.com/mcpvigil/mcpvigil/proxy"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -27,6 +28,7 @@ type settings struct {
 	tools           configs.ToolLists
 	drift           configs.Drift
 	rules           configs.Rules
+	key             []byte // a fleet may replace it
 }
 
 // Prepare builds the gates of a config whose DataDir is set. Calling apply puts them in force.
@@ -36,7 +38,11 @@ func (g *Gates) Prepare(config configs.Config, logger *slog.Logger) (apply func(
 		if !Needed(config, name) {
 			continue
 		}
-		wanted := settings{config.DataDir, name, config.Enforces(name), target.MaskSecrets, target.Tools, target.Drift, config.Rules}
+		key, err := datadir.Key(config.DataDir)
+		if err != nil {
+			return nil, fmt.Errorf("target %q cannot be enforced: %w", name, err)
+		}
+		wanted := settings{config.DataDir, name, config.Enforces(name), target.MaskSecrets, target.Tools, target.Drift, config.Rules, key}
 		if fresh[name] = g.current(name); fresh[name] != nil && reflect.DeepEqual(fresh[name].settings, wanted) {
 			continue
 		}

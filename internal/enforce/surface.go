@@ -78,7 +78,7 @@ func (s *surface) lacksBaseline(kind record.Kind) bool {
 	if s.tracker.Holds(kind, "").Learnt {
 		return false
 	}
-	err := errors.Join(s.tracker.Err(), s.learner.BaselineErr())
+	err := errors.Join(s.tracker.Err(), s.tracker.Held(), s.learner.BaselineErr())
 	if err != nil {
 		s.tell(kind, "*", []byte(err.Error()), err, "")
 	}

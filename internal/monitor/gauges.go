@@ -12,6 +12,12 @@ func (m *Monitor) gauges() metrics.State {
 		StoreFailing: m.live.pipeline.Failing() || m.live.drainFailed.Load(),
 		QueueBytes:   m.live.pipeline.QueueBytes(), ReloadFailed: m.live.reloadFailed.Load(),
 	}
+	state.Samples = []metrics.Sample{{
+		Name: "mcpvigil_store_set_aside_files", Help: "Damaged recordings and spool files in the data folder.", Value: float64(stats.SetAside),
+	}}
+	if member := m.live.fleet; member != nil {
+		state.Samples, state.StoreFailing = append(state.Samples, member.Samples()...), state.StoreFailing || member.StoreFailing()
+	}
 	var err error
 	if state.Findings, err = m.store.Findings(storage.FindingQuery{AnyState: true}); err != nil {
 		m.logger.Warn("cannot read the findings", "error", err)
@@ -21,6 +27,11 @@ func (m *Monitor) gauges() metrics.State {
 		gauges := metrics.TargetState{
 			Name: target.Name, Relayed: target.Up != nil, Up: target.Up != nil && *target.Up, TrustLevel: target.TrustLevel.Number(),
 			ScanRunning: target.RunningScan != "", LastScan: target.LastScan, ScanEvery: config.Targets[target.Name].Active.Every,
+		}
+		if m.IsReplica() {
+			gauges = metrics.TargetState{Name: gauges.Name, Relayed: gauges.Relayed, Up: gauges.Up} // the rest is the collector's to say
+		} else if !m.scansOnSchedule(target.Name) {
+			continue // it is another collector's
 		}
 		state.Targets = append(state.Targets, gauges)
 	}

@@ -29,6 +29,9 @@ func (m *Monitor) append(batches ...record.Batch) (storage.Commit, error) {
 
 // drainSpools stores what wrappers have recorded. They export no metrics, so a daemon counts for them.
 func (m *Monitor) drainSpools() error {
+	if m.IsReplica() {
+		return nil // its spools are the collector's
+	}
 	m.draining.Lock()
 	defer m.draining.Unlock()
 	return storage.DrainSpools(m.dir, func(batches []record.Batch) error {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/datadir"
+	"github.com/mcpvigil/mcpvigil/internal/fleet"
 	"github.com/mcpvigil/mcpvigil/internal/pipeline"
 	"github.com/mcpvigil/mcpvigil/metrics"
 	"github.com/mcpvigil/mcpvigil/record"
@@ -27,7 +28,7 @@ const (
 
 // live is what only a daemon has.
 type live struct {
-	key      []byte
+	fleet    *fleet.Member // nil outside one
 	pipeline *pipeline.Pipeline
 	metrics  *metrics.Metrics
 
@@ -55,19 +56,23 @@ func Start(dir string, config configs.Config, logger *slog.Logger) (*Monitor, er
 }
 
 func (m *Monitor) startLive(config configs.Config) error {
+	l := &live{metrics: metrics.New(metrics.Options{State: m.gauges}), drainAsked: make(chan chan struct{})}
+	l.ctx, l.stop = context.WithCancel(context.Background())
+	m.live = l
+	if err := m.prepareFleet(); err != nil {
+		return err
+	}
 	key, err := datadir.Key(m.dir)
 	if err != nil {
 		return err
 	}
-	l := &live{key: key, metrics: metrics.New(metrics.Options{State: m.gauges}), drainAsked: make(chan chan struct{})}
-	l.ctx, l.stop = context.WithCancel(context.Background())
-	m.live = l
+	replica := ""
+	if m.IsReplica() {
+		replica = l.fleet.Name()
+	}
 	l.pipeline, err = pipeline.New(pipeline.Options{
 		Config: config, DataDir: m.dir, Key: key, Counter: l.metrics, Logger: m.logger,
-		Commit: func(batch record.Batch) error {
-			_, err := m.append(batch)
-			return err
-		},
+		Commit: m.commit, Replica: replica,
 	})
 	if err != nil {
 		return err
@@ -115,6 +120,11 @@ func (m *Monitor) adopt(config configs.Config) {
 
 // PrepareReload checks a new config, and returns the function that puts it in force.
 func (m *Monitor) PrepareReload(config configs.Config) (apply func(), err error) {
+	key, err := datadir.Key(m.dir)
+	if err != nil {
+		return nil, err
+	}
+	m.live.pipeline.SetKey(key)
 	startEngines, err := m.live.pipeline.Prepare(config)
 	if err != nil {
 		return nil, err
@@ -184,5 +194,8 @@ func (m *Monitor) stopLive(ctx context.Context) error {
 	case <-ctx.Done():
 		return fmt.Errorf("background work did not end in time: %w", ctx.Err())
 	}
-	return m.live.pipeline.Close(ctx)
+	if err := m.live.pipeline.Close(ctx); err != nil {
+		return err
+	}
+	return m.leaveFleet(ctx)
 }

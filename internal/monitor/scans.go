@@ -13,6 +13,7 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/active"
 	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/datadir"
 	"github.com/mcpvigil/mcpvigil/internal/redact"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -59,8 +60,9 @@ func (m *Monitor) ProbeOptions(name string) (active.Options, error) {
 			"the daemon has records of %s but no address for it; add it to the config's targets, or scan its URL or command with --traffic", name)}
 	}
 	options := WithinCeiling(config, name)
-	options.Key, options.Logger = m.live.key, m.logger
-	return options, nil
+	key, err := datadir.Key(m.dir)
+	options.Key, options.Logger = key, m.logger
+	return options, err
 }
 
 // WithinCeiling returns the options for probing a configured target on

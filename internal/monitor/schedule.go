@@ -37,7 +37,7 @@ func (s *schedule) startDue() {
 	m := s.monitor
 	targets := m.Config().Targets
 	for _, name := range slices.Sorted(maps.Keys(targets)) {
-		if every := targets[name].Active.ListEvery; every > 0 && time.Since(s.lastLists[name]) >= every-scheduleEvery/2 {
+		if every := targets[name].Active.ListEvery; every > 0 && !m.isCollector() && time.Since(s.lastLists[name]) >= every-scheduleEvery/2 {
 			s.startListing(name)
 		}
 	}
@@ -47,7 +47,7 @@ func (s *schedule) startDue() {
 	// The target that has waited longest goes first, so that a short interval starves no other.
 	next := ""
 	for name, target := range targets {
-		if every := target.Active.Every; every > 0 && s.scanDue(name, every) && (next == "" || s.lastScans[name].Started.Before(s.lastScans[next].Started)) {
+		if every := target.Active.Every; every > 0 && m.scansOnSchedule(name) && s.scanDue(name, every) && (next == "" || s.lastScans[name].Started.Before(s.lastScans[next].Started)) {
 			next = name
 		}
 	}

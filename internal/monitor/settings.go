@@ -24,6 +24,11 @@ type settings struct {
 	Recording configs.Recording         `yaml:"recording"`
 	Rules     configs.Rules             `yaml:"rules"`
 	Targets   map[string]targetSettings `yaml:"targets"`
+	Fleet     fleetSettings             `yaml:"fleet,omitempty"`
+}
+
+type fleetSettings struct {
+	Role configs.Role `yaml:"role"`
 }
 
 type targetSettings struct {
@@ -31,7 +36,7 @@ type targetSettings struct {
 }
 
 func saveSettings(dir string, config configs.Config) error {
-	kept := settings{config.Recording, config.Rules, map[string]targetSettings{}}
+	kept := settings{config.Recording, config.Rules, map[string]targetSettings{}, fleetSettings{config.Fleet.Role}}
 	for name, target := range config.Targets {
 		kept.Targets[name] = targetSettings{target.Drift}
 	}

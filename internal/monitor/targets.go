@@ -86,6 +86,9 @@ func (m *Monitor) describe(name string) Target {
 	if config, configured := m.Config().Targets[name]; configured && m.live != nil {
 		up, tried := m.live.reachable.Load(name)
 		target.Address, target.Up = address(config), new(!tried || up == true)
+		if m.isCollector() {
+			target.Up = nil // only the replicas know
+		}
 		target.Ceiling = &Ceiling{cmp.Or(config.Active.Calls, configs.CallsNone), config.Active.Tools, config.Active.Stress}
 	}
 	if run := m.runningScan(name); run != nil {

@@ -22,6 +22,7 @@ type settings struct {
 	rules   configs.Rules
 	drift   configs.Drift
 	capture configs.Capture
+	key     []byte
 }
 
 type judge struct {
@@ -121,7 +122,7 @@ func (l *lane) process(item queued) {
 func (l *lane) analyse(engine *analyzers.Engine, ex *record.Exchange) (judgement analyzers.Judgement, redacted bool) {
 	defer func() {
 		if recover() != nil {
-			options := l.pipeline.options
+			options := &l.pipeline.options
 			options.Logger.Error("analysis panicked", "target", ex.Target, "stack", string(debug.Stack()))
 			options.Counter.RulePanicked(ex.Target, "engine")
 			engine.Gap()

@@ -78,7 +78,7 @@ func (p *Pipeline) Prepare(config configs.Config) (apply func(), err error) {
 	defer p.reloading.Unlock()
 	fresh := map[string]*judge{}
 	for name, target := range config.Targets {
-		wanted := settings{config.Rules, target.Drift, config.Recording.Capture}
+		wanted := settings{config.Rules, target.Drift, config.Recording.Capture, p.options.Key}
 		if running := (*p.lanes.Load())[name]; running != nil && reflect.DeepEqual(running.judge.Load().settings, wanted) {
 			continue
 		}
@@ -91,9 +91,16 @@ func (p *Pipeline) Prepare(config configs.Config) (apply func(), err error) {
 	return func() { p.install(fresh) }, nil
 }
 
+// SetKey changes the key of the engines that Prepare builds from now on.
+func (p *Pipeline) SetKey(key []byte) {
+	p.reloading.Lock()
+	defer p.reloading.Unlock()
+	p.options.Key = key
+}
+
 func (p *Pipeline) newEngine(name string, wanted settings) (*analyzers.Engine, error) {
 	options := analyzers.Options{
-		Target: name, Key: p.options.Key, Rules: wanted.rules, Drift: wanted.drift, Peer: p.peer, Logger: p.options.Logger,
+		Target: name, Key: wanted.key, Rules: wanted.rules, Drift: wanted.drift, Peer: p.peer, Logger: p.options.Logger,
 		OnPanic: func(ruleID string) { p.options.Counter.RulePanicked(name, ruleID) },
 	}
 	if p.options.DataDir != "" {
