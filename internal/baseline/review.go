@@ -119,6 +119,9 @@ func approve(path string, approval Approval) (Approved, error) {
 	}
 	if approval.Ahead != nil {
 		next.adoptAhead(approval.Ahead, approval.Window)
+		for kind := range approval.Ahead.current {
+			old.Add(kind, "") // a kind that was never learnt is approved as all new
+		}
 		approved.Items = Diff(old, next.Baseline, j.ignore)
 	} else if len(approved.Items) > 0 {
 		next.adoptSeen(pending)
@@ -182,7 +185,9 @@ func (j judge) adoptAhead(ahead *Baseline, window time.Duration) {
 		}
 	}
 	maps.DeleteFunc(old, func(kind record.Kind, _ map[string][]entry) bool { return !ahead.Has(kind) && earlier[kind] == nil })
-	j.previous, j.rolloutEnds = old, j.now.Add(window)
+	if len(old) > 0 {
+		j.previous, j.rolloutEnds = old, j.now.Add(window)
+	}
 }
 
 // rechecks resolve every drift finding but those of the items that stay open.

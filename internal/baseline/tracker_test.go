@@ -158,6 +158,16 @@ func TestOldAndNewHoldOnlyForTheWindow(t *testing.T) {
 	expect(t, tracker, old, "description a, tool-removed fresh, tool-added gone")
 }
 
+func TestAFileCanBeApprovedBeforeAnyListing(t *testing.T) {
+	tracker, path := newTracker(t)
+	reviewed := surfaceOf(record.KindTool, listing(t, anyone, "a: A", "b: B").Definitions...)
+	if approved := must(Approve(path, Approval{Ahead: reviewed, Window: time.Hour})); len(approved.Items) != 2 || !approved.RolloutEnds.IsZero() {
+		t.Errorf("got %+v", approved)
+	}
+	expect(t, tracker, listing(t, guest, "a: A"), "")
+	expect(t, tracker, listing(t, anyone, "a: changed"), "description a, tool-removed b")
+}
+
 func TestAScanIsOwedWhatEveryCallerWasShown(t *testing.T) {
 	b := new(Baseline)
 	b.Add(record.KindTool, admin, listing(t, admin, "a: A", "purge: P").Definitions...)

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"fmt"
-	"strings"
+	"slices"
 )
 
 // maxDepth is far past what any rule reads, and short of what the parser refuses.
@@ -73,7 +73,7 @@ func blankFraming(text []byte) {
 	inHead := bytes.HasPrefix(text, []byte("HTTP/"))
 	isField := func(line []byte) bool {
 		name, _, found := bytes.Cut(line[:min(len(line), len("retry:"))], []byte(":"))
-		return found && strings.Contains("||event|data|id|retry|", "|"+string(name)+"|")
+		return found && slices.Contains([]string{"", "event", "data", "id", "retry"}, string(name))
 	}
 	if !inHead && !isField(text[skipSpace(text, 0):]) {
 		return
