@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/mcpvigil/mcpvigil/analyzers"
 	"github.com/mcpvigil/mcpvigil/internal/intent"
@@ -33,6 +34,9 @@ func (p *pass) definedTools() []tool {
 
 func checkPoisonedDescriptions(p *pass) {
 	const liveRule = "security/tool-poisoning"
+	if len(p.definedTools()) == 0 {
+		return
+	}
 	var options analyzers.Options
 	for _, other := range analyzers.Rules() {
 		if other.ID != liveRule {
@@ -45,7 +49,14 @@ func checkPoisonedDescriptions(p *pass) {
 		p.notReached(err.Error())
 		return
 	}
-	for _, t := range p.definedTools() {
+	// Text that is made to be costly takes a thousand times longer than prose.
+	deadline := time.Now().Add(time.Minute)
+	for _, t := range p.tools() {
+		if p.ctx.Err() != nil || time.Now().After(deadline) {
+			p.partial = "there was no time to read every tool description"
+			p.notReached(p.partial)
+			return
+		}
 		listing := &record.Exchange{
 			From: record.Client, Method: "tools/list", Outcome: record.OutcomeOK,
 			Request:  &record.Message{Raw: []byte(`{"jsonrpc":"2.0","id":1,"method":"tools/list"}`)},

@@ -11,11 +11,15 @@ import (
 	"github.com/mcpvigil/mcpvigil/internal/keywords"
 )
 
+// maxMatches bounds how often one pattern is followed up in one file.
+const maxMatches = 1000
+
 // file is one text file. Offsets mean the same in text, code and bare.
 type file struct {
 	path     string
 	language language
 	aside    bool // a test, an example or a build script
+	cutShort bool // a search of it was given up
 	text     string
 	lines    []int // where each starts
 
@@ -132,13 +136,18 @@ func (f *file) find(p pattern) iter.Seq[match] {
 	finder, expression := p()
 	return func(yield func(match) bool) {
 		var line span
+		matches := 0
 		for keyword := range finder.AllString(f.code) {
 			if keyword.Start < line.end {
 				continue
 			}
 			line = f.lineSpan(f.lineOf(keyword.Start))
 			text := line.in(f.code)
-			for _, at := range expression.FindAllStringSubmatchIndex(text, -1) {
+			for _, at := range expression.FindAllStringSubmatchIndex(text, maxMatches+1) {
+				if matches++; matches > maxMatches {
+					f.cutShort = true
+					return
+				}
 				m := match{span: span{line.start + at[0], line.start + at[1]}}
 				for i := 2; i < len(at); i += 2 {
 					m.groups = append(m.groups, text[max(at[i], 0):max(at[i+1], 0)])

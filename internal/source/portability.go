@@ -21,6 +21,7 @@ var (
 
 func checkMachinePaths(p *pass) {
 	for _, f := range p.code {
+		matches := 0
 		for at, text := range f.strings() {
 			found := problem{file: f, at: at}
 			switch home := homePath.FindStringSubmatch(text); {
@@ -32,6 +33,10 @@ func checkMachinePaths(p *pass) {
 				found.key, found.severity, found.message = "system", record.SeverityInfo, "an absolute path ties the code to one kind of system"
 			default:
 				continue
+			}
+			if matches++; matches > maxMatches {
+				f.cutShort = true
+				break
 			}
 			if headers := f.headers(at); !illustration.MatchString(f.before(at) + strings.Join(headers[:min(3, len(headers))], " ")) {
 				p.report(found)
@@ -51,9 +56,13 @@ var (
 )
 
 func checkUnixCommands(p *pass) {
+	testsPlatform := map[*file]bool{}
+	for f := range p.find(platformTest) {
+		testsPlatform[f] = true
+	}
 	for f, m := range p.find(unixCall) {
 		found := problem{file: f, at: m.start, key: m.first(), message: "the code runs " + m.first() + ", which Windows lacks or spells differently"}
-		for range f.find(platformTest) {
+		if testsPlatform[f] {
 			found.severity = record.SeverityInfo // It may well have another way there.
 		}
 		p.report(found)

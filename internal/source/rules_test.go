@@ -179,9 +179,9 @@ func TestWhatIsAbsentIsNotApplicableAndWhatIsUnreadHasNotPassed(t *testing.T) {
 	if report = check(t, Options{Dir: t.TempDir()}); report.Partial == "" || len(report.Findings) > 0 {
 		t.Errorf("an empty folder gave %+v", report)
 	}
-	for _, unread := range []string{strings.Repeat("a=b;", 5000), strings.Repeat("\n", maxFileBytes+1)} {
+	for _, unread := range []string{strings.Repeat("a=b;", 5000), strings.Repeat("\n", maxFileBytes+1), strings.Repeat("x.tool(a, b)\n", maxMatches+1)} {
 		report = check(t, Options{Dir: folderOf(t, files{"index.js": "run()", "bundle.js": unread})})
-		report.expectStatus(t, "unverified-tls", record.StatusNotReached, "bundle.js")
+		report.expectStatus(t, "contradicted-hint", record.StatusNotReached, "bundle.js")
 	}
 }
 

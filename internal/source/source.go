@@ -48,8 +48,12 @@ func Check(ctx context.Context, options Options) (*Report, error) {
 		return nil, err
 	}
 	defer tree.root.Close()
-	report := &Report{Partial: tree.cutShort}
-	if len(tree.code) == 0 && options.Live == nil && tree.file("manifest.json") == nil {
+	return tree.check(ctx, options)
+}
+
+func (t *tree) check(ctx context.Context, options Options) (*Report, error) {
+	report := &Report{Partial: t.cutShort}
+	if len(t.code) == 0 && options.Live == nil && t.file("manifest.json") == nil {
 		report.Partial = fmt.Sprintf("%s holds %s", options.Dir, noCode)
 	}
 	for _, r := range rules() {
@@ -59,7 +63,7 @@ func Check(ctx context.Context, options Options) (*Report, error) {
 		if options.Rules.Disabled(r.ID) {
 			continue
 		}
-		p := &pass{ctx: ctx, tree: tree, options: options, rule: r, byID: map[string]*problem{}, status: record.StatusPassed}
+		p := &pass{ctx: ctx, tree: t, options: options, rule: r, byID: map[string]*problem{}, status: record.StatusPassed}
 		p.run()
 		report.Findings, report.Checks = append(report.Findings, p.findings()...), append(report.Checks, p.check())
 		report.Partial = cmp.Or(report.Partial, p.partial)

@@ -7,8 +7,9 @@ import (
 	"strings"
 )
 
-// maxTools bounds the definitions that are taken from a tree.
-const maxTools = 5000
+// maxToolBytes bounds the definitions that are taken from a tree. Each counts
+// for at least a kilobyte.
+const maxToolBytes = 8 << 20
 
 // tool is a definition as code writes it.
 type tool struct {
@@ -34,13 +35,18 @@ var (
 )
 
 func (t *tree) findTools() (tools []tool) {
+	size := 0
 	for _, f := range t.code {
 		seen := map[string]bool{}
 		f.eachTool(func(found tool) bool {
-			if toolName.MatchString(found.name) && !seen[found.name] && len(tools) < maxTools {
+			if size += max(len(found.description), 1<<10); size > maxToolBytes {
+				f.cutShort = true
+				return false
+			}
+			if toolName.MatchString(found.name) && !seen[found.name] {
 				seen[found.name], tools = true, append(tools, found)
 			}
-			return len(tools) < maxTools
+			return true
 		})
 	}
 	return tools
@@ -57,10 +63,13 @@ func (f *file) eachTool(yield func(tool) bool) {
 			return
 		}
 	}
+	last := -1
 	for m := range f.find(toolSchema) {
-		if open := f.openerBefore(m.start); open >= 0 && !yield(f.listedTool(open)) {
+		open := f.openerBefore(m.start)
+		if open >= 0 && open != last && !yield(f.listedTool(open)) {
 			return
 		}
+		last = open
 	}
 }
 

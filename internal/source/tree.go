@@ -52,6 +52,12 @@ var (
 	derivedFile = regexp.MustCompile(`(\.d\.[cm]?ts|\.pb\.go|_pb2(_grpc)?\.py|-lock\.(json|yaml)|shrinkwrap\.json)$`)
 )
 
+func newTree(root *os.Root) *tree {
+	t := &tree{root: root}
+	t.tools, t.imports, t.dependencies = sync.OnceValue(t.findTools), sync.OnceValue(t.findImports), sync.OnceValue(t.findDependencies)
+	return t
+}
+
 func readTree(ctx context.Context, dir string) (*tree, error) {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
@@ -60,8 +66,7 @@ func readTree(ctx context.Context, dir string) (*tree, error) {
 		}
 		return nil, fmt.Errorf("the source folder %s cannot be read: %w", dir, err)
 	}
-	t := &tree{root: root}
-	t.tools, t.imports, t.dependencies = sync.OnceValue(t.findTools), sync.OnceValue(t.findImports), sync.OnceValue(t.findDependencies)
+	t := newTree(root)
 	w := walker{ctx: ctx, tree: t}
 	if err := w.walk(".", inheritedIgnores(dir)); err != nil {
 		root.Close()
@@ -180,8 +185,14 @@ func (t *tree) file(name string) *file {
 
 // gap says what code was not read, if any.
 func (t *tree) gap() string {
-	if t.cutShort != "" || len(t.unread) == 0 {
+	unread := slices.Clone(t.unread)
+	for _, f := range t.code {
+		if f.cutShort {
+			unread = append(unread, f.path)
+		}
+	}
+	if t.cutShort != "" || len(unread) == 0 {
 		return t.cutShort
 	}
-	return "too large, minified or unreadable: " + phrase.List(t.unread, 3)
+	return "too large, minified or unreadable: " + phrase.List(unread, 3)
 }

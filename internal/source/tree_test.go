@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/mcptest"
 )
 
@@ -91,15 +92,22 @@ func FuzzAnyTextIsChecked(f *testing.F) {
 	f.Add(soundManifest)
 	f.Add("`${`${'\\")
 	f.Add("Tool(name=,description=)\nx.tool({name:})\n@tool(\n")
-	dir := f.TempDir()
+	root, err := os.OpenRoot(f.TempDir())
+	if err != nil {
+		f.Fatal(err)
+	}
+	defer root.Close()
+	// That rule's own parsers are fuzzed where they live, and are slow to set up.
+	options := Options{Rules: configs.Rules{Disable: []string{"source/poisoned-description"}}}
 	f.Fuzz(func(t *testing.T, text string) {
+		tree := newTree(root)
 		for name := range strings.FieldsSeq("a.ts a.py a.go manifest.json pyproject.toml package.json README.md") {
-			if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
-				t.Fatal(err)
-			}
+			tree.files = append(tree.files, newFile(name, text))
 		}
-		for _, found := range check(t, Options{Dir: dir}).Findings {
-			if found.Line < 1 || found.Line > 1+strings.Count(text, "\n")+strings.Count(text, "\r") {
+		tree.code = tree.files[:3]
+		report, _ := tree.check(t.Context(), options)
+		for _, found := range report.Findings {
+			if found.Line < 1 || found.Line > 1+strings.Count(text, "\n") {
 				t.Errorf("there is no line %d", found.Line)
 			}
 		}
