@@ -23,7 +23,7 @@ import (
 func allFamilies() []probe.Family {
 	return []probe.Family{
 		listing,
-		drive.Reach, drive.Repeat, drive.Read, compliance.Resources, auth.Family, conformance.Family,
+		drive.Reach, drive.Repeat, drive.Read, auth.Family, conformance.Family,
 		compliance.Protocol, inject.Family, drive.Fuzz, compliance.Transport, drive.Load, drive.Stress,
 	}
 }

@@ -88,6 +88,11 @@ func featureTrials(s *probe.Scan) []trial {
 			trial{what: "a made-up log level", refuse: true, request: link.Request{Method: "logging/setLevel", Params: object(`{"level":%s}`, s.Unknown())}},
 			trial{what: "logging/setLevel", request: link.Request{Method: "logging/setLevel", Params: []byte(`{"level":"info"}`)}})
 	}
+	if resources := s.Surface.Resources.Items; len(resources) > 0 && declared(s, "resources", "subscribe") && !shared.Revision().Stateless() {
+		for _, method := range []string{"resources/subscribe", "resources/unsubscribe"} {
+			trials = append(trials, trial{what: method, request: link.Request{Method: method, Params: object(`{"uri":%s}`, resources[0].Get("uri").Text())}})
+		}
+	}
 	if declared(s, "tasks") || declared(s, "extensions", "io.modelcontextprotocol/tasks") {
 		trials = append(trials, trial{what: "an unknown task", refuse: true, level: record.LevelMust,
 			request: link.Request{Method: "tasks/get", Params: object(`{"taskId":%s}`, s.Unknown())}})

@@ -17,11 +17,6 @@ var (
 		Profiles: []string{"quick", "compliance"}, Modules: []string{"protocolCompliance", "protocolConformance"},
 		Rules: []record.Rule{badAccepted, unanswered, serverError}, Run: runProtocol,
 	}
-	Resources = probe.Family{
-		Name: "resources", Summary: "reads the listed resources and subscribes to one",
-		Profiles: []string{"security", "compliance"},
-		Rules:    []record.Rule{unreadable}, Run: runResources,
-	}
 	Transport = probe.Family{
 		Name: "transport", Summary: "sends malformed messages, foreign origins and wrong headers, and ends sessions and stdin",
 		Profiles: []string{"security", "compliance"}, Modules: []string{"protocolCompliance", "errorHandling"},
@@ -89,12 +84,5 @@ var (
 		Example:     "the process is still running 3 seconds after the end of its input",
 		Remediation: "Exit at the end of stdin, and stop any timers that keep the process alive.",
 		Clause:      "basic/transports", Requirements: []int{25},
-	}
-	unreadable = record.Rule{
-		ID: "protocol/resource-unreadable", Title: "A listed resource cannot be read", Severity: record.SeverityLow,
-		Meaning:     "Reading a resource that the server lists gave an error, nothing, or more than 16 MiB. Serves MV-RES and IA-RES.",
-		Example:     "resources/list names file:///report.pdf, and reading it gives -32002",
-		Remediation: "List only what the caller can read, and link to large files instead of embedding them.",
-		Clause:      "server/resources", Requirements: []int{50},
 	}
 )

@@ -4,6 +4,7 @@ package oauth
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -120,7 +121,7 @@ func NewClient(ctx context.Context, s *probe.Scan) (*Client, error) {
 		secure.ServerName, secure.Certificates, secure.GetClientCertificate = "", nil, nil
 	}
 	c.proxied = &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: secure}
-	c.direct = &http.Transport{TLSClientConfig: secure, DialContext: (&net.Dialer{Control: c.checkResolved}).DialContext}
+	c.direct = c.directTransport(secure)
 	c.http = &http.Client{Transport: c, Timeout: s.Limits.Timeout, CheckRedirect: func(next *http.Request, via []*http.Request) error {
 		// A secret is never sent on.
 		if len(via) > maxRedirects || via[0].Method != http.MethodGet {
@@ -129,6 +130,10 @@ func NewClient(ctx context.Context, s *probe.Scan) (*Client, error) {
 		return nil
 	}}
 	return c, nil
+}
+
+func (c *Client) directTransport(secure *tls.Config) *http.Transport {
+	return &http.Transport{TLSClientConfig: secure, DialContext: (&net.Dialer{Control: c.checkResolved}).DialContext}
 }
 
 // Close drops the idle connections.

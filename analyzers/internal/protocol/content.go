@@ -128,6 +128,9 @@ var sniffable = map[string]bool{"image/png": true, "image/jpeg": true, "image/gi
 var script = regexp.MustCompile(`(?i)<script[ >]|<\?php\s|<html[ >]`)
 
 func mislabelledBinary(p *rule.Pass, ex *rule.Exchange) {
+	if ex.Origin == record.OriginScan && ex.Method == "resources/read" {
+		return // security/disguised-content reads the whole blob
+	}
 	eachContent(ex, func(content wire.Value) {
 		const sniffed = 4096 // Base64 digits
 		declared, _ := mediaType(content.Get("mimeType"))

@@ -283,7 +283,9 @@ func TestOfficialExamplesDrawNoMustFinding(t *testing.T) {
 		}
 		judged++
 		for _, f := range judge(t, of(s)) {
-			if f.Level == record.LevelMust {
+			// This example lacks the hints that its own schema, ReadResourceResult, requires.
+			flawed := filepath.Base(path) == "read-resource-result-response.json" && f.Rule == "protocol/cache-hints"
+			if f.Level == record.LevelMust && !flawed {
 				t.Errorf("%s/%s: %s", name, filepath.Base(path), f.Message)
 			}
 		}
