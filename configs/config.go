@@ -37,6 +37,7 @@ type Config struct {
 	Recording Recording `yaml:"recording"`
 	Rules     Rules     `yaml:"rules"`
 	Fleet     Fleet     `yaml:"fleet"`
+	OTLP      OTLP      `yaml:"otlp"`
 
 	Targets map[string]Target `yaml:"targets"`
 }

@@ -68,6 +68,7 @@ func (c Config) problems() problems {
 	if c.Recording.FindingsQuiet <= 0 {
 		p.add("recording.findings_quiet", "must be longer than 0")
 	}
+	p.otlp(c.OTLP)
 	p.rules(c.Rules)
 	p.fleet(c.Fleet)
 	p.targets(c.Targets)

@@ -5,6 +5,7 @@ package metrics
 import (
 	"net/http"
 	"sync"
+	"sync/atomic"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -30,6 +31,8 @@ type Metrics struct {
 	dropped  *prometheus.CounterVec
 	opened   *prometheus.CounterVec
 	panics   *prometheus.CounterVec
+
+	operations atomic.Pointer[operations] // set by Export
 
 	mu      sync.Mutex
 	targets map[string]*target
@@ -88,6 +91,9 @@ func (m *Metrics) Observe(ex *record.Exchange) {
 		t.learnListing(ex.Response.Raw)
 	}
 	key := seriesKey{methodLabel(ex), t.toolLabel(ex), ex.Outcome}
+	if exported := m.operations.Load(); exported != nil {
+		exported.observe(ex, t.name, key)
+	}
 	counted := m.series(t, key)
 	counted.requests.Inc()
 	if !ex.Standing && ex.Request != nil && ex.Response != nil && ex.Outcome != record.OutcomeBlocked {

@@ -17,6 +17,8 @@ type State struct {
 	Findings []record.Finding
 	// StoreBytes is what the recording takes, and StoreLimit its cap.
 	StoreBytes, StoreLimit int64
+	// DiskFreeBytes is the room on the data folder's file system; negative if unknown.
+	DiskFreeBytes int64
 	// StoreFailing is set while writes fail or hang.
 	StoreFailing bool
 	// QueueBytes is the traffic that waits for analysis or the disk.
@@ -39,10 +41,12 @@ type TargetState struct {
 	// Relayed is set if this process relays the target, and so knows Up.
 	Relayed, Up bool
 	// TrustLevel is 1 to 5, or 0 where nothing assesses the target.
-	TrustLevel  int
-	ScanRunning bool
-	LastScan    time.Time // the end of the last scan that ran to its end
-	ScanEvery   time.Duration
+	TrustLevel int
+	// BaselineFailing is set while the baseline cannot be read or written, so that drift may go unseen.
+	BaselineFailing bool
+	ScanRunning     bool
+	LastScan        time.Time // the end of the last scan that ran to its end
+	ScanEvery       time.Duration
 }
 
 func describe(name, help string, labels ...string) *prometheus.Desc {
@@ -50,19 +54,21 @@ func describe(name, help string, labels ...string) *prometheus.Desc {
 }
 
 var (
-	findingsOpen   = describe("mcpvigil_findings_open", "Open findings that are not waived.", findingLabels...)
-	findingsWaived = describe("mcpvigil_findings_waived", "Open findings under a waiver.", findingLabels...)
-	mustBreaches   = describe("mcpvigil_must_breaches_open", "Open findings, not waived, in which the server breaks a MUST of the specification.", findingLabels...)
-	upstreamUp     = describe("mcpvigil_upstream_up", "0 if the last attempt to reach the server failed, else 1.", "target")
-	trustLevel     = describe("mcpvigil_trust_level", "The trust level, from 1 to 5.", "target")
-	scanRunning    = describe("mcpvigil_scan_running", "1 while a scan runs.", "target")
-	lastScan       = describe("mcpvigil_scan_last_success_timestamp_seconds", "When the last whole scan ended; 0 if there was none.", "target")
-	scanInterval   = describe("mcpvigil_scan_interval_seconds", "The time between scheduled scans; 0 if there are none.", "target")
-	storeBytes     = describe("mcpvigil_store_bytes", "The size of the recording.")
-	storeLimit     = describe("mcpvigil_store_limit_bytes", "The cap on the recording.")
-	storeFailing   = describe("mcpvigil_store_failing", "1 while writes to the store fail or hang.")
-	queueBytes     = describe("mcpvigil_queue_bytes", "Traffic that waits for analysis or the disk.")
-	reloadOK       = describe("mcpvigil_config_last_reload_successful", "0 if the last reload failed and the old config still runs, else 1.")
+	findingsOpen    = describe("mcpvigil_findings_open", "Open findings that are not waived.", findingLabels...)
+	findingsWaived  = describe("mcpvigil_findings_waived", "Open findings under a waiver.", findingLabels...)
+	mustBreaches    = describe("mcpvigil_must_breaches_open", "Open findings, not waived, in which the server breaks a MUST of the specification.", findingLabels...)
+	upstreamUp      = describe("mcpvigil_upstream_up", "0 if the last attempt to reach the server failed, else 1.", "target")
+	trustLevel      = describe("mcpvigil_trust_level", "The trust level, from 1 to 5.", "target")
+	scanRunning     = describe("mcpvigil_scan_running", "1 while a scan runs.", "target")
+	lastScan        = describe("mcpvigil_scan_last_success_timestamp_seconds", "When the last whole scan ended; 0 if there was none.", "target")
+	scanInterval    = describe("mcpvigil_scan_interval_seconds", "The time between scheduled scans; 0 if there are none.", "target")
+	storeBytes      = describe("mcpvigil_store_bytes", "The size of the recording.")
+	storeLimit      = describe("mcpvigil_store_limit_bytes", "The cap on the recording.")
+	diskFree        = describe("mcpvigil_store_disk_free_bytes", "The room left on the data folder's file system.")
+	baselineFailing = describe("mcpvigil_baseline_failing", "1 while the baseline cannot be read or written.", "target")
+	storeFailing    = describe("mcpvigil_store_failing", "1 while writes to the store fail or hang.")
+	queueBytes      = describe("mcpvigil_queue_bytes", "Traffic that waits for analysis or the disk.")
+	reloadOK        = describe("mcpvigil_config_last_reload_successful", "0 if the last reload failed and the old config still runs, else 1.")
 )
 
 type stateCollector struct {
@@ -83,6 +89,7 @@ func (c stateCollector) Collect(out chan<- prometheus.Metric) {
 	for _, t := range state.Targets {
 		if t.Relayed {
 			gauge(upstreamUp, oneIf(t.Up), t.Name)
+			gauge(baselineFailing, oneIf(t.BaselineFailing), t.Name)
 		}
 		if t.TrustLevel > 0 {
 			gauge(trustLevel, float64(t.TrustLevel), t.Name)
@@ -101,6 +108,9 @@ func (c stateCollector) Collect(out chan<- prometheus.Metric) {
 	}
 	gauge(storeBytes, float64(state.StoreBytes))
 	gauge(storeLimit, float64(state.StoreLimit))
+	if state.DiskFreeBytes >= 0 {
+		gauge(diskFree, float64(state.DiskFreeBytes))
+	}
 	gauge(storeFailing, oneIf(state.StoreFailing))
 	gauge(queueBytes, float64(state.QueueBytes))
 	gauge(reloadOK, oneIf(!state.ReloadFailed))

@@ -32,7 +32,7 @@ func (a *app) targetsCommand() *cobra.Command {
 				table := newTable(out)
 				fmt.Fprintln(table, "TARGET\tTRUST\tSERVER\tLAST SCAN\tOPEN FINDINGS")
 				for _, t := range list.Targets {
-					fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", printable.Line(t.Name), t.TrustLevel, reachability(t), localTime(t.LastScan), tally(t))
+					fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", printable.Line(t.Name), cmp.Or(t.TrustLevel, "-"), reachability(t), localTime(t.LastScan), tally(t))
 				}
 				table.Flush()
 			})

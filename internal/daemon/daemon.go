@@ -44,6 +44,7 @@ type Daemon struct {
 	gates     enforce.Gates
 	proxy     *proxy.Proxy
 	admin     *http.Server
+	stopOTLP  func(context.Context) error
 
 	runToken    string
 	certificate atomic.Pointer[tls.Certificate] // the admin listener's
@@ -76,6 +77,9 @@ func (d *Daemon) start() (err error) {
 		return err
 	}
 	if d.monitor, err = monitor.Start(config.DataDir, config, logger); err != nil {
+		return err
+	}
+	if d.stopOTLP, err = d.monitor.ExportOTLP(); err != nil {
 		return err
 	}
 	raiseGates, err := d.gates.Prepare(config, logger)
@@ -221,6 +225,11 @@ func (d *Daemon) stop() (err error) {
 		ctx, cancel := context.WithTimeout(context.Background(), flushTimeout)
 		defer cancel()
 		err = d.monitor.Close(ctx)
+	}
+	if d.stopOTLP != nil {
+		ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+		defer cancel()
+		_ = d.stopOTLP(ctx) // a dead collector must not make the stop fail
 	}
 	if d.claim != nil {
 		err = errors.Join(err, d.claim.Release())

@@ -81,6 +81,7 @@ func fixedChanges(running, wanted configs.Config) []string {
 		"data_dir":     running.DataDir != wanted.DataDir,
 		"fleet":        !reflect.DeepEqual(running.Fleet, wanted.Fleet),
 		"limits.queue": running.Limits.Queue != wanted.Limits.Queue,
+		"otlp":         !reflect.DeepEqual(running.OTLP, wanted.OTLP),
 		"tls":          (running.TLS.CertFile == "") != (wanted.TLS.CertFile == ""),
 		"admin_tls":    (running.AdminTLS.CertFile == "") != (wanted.AdminTLS.CertFile == ""),
 		"recording's max_size, max_age and findings_quiet": kept(running.Recording) != kept(wanted.Recording),

@@ -1,6 +1,9 @@
 package monitor
 
 import (
+	"context"
+
+	"github.com/mcpvigil/mcpvigil/internal/datadir"
 	"github.com/mcpvigil/mcpvigil/metrics"
 	"github.com/mcpvigil/mcpvigil/storage"
 )
@@ -22,6 +25,10 @@ func (m *Monitor) gauges() metrics.State {
 	if state.Findings, err = m.store.Findings(storage.FindingQuery{AnyState: true}); err != nil {
 		m.logger.Warn("cannot read the findings", "error", err)
 	}
+	state.DiskFreeBytes = -1
+	if free, err := datadir.FreeBytes(m.dir); err == nil {
+		state.DiskFreeBytes = int64(free)
+	}
 	config := m.Config()
 	for _, target := range m.Targets() {
 		gauges := metrics.TargetState{
@@ -33,7 +40,13 @@ func (m *Monitor) gauges() metrics.State {
 		} else if !m.scansOnSchedule(target.Name) {
 			continue // it is another collector's
 		}
+		gauges.BaselineFailing = m.live.pipeline.BaselineErr(target.Name) != nil
 		state.Targets = append(state.Targets, gauges)
 	}
 	return state
+}
+
+// ExportOTLP starts the export that the config or the environment asks for, if any.
+func (m *Monitor) ExportOTLP() (stop func(context.Context) error, err error) {
+	return m.live.metrics.Export(m.Config().OTLP, m.logger)
 }

@@ -32,7 +32,8 @@ type live struct {
 	pipeline *pipeline.Pipeline
 	metrics  *metrics.Metrics
 
-	reachable    sync.Map // target name to bool
+	reachable    sync.Map // target name to what the relay last found
+	silent       sync.Map // target name to whether the last periodic listing went unanswered
 	reloadFailed atomic.Bool
 	drainFailed  atomic.Bool
 	drainAsked   chan chan struct{}

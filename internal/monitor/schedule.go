@@ -27,6 +27,7 @@ type schedule struct {
 	lastScans map[string]record.Scan
 	lastLists map[string]time.Time
 	listing   sync.Map // the targets being listed
+	failing   sync.Map // target name to whether its last listing failed
 }
 
 func newSchedule(m *Monitor) *schedule {
@@ -88,11 +89,12 @@ func (s *schedule) startListing(name string) {
 	m := s.monitor
 	m.live.workers.Go(func() {
 		defer s.listing.Delete(name)
-		err := m.list(name)
+		answered, err := m.list(name)
 		if m.live.ctx.Err() != nil {
 			return
 		}
-		if up, known := m.live.reachable.Swap(name, err == nil); err != nil && (!known || up == true) {
+		m.live.silent.Store(name, !answered)
+		if failedBefore, _ := s.failing.Swap(name, err != nil); err != nil && failedBefore != true {
 			m.logger.Warn("the periodic listing failed", "target", name, "error", redact.Mask(err.Error()))
 		}
 	})
@@ -100,15 +102,19 @@ func (s *schedule) startListing(name string) {
 
 // list shows the live engine a target's surface, as an agent's listing would.
 // The exchanges keep the origin scan, and so count in no traffic metric.
-func (m *Monitor) list(name string) (err error) {
+// A server that only refuses us, as for want of credentials, has still answered.
+func (m *Monitor) list(name string) (answered bool, err error) {
 	defer m.survive(&err)
 	options, err := m.ProbeOptions(name)
 	if err != nil {
-		return err
+		return false, err
 	}
-	options.Observe = m.Observe
+	options.Observe = func(ex *record.Exchange) {
+		answered = answered || (ex.Outcome != record.OutcomeTransportError && ex.Outcome != record.OutcomeCancelled)
+		m.Observe(ex)
+	}
 	ctx, cancel := context.WithTimeout(m.live.ctx, listingTimeout)
 	defer cancel()
 	_, err = active.Discover(ctx, options)
-	return err
+	return answered, err
 }

@@ -39,10 +39,10 @@ func (s *surveys) outdate(exchanges []*record.Exchange) {
 	}
 }
 
-// survey returns a target's evidence, which is gathered if there is none or fresh is set.
+// survey returns a target's evidence, which is gathered if there is none yet or fresh is set.
 func (m *Monitor) survey(target string, fresh bool) (*evidence, error) {
 	s := m.surveys.of(target)
-	if latest := s.latest.Load(); latest != nil && !fresh {
+	if latest := s.latest.Load(); latest != nil && !fresh && (len(latest.checks) > 0 || !s.outdated.Load()) {
 		return latest, nil
 	}
 	s.gathering.Lock()

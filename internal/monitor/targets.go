@@ -25,6 +25,7 @@ type Target struct {
 	Address string `json:"address,omitempty"`
 	Up      *bool  `json:"up,omitempty"`
 
+	// TrustLevel is left out until something has been tested.
 	TrustLevel record.TrustLevel `json:"trust_level,omitempty"`
 	// Findings counts the open ones that are not waived, by severity.
 	Findings map[record.Severity]int `json:"findings"`
@@ -85,7 +86,9 @@ func (m *Monitor) describe(name string) Target {
 	target := Target{Name: name, Findings: map[record.Severity]int{}}
 	if config, configured := m.Config().Targets[name]; configured && m.live != nil {
 		up, tried := m.live.reachable.Load(name)
-		target.Address, target.Up = address(config), new(!tried || up == true)
+		silent, _ := m.live.silent.Load(name)
+		target.Address = address(config)
+		target.Up = new((!tried || up == true) && (silent != true || config.Active.ListEvery == 0))
 		if m.isCollector() {
 			target.Up = nil // only the replicas know
 		}
@@ -108,7 +111,9 @@ func (m *Monitor) describe(name string) Target {
 	}
 	if seen, err := m.survey(name, false); err == nil {
 		target.LastScan = seen.lastScan
-		target.TrustLevel = seen.result(name, findings).Trust.Level
+		if result := seen.result(name, findings); len(result.Checks) > 0 {
+			target.TrustLevel = result.Trust.Level
+		}
 	}
 	return target
 }

@@ -151,6 +151,14 @@ func (p *Pipeline) Committed(ctx context.Context) {
 	p.writer.worker.settle(ctx)
 }
 
+// BaselineErr returns why a target's baseline cannot be read or written, if it cannot.
+func (p *Pipeline) BaselineErr(name string) error {
+	if target := (*p.lanes.Load())[name]; target != nil {
+		return target.judge.Load().engine.BaselineErr()
+	}
+	return nil
+}
+
 // QueueBytes is how much traffic waits for analysis or the disk.
 func (p *Pipeline) QueueBytes() int64 { return p.waiting.used.Load() + p.writer.waiting.used.Load() }
 

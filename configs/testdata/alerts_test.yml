@@ -1,0 +1,234 @@
+# For promtool test rules. In each case the series of "a" fire, and the others are near misses.
+rule_files: [../alerts.yml]
+evaluation_interval: 1m
+tests:
+  - name: McpvigilUnapprovedDrift
+    interval: 1m
+    input_series:
+      - {series: 'mcpvigil_findings_open{target="a", rule="drift/wording-change", severity="high", origin="live"}', values: 1x200}
+      - {series: 'mcpvigil_findings_open{target="b", rule="drift/harmless-change", severity="low", origin="live"}', values: 1x200}
+      - {series: 'mcpvigil_findings_open{target="c", rule="drift/latency", severity="high", origin="live"}', values: 1x200}
+      - {series: 'mcpvigil_findings_waived{target="d", rule="drift/wording-change", severity="high", origin="live"}', values: 1x200}
+    promql_expr_test:
+      - expr: ALERTS{alertname="McpvigilUnapprovedDrift", alertstate="firing"}
+        eval_time: 1m
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertname="McpvigilUnapprovedDrift", alertstate="firing", severity="critical", target="a"}'}
+
+  - name: McpvigilPoisoning
+    interval: 1m
+    input_series:
+      - {series: 'mcpvigil_findings_open{target="a", rule="security/tool-poisoning", severity="medium", origin="live"}', values: 1x200}
+      - {series: 'mcpvigil_findings_open{target="b", rule="security/tool-poisoning", severity="high", origin="live"}', values: 0x200}
+    promql_expr_test:
+      - expr: ALERTS{alertname="McpvigilPoisoning", alertstate="firing"}
+        eval_time: 1m
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertname="McpvigilPoisoning", alertstate="firing", severity="critical", target="a", rule="security/tool-poisoning"}'}
+
+  - name: McpvigilSecretLeaked
+    interval: 1m
+    input_series:
+      - {series: 'mcpvigil_findings_open{target="a", rule="leak/secret", severity="high", origin="live"}', values: 1x200}
+      - {series: 'mcpvigil_findings_open{target="b", rule="leak/secret", severity="low", origin="live"}', values: 1x200}
+      - {series: 'mcpvigil_findings_open{target="c", rule="leak/personal-data", severity="medium", origin="live"}', values: 1x200}
+    promql_expr_test:
+      - expr: ALERTS{alertname="McpvigilSecretLeaked", alertstate="firing"}
+        eval_time: 1m
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertname="McpvigilSecretLeaked", alertstate="firing", severity="critical", target="a", rule="leak/secret"}'}
+
+  - name: McpvigilVulnerable
+    interval: 1m
+    input_series:
+      - {series: 'mcpvigil_findings_open{target="a", rule="security/ssrf", severity="high", origin="live"}', values: 1x200}
+      - {series: 'mcpvigil_findings_open{target="b", rule="security/tool-poisoning", severity="high", origin="live"}', values: 1x200}
+      - {series: 'mcpvigil_findings_open{target="c", rule="security/tool-shadowing", severity="low", origin="live"}', values: 1x200}
+    promql_expr_test:
+      - expr: ALERTS{alertname="McpvigilVulnerable", alertstate="firing"}
+        eval_time: 1m
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertname="McpvigilVulnerable", alertstate="firing", severity="critical", target="a", rule="security/ssrf"}'}
+
+  - name: McpvigilMustBreach
+    interval: 1m
+    input_series:
+      - {series: 'mcpvigil_must_breaches_open{target="a", rule="protocol/invalid-json", severity="medium", origin="live"}', values: 1x200}
+      - {series: 'mcpvigil_findings_open{target="b", rule="protocol/invalid-json", severity="medium", origin="live"}', values: 1x200}
+    promql_expr_test:
+      - expr: ALERTS{alertname="McpvigilMustBreach", alertstate="firing"}
+        eval_time: 1m
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertname="McpvigilMustBreach", alertstate="firing", severity="warning", target="a", rule="protocol/invalid-json"}'}
+
+  - name: McpvigilTrustLevelFallen
+    interval: 1m
+    input_series:
+      - {series: 'mcpvigil_trust_level{target="a"}', values: 4x5 2x30}
+      - {series: 'mcpvigil_trust_level{target="b"}', values: 3x5 4x30}
+      - {series: 'mcpvigil_trust_level{target="c"}', values: 2x40}
+    promql_expr_test:
+      - expr: ALERTS{alertname="McpvigilTrustLevelFallen", alertstate="firing"}
+        eval_time: 20m
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertname="McpvigilTrustLevelFallen", alertstate="firing", severity="warning", target="a"}'}
+
+  - name: McpvigilScanOverdue
+    interval: 1m
+    input_series:
+      - {series: 'mcpvigil_scan_last_success_timestamp_seconds{target="a"}', values: 60x100}
+      - {series: 'mcpvigil_scan_interval_seconds{target="a"}', values: 600x100}
+      - {series: 'mcpvigil_scan_last_success_timestamp_seconds{target="b"}', values: 0+60x100}
+      - {series: 'mcpvigil_scan_interval_seconds{target="b"}', values: 600x100}
+      - {series: 'mcpvigil_scan_last_success_timestamp_seconds{target="c"}', values: 0x100}
+      - {series: 'mcpvigil_scan_interval_seconds{target="c"}', values: 0x100}
+    promql_expr_test:
+      - expr: ALERTS{alertname="McpvigilScanOverdue", alertstate="firing"}
+        eval_time: 90m
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertname="McpvigilScanOverdue", alertstate="firing", severity="warning", target="a"}'}
+
+  - name: McpvigilHighErrorRatio
+    interval: 1m
+    input_series:
+      - {series: 'mcpvigil_requests_total{target="a", method="tools/call", outcome="ok"}', values: 0+30x20}
+      - {series: 'mcpvigil_requests_total{target="a", method="tools/call", outcome="transport_error"}', values: 0+10x20}
+      - {series: 'mcpvigil_requests_total{target="few", method="tools/call", outcome="rpc_error"}', values: 0+1x20}
+      - {series: 'mcpvigil_requests_total{target="model", method="tools/call", outcome="tool_error"}', values: 0+30x20}
+      - {series: 'mcpvigil_requests_total{target="older", method="server/discover", outcome="rpc_error"}', values: 0+30x20}
+    promql_expr_test:
+      - expr: ALERTS{alertname="McpvigilHighErrorRatio", alertstate="firing"}
+        eval_time: 15m
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertname="McpvigilHighErrorRatio", alertstate="firing", severity="critical", target="a"}'}
+
+  - name: McpvigilHighLatency
+    interval: 1m
+    input_series:
+      - {series: 'mcpvigil_request_duration_seconds_bucket{target="a", method="tools/call", le="10"}', values: 0+10x30}
+      - {series: 'mcpvigil_request_duration_seconds_bucket{target="a", method="tools/call", le="30"}', values: 0+20x30}
+      - {series: 'mcpvigil_request_duration_seconds_bucket{target="a", method="tools/call", le="+Inf"}', values: 0+20x30}
+      - {series: 'mcpvigil_request_duration_seconds_count{target="a", method="tools/call"}', values: 0+20x30}
+      - {series: 'mcpvigil_request_duration_seconds_bucket{target="b", method="tools/call", le="10"}', values: 0+20x30}
+      - {series: 'mcpvigil_request_duration_seconds_bucket{target="b", method="tools/call", le="30"}', values: 0+20x30}
+      - {series: 'mcpvigil_request_duration_seconds_bucket{target="b", method="tools/call", le="+Inf"}', values: 0+20x30}
+      - {series: 'mcpvigil_request_duration_seconds_count{target="b", method="tools/call"}', values: 0+20x30}
+    promql_expr_test:
+      - expr: ALERTS{alertname="McpvigilHighLatency", alertstate="firing"}
+        eval_time: 20m
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertname="McpvigilHighLatency", alertstate="firing", severity="warning", target="a"}'}
+
+  - name: McpvigilUpstreamDown
+    interval: 1m
+    input_series:
+      - {series: 'mcpvigil_upstream_up{target="a"}', values: 1 0x10}
+      - {series: 'mcpvigil_upstream_up{target="b"}', values: 1x4 0 1x5}
+    promql_expr_test:
+      - expr: ALERTS{alertname="McpvigilUpstreamDown", alertstate="firing"}
+        eval_time: 5m
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertname="McpvigilUpstreamDown", alertstate="firing", severity="critical", target="a"}'}
+
+  - name: McpvigilDown
+    interval: 1m
+    input_series:
+      - {series: 'up{job="j", instance="a"}', values: 1 1 0x10}
+      - {series: 'mcpvigil_build_info{job="j", instance="a"}', values: 1 1 stale}
+      - {series: 'up{job="j", instance="b"}', values: 1x12}
+      - {series: 'mcpvigil_build_info{job="j", instance="b"}', values: 1x12}
+      - {series: 'up{job="another", instance="c"}', values: 0x12}
+    promql_expr_test:
+      - expr: ALERTS{alertname="McpvigilDown", alertstate="firing"}
+        eval_time: 10m
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertname="McpvigilDown", alertstate="firing", severity="critical", job="j", instance="a"}'}
+
+  - name: McpvigilDown
+    interval: 1m
+    input_series:
+      - {series: 'up{job="another", instance="c"}', values: 1x12}
+    promql_expr_test:
+      - expr: ALERTS{alertname="McpvigilDown", alertstate="firing"}
+        eval_time: 10m
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertname="McpvigilDown", alertstate="firing", severity="critical"}'}
+
+  - name: McpvigilRecordsDropped
+    interval: 1m
+    input_series:
+      - {series: 'mcpvigil_exchanges_dropped_total{target="a", reason="shed"}', values: 0 0 1x5}
+      - {series: 'mcpvigil_exchanges_dropped_total{target="b", reason="shed"}', values: 7x7}
+    promql_expr_test:
+      - expr: ALERTS{alertname="McpvigilRecordsDropped", alertstate="firing"}
+        eval_time: 5m
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertname="McpvigilRecordsDropped", alertstate="firing", severity="warning", target="a", reason="shed"}'}
+
+  - name: McpvigilStoreNearlyFull
+    interval: 1m
+    input_series:
+      - {series: 'mcpvigil_store_bytes{instance="a"}', values: 97x12}
+      - {series: 'mcpvigil_store_limit_bytes{instance="a"}', values: 100x12}
+      - {series: 'mcpvigil_store_bytes{instance="b"}', values: 80x12}
+      - {series: 'mcpvigil_store_limit_bytes{instance="b"}', values: 100x12}
+    promql_expr_test:
+      - expr: ALERTS{alertname="McpvigilStoreNearlyFull", alertstate="firing"}
+        eval_time: 10m
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertname="McpvigilStoreNearlyFull", alertstate="firing", severity="warning", instance="a"}'}
+
+  - name: McpvigilStoreNearlyFull
+    interval: 1m
+    input_series:
+      - {series: 'mcpvigil_store_disk_free_bytes{instance="a"}', values: 1000000x12}
+      - {series: 'mcpvigil_store_disk_free_bytes{instance="b"}', values: 9000000000x12}
+    promql_expr_test:
+      - expr: ALERTS{alertname="McpvigilStoreNearlyFull", alertstate="firing"}
+        eval_time: 10m
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertname="McpvigilStoreNearlyFull", alertstate="firing", severity="warning", instance="a"}'}
+
+  - name: McpvigilStoreFailing
+    interval: 1m
+    input_series:
+      - {series: 'mcpvigil_store_failing{instance="a"}', values: 0 1x9}
+      - {series: 'mcpvigil_store_failing{instance="b"}', values: 0x4 1 0}
+    promql_expr_test:
+      - expr: ALERTS{alertname="McpvigilStoreFailing", alertstate="firing"}
+        eval_time: 5m
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertname="McpvigilStoreFailing", alertstate="firing", severity="critical", instance="a"}'}
+
+  - name: McpvigilBaselineFailing
+    interval: 1m
+    input_series:
+      - {series: 'mcpvigil_baseline_failing{target="a"}', values: 1x9}
+      - {series: 'mcpvigil_baseline_failing{target="b"}', values: 0x9}
+    promql_expr_test:
+      - expr: ALERTS{alertname="McpvigilBaselineFailing", alertstate="firing"}
+        eval_time: 8m
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertname="McpvigilBaselineFailing", alertstate="firing", severity="warning", target="a"}'}
+
+  - name: McpvigilRulePanicked
+    interval: 1m
+    input_series:
+      - {series: 'mcpvigil_rule_panics_total{target="a", rule="r"}', values: _x80 1x20}
+      - {series: 'mcpvigil_rule_panics_total{target="b", rule="r"}', values: 1x100}
+    promql_expr_test:
+      - expr: ALERTS{alertname="McpvigilRulePanicked", alertstate="firing"}
+        eval_time: 90m
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertname="McpvigilRulePanicked", alertstate="firing", severity="warning", target="a", rule="r"}'}
+
+  - name: McpvigilReloadFailed
+    interval: 1m
+    input_series:
+      - {series: 'mcpvigil_config_last_reload_successful{instance="a"}', values: 1 0}
+      - {series: 'mcpvigil_config_last_reload_successful{instance="b"}', values: 1 1}
+    promql_expr_test:
+      - expr: ALERTS{alertname="McpvigilReloadFailed", alertstate="firing"}
+        eval_time: 1m
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertname="McpvigilReloadFailed", alertstate="firing", severity="warning", instance="a"}'}
