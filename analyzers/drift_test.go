@@ -36,7 +36,7 @@ func newMonitor(t *testing.T) *monitor {
 	t.Cleanup(func() { store.Close() })
 	m := &monitor{T: t, store: store, options: analyzers.Options{
 		Target: "test", Key: []byte("key"), Learn: true, BaselineFile: baseline.Path(dir, "test"),
-		Rules:   configs.Rules{Custom: []configs.TextRule{{ID: "policy/marked", Pattern: "MARKED"}}},
+		Rules:   configs.Rules{Custom: []configs.TextRule{{ID: "acme/marked", Pattern: "MARKED"}}},
 		OnPanic: func(id string) { t.Errorf("%s panicked", id) },
 	}}
 	m.restart()
@@ -213,7 +213,7 @@ func TestRemovalsComeOnlyFromCompleteListings(t *testing.T) {
 	m.send("", page(`null`, `"50"`, 0, 50))
 	m.send("", page(`"50"`, `null`, 50, 59))
 	m.expect("drift", "breaking-change tool_59")
-	stillOpen := ruletest.Of(m.open(), "policy/marked")
+	stillOpen := ruletest.Of(m.open(), "acme/marked")
 	if len(stillOpen) != 59 {
 		t.Errorf("%d findings of the two pages are open, want 59", len(stillOpen))
 	}
@@ -241,25 +241,26 @@ func TestAStateFindingFollowsItsTool(t *testing.T) {
 		then func(*monitor)
 		open bool
 	}{
-		"fixed":                       {func(m *monitor) { m.list("a", add, purge) }, false},
-		"vanished":                    {func(m *monitor) { m.list("a", add) }, false},
-		"fixed during a restart":      {func(m *monitor) { m.restart(); m.list("a", add, purge) }, false},
-		"vanished during a restart":   {func(m *monitor) { m.restart(); m.list("a", add) }, false},
-		"fixed for both views":        {func(m *monitor) { m.list("b", add, marked); m.list("a", add, purge) }, false},
-		"fixed, its view long silent": {func(m *monitor) { m.skew += 2 * time.Hour; m.list("b", add, purge) }, false},
-		"another view lacks it":       {func(m *monitor) { m.list("b", add); m.list("b", add) }, true},
-		"lacked after a restart":      {func(m *monitor) { m.restart(); m.list("b", add) }, true},
-		"sound for another view":      {func(m *monitor) { m.list("b", add, purge) }, true},
-		"not on the first page":       {func(m *monitor) { m.send("a", ruletest.Call("tools/list", "{}", `{"tools":[],"nextCursor":"2"}`)) }, true},
+		"fixed":                          {func(m *monitor) { m.list("a", add, purge) }, false},
+		"vanished":                       {func(m *monitor) { m.list("a", add) }, false},
+		"fixed during a restart":         {func(m *monitor) { m.restart(); m.list("a", add, purge) }, false},
+		"vanished during a restart":      {func(m *monitor) { m.restart(); m.list("a", add) }, false},
+		"fixed for both views":           {func(m *monitor) { m.list("b", add, marked); m.list("a", add, purge) }, false},
+		"fixed, its view long silent":    {func(m *monitor) { m.skew += 2 * time.Hour; m.list("b", add, purge) }, false},
+		"fixed, another fault elsewhere": {func(m *monitor) { m.list("b", add, tool("purge", "")); m.list("a", add, purge) }, false},
+		"another view lacks it":          {func(m *monitor) { m.list("b", add); m.list("b", add) }, true},
+		"lacked after a restart":         {func(m *monitor) { m.restart(); m.list("b", add) }, true},
+		"sound for another view":         {func(m *monitor) { m.list("b", add, purge) }, true},
+		"not on the first page":          {func(m *monitor) { m.send("a", ruletest.Call("tools/list", "{}", `{"tools":[],"nextCursor":"2"}`)) }, true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			m := newMonitor(t)
 			m.list("a", add, marked)
 			test.then(m)
 			if test.open {
-				m.expect("policy", "marked purge")
+				m.expect("acme", "marked purge")
 			} else {
-				m.expect("policy")
+				m.expect("acme")
 			}
 		})
 	}

@@ -71,15 +71,6 @@ type verdict struct {
 	incomplete bool
 }
 
-func (v *verdict) flagged() bool {
-	for _, findings := range v.byRevision {
-		if len(findings) > 0 {
-			return true
-		}
-	}
-	return false
-}
-
 func (e *Engine) judgeDefinition(def *rule.Definition, revision record.Revision) []record.Finding {
 	if !revision.Known() {
 		revision = ""
@@ -138,8 +129,7 @@ func (e *Engine) judgeListing(out *Judgement, listed *page, now time.Time) {
 	}
 	changes := e.judgeChanges(out, listing, now)
 	if listing.Complete {
-		recheck.Subjects = e.recheckedSubjects(listed, changes, now)
-		out.Rechecks = append(out.Rechecks, recheck)
+		out.Rechecks = append(out.Rechecks, e.rechecks(recheck, listed, changes, now)...)
 	}
 }
 

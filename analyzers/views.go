@@ -107,34 +107,57 @@ func (s *surface) remember(listed *page, now time.Time) {
 	}
 }
 
-// recheckedSubjects returns the subjects on which a complete listing has the
-// last word: those that it holds and those that its view has lost, but not
-// one that another view is still shown with a fault.
-func (e *Engine) recheckedSubjects(listed *page, changes []baseline.Item, now time.Time) []string {
-	held := map[string]bool{}
-	for _, other := range e.surface.views[listed.Kind].Values() {
-		if now.Sub(other.at) > holdFor || slices.Equal(other.inOrder, listed.Definitions) {
-			continue
-		}
-		for _, def := range listed.Definitions {
-			if theirs := other.byName[def.Name]; theirs != nil && theirs != def && rule.Recall[verdict](&theirs.Memory).flagged() {
-				held[def.Name] = true
+// rechecks fills in the subjects on which a complete listing has the last word:
+// those that it holds and those that its view has lost. It leaves out the rules
+// that still find fault with what another view is shown.
+func (e *Engine) rechecks(whole record.Recheck, listed *page, changes []baseline.Item, now time.Time) []record.Recheck {
+	if listed.Kind != record.KindServer {
+		whole.Subjects = append(whole.Subjects, "") // the list as a whole
+	}
+	for _, name := range append(listed.gone, goneSinceBaseline(listed, changes)...) {
+		whole.Subjects = append(whole.Subjects, e.subjectName(name))
+	}
+	others := slices.DeleteFunc(e.surface.views[listed.Kind].Values(), func(other *shown) bool {
+		return now.Sub(other.at) > holdFor || slices.Equal(other.inOrder, listed.Definitions)
+	})
+	var partial []record.Recheck
+	for _, def := range listed.Definitions {
+		v := rule.Recall[verdict](&def.Memory)
+		switch held := heldElsewhere(def, listed.View.Revision, others); {
+		case v.incomplete:
+		case held == nil:
+			whole.Subjects = append(whole.Subjects, v.subject)
+		default:
+			rest := whole
+			rest.Subjects = []string{v.subject}
+			rest.Rules = slices.DeleteFunc(slices.Clone(whole.Rules), func(id string) bool { return slices.Contains(held, id) })
+			if last := len(partial) - 1; last >= 0 && slices.Equal(partial[last].Rules, rest.Rules) {
+				partial[last].Subjects = append(partial[last].Subjects, v.subject)
+			} else {
+				partial = append(partial, rest)
 			}
 		}
 	}
-	subjects := make([]string, 0, len(listed.Definitions)+1)
-	if listed.Kind != record.KindServer {
-		subjects = append(subjects, "") // the list as a whole
-	}
-	for _, def := range listed.Definitions {
-		if v := rule.Recall[verdict](&def.Memory); !held[def.Name] && !v.incomplete {
-			subjects = append(subjects, v.subject)
+	return append(partial, whole)
+}
+
+// heldElsewhere returns the rules whose findings other views' wordings of a definition have, and this one lacks.
+func heldElsewhere(def *rule.Definition, revision record.Revision, others []*shown) (ruleIDs []string) {
+	for _, other := range others {
+		theirs := other.byName[def.Name]
+		if theirs == nil || theirs == def {
+			continue
+		}
+		own := rule.Recall[verdict](&def.Memory).byRevision[revision]
+		for _, findings := range rule.Recall[verdict](&theirs.Memory).byRevision {
+			for _, finding := range findings {
+				if !slices.ContainsFunc(own, func(f record.Finding) bool { return f.ID == finding.ID }) {
+					ruleIDs = append(ruleIDs, finding.Rule)
+				}
+			}
 		}
 	}
-	for _, name := range append(listed.gone, goneSinceBaseline(listed, changes)...) {
-		subjects = append(subjects, e.subjectName(name))
-	}
-	return subjects
+	return ruleIDs
 }
 
 // goneSinceBaseline covers what vanished before this engine was started: the
