@@ -81,6 +81,7 @@ func TestLevelsAndVerdicts(t *testing.T) {
 		"a client's fault":    {sound(finding("protocol/x", "critical", must, byClient)), "L5 pass pass pass"},
 		"resolved":            {sound(finding("security/ssrf", "critical", resolved)), "L5 pass pass pass"},
 		"one tool untested":   {with(sound(), func(r *record.Result) { r.Coverage.Tools[0].Status = record.NotAllowed }), "L4 pass pass fail"},
+		"a target not called": {with(sound(), func(r *record.Result) { r.Coverage.Tools[0] = record.ToolCoverage{Target: "u"} }), "L3 pass pass fail"},
 		"no tool call":        {with(sound(), func(r *record.Result) { r.Coverage = nil }), "L3 pass pass pass"},
 		"dimension untested":  {with(sound(), func(r *record.Result) { r.Checks[3].Status = record.StatusNotReached }), "L3 pass pass pass"},
 		"never attacked":      {with(sound(), func(r *record.Result) { r.Checks[0].Rule = "leak/secret" }), "L4 pass pass pass"},

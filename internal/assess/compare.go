@@ -39,7 +39,7 @@ func Compare(earlier, later *record.Result) *record.Comparison {
 	for _, finding := range filter(earlier.Findings, isOpen) {
 		if key := identity(finding); unmatched[key] > 0 {
 			unmatched[key]--
-			if (renamed || len(after) == 0 || slices.Contains(after, finding.Target)) && wasRechecked(finding, later) {
+			if wasRechecked(finding, later, renamed) {
 				comparison.Fixed = append(comparison.Fixed, finding)
 			} else {
 				comparison.NotRechecked = append(comparison.NotRechecked, finding)
@@ -61,10 +61,13 @@ func targetsOf(result *record.Result) []string {
 }
 
 // wasRechecked reports whether the later run would have seen the finding again.
-func wasRechecked(finding record.Finding, later *record.Result) bool {
+func wasRechecked(finding record.Finding, later *record.Result, renamed bool) bool {
 	family := record.Rule{ID: finding.Rule}.Family() + "/"
 	familyRan := len(later.Checks) == 0
 	for _, check := range later.Checks {
+		if check.Target != finding.Target && !renamed {
+			continue
+		}
 		if check.Rule == finding.Rule && check.Subject == finding.Subject {
 			return check.Status != record.StatusNotReached
 		}
@@ -73,6 +76,8 @@ func wasRechecked(finding record.Finding, later *record.Result) bool {
 	if attacks.has(finding.Rule) && !wasAttacked(later) {
 		return false
 	}
-	untested := finding.Kind == record.KindTool && slices.Contains(toolNames(untestedTools(later)), finding.Subject)
+	untested := finding.Kind == record.KindTool && slices.ContainsFunc(untestedTools(later), func(tool record.ToolCoverage) bool {
+		return tool.Name == finding.Subject && (tool.Target == "" || tool.Target == finding.Target)
+	})
 	return familyRan && !untested && later.Partial == ""
 }

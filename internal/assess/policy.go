@@ -64,7 +64,15 @@ func (p Policy) blockers(result *record.Result) []string {
 func toolNames(tools []record.ToolCoverage) []string {
 	var names []string
 	for _, tool := range tools {
-		names = append(names, tool.Name)
+		names = append(names, ToolName(tool))
 	}
 	return names
+}
+
+// ToolName names a tool, with its target if the result has several.
+func ToolName(tool record.ToolCoverage) string {
+	if tool.Target == "" {
+		return phrase.Clip(tool.Name, 80)
+	}
+	return tool.Target + "/" + phrase.Clip(tool.Name, 80)
 }

@@ -114,6 +114,8 @@ func coverageCaps(result *record.Result) []record.Cap {
 	switch {
 	case result.Coverage == nil || len(untested) == len(result.Coverage.Tools):
 		caps = append(caps, record.Cap{Level: record.L3, Reason: "No tool call was seen to succeed.", Raise: howToReach})
+	case uncalledTarget(result) != "":
+		caps = append(caps, record.Cap{Level: record.L3, Reason: "No tool call to " + uncalledTarget(result) + " was seen to succeed.", Raise: howToReach})
 	case len(untested) > 0:
 		reason := fmt.Sprintf("No call reached %d of the %d tools.", len(untested), len(result.Coverage.Tools))
 		caps = append(caps, record.Cap{Level: record.L4, Reason: reason, Raise: howToReach})
@@ -123,9 +125,24 @@ func coverageCaps(result *record.Result) []record.Cap {
 	return caps
 }
 
+// uncalledTarget keeps one target's calls from vouching for another in a scan of several.
+func uncalledTarget(result *record.Result) string {
+	called := map[string]bool{}
+	for _, tool := range result.Coverage.Tools {
+		called[tool.Target] = called[tool.Target] || tool.Status == record.Reached
+	}
+	for _, tool := range result.Coverage.Tools {
+		if !called[tool.Target] {
+			return tool.Target
+		}
+	}
+	return ""
+}
+
 var attacks = ruleSet{
 	"security/command-injection", "security/argument-injection", "security/code-injection", "security/template-injection",
 	"security/sql-injection", "security/nosql-injection", "security/path-traversal", "security/ssrf", "security/xxe",
+	"security/environment-expansion", "security/unsafe-deserialization",
 }
 
 func wasAttacked(result *record.Result) bool {

@@ -89,7 +89,7 @@ func renderJUnit(result *record.Result, options Options) ([]byte, error) {
 		if assess.Policy(v.Policy) == assess.Strict {
 			test.Failure, test.Skipped = test.Skipped, nil
 		}
-		all.add(v.Target, test)
+		all.add(cmp.Or(tool.Target, v.Target), test)
 	}
 	return marshalXML(all)
 }

@@ -32,20 +32,20 @@ type cell struct {
 
 // groups are the columns, in order. Injection has its own, as passive rules
 // that pass would otherwise hide that no probe arrived.
-var groups = []string{"Protocol", "Poisoning", "Injection", "Leaks", "Auth", "Drift", "Robustness", "Operations", "Quality", "Clients", "Policy", "Other"}
+var groups = []string{"Protocol", "Poisoning", "Injection", "Access", "Leaks", "Drift", "Operations", "Quality", "Policy", "Other"}
 
 var groupOfFamily = map[string]string{
-	"protocol": "Protocol", "leak": "Leaks", "auth": "Auth", "drift": "Drift", "robustness": "Robustness",
-	"ops": "Operations", "quality": "Quality", "compat": "Clients", "policy": "Policy",
+	"protocol": "Protocol", "compat": "Protocol", "security": "Access", "auth": "Access", "leak": "Leaks", "drift": "Drift",
+	"robustness": "Operations", "ops": "Operations", "quality": "Quality", "policy": "Policy",
 }
 
 func groupOf(rule string) string {
 	family := record.Rule{ID: rule}.Family()
 	switch {
-	case assess.IsAttack(rule):
-		return "Injection"
 	case family == "security" && assess.DimensionOf(rule) != "security":
 		return "Poisoning"
+	case assess.IsAttack(rule) || strings.HasSuffix(rule, "-injection"):
+		return "Injection"
 	}
 	return cmp.Or(groupOfFamily[family], "Other")
 }
@@ -97,14 +97,14 @@ func (v *view) Matrix() *matrix {
 	}
 
 	m := &matrix{Columns: slices.DeleteFunc(slices.Clone(groups), func(group string) bool { return !used[group] })}
-	reach := map[string]record.Reach{}
+	reach := map[tool]record.Reach{}
 	if v.Coverage != nil {
 		for _, covered := range v.Coverage.Tools {
-			reach[covered.Name] = covered.Status
+			reach[tool{covered.Target, covered.Name}] = covered.Status
 		}
 	}
 	for about, byGroup := range cells {
-		r := matrixRow{Name: phrase.Clip(about.name, 80), Reach: reach[about.name]}
+		r := matrixRow{Name: phrase.Clip(about.name, 80), Reach: cmp.Or(reach[about], reach[tool{name: about.name}])}
 		if len(targets) > 1 {
 			r.Name = about.target + ": " + r.Name
 		}
@@ -112,6 +112,10 @@ func (v *view) Matrix() *matrix {
 			found, known := byGroup[group]
 			if !known {
 				found = cell{Class: "none", Text: "–"}
+			}
+			// A clean definition says nothing of what the tool returns.
+			if group == "Leaks" && found.Class == "passed" && v.Coverage != nil && r.Reach != record.Reached {
+				found = checkCells[record.StatusNotReached]
 			}
 			r.Cells = append(r.Cells, found)
 		}

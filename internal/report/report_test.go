@@ -167,6 +167,28 @@ func TestTextShowsOneCauseOnceAndEndsWithTheVerdict(t *testing.T) {
 	}
 }
 
+func TestTheMatrixCallsNothingUntestedSafe(t *testing.T) {
+	result := &record.Result{
+		Command: "scan", Coverage: &record.Coverage{Tools: []record.ToolCoverage{{Name: "a", Status: record.NotAllowed}, {Name: "b", Status: record.Reached}}},
+		Findings: []record.Finding{{Rule: "security/tool-poisoning", Kind: record.KindTool, Subject: "b", Severity: record.SeverityHigh}},
+	}
+	for _, name := range []string{"a", "b"} {
+		result.Checks = append(result.Checks, record.Check{Rule: "leak/secret", Kind: record.KindTool, Subject: name, Status: record.StatusPassed})
+	}
+	assess.Apply(result, assess.Options{})
+	table := newView(result, Options{}).Matrix()
+	got := strings.Join(table.Columns, "|")
+	for _, r := range table.Rows {
+		got += "; " + r.Name
+		for _, c := range r.Cells {
+			got += "|" + c.Text
+		}
+	}
+	if want := "Poisoning|Injection|Leaks; b|high|–|✓; a|–|–|not tested"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
 func expectValid(t *testing.T, schemaPath, content string) {
 	t.Helper()
 	compiler := jsonschema.NewCompiler()

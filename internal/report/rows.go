@@ -47,7 +47,7 @@ func (v *view) Reached() string {
 // Untested groups the tools that no call reached, by reason.
 func (v *view) Untested() (rows []row) {
 	for _, tool := range assess.Strict.Untested(v.Result) {
-		rows = addRow(rows, spaced(tool.Status), phrase.Clip(tool.Name, 80), tool.Reason)
+		rows = addRow(rows, spaced(tool.Status), assess.ToolName(tool), tool.Reason)
 	}
 	return rows
 }

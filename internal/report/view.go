@@ -46,6 +46,9 @@ func newView(result *record.Result, options Options) *view {
 	for _, finding := range v.Findings {
 		targets[finding.Target] = true
 	}
+	for _, check := range v.Checks {
+		targets[check.Target] = true
+	}
 	for i, grouped := range assess.Causes(v.Findings) {
 		c := cause{
 			Cause: grouped, Title: ruleOf(grouped.Finding).Title, Anchor: "cause-" + strconv.Itoa(i+1),
