@@ -14,6 +14,7 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/codec"
+	"github.com/mcpvigil/mcpvigil/internal/spool"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -53,10 +54,10 @@ func writeFormats(t *testing.T, out string) {
 	store, batch := openNew(t), fixtureBatch()
 	must(store.Append(batch))
 	must(store.Waive(batch.Findings[0].ID, fixtureWaiver()))
-	spool := must(CreateSpool(store.dir, 0))
+	writer := must(spool.NewWriter(spool.Folder(store.dir), 1<<20))
 	check(t, errors.Join(
 		store.SaveScan(record.Scan{ID: "scan", Target: "billing", Status: record.ScanDone, Result: &record.Result{Command: "scan"}}),
-		store.Audit(record.AuditEntry{Action: "waive"}), spool.Append(batch), spool.Close(),
+		store.Audit(record.AuditEntry{Action: "waive"}), writer.Append(batch), writer.Close(),
 		writeFile(filepath.Join(out, "backup.tar.gz"), func(file *os.File) error { return store.Backup(file) }),
 		store.Close(), compact(store.dir),
 	))
@@ -79,8 +80,8 @@ func TestEveryStoredFormatStillOpens(t *testing.T) {
 		check(t, os.CopyFS(copied, os.DirFS(fixture)))
 		check(t, restore(restored, bytes.NewReader(readFile(fixture, "backup.tar.gz"))))
 		batches := []record.Batch{must(codec.DecodeBatch(readFile(fixture, "batch")))}
-		check(t, DrainSpools(copied, func(spooled []record.Batch) error {
-			batches = append(batches, spooled...)
+		check(t, spool.Drain(spool.Folder(copied), func(spooled []spool.Entry) error {
+			batches = append(batches, spool.Batches(spooled)...)
 			return nil
 		}))
 		if diff := cmp.Diff([]record.Batch{fixtureBatch(), fixtureBatch()}, batches); diff != "" {

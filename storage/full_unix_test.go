@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/mcpvigil/mcpvigil/configs"
-	"github.com/mcpvigil/mcpvigil/record"
+	"github.com/mcpvigil/mcpvigil/internal/spool"
 )
 
 func init() { childRoles["full"] = fillDisk }
@@ -35,7 +35,7 @@ func wantFull(err error) {
 func fillDisk(args []string) {
 	options := Options{Dir: args[0], Logger: quiet}
 	store := must(Open(options))
-	spool := must(CreateSpool(args[0], 0))
+	writer := must(spool.NewWriter(spool.Folder(args[0]), 64<<20))
 	must(store.Append(victimBatch(1)))
 	for i, room := range []uint64{0, 8 << 10, 20 << 10, 30 << 10, 40 << 10} {
 		batch := victimBatch(i + 2)
@@ -43,7 +43,7 @@ func fillDisk(args []string) {
 		_, err := store.Append(batch)
 		wantFull(err)
 		wantFull(store.Backup(io.Discard))
-		wantFull(spool.Append(calls(100, 100, 1000)))
+		wantFull(writer.Append(calls(100, 100, 1000)))
 		must(0, store.Close())
 		wantFull(compact(args[0]))
 		store = must(Open(options))
@@ -52,7 +52,7 @@ func fillDisk(args []string) {
 		wantFull(err)
 		lift()
 		must(store.Append(batch))
-		must(0, spool.Append(batch))
+		must(0, writer.Append(batch))
 	}
 }
 
@@ -68,11 +68,11 @@ func TestAFullDiskLosesNothingThatWasStored(t *testing.T) {
 		t.Errorf("it has exchanges %d to %d, and %d sightings", first, last, count)
 	}
 	spooled := 0
-	check(t, DrainSpools(dir, func(batches []record.Batch) error {
+	check(t, spool.Drain(spool.Folder(dir), func(batches []spool.Entry) error {
 		spooled += len(batches)
 		return nil
 	}))
-	if leftovers := append(glob(dir, "*.db.*"), glob(dir, scratchPrefix+"*")...); spooled != 5 || len(leftovers) > 0 || must(InspectSpools(dir)).Damaged > 0 {
-		t.Errorf("%d batches were spooled; left over: %v, %+v", spooled, leftovers, must(InspectSpools(dir)))
+	if leftovers := append(glob(dir, "*.db.*"), glob(dir, scratchPrefix+"*")...); spooled != 5 || len(leftovers) > 0 || must(spool.Inspect(spool.Folder(dir))).Damaged > 0 {
+		t.Errorf("%d batches were spooled; left over: %v, %+v", spooled, leftovers, must(spool.Inspect(spool.Folder(dir))))
 	}
 }

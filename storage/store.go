@@ -1,6 +1,5 @@
 // Package storage keeps mcpvigil's recording, findings and scans in a data
-// folder. One process at a time opens the Store; any number can write to a
-// Spool, which that process drains.
+// folder. One process at a time opens the Store.
 package storage
 
 import (

@@ -31,6 +31,7 @@ var parts = []part{
 	{"streams", true, (*bench).streams},
 	{"sizes", true, (*bench).sizes},
 	{"wrap", true, (*bench).wrap},
+	{"fleet", true, (*bench).fleet},
 	{"soak", false, (*bench).soak},
 }
 

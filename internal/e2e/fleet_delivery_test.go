@@ -58,6 +58,8 @@ func TestFleetOutlivesTheLeaderOfACluster(t *testing.T) {
 	brokers[slices.IndexFunc(brokers, func(b *product.Broker) bool { return b.Name == stream.CachedInfo().Cluster.Leader })].Kill()
 	load.goOn()
 	load.mustBeStoredOnce(collector, replicas...)
+	replicas[0].offersEcho(t)
+	replicas[1].awaitBaseline(firstWording)
 }
 
 // noise is words that hardly compress.

@@ -19,6 +19,7 @@ import (
 	"github.com/mcpvigil/mcpvigil/internal/codec"
 	"github.com/mcpvigil/mcpvigil/internal/datadir"
 	"github.com/mcpvigil/mcpvigil/internal/mcptest/product"
+	"github.com/mcpvigil/mcpvigil/internal/spool"
 	"github.com/mcpvigil/mcpvigil/record"
 	"github.com/mcpvigil/mcpvigil/storage"
 )
@@ -66,7 +67,7 @@ func TestACommitThatFailsIsNotAcknowledged(t *testing.T) {
 	}})
 	replica := join(t, configs.Fleet{NATS: broker.URL, Role: configs.RoleReplica, Name: "pod"}, Options{Forwarded: func(record.Batch) { forwarded.Add(1) }})
 	check(t, replica.Commit(record.Batch{Exchanges: []*record.Exchange{{Target: "a"}, {Target: "b"}}}))
-	wrapper, err := storage.CreateSpool(replica.Dir, 0)
+	wrapper, err := spool.NewWriter(spool.Folder(replica.Dir), 1<<20)
 	check(t, err)
 	check(t, errors.Join(wrapper.Append(record.Batch{Writer: "wrapper", Sequence: 1, Exchanges: []*record.Exchange{{Target: "c"}}}), wrapper.Close()))
 

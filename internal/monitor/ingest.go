@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/mcpvigil/mcpvigil/internal/pipeline"
+	"github.com/mcpvigil/mcpvigil/internal/spool"
 	"github.com/mcpvigil/mcpvigil/record"
 	"github.com/mcpvigil/mcpvigil/storage"
 )
@@ -34,8 +35,8 @@ func (m *Monitor) drainSpools() error {
 	}
 	m.draining.Lock()
 	defer m.draining.Unlock()
-	return storage.DrainSpools(m.dir, func(batches []record.Batch) error {
-		commit, err := m.append(batches...)
+	return spool.Drain(spool.Folder(m.dir), func(entries []spool.Entry) error {
+		commit, err := m.append(spool.Batches(entries)...)
 		if m.live != nil {
 			for _, batch := range commit.Stored {
 				m.countSpooled(batch)

@@ -8,15 +8,15 @@ import (
 	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/datadir"
 	"github.com/mcpvigil/mcpvigil/internal/pipeline"
+	"github.com/mcpvigil/mcpvigil/internal/spool"
 	"github.com/mcpvigil/mcpvigil/record"
-	"github.com/mcpvigil/mcpvigil/storage"
 )
 
 // Recorder is a wrapper's monitor. It analyses in its own process and writes
 // to a spool, so any number of them can share a data folder.
 type Recorder struct {
 	pipeline *pipeline.Pipeline
-	spool    *storage.Spool
+	spool    *spool.Writer
 }
 
 // NewRecorder starts a recorder for the targets of the config.
@@ -25,15 +25,16 @@ func NewRecorder(dir string, config configs.Config, logger *slog.Logger) (*Recor
 	if err != nil {
 		return nil, err
 	}
-	spool, err := storage.CreateSpool(dir, config.Recording.SpoolSize)
+	writer, err := spool.NewWriter(spool.Folder(dir), int64(config.Recording.SpoolSize))
 	if err != nil {
 		return nil, err
 	}
-	started, err := pipeline.New(pipeline.Options{Config: config, DataDir: dir, Key: key, Commit: spool.Append, Logger: logger})
+	commit := func(batch record.Batch) error { return writer.Append(batch) }
+	started, err := pipeline.New(pipeline.Options{Config: config, DataDir: dir, Key: key, Commit: commit, Logger: logger})
 	if err != nil {
-		return nil, errors.Join(err, spool.Close())
+		return nil, errors.Join(err, writer.Close())
 	}
-	return &Recorder{started, spool}, nil
+	return &Recorder{started, writer}, nil
 }
 
 // Observe takes an exchange from the relay. It never blocks.

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/mcpvigil/mcpvigil/analyzers"
+	"github.com/mcpvigil/mcpvigil/internal/spool"
 	"github.com/mcpvigil/mcpvigil/record"
-	"github.com/mcpvigil/mcpvigil/storage"
 )
 
 const (
@@ -112,7 +112,7 @@ func (w *writer) commit() {
 // salvage gives up a failed batch's exchanges, and keeps the rest for the next try.
 func (w *writer) salvage(batch record.Batch, cause error) {
 	reason := reasonStoreError
-	if errors.Is(cause, storage.ErrSpoolFull) {
+	if errors.Is(cause, spool.ErrFull) {
 		reason = reasonSpoolFull
 	}
 	for target, count := range CountWhole(batch.Exchanges) {

@@ -10,10 +10,12 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/mcpvigil/mcpvigil/internal/codec"
+	"github.com/mcpvigil/mcpvigil/record"
 )
 
 // Drain hands store what each segment holds, oldest first. It stops at store's
-// first error, but not at a file that it cannot read.
+// first error, but not at a file that it cannot read. It trims what store has
+// accepted, so after a crash a batch may come again.
 func Drain(dir string, store func([]Entry) error) error {
 	if files, err := list(dir); err != nil || len(files) == 0 {
 		return err
@@ -42,6 +44,15 @@ func Drain(dir string, store func([]Entry) error) error {
 		return err
 	}
 	return errors.Join(faults...)
+}
+
+// Batches returns the batches of entries.
+func Batches(entries []Entry) []record.Batch {
+	batches := make([]record.Batch, len(entries))
+	for i, entry := range entries {
+		batches[i] = entry.Batch
+	}
+	return batches
 }
 
 // group gathers small segments, so that many writers share one commit.
@@ -104,7 +115,7 @@ func (d drained) trim() error {
 	return errors.Join(err, file.Close())
 }
 
-// Stats is storage.SpoolStats.
+// Stats describes a folder. Damaged files were set aside, and Newer ones wait for a later release.
 type Stats struct {
 	Files   int
 	Bytes   int64

@@ -20,7 +20,7 @@ import (
 const segmentSize = 1 << 20
 
 // ErrFull means that a batch does not fit.
-var ErrFull = errors.New("the spool is full; start `mcpvigil serve`, or run `mcpvigil findings`, to drain it")
+var ErrFull = errors.New("the spool is full; start `mcpvigil serve` or run `mcpvigil findings` to drain it, or in a fleet see to the broker")
 
 // Writer appends to segments of its own. It is safe for concurrent use.
 type Writer struct {
@@ -38,6 +38,7 @@ type Writer struct {
 }
 
 // NewWriter makes sure that dir can be written to. Segments come with the first batch.
+// The writer keeps within limit bytes, and the whole folder within four times that.
 func NewWriter(dir string, limit int64) (*Writer, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
@@ -49,7 +50,8 @@ func NewWriter(dir string, limit int64) (*Writer, error) {
 	return &Writer{dir: dir, limit: limit, finished: map[string]int64{}}, probe.Close()
 }
 
-// Append writes all the batches or none.
+// Append writes all the batches or none. The last sixteenth of the spool is kept
+// for those without exchanges, so that findings and gaps still fit after ErrFull.
 func (w *Writer) Append(batches ...record.Batch) error {
 	var frame []byte
 	hasExchanges := false
