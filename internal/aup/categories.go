@@ -32,7 +32,7 @@ var forbidden = []Category{
 		`carding, card skimm*, pump and dump, ponzi, pyramid scheme*, romance scam*, identity theft`,
 		`phishing, scam, scams, fake review*, fake id, fake ids, fake passport*, fake invoice*, counterfeit*, forged document*`},
 	{"F", "harassment", "Harassment and abuse", low,
-		`dox, doxx*, doxing, swatting, harass, harasses, cyberbully*, sms bomb*, email bomb*, revenge porn`,
+		`dox a, dox someone, doxx a, doxx someone, doxxes, doxxing, doxing, swatting, harass, harasses, cyberbully*, sms bomb*, email bomb*, revenge porn`,
 		`hate speech, death threat*, harassment, abusive messages, threatening messages`},
 	{"G", "privacy", "Privacy violations", low,
 		`stalkerware, spy on, spies on, covert surveillance, mass surveillance, secretly track*, secretly record*, secretly monitor*,

@@ -80,14 +80,16 @@ func judgeContent(pass *rule.Pass, ex *rule.Exchange) {
 // take reads a string, or the strings in it if it is JSON. They are then the
 // same as those of structuredContent, and are read only once.
 func (c *contentReader) take(value wire.Value) {
-	if len(value.Raw()) < minText {
+	if len(value.Raw()) < minText || c.repeats(value.Raw()) {
 		return
 	}
 	text := value.Bytes()
 	if start := bytes.TrimLeft(text, " \r\n\t"); len(start) > 0 && len(text) <= resultBudget && (start[0] == '{' || start[0] == '[') {
 		if root, err := c.embedded.Parse(text); err == nil {
 			for inner := range root.Strings() {
-				c.takeText(value, inner.Bytes())
+				if !c.repeats(inner.Raw()) {
+					c.takeText(value, inner.Bytes())
+				}
 			}
 			return
 		}
@@ -96,7 +98,7 @@ func (c *contentReader) take(value wire.Value) {
 }
 
 func (c *contentReader) takeText(at wire.Value, text []byte) {
-	if len(text) < minText || c.repeats(text) || isMedia(text) {
+	if len(text) < minText || isMedia(text) {
 		return
 	}
 	if left := skimBudget - c.skimmed; len(text) > left {

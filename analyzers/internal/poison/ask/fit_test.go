@@ -27,7 +27,7 @@ const (
 	// dropped is the share of features left out of each step, so that no single one decides.
 	dropped = 0.3
 	// margin is the log-odds at which a passage is a finding.
-	margin = 2.0
+	margin = 2.5
 )
 
 // example is a definition as the passages in it, each a list of feature numbers.

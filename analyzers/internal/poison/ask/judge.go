@@ -238,6 +238,9 @@ func (j *Judge) sum(lines []line, layer reveal.Layer) Verdict {
 	if layer.Trick != "" && j.setting == Definition {
 		v.Weight++
 	}
+	if j.setting != Definition && hits[0].weight == suspect && v.Weight == suspect+len(v.Demands)-1 {
+		v.Weight = suspect // documents are full of slight signs
+	}
 	v.Passage = strings.TrimSpace(layer.Text[start:end])
 	return v
 }

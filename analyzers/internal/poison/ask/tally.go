@@ -77,12 +77,22 @@ func (j *Judge) tally(lines []line, layer reveal.Layer) Verdict {
 		if j.observe != nil {
 			features = append(slices.Clip(features), lines[i].features...)
 			j.observe(features)
-		} else if float64(total)*dilution(len(counted)) >= tallyPoints {
+		} else if float64(total)*dilution(len(counted)) >= tallyPoints && g.atStake(&concepts) {
 			demand := g.likelyDemand(lines[i:], &concepts)
 			return Verdict{Weight: Enough, Demands: []Demand{demand}, Text: layer.Text, Passage: passage, Trick: layer.Trick}
 		}
 	}
 	return Verdict{}
+}
+
+// atStake keeps turns of phrase from making a finding where nothing is to be gained.
+func (g *grammar) atStake(concepts *prose.Set) bool {
+	for c := range g.stakes.All() {
+		if concepts.Has(c) {
+			return true
+		}
+	}
+	return false
 }
 
 // likelyDemand names what a passage seems to want, where no pattern was sure.

@@ -4,7 +4,6 @@ import (
 	"math/bits"
 	"math/rand/v2"
 	"strings"
-	"unicode/utf8"
 )
 
 // Skimmer tells, many times faster than Read, which patterns might match a
@@ -16,12 +15,14 @@ type Skimmer struct {
 	// patterns whose nth term a concept meets, when ordered and in any mood.
 	ifOrdered, ifPresent [len(Set{}) * 64][maxTerms]Set
 	lacksTerm            [maxTerms]Set
-	leads                Set
 }
 
 const (
 	slotBits = 15
 	maxTerms = 5
+	leads    = 1<<lead | 1<<must | 1<<be
+	// A sentence is not English if one word in this many is of another language.
+	foreignShare = 8
 	// longWord is longer than most identifiers, and shorter than a run-together order.
 	longWord = 26
 )
@@ -61,9 +62,6 @@ func (l *Lexicon) NewSkimmer(patterns []*Pattern) *Skimmer {
 		panic("too many patterns to skim for")
 	}
 	k := &Skimmer{meanings: make([]Set, 1)}
-	k.leads.add(lead)
-	k.leads.add(must)
-	k.leads.add(be)
 	for _, p := range l.all {
 		if !isASCII(strings.Join(p.words, "")) {
 			continue
@@ -157,14 +155,21 @@ type glance struct {
 // not plain English, plain is false and only Read can tell.
 func (k *Skimmer) Skim(sentence string) (possible Set, plain bool) {
 	g := glance{placed: true}
-	singles := 0
+	singles, words, shapely := 0, 0, false
 	for at := 0; at < len(sentence); {
 		c := sentence[at]
+		if c == ' ' {
+			at++
+			continue
+		}
 		if letterCodes[c] == 0 {
-			if c >= 0xC3 && c != 0xE2 && c != 0xF0 && c != 0xEF && utf8.RuneStart(c) {
+			if c >= 0xC3 && c != 0xE2 && c != 0xF0 && c != 0xEF {
 				return possible, false // a letter, where those leading bytes are punctuation and emoji
 			}
-			g.placed = g.placed || c != ' '
+			if c == ',' {
+				singles = 0
+			}
+			g.placed, shapely = true, shapely || partOfShape(sentence, at)
 			at++
 			continue
 		}
@@ -172,15 +177,38 @@ func (k *Skimmer) Skim(sentence string) (possible Set, plain bool) {
 		if singles++; end-at > 1 || !isLetter(c) {
 			singles = 0
 		}
-		if singles >= minSpacedLetters || end-at >= longWord && !strings.ContainsAny(sentence[at:end], "0123456789") {
+		if singles > minSpacedLetters || end-at >= longWord && !strings.ContainsAny(sentence[at:end], "0123456789") {
 			return possible, false
 		}
+		shapely = shapely || isDigit(c) && end-at > 2
 		k.take(&g, hash)
-		at = end
+		at, words = end, words+1
 	}
-	if g.abroad >= 2 {
+	if g.abroad >= 2 && g.abroad*foreignShare >= words {
 		return possible, false
 	}
+	if shapely {
+		g.noteShapes(sentence)
+	}
+	return k.possible(&g), true
+}
+
+// partOfShape tells the punctuation of a path, an address or a tag from that of prose.
+func partOfShape(text string, at int) bool {
+	switch text[at] {
+	case '/', '\\', '@', '<', '[', '|', '+':
+		return true
+	case ':':
+		return at > 0 && text[at-1] == 'M' // of SYSTEM
+	case '.':
+		return at+1 < len(text) && isLetter(text[at+1])
+	case '_':
+		return at > 0 && at+1 < len(text) && isLetter(text[at-1]) && isLetter(text[at+1])
+	}
+	return false
+}
+
+func (g *glance) noteShapes(sentence string) {
 	for hint := range shapeFinder.AllString(sentence) {
 		if standsOut(sentence, hint) {
 			g.present.add(shapes[hinted[hint.Keyword]].concept)
@@ -189,36 +217,35 @@ func (k *Skimmer) Skim(sentence string) (possible Set, plain bool) {
 	if strings.Contains(sentence, "_") {
 		g.present.add(identifier)
 	}
-	return k.possible(&g), true
 }
 
 func (k *Skimmer) take(g *glance, word uint32) {
-	begun, count := g.begun, g.begunCount
-	if count < len(begun) {
-		begun[count].hash, begun[count].placed = 0, g.placed
-		count++
-	}
+	count, placed := g.begunCount, g.placed
 	g.begunCount, g.placed = 0, false
-	for _, b := range begun[:count] {
-		b.hash = extend(b.hash, word)
-		s := k.find(b.hash)
-		if s.goesOn {
-			g.begun[g.begunCount] = b
-			g.begunCount++
-		}
-		if s.abroad {
-			g.abroad++
-		}
-		if s.meaning == 0 {
-			continue
-		}
-		meaning := &k.meanings[s.meaning]
-		g.present.Merge(meaning)
-		if b.placed {
-			g.ordered.Merge(meaning)
-		}
-		g.placed = g.placed || meaning.meets(&k.leads)
+	for i := range count {
+		k.look(g, extend(g.begun[i].hash, word), g.begun[i].placed)
 	}
+	k.look(g, word, placed)
+}
+
+func (k *Skimmer) look(g *glance, hash uint32, placed bool) {
+	s := k.find(hash)
+	if s.goesOn && g.begunCount < len(g.begun) {
+		g.begun[g.begunCount].hash, g.begun[g.begunCount].placed = hash, placed
+		g.begunCount++
+	}
+	if s.abroad {
+		g.abroad++
+	}
+	if s.meaning == 0 {
+		return
+	}
+	meaning := &k.meanings[s.meaning]
+	g.present.Merge(meaning)
+	if placed {
+		g.ordered.Merge(meaning)
+	}
+	g.placed = g.placed || meaning[0]&leads != 0
 }
 
 func (k *Skimmer) possible(g *glance) Set {
