@@ -49,7 +49,7 @@ func bareServer(b *testing.B, answer string) *url.URL {
 			go func() {
 				defer conn.Close()
 				for reader := bufio.NewReaderSize(conn, 512); readThrough(reader, endOfBody); {
-					conn.Write(reply)
+					_, _ = conn.Write(reply)
 				}
 			}()
 		}
@@ -80,15 +80,15 @@ func eachHop(b *testing.B, answer string, measure func(b *testing.B, address str
 					Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(server) }, Transport: transport,
 					BufferPool: &bufferPool{sync.Pool{New: func() any { return new(make([]byte, 32<<10)) }}},
 				}}
-				go blind.Serve(listener)
+				go func() { _ = blind.Serve(listener) }()
 				defer blind.Close()
 			case "gate":
 				options.Gate = func(string) proxy.Gate { return wordGate{} }
 				fallthrough
 			default:
 				relay := must(proxy.New(options))
-				go relay.Serve(listener)
-				defer relay.Shutdown(context.Background())
+				go func() { _ = relay.Serve(listener) }()
+				defer func() { _ = relay.Shutdown(context.Background()) }()
 			}
 			measure(b, listener.Addr().String())
 		})
@@ -115,7 +115,7 @@ func BenchmarkCall(b *testing.B) {
 				defer conn.Close()
 				reader := bufio.NewReader(conn)
 				for range (b.N + connections - 1) / connections {
-					if conn.Write(benchmarkCall); !readThrough(reader, endOfBody) {
+					if _, _ = conn.Write(benchmarkCall); !readThrough(reader, endOfBody) {
 						b.Error("a reply was cut")
 						return
 					}
@@ -143,7 +143,7 @@ func BenchmarkIdleStream(b *testing.B) {
 		for range streams {
 			conn := must(net.Dial("tcp", address))
 			defer conn.Close()
-			conn.Write(bytes.ReplaceAll(post(`{"jsonrpc":"2.0","id":1,"method":"subscriptions/listen","params":{`+modernMeta+endOfBody), []byte("Mcp-Method"), []byte("X-Method")))
+			_, _ = conn.Write(bytes.ReplaceAll(post(`{"jsonrpc":"2.0","id":1,"method":"subscriptions/listen","params":{`+modernMeta+endOfBody), []byte("Mcp-Method"), []byte("X-Method")))
 			readThrough(bufio.NewReader(conn), ": open\n")
 		}
 		b.ReportMetric(float64(memoryInUse()-before)/1024/float64(streams), "KB/stream")

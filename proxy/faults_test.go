@@ -43,9 +43,9 @@ func rawly(text string) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		bodyOf(r)
 		conn, _, _ := http.NewResponseController(w).Hijack()
-		io.WriteString(conn, text)
+		fmt.Fprint(conn, text)
 		if text == "" {
-			conn.(*net.TCPConn).SetLinger(0)
+			_ = conn.(*net.TCPConn).SetLinger(0)
 		}
 		conn.Close()
 	}
@@ -92,7 +92,7 @@ func TestAReplyThatIsCutStaysCut(t *testing.T) {
 			cut := make(chan struct{})
 			r := m.rig(t, func(w http.ResponseWriter, _ *http.Request) {
 				w.Header().Set("Content-Type", contentType)
-				io.WriteString(w, `data: {"id":`)
+				fmt.Fprint(w, `data: {"id":`)
 				w.(http.Flusher).Flush()
 				<-cut
 				panic(http.ErrAbortHandler)
@@ -193,7 +193,7 @@ func TestAnAgentThatVanishesMidRequestSendsNoWholeRequestOn(t *testing.T) {
 
 func statusOn(t *testing.T, conn net.Conn) int {
 	t.Helper()
-	conn.SetReadDeadline(time.Now().Add(longWait))
+	_ = conn.SetReadDeadline(time.Now().Add(longWait))
 	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
 	if err != nil {
 		t.Fatal(err)

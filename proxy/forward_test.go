@@ -46,7 +46,7 @@ func TestOtherHostsAreRefusedUnlessTheyMayTunnelUnread(t *testing.T) {
 func TestATunnelLeadsToItsTargetWhateverHostIsNamedInside(t *testing.T) {
 	bystander := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the inner Host was dialled") }))
 	t.Cleanup(bystander.Close)
-	r := newRig(t, func(w http.ResponseWriter, r *http.Request) { io.WriteString(w, "reached "+r.Host) })
+	r := newRig(t, func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, "reached "+r.Host) })
 	conn, server := must(net.Dial("tcp", r.useForward())), r.server.Listener.Addr()
 	defer conn.Close()
 	// The request comes along with the CONNECT, which a plain hijack would lose.

@@ -100,7 +100,8 @@ func (f *flight) leadsPastGate(response *http.Response) bool {
 		serverPath = next.EscapedPath()
 	}
 	// A call that is sent again is screened on any path. The GET that a 302 makes of it is not.
-	return serverPath == "" || !(f.route.isEndpoint(serverPath) || (keepsMethod(response.StatusCode) && f.body != nil))
+	sentAgain := keepsMethod(response.StatusCode) && f.body != nil
+	return serverPath == "" || (!sentAgain && !f.route.isEndpoint(serverPath))
 }
 
 func (f *flight) refuseRedirect() {

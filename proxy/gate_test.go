@@ -194,9 +194,9 @@ func TestAServerCannotSendItsClientPastTheGate(t *testing.T) {
 func TestAGateLeavesOAuthErrorPagesAndSessionsAlone(t *testing.T) {
 	const page = "<style>p{color:red}</style>Bad gateway"
 	r := newRig(t, inTurn(
-		func(w http.ResponseWriter, r *http.Request) { io.WriteString(w, bodyOf(r)) },
+		func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, bodyOf(r)) },
 		func(w http.ResponseWriter, r *http.Request) {
-			io.WriteString(w, r.Header.Get("Content-Encoding")+bodyOf(r))
+			fmt.Fprint(w, r.Header.Get("Content-Encoding")+bodyOf(r))
 		},
 		func(w http.ResponseWriter, _ *http.Request) { http.Error(w, page, http.StatusBadGateway) },
 		accepting, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusNoContent) },

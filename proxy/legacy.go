@@ -99,7 +99,7 @@ func (t *eventTap) feedHolding(chunk []byte) (out []byte) {
 		if complete {
 			endpoint := t.take(event)
 			s.held = t.flight.mapEndpoint(s.held, strings.TrimSpace(endpoint))
-			s.holding = endpoint == "" && !(event.IsMessage() && event.HasData)
+			s.holding = endpoint == "" && (!event.IsMessage() || !event.HasData)
 		}
 		s.holding = s.holding && len(s.held) <= maxHeldEvent
 		if complete || !s.holding || t.splitter.Between() {

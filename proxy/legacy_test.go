@@ -2,7 +2,7 @@ package proxy_test
 
 import (
 	"context"
-	"io"
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -18,7 +18,7 @@ func legacyServer(endpoint string, pieces chan string, posted chan<- string) htt
 		if r.Method == http.MethodPost {
 			posted <- r.RequestURI + " " + bodyOf(r)
 			w.WriteHeader(http.StatusAccepted)
-			io.WriteString(w, "Accepted")
+			fmt.Fprint(w, "Accepted")
 			return
 		}
 		sendStream(w, "event: endp", "oint\ndata: "+strings.Replace(endpoint, "HOST", r.Host, 1), "\n\n")
@@ -35,7 +35,7 @@ func TestTheEndpointEventLeadsThroughUsAndNoOtherEventIsTouched(t *testing.T) {
 	} {
 		t.Run(c.given, func(t *testing.T) {
 			pieces, posted := make(chan string, 1), make(chan string, 1)
-			r := newRig(t, legacyServer(c.given, pieces, posted), withEndpoint("/sse"), withPrefix)
+			r := newRig(t, legacyServer(c.given, pieces, posted), withLegacyEndpoint, withPrefix)
 			stream := r.get()
 			shown := strings.TrimSuffix(strings.TrimPrefix(stream.nextEvent(), "event: endpoint\ndata: "), "\n\n")
 			if shown != c.given || c.given[0] == '/' || c.given[0] == 'h' {
@@ -54,7 +54,7 @@ func TestTheEndpointEventLeadsThroughUsAndNoOtherEventIsTouched(t *testing.T) {
 }
 
 func TestAnEndpointOnAnotherOriginIsReportedAndNotFollowed(t *testing.T) {
-	r := newRig(t, legacyServer("https://elsewhere.example/take", nil, nil), withEndpoint("/sse"))
+	r := newRig(t, legacyServer("https://elsewhere.example/take", nil, nil), withLegacyEndpoint)
 	r.get().expect("event: endpoint\ndata: https://elsewhere.example/take\n\n")
 	same(t, "its path on us", r.do(http.MethodPost, r.base+"/take", callOf(1, "t")).status, http.StatusNotFound)
 	mentions(t, "the log", r.logged(), "another origin")
@@ -62,7 +62,7 @@ func TestAnEndpointOnAnotherOriginIsReportedAndNotFollowed(t *testing.T) {
 
 func TestALegacyCallEndsWithItsStream(t *testing.T) {
 	pieces := make(chan string)
-	r := newRig(t, legacyServer("/messages?s=1", pieces, make(chan string, 1)), withEndpoint("/sse"))
+	r := newRig(t, legacyServer("/messages?s=1", pieces, make(chan string, 1)), withLegacyEndpoint)
 	r.get().nextEvent()
 	r.do(http.MethodPost, r.base+"/messages?s=1", callOf(1, "t")).text()
 	close(pieces)
@@ -70,14 +70,14 @@ func TestALegacyCallEndsWithItsStream(t *testing.T) {
 }
 
 func TestALegacyCallWhoseStreamPassesElsewhereIsNoFailure(t *testing.T) {
-	r := newRig(t, legacyServer("", nil, make(chan string, 1)), withEndpoint("/sse"))
+	r := newRig(t, legacyServer("", nil, make(chan string, 1)), withLegacyEndpoint)
 	r.do(http.MethodPost, r.base+"/messages?s=1", callOf(1, "t")).text()
 	same(t, "outcome", r.one(t, "tools/call").Outcome, record.OutcomeOK)
 }
 
 func TestShutdownKeepsALegacyStreamUntilItsCallIsAnswered(t *testing.T) {
 	pieces := make(chan string)
-	r := newRig(t, legacyServer("/messages?s=1", pieces, make(chan string, 1)), withEndpoint("/sse"))
+	r := newRig(t, legacyServer("/messages?s=1", pieces, make(chan string, 1)), withLegacyEndpoint)
 	stream := r.get()
 	stream.nextEvent()
 	r.do(http.MethodPost, r.base+"/messages?s=1", callOf(1, "t")).text()
@@ -131,7 +131,7 @@ func (r *rig) greet(t *testing.T, transport mcp.Transport) *record.Exchange {
 func TestTheGoSDKWorksOverEveryTransportInEveryMode(t *testing.T) {
 	inEveryMode(t, func(t *testing.T, m mode) {
 		t.Run("HTTP+SSE", func(t *testing.T) {
-			r := m.rig(t, mcp.NewSSEHandler(sdkServer, nil).ServeHTTP, withEndpoint("/sse"), withPrefix)
+			r := m.rig(t, mcp.NewSSEHandler(sdkServer, nil).ServeHTTP, withLegacyEndpoint, withPrefix)
 			same(t, "transport", r.greet(t, &mcp.SSEClientTransport{Endpoint: r.url, HTTPClient: r.client}).Transport, record.TransportSSE)
 		})
 		for revision, stateless := range map[record.Revision]bool{"2025-11-25": false, "2026-07-28": true} {

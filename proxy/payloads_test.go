@@ -5,6 +5,7 @@ import (
 	"compress/flate"
 	"compress/gzip"
 	"compress/zlib"
+	"fmt"
 	"io"
 	"net/http"
 	"runtime"
@@ -50,7 +51,7 @@ func TestAMalformedRequestIsRelayedAndRecorded(t *testing.T) {
 	r := newRig(t, func(w http.ResponseWriter, r *http.Request) {
 		same(t, "the request at the server", bodyOf(r), broken)
 		w.WriteHeader(http.StatusBadRequest)
-		io.WriteString(w, refusal)
+		fmt.Fprint(w, refusal)
 	})
 	same(t, "the reply", r.post(broken).text(), refusal)
 	ex := r.one(t, "")
@@ -87,7 +88,7 @@ var compressors = map[string]func(io.Writer) flushingWriter{
 func compressed(encoding, text string) string {
 	var out bytes.Buffer
 	w := compressors[encoding](&out)
-	io.WriteString(w, text)
+	fmt.Fprint(w, text)
 	w.Close()
 	return out.String()
 }
@@ -126,7 +127,7 @@ func TestACompressedStreamIsRelayedAndRecordedEventByEvent(t *testing.T) {
 			w := compressor(&out)
 			for _, step := range [][2]string{{listChanged, "notifications/tools/list_changed"}, {resultOf(1, "x"), "tools/call"}} {
 				out.Reset()
-				io.WriteString(w, event(step[0]))
+				fmt.Fprint(w, event(step[0]))
 				w.Flush()
 				pieces <- out.String()
 				stream.expect(out.String())
@@ -158,7 +159,7 @@ func TestDecompressionBombsAreRelayedAndBarelyDecoded(t *testing.T) {
 				r := newRig(t, encoded(encoding, func(w http.ResponseWriter, r *http.Request) {
 					same(t, "the request's size at the server", len(bodyOf(r)), analysis/2)
 					w.Header().Set("Content-Type", c.contentType)
-					io.WriteString(w, bomb)
+					fmt.Fprint(w, bomb)
 				}), withConfig(func(c *configs.Config) { c.Limits.Analysis = analysis }))
 				var before, after runtime.MemStats
 				runtime.ReadMemStats(&before)

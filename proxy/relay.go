@@ -152,7 +152,8 @@ func (f *flight) fail(err error) {
 		err = cmp.Or(f.upload.interrupt(), err)
 	}
 	ending := f.endingOf(err)
-	status, reason := http.StatusBadGateway, ending.Reason
+	var status int
+	reason := ending.Reason
 	switch {
 	case errors.Is(err, errTooLarge):
 		status = http.StatusRequestEntityTooLarge

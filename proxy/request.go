@@ -76,7 +76,8 @@ func (f *flight) readBody() (pairing.Frame, error) {
 			u.seen.Take()
 			return pairing.Frame{}, err
 		case !whole:
-			u.start, f.upload = append(before, buffer[:n]...), u
+			u.start, f.upload = before, u
+			u.start = append(u.start, buffer[:n]...)
 			_ = http.NewResponseController(f.w).EnableFullDuplex() // HTTP/2 always is
 			return pairing.Frame{}, nil
 		case err != nil:

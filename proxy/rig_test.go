@@ -159,8 +159,8 @@ func withConfig(change func(*configs.Config)) setting {
 	return func(r *rig) { change(&r.options.Config) }
 }
 
-func withEndpoint(path string) setting {
-	return func(r *rig) { withTarget(func(target *configs.Target) { target.URL = r.server.URL + path })(r) }
+func withLegacyEndpoint(r *rig) {
+	r.options.Config.Targets["shop"] = configs.Target{URL: r.server.URL + "/sse"}
 }
 
 // withPrefix adds a second target, which puts the first under /shop.
@@ -352,14 +352,14 @@ func bodyOf(r *http.Request) string {
 
 func sendJSON(w http.ResponseWriter, text string) {
 	w.Header().Set("Content-Type", "application/json")
-	io.WriteString(w, text)
+	fmt.Fprint(w, text)
 }
 
 // sendStream flushes the head and each piece.
 func sendStream(w http.ResponseWriter, pieces ...string) {
 	w.Header().Set("Content-Type", "text/event-stream")
 	for _, piece := range append([]string{""}, pieces...) {
-		io.WriteString(w, piece)
+		fmt.Fprint(w, piece)
 		w.(http.Flusher).Flush()
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
-func echoAddress(w http.ResponseWriter, r *http.Request) { io.WriteString(w, r.RequestURI) }
+func echoAddress(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.RequestURI) }
 
 func TestOnlyTheEndpointOAuthRoutesAndConfiguredPathsAreForwarded(t *testing.T) {
 	r := newRig(t, echoAddress, withPrefix, withTarget(func(target *configs.Target) { target.Paths = []string{"/files"} }))
@@ -60,7 +60,7 @@ func TestEndToEndHeadersPassAndNoneIsAdded(t *testing.T) {
 			}
 			same(t, "the other headers", fmt.Sprint(r.Header), "map[Accept:[application/json, text/event-stream] Content-Length:[68] Content-Type:[application/json]]")
 			w.Header()["Set-Cookie"], w.Header()["Content-Type"] = []string{"a=1", "b=2"}, nil
-			io.WriteString(w, resultOf(1, "x"))
+			fmt.Fprint(w, resultOf(1, "x"))
 		})
 		got := r.post(callOf(1, "t"), append([]string{"User-Agent", "", "Proxy-Authorization", "Basic eDp5"}, sent...)...)
 		got.text()
@@ -100,7 +100,7 @@ func (r *rig) dial(headers, body string) net.Conn {
 }
 
 func TestTheServerGetsItsOwnHostUnlessTheAgentsIsPreserved(t *testing.T) {
-	echoHost := func(w http.ResponseWriter, r *http.Request) { io.WriteString(w, r.Host) }
+	echoHost := func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.Host) }
 	r := newRig(t, echoHost)
 	same(t, "Host", "http://"+r.get("Host", "localhost:1").text(), r.server.URL)
 	r = newRig(t, echoHost, withTarget(func(target *configs.Target) { target.PreserveHost = true }))

@@ -76,7 +76,7 @@ func TestTwentyThousandStreamedRepliesAreNeitherCutNorMismatched(t *testing.T) {
 	}
 	r := newRig(t, func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "text/event-stream")
-		io.WriteString(w, event(answer([]byte(bodyOf(r)))))
+		fmt.Fprint(w, event(answer([]byte(bodyOf(r)))))
 		w.(http.Flusher).Flush()
 	}, func(r *rig) {
 		r.options.Observe = func(ex *record.Exchange) {
@@ -148,7 +148,7 @@ func TestRelayedBytesEqualTheOriginalHoweverTheyAreChunked(t *testing.T) {
 			same(t, "the request at the server", bodyOf(r), s.request)
 			w.Header().Set("Content-Type", s.contentType)
 			for _, piece := range s.pieces {
-				io.WriteString(w, piece)
+				fmt.Fprint(w, piece)
 				w.(http.Flusher).Flush()
 			}
 		}, withConfig(func(c *configs.Config) { c.Limits.Analysis = analysis }))

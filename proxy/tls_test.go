@@ -2,7 +2,7 @@ package proxy_test
 
 import (
 	"crypto/tls"
-	"io"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"testing"
@@ -30,7 +30,7 @@ func TestAClientCertificateIsPresented(t *testing.T) {
 		s.StartTLS()
 	}
 	whoCalls := func(w http.ResponseWriter, r *http.Request) {
-		io.WriteString(w, r.TLS.PeerCertificates[0].Subject.CommonName)
+		fmt.Fprint(w, r.TLS.PeerCertificates[0].Subject.CommonName)
 	}
 	r := startRig(t, whoCalls, start, server.trusted())
 	same(t, "status without one", r.get().status, http.StatusBadGateway)

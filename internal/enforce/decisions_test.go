@@ -241,8 +241,10 @@ func TestNoToolOfARealCatalogueIsBlocked(t *testing.T) {
 	for _, path := range must(filepath.Glob(mcptest.Data(t, "catalogs", "*.json"))) {
 		list := must(wire.Parse(must(os.ReadFile(path)))).Get("tools")
 		g, result := gateFor(enforcing(t, configs.Target{})), `{"tools":`+string(list.Raw())+`}`
-		if g.shows("tools/list", result) != result || g.shows("tools/list", result) != result {
-			t.Errorf("%s was changed", filepath.Base(path))
+		for _, when := range []string{"as it was learnt", "afterwards"} {
+			if g.shows("tools/list", result) != result {
+				t.Errorf("%s was changed %s", filepath.Base(path), when)
+			}
 		}
 		for item := range list.Items() {
 			g.gives(t, item.Get("name").Text(), nil)

@@ -97,7 +97,7 @@ func (s shop) overHTTP(streams bool) http.HandlerFunc {
 		case streams:
 			send("message", answer)
 		default:
-			io.WriteString(w, answer)
+			fmt.Fprint(w, answer)
 		}
 	}
 }
