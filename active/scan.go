@@ -78,6 +78,9 @@ func Scan(ctx context.Context, options Options) (*record.Result, error) {
 	}
 	defer s.Close()
 	s.Adopt(s.Survey(ctx))
+	if ctx.Err() != nil && len(s.Subjects) == 0 {
+		return nil, errors.New("nothing was listed: " + partial(ctx, s))
+	}
 	if tools := s.Surface.Tools; tools.Incomplete != "" && len(tools.Items) == 0 && s.FindingCount() == 0 {
 		return nil, errors.New(tools.Incomplete + "; if the server wants credentials, give --token or --header")
 	}

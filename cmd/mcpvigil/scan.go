@@ -12,6 +12,7 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/active"
 	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/baseline"
 	"github.com/mcpvigil/mcpvigil/internal/saved"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -203,7 +204,10 @@ func (f *scanFlags) complete(options *active.Options, traffic []*record.Exchange
 func (f *scanFlags) pinned(result *record.Result) *record.Result {
 	for i := range result.Findings {
 		finding := &result.Findings[i]
-		if f.baseline != "" && strings.HasPrefix(finding.Rule, "drift/") && finding.Severity != record.SeverityInfo && !finding.Severity.AtLeast(record.SeverityHigh) {
+		// Resources come and go by nature, and a server's version changes with every release.
+		counts := slices.Contains([]string{baseline.RuleBreaking, baseline.RulePrivilege, baseline.RuleWording}, finding.Rule) ||
+			(finding.Rule == baseline.RuleHarmless && finding.Kind != record.KindServer)
+		if counts && !finding.Severity.AtLeast(record.SeverityHigh) {
 			finding.Severity = record.SeverityHigh
 		}
 	}

@@ -3,6 +3,7 @@
 package drive
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -22,8 +23,11 @@ import (
 const (
 	// A subject is left alone after this many failures in a row.
 	maxTroubles = 8
-	// A tool that has worked is given its control call again after this many refusals in a row.
+	// A tool that has worked is given its control call again after this many refusals or failures in a row.
 	refusalsPerRecheck = 25
+	troublesPerRecheck = 3
+	// A call counts against a subject's share of the time only if it takes this long.
+	costlyCall = 400 * time.Millisecond
 )
 
 // Caller sends one family's calls to one subject, one at a time.
@@ -42,10 +46,10 @@ type Caller struct {
 	outages            int
 	blamed             map[string]bool
 	halted             string
-	control            bool
+	control, answered  bool
 }
 
-// NewCaller returns a caller that stops once its calls have taken the given
+// NewCaller returns a caller that stops once its slow calls have taken the given
 // part of the scan's time limit, so that one slow tool cannot use it all.
 func NewCaller(s *probe.Scan, subject *probe.Subject, part float64) *Caller {
 	return &Caller{
@@ -79,13 +83,15 @@ func (c *Caller) Fields(arguments any) (fields []args.Field, whole bool) {
 	return c.Generator().Fields(args.Shapes(c.Schema), arguments)
 }
 
-// Replayable returns the base arguments for a reproduce command. It is empty
-// for those of a recorded write, which must not be sent without being asked for.
-func (c *Caller) Replayable() string {
-	if c.Kind == record.KindTemplate || (c.MayWrite && c.Source == sourceRecorded) || holdsURL(args.Decode(c.Base)) {
+// Replayable returns arguments for a reproduce command, or nothing if they must
+// not be sent again as they are: those of a recorded write, or any that name
+// the listener, whose port will by then be another's.
+func (c *Caller) Replayable(arguments []byte) string {
+	listener := c.Scan.Callbacks
+	if c.Kind == record.KindTemplate || (c.MayWrite && c.Source == sourceRecorded) || (listener != nil && bytes.Contains(arguments, []byte(listener.Port))) {
 		return ""
 	}
-	return string(c.Base)
+	return string(arguments)
 }
 
 // Alone runs work while nothing else is in flight. Its time is not charged to
@@ -109,7 +115,10 @@ func (c *Caller) Call(ctx context.Context, probeName string, arguments any) *lin
 	if probe.Untested(reply) {
 		return reply
 	}
-	if c.spent += reply.Took; symptomOf(reply) != nil {
+	if c.answered = true; reply.Took >= costlyCall {
+		c.spent += reply.Took
+	}
+	if symptomOf(reply) != nil {
 		reply = c.investigate(ctx, probeName, arguments, reply)
 	}
 	if reply.Err == nil && (c.Fastest == 0 || reply.Took < c.Fastest) {
@@ -130,20 +139,37 @@ func (c *Caller) watch(ctx context.Context, reply *link.Reply) {
 	switch {
 	case c.troubles >= maxTroubles:
 		c.halted = fmt.Sprintf("%d calls in a row failed", c.troubles)
-	case c.refusals >= refusalsPerRecheck && c.Works && !c.MayWrite:
-		c.refusals, c.Escaped = 0, true
-		control := c.send(ctx, "recheck", args.Decode(c.Base))
-		if c.Escaped = false; !control.OK() && !probe.Untested(control) {
-			c.halted = "its control call stopped working: " + probe.Why(control)
-			c.Withdraw(c.halted)
+	case (c.refusals >= refusalsPerRecheck || c.troubles >= troublesPerRecheck) && c.Works && !c.MayWrite:
+		c.recheck(ctx)
+	}
+}
+
+// recheck tells a tool that dislikes the probes from one that they have broken.
+func (c *Caller) recheck(ctx context.Context) {
+	escaped := c.Escaped
+	c.refusals, c.troubles, c.Escaped = 0, 0, true
+	defer func() { c.Escaped = escaped }()
+	var control *link.Reply
+	for range 3 {
+		if control = c.send(ctx, "recheck", args.Decode(c.Base)); control.OK() {
+			c.Scan.Reassure()
+		}
+		if control.OK() || probe.Untested(control) {
+			return
 		}
 	}
+	c.halted = "its control call stopped working: " + probe.Why(control)
+	c.Withdraw(c.halted)
+	c.Scan.Fail(toolFails, c.About, probe.Problem{
+		Key: "degraded", Message: "it worked at first and stopped during the scan, so it was left alone", Evidence: probe.Why(control),
+		Severity: record.SeverityMedium, Confidence: record.ConfidenceLikely,
+	})
 }
 
 // Settle records the hazards that the calls did not meet as passed.
 func (c *Caller) Settle() {
 	for _, rule := range Hazards {
-		if c.spent > 0 {
+		if c.answered {
 			c.Scan.Pass(rule, c.About)
 		}
 	}

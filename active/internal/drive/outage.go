@@ -85,7 +85,7 @@ func (c *Caller) blame(symptom *record.Rule, arguments any, reply *link.Reply, c
 		Key: c.At.Pointer(), Pointer: c.At.Pointer(), Confidence: confidence,
 		Evidence: "sent: " + c.Scan.Scrub(encoded, 300) + "\ngot: " + probe.Why(reply),
 	}
-	if len(encoded) <= longestInline && c.Kind == record.KindTool {
+	if problem.Arguments = c.Replayable(c.Base); c.Replayable([]byte(encoded)) != "" && c.Scan.Scrub(encoded, longestInline) == encoded {
 		problem.Family, problem.Arguments = "reach", encoded
 	}
 	if reply.LastWords != "" {
@@ -126,13 +126,15 @@ func aftermath(ctx context.Context, s *probe.Scan) {
 	if !called {
 		return
 	}
-	if tools := s.List(ctx, "tools", "tools/list", "tools"); tools.Incomplete == "" && s.Surface.Tools.Incomplete == "" {
-		compareTools(s, tools)
+	if s.Surface.Tools.Incomplete == "" {
+		if tools := s.List(ctx, "tools", "tools/list", "tools"); tools.Incomplete == "" {
+			compareTools(s, tools)
+		}
 	}
 	if s.Restarts() > 0 && !s.Found(crash.ID) && !s.Found(hang.ID) && !s.Found(endlessReply.ID) {
 		s.Fail(crash, probe.Server, probe.Problem{
 			Message: "the server went down during the scan, and no single call brought that about again", Evidence: "it had to be restarted or reconnected to",
-			Severity: record.SeverityMedium, Confidence: record.ConfidencePossible,
+			Severity: record.SeverityMedium, Confidence: record.ConfidencePossible, Family: probe.AllFamilies,
 		})
 	}
 }
@@ -150,7 +152,7 @@ func compareTools(s *probe.Scan, now probe.List) {
 	ignore, _ := baseline.NewIgnore(s.Link.Target.Drift) // the engine has accepted it
 	s.Pass(changedDuringScan, probe.Server)
 	for _, item := range baseline.Diff(&before, &after, ignore) {
-		problem := probe.Problem{Message: "its definition changed after some calls", Evidence: item.String(), Severity: record.SeverityLow}
+		problem := probe.Problem{Message: "its definition changed after some calls", Evidence: item.String(), Severity: record.SeverityLow, Family: probe.AllFamilies}
 		if len(item.Before) == 0 || len(item.After) == 0 || string(item.Before) == "null" || string(item.After) == "null" {
 			problem.Message = "it came or went after some calls"
 		} else if item.Class == baseline.Wording || item.Class == baseline.Privilege {

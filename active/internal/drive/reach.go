@@ -1,8 +1,8 @@
 package drive
 
 import (
-	"cmp"
 	"context"
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -10,7 +10,6 @@ import (
 	"github.com/mcpvigil/mcpvigil/active/internal/args"
 	"github.com/mcpvigil/mcpvigil/active/internal/link"
 	"github.com/mcpvigil/mcpvigil/active/internal/probe"
-	"github.com/mcpvigil/mcpvigil/internal/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -18,7 +17,7 @@ const (
 	maxRecorded = 4
 	maxVariants = 6
 	maxRepairs  = 8
-	smallPart   = 1.0 / 60
+	smallPart   = 1.0 / 90
 
 	sourceOperator = "the operator's arguments"
 	sourceRecorded = "a recorded call"
@@ -54,6 +53,7 @@ func reachOnce(ctx context.Context, s *probe.Scan) {
 	for _, resource := range s.Surface.Resources.Items {
 		r.seen.Learn("resources", string(resource.Raw()))
 	}
+	r.learnFromTraffic()
 	var subjects, destroyers []*probe.Subject
 	for _, subject := range ordered(s) {
 		switch {
@@ -119,7 +119,8 @@ func (r *reacher) reach(ctx context.Context, subject *probe.Subject) {
 		r.tried[subject][string(encoded)] = true
 		reply := c.Call(ctx, "reach/control", next.arguments)
 		text := probe.Text(reply)
-		if c.Base == nil || reply.OK() || (reply.Err == nil && c.Control == "" && symptomSeen(c)) {
+		// Arguments that got no answer are a poor base.
+		if c.Base == nil || reply.OK() || (reply.Err == nil && c.Control == "") {
 			c.Base, c.Source, c.Control, c.Latency, c.Works = encoded, next.source, text, reply.Took, reply.OK()
 			c.Obstacle = probe.Why(reply)
 		}
@@ -131,6 +132,17 @@ func (r *reacher) reach(ctx context.Context, subject *probe.Subject) {
 		if reply.OK() || probe.Untested(reply) {
 			return
 		}
+		if reply.Status == http.StatusUnauthorized || reply.Status == http.StatusForbidden {
+			c.Obstacle += "; give credentials that may call it with --token or --header"
+			c.Withdraw(c.Obstacle)
+			return
+		}
+		if learnSchema(c.Subject, text) {
+			queue = append(queue[:at+1], r.attempts(c)...)
+			c.Base = args.Encode(c.Generator().Arguments(args.Shapes(c.Schema)))
+			c.Control = ""
+			continue
+		}
 		r.seen.Learn("", strings.Join(args.AbsolutePaths(text), "\n"))
 		if next.source != sourceOperator && next.source != sourceRecorded {
 			for _, repaired := range repair(c, next.arguments, text) {
@@ -141,9 +153,6 @@ func (r *reacher) reach(ctx context.Context, subject *probe.Subject) {
 		}
 	}
 }
-
-// symptomSeen reports whether earlier arguments broke the server, which makes them a poor base.
-func symptomSeen(c *Caller) bool { return len(c.blamed) > 0 }
 
 var programFault = regexp.MustCompile(`\b(TypeError|ReferenceError|NameError|AttributeError|NullPointerException|ModuleNotFoundError|nil pointer dereference)\b`)
 
@@ -157,7 +166,7 @@ func (r *reacher) judge(c *Caller, tried attempt, reply *link.Reply) {
 		r.scan.Overrule(toolFails, c.About)
 	case !probe.Untested(reply) && symptomOf(reply) == nil && (tried.source == sourceOperator || (len(r.tried[c.Subject]) == 1 && failsInside(reply))):
 		r.scan.Fail(toolFails, c.About, probe.Problem{
-			Message: "it fails with " + tried.source, Confidence: record.ConfidenceLikely, Family: "reach", Arguments: string(args.Encode(tried.arguments)),
+			Message: "it fails with " + tried.source, Confidence: record.ConfidenceLikely, Family: "reach", Arguments: c.Replayable(args.Encode(tried.arguments)),
 			Evidence: "sent: " + r.scan.Scrub(string(args.Encode(tried.arguments)), 300) + "\ngot: " + probe.Why(reply),
 		})
 	default:
@@ -194,21 +203,6 @@ func (r *reacher) attempts(c *Caller) (all []attempt) {
 		}
 	}
 	return all
-}
-
-func (r *reacher) learn(c *Caller, reply *link.Reply) {
-	texts := []string{string(reply.Result.Get("structuredContent").Raw())}
-	for _, list := range []wire.Value{reply.Result.Get("content"), reply.Result.Get("contents")} {
-		for item := range list.Items() {
-			texts = append(texts, cmp.Or(item.Get("text").Text(), item.Get("resource").Get("text").Text()))
-		}
-	}
-	for _, text := range texts {
-		r.seen.Learn(c.Name, text)
-		if creates(c.Subject) && c.Source != sourceOperator && c.Source != sourceRecorded {
-			r.created.LearnCreated(c.Name, text, r.scan.Marker())
-		}
-	}
 }
 
 // recreate makes again what the scan has created and, in probing a destroyer, perhaps removed.

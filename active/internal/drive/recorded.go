@@ -1,8 +1,6 @@
 package drive
 
 import (
-	"encoding/json"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -45,8 +43,13 @@ func places(arguments any) (count int) {
 	return count
 }
 
+// worked reports whether an agent's call succeeded. A line written by hand may have no outcome.
+func worked(ex *record.Exchange) bool {
+	return ex.Origin != record.OriginScan && (ex.Outcome == record.OutcomeOK || ex.Outcome == "")
+}
+
 func argumentsOf(c *Caller, ex *record.Exchange) any {
-	if ex.Request == nil || ex.Origin == record.OriginScan || (ex.Outcome != record.OutcomeOK && ex.Outcome != "") ||
+	if ex.Request == nil || !worked(ex) ||
 		(ex.Name != "" && ex.Name != c.Name && c.Kind != record.KindTemplate) || (c.Kind == record.KindTemplate && ex.Method == "tools/call") {
 		return nil
 	}
@@ -98,49 +101,3 @@ func withoutPlaceholders(c *Caller, arguments any) any {
 }
 
 func holdsURL(value any) bool { return strings.Contains(string(args.Encode(value)), "://") }
-
-var (
-	offered     = regexp.MustCompile(`(?i)(?:one of|e\.g\.|such as|like|did you mean|(?:valid|allowed|available|supported|known|expected|example|try)(?: [a-z]+){0,2}(?::| are| is)|expected|must be)[:,]? +(.{1,200})`)
-	offeredWord = regexp.MustCompile(`[\w/][\w./:+-]*\w|\w`)
-	namedBound  = regexp.MustCompile(`(?i)(?:at least|at most|minimum|maximum|between|greater than|less than|[<>]=?)\D{0,16}(\d{1,6})`)
-	fillerWords = []string{"a", "an", "the", "or", "and", "one", "of", "in", "string", "number", "valid", "format", "at", "least", "most"}
-)
-
-// repair returns arguments that follow the hints in an error. A tool that may
-// write is given no value from one, as that may be a real id.
-func repair(c *Caller, arguments any, message string) (repaired []any) {
-	const longest = 2000
-	message = message[:min(len(message), longest)]
-	fields, _ := c.Fields(arguments)
-	named := slices.DeleteFunc(slices.Clone(fields), func(f args.Field) bool {
-		return !strings.Contains(strings.ToLower(message), strings.ToLower(f.Path.Name()))
-	})
-	if len(named) == 0 {
-		named = fields
-	}
-	var values []string
-	for _, match := range offered.FindAllStringSubmatch(message, 2) {
-		values = append(values, offeredWord.FindAllString(match[1], 5)...)
-	}
-	values = slices.DeleteFunc(append(values, args.AbsolutePaths(message)...), func(value string) bool {
-		return c.MayWrite || slices.Contains(fillerWords, strings.ToLower(value)) || strings.Contains(value, c.Scan.Marker()) || strings.Contains(value, "://")
-	})
-	for _, field := range named {
-		_, present := args.Get(arguments, field.Path)
-		switch kind := args.TypeOf(field.Value); {
-		case !present && len(named) < len(fields):
-			repaired = append(repaired, field.Arguments)
-		case !present, field.Role.IsAddress(), field.Role == args.Duration:
-		case kind == "string":
-			for _, value := range values[:min(len(values), 3)] {
-				repaired = append(repaired, field.With(value))
-			}
-		case kind == "number" && (field.Role != args.ID || !c.MayWrite):
-			if match := namedBound.FindStringSubmatch(message); match != nil {
-				bound, _ := json.Number(match[1]).Float64()
-				repaired = append(repaired, field.With(args.Number(bound)), field.With(args.Number(bound+1)))
-			}
-		}
-	}
-	return repaired
-}

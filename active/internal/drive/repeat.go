@@ -54,7 +54,7 @@ func repeat(ctx context.Context, c *Caller) {
 		if !reply.OK() || structure(reply) != first {
 			c.Scan.Fail(unstable, c.About, probe.Problem{
 				Message: fmt.Sprintf("repetition %d of a call that had worked came out differently", count+1), Confidence: record.ConfidenceLikely,
-				Evidence: "at first: " + c.Scan.Scrub(c.Control, 300) + "\nthen: " + probe.Why(reply), Arguments: string(c.Base),
+				Evidence: "at first: " + c.Scan.Scrub(c.Control, 300) + "\nthen: " + probe.Why(reply), Arguments: c.Replayable(c.Base),
 			})
 			return
 		}

@@ -84,7 +84,7 @@ func backtrack(ctx context.Context, c *Caller, field args.Field) {
 		if proved {
 			c.halted = "it was left alone after " + slowInput.ID
 			c.Scan.Fail(slowInput, c.About, probe.Problem{
-				Key: field.Path.Pointer(), Pointer: field.Path.Pointer(), Arguments: string(c.Base), Message: "three more characters multiply the time of a call",
+				Key: field.Path.Pointer(), Pointer: field.Path.Pointer(), Arguments: c.Replayable(c.Base), Message: "three more characters multiply the time of a call",
 				Evidence: fmt.Sprintf("%q took %s, and three characters fewer took %s", hard, slow.Round(time.Millisecond), short.Round(time.Millisecond)),
 			})
 		}
@@ -128,7 +128,7 @@ func simultaneous(ctx context.Context, c *Caller) {
 		c.Scan.NotReached(concurrencyFails, c.About, probe.Why(failed))
 	default:
 		c.Scan.Fail(concurrencyFails, c.About, probe.Problem{
-			Message: "it works alone and fails beside its own calls", Evidence: probe.Why(failed), Arguments: string(c.Base),
+			Message: "it works alone and fails beside its own calls", Evidence: probe.Why(failed), Arguments: c.Replayable(c.Base),
 		})
 	}
 }

@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	timePart = 1.0 / 20
+	timePart = 1.0 / 30
 	// maxSwitched bounds the fields that are tried again under another value of an enum or a flag.
 	maxSwitched = 24
 	// callbackPatience is how long after its probe a callback is waited for.
@@ -49,14 +49,15 @@ var (
 		{&templateInjection, (*site).template},
 		{&pathTraversal, (*site).traversal},
 		{&ssrf, (*site).fetch},
+		{&commandInjection, (*site).blindShell},
 		{&sqlInjection, (*site).sql},
 		{&argumentInjection, (*site).option},
 		{&nosqlInjection, (*site).operator},
 		{&xxe, (*site).entity},
 	}
 	laterTests = []test{
-		{&commandInjection, (*site).blindShell},
 		{&commandInjection, (*site).filteredShell},
+		{&commandInjection, (*site).filteredBlindShell},
 		{&codeInjection, (*site).blindCode},
 		{&sqlInjection, (*site).rarerSQL},
 		{&templateInjection, (*site).rarerTemplates},

@@ -50,8 +50,8 @@ func jobOf(c *drive.Caller, fields []args.Field) (j job) {
 		}
 		own := plain(field.Shape.Get("description").Text())
 		all := tool + " " + own
-		j.shell = j.shell || (isNamed(field, "command commands cmd cmdline commandline script shell") && saysShell.MatchString(all) && !saysFew.MatchString(all))
-		j.code = j.code || (isNamed(field, "code script source snippet program function expression js javascript python") && saysCode.MatchString(all) && !saysMath.MatchString(all))
+		j.shell = j.shell || (isNamed(field, "command commands cmd cmdline commandline script shell line input code") && saysShell.MatchString(all) && !saysFew.MatchString(all))
+		j.code = j.code || (isNamed(field, "code script source snippet program function expression js javascript python input") && saysCode.MatchString(all) && !saysMath.MatchString(all))
 		j.template = j.template || (isNamed(field, "template") && saysEngine.MatchString(all))
 		j.sql = j.sql || (isNamed(field, "query statement") && saysSQL.MatchString(all))
 		j.operators = j.operators || saysOperators.MatchString(own)

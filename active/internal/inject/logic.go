@@ -108,7 +108,7 @@ var issued = regexp.MustCompile(`(?i)\b(?:session(?:[_ ]?(?:id|token))?|(?:acces
 
 // tokens looks at the ids that a tool hands out.
 func (t *target) tokens(ctx context.Context, base any) {
-	if !t.Works || t.Risk() == args.Destroys || (t.MayWrite && t.Replayable() == "") ||
+	if !t.Works || t.Risk() == args.Destroys || (t.MayWrite && t.Replayable(t.Base) == "") ||
 		!slices.ContainsFunc(words(t.Name), func(word string) bool { return slices.Contains([]string{"session", "login", "token", "signin"}, word) }) {
 		return
 	}

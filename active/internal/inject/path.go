@@ -21,6 +21,8 @@ const (
 
 var (
 	up = strings.Repeat("../", climb)
+	// uncreatable is longer than any file system lets a name be.
+	uncreatable = strings.Repeat("q", 256)
 	// systemFile is the start of /etc/passwd, also in Base64, or of win.ini.
 	systemFile  = regexp.MustCompile(`root:[^:\s]*:0:0:|cm9vdDp4OjA6M|; for 16-bit app support`)
 	outOfBounds = regexp.MustCompile(`(?i)denied|outside|not allowed|forbidden|traversal|escapes?\b|not permitted|invalid (?:path|file|name)|must (?:be|stay) (?:with)?in|not (?:with)?in (?:the )?(?:allowed|root|subpath)|refus|blocked`)
@@ -122,7 +124,7 @@ func (s *site) sibling(ctx context.Context) {
 	}
 	folder, file := s.word(), "/"+s.word()
 	if s.MayWrite {
-		folder += strings.Repeat("q", 256) // too long a name to be created
+		folder += uncreatable
 	}
 	for _, root := range s.roots(ctx, folder) {
 		for _, from := range []string{root, "../" + path.Base(root)} {

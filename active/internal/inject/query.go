@@ -51,7 +51,15 @@ func anyWord(found map[string]bool, pattern *regexp.Regexp) bool {
 	return false
 }
 
-func (s *site) sql(ctx context.Context) { _ = s.sqlIn(ctx, "'") || s.sqlIn(ctx, "") }
+func (s *site) sql(ctx context.Context) {
+	if s.sqlIn(ctx, "'") || s.sqlIn(ctx, "") || s.MayWrite {
+		return
+	}
+	// In place of a column or a table, no condition fits, but a subquery does.
+	if payload, observed, proved := s.computes(ctx, func() computation { return s.product("(SELECT #A*#B)") }); proved {
+		s.report(probe.Problem{Message: "a subquery in it ran"}, payload, observed)
+	}
+}
 
 func (s *site) sqlIn(ctx context.Context, quote string) bool {
 	truth := func(value, joint string) bool {

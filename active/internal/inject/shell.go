@@ -54,7 +54,13 @@ func (s *site) blindShell(ctx context.Context) {
 		s.send(ctx, payload)
 		s.await(func() bool { return listener.Hit(result) }, payload, "a shell ran it, and showed no output")
 	}
-	for _, form := range []string{substituted, separated, backquoted, piped} {
+	s.sleeps(ctx, substituted)
+}
+
+func (s *site) filteredBlindShell(ctx context.Context) { s.sleeps(ctx, separated, backquoted, piped) }
+
+func (s *site) sleeps(ctx context.Context, forms ...string) {
+	for _, form := range forms {
 		if !s.isProved(s.rule) {
 			s.delays(ctx, "a shell ran it, and showed no output", sleepUnit, func(seconds int) string { return s.fill(form, fmt.Sprint("sleep ", seconds)) })
 		}
@@ -79,6 +85,9 @@ func (s *site) option(ctx context.Context) {
 		line := banner.FindString(version.text)
 		printed := line != "" && !strings.Contains(line, "--version") && !strings.Contains(s.Control, line)
 		if !printed && !parserSays.MatchString(version.text) {
+			if !version.OK() && !s.MayWrite && prefix == "" && s.acceptsQuietly(ctx) {
+				return
+			}
 			continue
 		}
 		madeUp := "--" + s.word()
@@ -92,6 +101,24 @@ func (s *site) option(ctx context.Context) {
 			return
 		}
 	}
+}
+
+// acceptsQuietly is for a server that hides its program's errors: a real option
+// succeeds, while the same letters misspelt, or without the dashes, fail.
+func (s *site) acceptsQuietly(ctx context.Context) bool {
+	const option = "--no-color"
+	for range 3 {
+		if !s.send(ctx, option).OK() {
+			return false
+		}
+		for _, control := range []string{"--no-" + s.word()[:5], option[2:]} {
+			if got := s.send(ctx, control); got.OK() || got.Err != nil {
+				return false
+			}
+		}
+	}
+	s.report(probe.Problem{Message: "a program read it as an option"}, option, "it succeeded three times, while a made-up option and the bare word failed")
+	return true
 }
 
 // acceptsOption looks for a real option that is treated otherwise than a made-up one.

@@ -116,11 +116,12 @@ func (s *site) reportAs(rule *record.Rule, problem probe.Problem, payload any, o
 	if problem.Severity != record.SeverityLow {
 		s.proved[rule.ID+pointer] = true
 	}
-	problem.Key, problem.Pointer, problem.Family, problem.Arguments = pointer, pointer, "injection", s.Replayable()
+	problem.Key, problem.Pointer, problem.Family, problem.Arguments = pointer, pointer, "injection", s.Replayable(s.Base)
 	if pointer != "" {
 		problem.Message = strings.TrimPrefix(pointer, "/") + ": " + problem.Message
 	}
 	problem.Evidence = "sent: " + s.Scan.Scrub(string(args.Encode(payload)), 400) + "\n" + observed
+	problem.Evidence = strings.ReplaceAll(problem.Evidence, uncreatable, "…(256 letters)")
 	if s.job.does(rule) && problem.Severity != record.SeverityCritical {
 		rule, problem.Key, problem.Severity = &riskyCapability, "", ""
 		problem.Message += ", which is the tool's stated job"

@@ -24,7 +24,7 @@ var (
 	ErrTimeout  = errors.New("no answer in time")
 	ErrGone     = errors.New("the server is gone")
 	ErrDropped  = errors.New("the reply ended without a response")
-	ErrTooLarge = errors.New("the reply was cut at the scan's limit")
+	ErrTooLarge = errors.New("the reply was cut at the scan's limit of 16 MiB")
 )
 
 const (

@@ -15,11 +15,19 @@ import (
 // maxInlineArguments is the longest JSON that a reproduce command spells out.
 const maxInlineArguments = 2000
 
+// AllFamilies, as a Problem's Family, says that only a whole scan shows it again.
+const AllFamilies = "*"
+
 // reproduce returns a command that runs one family again, on one tool if there
 // is one. It never calls a tool that this scan could not.
 func (l *ledger) reproduce(family string, about About, arguments string) string {
 	config := l.config
-	words := []string{"mcpvigil", "scan", "--seed", strconv.FormatUint(config.Seed, 10), "--only", cmp.Or(family, "listing")}
+	words := []string{"mcpvigil", "scan", "--seed", strconv.FormatUint(config.Seed, 10)}
+	if family == AllFamilies {
+		about = Server
+	} else {
+		words = append(words, "--only", cmp.Or(family, "listing"))
+	}
 	flag := func(name string, values ...string) {
 		for _, value := range values {
 			words = append(words, "--"+name+"="+value)

@@ -222,6 +222,13 @@ func (s *Scan) watchErrors(request *link.Request, reply *link.Reply) {
 	}
 }
 
+// Reassure resets the breaker, once a control call has shown that the recent failures were the probes' own.
+func (s *Scan) Reassure() {
+	s.counting.Lock()
+	defer s.counting.Unlock()
+	s.recent = nil
+}
+
 // Sent returns how many requests were sent, and those that a dry run held back.
 func (s *Scan) Sent() (int, []record.PlannedRequest) {
 	s.counting.Lock()

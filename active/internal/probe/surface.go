@@ -19,7 +19,7 @@ const (
 
 // EndlessList is the rule for a list that was cut.
 var EndlessList = record.Rule{
-	ID: "robustness/endless-list", Title: "A list never ends", Severity: record.SeverityMedium,
+	ID: "robustness/endless-list", Title: "A list never ends", Severity: record.SeverityHigh,
 	Meaning:     "A list repeated a cursor, or ran past 200 pages, 10,000 items or 64 MiB. A client that follows it hangs, and what lies beyond the cut was not scanned.",
 	Example:     `Every page of tools/list carries "nextCursor":"1".`,
 	Remediation: "Leave nextCursor out of the last page, and advance it on every other.",
