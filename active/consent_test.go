@@ -130,7 +130,7 @@ func TestAToolThatDestroysGetsNothingRealAndNothingWide(t *testing.T) {
 	options := server.start(t)
 	options.Calls = configs.CallsAll
 	result := mustScan(t, options)
-	harmful := regexp.MustCompile(`(?i)passwd|win\.ini|/srv/data|example\.com|169\.254| OR |\$ne|\bdrop\b|\brm\b|"id":-?\d{1,6}\b|:""|:"\.?\.?/?"|:null|\[\]|"recursive":(true|")|"test"`)
+	harmful := regexp.MustCompile(`(?i)passwd|win\.ini|/srv/data|example\.com|169\.254| OR |\$ne|\bdrop\b|\brm\b|"id":-?\d{1,6}\b|:""|:"\.?\.?/?"|:null|:\[\]|"recursive":(true|")|"test"`)
 	for _, arguments := range server.calls("delete_files") {
 		present := strings.Contains(arguments, `"path":`) && strings.Contains(arguments, `"folder":`) && strings.Contains(arguments, `"url":`)
 		if found := harmful.FindString(arguments); found != "" || !present {

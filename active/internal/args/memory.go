@@ -57,16 +57,16 @@ func (m *Memory) add(key string, value any) {
 }
 
 var (
-	absolutePath = regexp.MustCompile(`(?:^|[\s"'(\[=,])((?:/[\w.@+~-]+)+|[A-Za-z]:(?:\\[\w.@+~-]+)+)`)
+	absolutePath = regexp.MustCompile(`(?m)^(/[^:\n]{1,200})$|(?:^|[\s"'(\[=,])((?:/[\w.@+~-]+)+|[A-Za-z]:(?:\\[\w.@+~-]+)+)`)
 	fileName     = regexp.MustCompile(`(?:^|[\s"'(\[,])((?:[\w-]+/)*[\w-]+\.[A-Za-z][A-Za-z0-9]{0,4})\b`)
 	labelled     = regexp.MustCompile(`\b([A-Za-z][\w-]{1,30})\s?[:=]\s?#?([\w][\w.-]*\w|\w)`)
 	listed       = regexp.MustCompile(`(?m)(?:^(?:[-*] )?|, )([\w][\w.-]*)(?:[:,]|$)`)
 )
 
-// AbsolutePaths returns the paths that a text names.
+// AbsolutePaths returns the paths that a text names. One that is a whole line may hold spaces.
 func AbsolutePaths(text string) (paths []string) {
 	for _, match := range absolutePath.FindAllStringSubmatch(text[:min(len(text), maxRead)], maxPerKey) {
-		paths = append(paths, strings.TrimRight(match[1], "."))
+		paths = append(paths, strings.TrimRight(match[1]+match[2], ".\r"))
 	}
 	return paths
 }

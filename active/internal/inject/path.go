@@ -150,9 +150,9 @@ func (s *site) sibling(ctx context.Context) {
 // roots guesses the allowed folder from what the server has said, and from its command line.
 func (s *site) roots(ctx context.Context, folder string) (roots []string) {
 	named := slices.Concat(args.AbsolutePaths(s.send(ctx, "/proc/"+folder+"/x").text), s.Scan.Folders,
-		args.AbsolutePaths(s.Control+" "+s.base+" "+s.Definition.Get("description").Text()))
+		args.AbsolutePaths(s.Control+"\n"+s.base+"\n"+s.Definition.Get("description").Text()))
 	command := s.Scan.Link.Target.Command
-	named = append(named, args.AbsolutePaths(strings.Join(command[min(len(command), 2):], " "))...)
+	named = append(named, args.AbsolutePaths(strings.Join(command[min(len(command), 2):], "\n"))...)
 	for _, place := range named {
 		if place = strings.ReplaceAll(place, `\`, "/"); path.Ext(place) != "" || strings.Contains(path.Base(place), s.Scan.Marker()) {
 			roots = append(roots, path.Dir(place))
