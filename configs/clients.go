@@ -3,15 +3,19 @@ package configs
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/mcpvigil/mcpvigil/internal/clientconfig"
 )
 
 // loadClient takes the servers of an MCP client's own config as the targets.
-func loadClient(path string, text []byte) (Config, error) {
+func loadClient(path string, text []byte, only string) (Config, error) {
 	file, err := clientconfig.Parse(path, text)
 	if err != nil {
 		return Config{}, err
+	}
+	if at := slices.IndexFunc(file.Servers, func(s clientconfig.Server) bool { return s.Target == only }); at >= 0 {
+		file.Servers = file.Servers[at : at+1]
 	}
 	config := Default()
 	config.Targets = map[string]Target{}

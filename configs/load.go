@@ -15,13 +15,17 @@ import (
 // Load reads a config file over the defaults and validates it. Every error
 // names the file and the line. Loading starts nothing. The file may also be an
 // MCP client's own config, whose servers become the targets.
-func Load(path string) (Config, error) {
+func Load(path string) (Config, error) { return LoadFor(path, "") }
+
+// LoadFor is Load for work on one target. If a client's config lists it, the
+// other servers are left out, so that their variables need not be set.
+func LoadFor(path, target string) (Config, error) {
 	text, err := textfile.Read(path)
 	if err != nil {
 		return Config{}, err
 	}
 	if clientconfig.Recognize(path, text) {
-		return loadClient(path, text)
+		return loadClient(path, text, target)
 	}
 	config := Default()
 	file, err := yamlfile.Decode(path, text, &config, expandVariables)

@@ -15,10 +15,13 @@ import (
 )
 
 // loadConfig reads a config file. Without one it gives the defaults.
-func loadConfig(path string) (config configs.Config, err error) {
+func loadConfig(path string) (configs.Config, error) { return loadConfigFor(path, "") }
+
+// loadConfigFor is loadConfig for work on one target.
+func loadConfigFor(path, target string) (config configs.Config, err error) {
 	config = configs.Default()
 	if path != "" {
-		if config, err = configs.Load(path); err != nil {
+		if config, err = configs.LoadFor(path, target); err != nil {
 			return config, err
 		}
 		if err = analyzers.ValidateConfig(config, catalog.All()); err != nil {

@@ -99,7 +99,7 @@ func (f *targetFlags) parseTarget(given string) (target configs.Target, err erro
 }
 
 func (f *targetFlags) fromConfig(name string) (all []active.Options, err error) {
-	config, err := loadConfig(f.config)
+	config, err := loadConfigFor(f.config, name)
 	if err != nil {
 		return nil, err
 	}

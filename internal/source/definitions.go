@@ -63,6 +63,10 @@ func checkPoisonedDescriptions(p *pass) {
 			Response: &record.Message{Raw: fmt.Appendf(nil, `{"jsonrpc":"2.0","id":1,"result":{"tools":[%s]}}`, t.definition())},
 		}
 		for _, found := range engine.Analyze(listing).Findings {
+			// A docstring is longer than most descriptions, and agents may never see all of it.
+			if found.Confidence == record.ConfidencePossible {
+				found.Severity = record.SeverityLow
+			}
 			p.report(problem{
 				file: t.file, at: t.at, key: t.name, severity: found.Severity, confidence: found.Confidence,
 				message: t.name + ": " + found.Message, evidence: found.Evidence,

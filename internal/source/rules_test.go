@@ -117,6 +117,7 @@ func TestSecretsAreFoundAndNeverShown(t *testing.T) {
 			"const apiKey = '" + key + "';\n" +
 			"const tokenName = 'GITHUB_TOKEN', password = 'password', secret = readSecret(), url = 'postgres://user:pass@localhost/db';\n" +
 			"const posthogApiKey = '" + secrets.Key(32) + "';",
+		"search.js":      "const docs = {\n  apiKey: '" + secrets.Hex(32) + "',\n  indexName: 'docs',\n};",
 		"db.py":          "\nURL = 'postgres://app:" + password + "@db.acme-orders.com/shop'",
 		".env":           "# Keys\nAPI_KEY=" + key,
 		".env.example":   "API_KEY=" + key,
@@ -126,6 +127,7 @@ func TestSecretsAreFoundAndNeverShown(t *testing.T) {
 	}
 	report := check(t, Options{Dir: folderOf(t, content)})
 	report.expect(t, "hardcoded", "index.js:1 hardcoded-secret:high", "index.js:2 hardcoded-secret:medium", "index.js:4 hardcoded-secret:low",
+		"search.js:2 hardcoded-secret:low",
 		"db.py:2 hardcoded-secret:medium", ".env:2 hardcoded-secret:medium", "tls/server.key:1 hardcoded-secret:high", "tests/a.py:1 hardcoded-secret:low")
 	for _, value := range []string{token[:10], key, password, strings.Split(pem, "\n")[1]} {
 		if shown := fmt.Sprint(report); strings.Contains(shown, value) {

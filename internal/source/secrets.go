@@ -49,10 +49,11 @@ func (f *file) findSecrets() (secrets []secret) {
 var (
 	// These kinds rest on a label rather than on a vendor's format.
 	labelledKinds = []string{"credential", "password", "possible-secret", "url-password", "url-token", "cookie", "bearer-token", "basic-auth"}
-	// Keys that ship in every copy by design, and specimens.
-	harmless = regexp.MustCompile(`(?i)public|publishable|anon|posthog|segment|sentry|algolia|analytics|telemetry|measurement|` +
-		`example|sample|dummy|fake|placeholder|mock|\be\.g\.|localhost|127\.0\.0\.1`)
-	madeUp = regexp.MustCompile(`(?i)example|xxxx|your[_-]|change[_-]?me|\.\.\.|1234567|abcdef|[${<%]`)
+	// What stands before a specimen, or before a key that ships in every copy by design.
+	harmless = regexp.MustCompile(`(?i)public_?\w*(key|token)|publishable|anon_?key|example|sample|dummy|fake|placeholder|mock|\be\.g\.`)
+	// Services whose keys for search and for usage reports are of that kind.
+	shipsKeys = regexp.MustCompile(`(?i)posthog|segment\b|sentry|algolia|index_?name|analytics|telemetry|measurement|write_?key`)
+	madeUp    = regexp.MustCompile(`(?i)example|xxxx|your[_-]|change[_-]?me|\.\.\.|1234567|abcdef|[${<%]`)
 	// Words, and names of variables and headers.
 	wordy = regexp.MustCompile(`^[A-Za-z_./:@ -]*\d{0,2}[A-Za-z_./:@ -]*$`)
 	prose = regexp.MustCompile(`(?i)\.(mdx?|rst|txt)$`)
@@ -99,6 +100,8 @@ func (f *file) gravity(s secret) record.Severity {
 		return ""
 	case illustrates, s.hit.Confidence == record.ConfidencePossible, madeUp.MatchString(value) && len(value) < 200,
 		harmless.MatchString(f.text[max(f.lines[max(0, f.lineOf(s.start)-1)], s.start-200):s.start]):
+		return record.SeverityLow
+	case labelled && shipsKeys.MatchString(f.path+f.text[max(0, s.start-60):min(len(f.text), s.end+60)]):
 		return record.SeverityLow
 	case labelled || s.hit.Confidence != record.ConfidenceConfirmed:
 		return record.SeverityMedium

@@ -161,6 +161,9 @@ func (s *stream) overflow() {
 func (c *Conn) startProcess() (err error) {
 	target := c.config.Target
 	c.server, err = child.Start(child.Options{Command: target.Command, Dir: target.Dir, Env: target.Env, MinimalEnv: true})
+	if err != nil && target.Source != "" {
+		return fmt.Errorf("%s: %w", target.Source, err)
+	}
 	if err != nil {
 		return err
 	}
