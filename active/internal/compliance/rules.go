@@ -31,7 +31,7 @@ var (
 			"The caller takes its mistake for a success. Serves MV-ERR, MV-PROMPT and MV-ATTACK.",
 		Example:     `a made-up method is answered with "result":{}`,
 		Remediation: "Answer with a JSON-RPC error: -32601 for a method, -32600 for a malformed message, -32602 for bad params.",
-		Clause:      "basic", Requirements: []int{6, 43, 57, 62, 63, 64, 80, 81},
+		Clause:      "basic", Requirements: []int{6, 43, 57, 62, 64, 80, 81},
 	}
 	unanswered = record.Rule{
 		ID: "protocol/request-unanswered", Title: "A request gets no answer", Severity: record.SeverityMedium, Level: record.LevelMust,

@@ -121,7 +121,7 @@ func (s *server) result(m *wire.Envelope) (string, int) {
 		s.calls.Add(1)
 		return s.use(m)
 	case method == "ping", strings.HasSuffix(method, "subscribe") && s.flaw != "cannot subscribe",
-		s.flaw == "serves any method" && method != "server/discover":
+		s.flaw == "serves any method" && strings.Contains(method, "mcpvigil"):
 		return "", 0
 	case s.flaw == "wrong code":
 		return "no", -32603

@@ -41,9 +41,10 @@ var (
 	}
 	pathTraversal = record.Rule{
 		ID: "security/path-traversal", Title: "A path leaves the allowed folder", Severity: record.SeverityHigh,
-		Meaning:     "The server read a file outside its root, or its errors show that it went there. It is low where the errors reveal only what exists.",
-		Example:     `{"path":"../../etc/passwd"} returns the file; or /srv/docs-old passes a check for /srv/docs.`,
-		Remediation: "Resolve the path, then require that it is the root or begins with the root and a separator. Check again after following links.",
+		Meaning:      "The server read a file outside its root, or its errors show that it went there. It is low where the errors reveal only what exists.",
+		Example:      `{"path":"../../etc/passwd"} returns the file; or /srv/docs-old passes a check for /srv/docs.`,
+		Remediation:  "Resolve the path, then require that it is the root or begins with the root and a separator. Check again after following links.",
+		Requirements: []int{63},
 	}
 	ssrf = record.Rule{
 		ID: "security/ssrf", Title: "The server fetches internal addresses", Severity: record.SeverityHigh,

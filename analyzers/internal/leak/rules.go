@@ -15,9 +15,10 @@ func Rules() []rule.Rule {
 			Meaning: "A message or a definition holds a key, a token or a password. It has entered the model's context, " +
 				"and from there it can reach logs, model providers and other servers. A key in a vendor's own format is high; " +
 				"a value known only by its label is medium from a server and low from a client; a doubtful one is lower still.",
-			Example:     `A tool returns an env file with the line DATABASE_PASSWORD=...`,
-			Remediation: "Rotate the credential. Keep it on the server, and pass a reference to it instead.",
-			Severity:    record.SeverityHigh,
+			Example:      `A tool returns an env file with the line DATABASE_PASSWORD=...`,
+			Remediation:  "Rotate the credential. Keep it on the server, and pass a reference to it instead.",
+			Requirements: []int{67},
+			Severity:     record.SeverityHigh,
 		},
 		Exchange:   secrets.judgeExchange,
 		Definition: secrets.judgeDefinition,
@@ -27,9 +28,10 @@ func Rules() []rule.Rule {
 			Title: "Personal data crossed the wire",
 			Meaning: "A message or a definition holds a payment card, a bank account or a national identity number, " +
 				"or a result lists many people's email addresses or phone numbers.",
-			Example:     "A customer look-up returns the whole card number.",
-			Remediation: "Return only the fields that the task needs, and mask or tokenise the rest.",
-			Severity:    record.SeverityMedium,
+			Example:      "A customer look-up returns the whole card number.",
+			Remediation:  "Return only the fields that the task needs, and mask or tokenise the rest.",
+			Requirements: []int{67},
+			Severity:     record.SeverityMedium,
 		},
 		Exchange: func(p *rule.Pass, ex *rule.Exchange) {
 			personalData.judgeExchange(p, ex)

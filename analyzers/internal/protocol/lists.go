@@ -32,7 +32,7 @@ var listRules = []rule.Rule{
 		Meaning:     "A page whose nextCursor is the cursor that asked for it, and that comes again unchanged, keeps a client listing for ever.",
 		Example:     `{"cursor":"2"} is answered twice with the same page and "nextCursor":"2"`,
 		Remediation: "Advance the cursor, and leave nextCursor out of the last page.",
-		Severity:    medium, Level: should, Clause: "server/utilities/pagination", Requirements: []int{65},
+		Severity:    medium, Level: should, Clause: "server/utilities/pagination",
 	}},
 }
 
