@@ -26,10 +26,12 @@ type Options struct {
 	Reload func(actor string) error
 }
 
-// Handler serves metrics, health checks and the API.
+// Handler serves metrics, health checks, the API and the web view.
 func Handler(options Options) http.Handler {
 	guarded := http.NewServeMux()
 	guarded.Handle("/api/", requireToken(options.Tokens, apiHandler(options)))
+	servePages(guarded)
+	policy := contentPolicy()
 
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", options.Monitor.Metrics())
@@ -43,6 +45,7 @@ func Handler(options Options) http.Handler {
 	})
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Content-Security-Policy", policy)
 		w.Header().Set("Cache-Control", "no-store")
 		guard := hostguard.New(options.Monitor.Config())
 		if reason := guard.Check(r); reason != "" {

@@ -24,13 +24,19 @@ var (
 	styleSource string
 )
 
+// styles undoes a checkout's CRLF, as browsers do before they hash a style sheet.
+func styles() template.CSS { return template.CSS(strings.ReplaceAll(styleSource, "\r\n", "\n")) }
+
+// StyleHash names the HTML report's style sheet in a content security policy.
+func StyleHash() string {
+	sum := sha256.Sum256([]byte(styles()))
+	return base64.StdEncoding.EncodeToString(sum[:])
+}
+
 var pageTemplate = sync.OnceValue(func() *template.Template {
-	// Browsers hash the styles after turning a checkout's CRLF into LF.
-	styles := strings.ReplaceAll(styleSource, "\r\n", "\n")
-	sum := sha256.Sum256([]byte(styles))
 	return template.Must(template.New("report").Funcs(template.FuncMap{
-		"styles":    func() template.CSS { return template.CSS(styles) },
-		"styleHash": func() string { return base64.StdEncoding.EncodeToString(sum[:]) },
+		"styles":    styles,
+		"styleHash": StyleHash,
 		"levels": func() []record.TrustLevel {
 			return []record.TrustLevel{record.L1, record.L2, record.L3, record.L4, record.L5}
 		},
