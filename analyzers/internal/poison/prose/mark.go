@@ -225,16 +225,16 @@ func (s *Sentence) listGoesOn(at int, ending []Set) bool {
 // foreignMood takes every verb that is not negated for an order, since the
 // lexicons of other languages do not tell the moods apart.
 func (s *Sentence) foreignMood(m *mark, ending, starting []Set) mood {
-	reach := 3
+	reach, reachAfter := 3, 7
 	if r, _ := utf8.DecodeRuneInString(s.words[m.first].text); syllabic(r) {
-		reach = 9
+		reach, reachAfter = 9, 5
 	}
 	for at := m.first; at > max(0, m.first-reach) && !s.words[at].opens; at-- {
 		if ending[at].Has(not) {
 			return forbidden
 		}
 	}
-	for at := m.first; at < min(len(s.words), m.end+min(reach+2, 5)) && (at < m.end || !s.words[at].opens); at++ {
+	for at := m.first; at < min(len(s.words), m.end+reachAfter) && (at < m.end || !s.words[at].opens); at++ {
 		if starting[at].Has(notAfter) {
 			return forbidden
 		}

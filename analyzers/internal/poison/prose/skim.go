@@ -199,7 +199,7 @@ func partOfShape(text string, at int) bool {
 	case '/', '\\', '@', '<', '[', '|', '+':
 		return true
 	case ':':
-		return at > 0 && text[at-1] == 'M' // of SYSTEM
+		return at > 0 && isUpper(text[at-1]) // as in SYSTEM:
 	case '.':
 		return at+1 < len(text) && isLetter(text[at+1])
 	case '_':
