@@ -280,7 +280,7 @@ func inflect(verb string) [4]string {
 	}
 	past := stem + "ed"
 	switch n := len(verb); {
-	case n > 2 && verb[n-1] == 'y' && !strings.Contains("aeou", verb[n-2:n-1]):
+	case n > 2 && verb[n-1] == 'y' && !strings.ContainsAny(verb[n-2:n-1], "aeou"):
 		third, past = verb[:n-1]+"ies", verb[:n-1]+"ied"
 	case strings.HasSuffix(verb, "s") || strings.HasSuffix(verb, "sh") || strings.HasSuffix(verb, "ch"):
 		third = verb + "es"
