@@ -153,7 +153,7 @@ func (t *trial) goOn(ctx context.Context, conn probe.Conn, anonymous bool) outco
 		what := op.request.Method + " " + params.Get("name").Text() + params.Get("uri").Text()
 		switch {
 		case inconclusive(reply):
-		case reply.OK() && op.control.OK() && !asksToSignIn(reply, op.control):
+		case reply.OK() && (op.control.OK() || isChallenge(op.control)) && !asksToSignIn(reply, op.control):
 			return outcome{depth: served, detail: what + " succeeded"}
 		case turnedAway(reply, op.control):
 			if result.refusal = reply; result.depth == listed {
@@ -190,6 +190,9 @@ func asksToSignIn(reply, control *link.Reply) bool {
 }
 
 func turnedAway(reply, control *link.Reply) bool {
-	return reply.Status == http.StatusUnauthorized || reply.Status == http.StatusForbidden || control.OK() ||
-		signInWords.MatchString(probe.Text(reply))
+	return isChallenge(reply) || control.OK() || signInWords.MatchString(probe.Text(reply))
+}
+
+func isChallenge(reply *link.Reply) bool {
+	return reply.Status == http.StatusUnauthorized || reply.Status == http.StatusForbidden
 }

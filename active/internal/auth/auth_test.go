@@ -119,6 +119,15 @@ func TestACaseWithoutItsTokenIsNotTested(t *testing.T) {
 	}
 }
 
+func TestAnyTokenIsFoundOutWithoutARealOne(t *testing.T) {
+	g := newGuarded(t, "lax calls")
+	options := g.options("")
+	options.Target.Active = configs.Active{}
+	if _, found := g.scan(t, options); !slices.Contains(found, "invalid-token-accepted critical") {
+		t.Errorf("got %q", found)
+	}
+}
+
 func TestWithoutCallsAnOpenServerIsNotCalledSafe(t *testing.T) {
 	g := newGuarded(t, "open")
 	options := g.options(configs.AccessAuthenticated)

@@ -154,7 +154,8 @@ func (t *trial) judge(rule record.Rule, key string, c caller, got outcome, lists
 // judgeRefusal applies where a bearer token is all that the server asks for.
 func (t *trial) judgeRefusal(name string, got outcome, want ...int) {
 	reply := got.refusal
-	if reply == nil || got.depth > stopped || !(t.usesOAuth || (t.token != "" && len(t.Link.Header) == 1)) {
+	wantsBearer := t.usesOAuth || (t.token != "" && len(t.Link.Header) == 1)
+	if reply == nil || got.depth > stopped || !wantsBearer {
 		return
 	}
 	problem := probe.Problem{Key: "status", Evidence: fmt.Sprintf("With %s: HTTP %d %s", name, reply.Status, probe.Text(reply))}

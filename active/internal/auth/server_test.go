@@ -67,6 +67,7 @@ func (g *guarded) lets(r *http.Request, token string, body []byte) bool {
 	return token == g.valid || map[string]bool{
 		"open":           true,
 		"open lists":     token == "" && !bytes.Contains(body, []byte("tools/call")),
+		"lax calls":      token != "" || !bytes.Contains(body, []byte("tools/call")),
 		"any token":      token != "",
 		"any signature":  strings.Contains(token, claims),
 		"unsigned":       strings.HasSuffix(token, claims+"."),

@@ -89,7 +89,11 @@ func (s *server) answer(text []byte) (string, int) {
 	case s.stateless && !m.Meta(wire.MetaClientCapabilities).Exists() && s.flaw != "needs no capabilities":
 		return failure(m.ID, -32602, "Capabilities are required"), http.StatusBadRequest
 	}
-	members, code := s.result(&m)
+	return s.respond(&m)
+}
+
+func (s *server) respond(m *wire.Envelope) (string, int) {
+	members, code := s.result(m)
 	if code == -32601 {
 		return failure(m.ID, code, members), map[bool]int{true: http.StatusNotFound, false: http.StatusOK}[s.stateless]
 	} else if code != 0 {

@@ -122,7 +122,7 @@ func NewClient(ctx context.Context, s *probe.Scan) (*Client, error) {
 	}
 	c.proxied = &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: secure}
 	c.direct = c.directTransport(secure)
-	c.http = &http.Client{Transport: c, Timeout: s.Limits.Timeout, CheckRedirect: func(next *http.Request, via []*http.Request) error {
+	c.http = &http.Client{Transport: c, Timeout: s.Limits.Timeout, CheckRedirect: func(_ *http.Request, via []*http.Request) error {
 		// A secret is never sent on.
 		if len(via) > maxRedirects || via[0].Method != http.MethodGet {
 			return http.ErrUseLastResponse

@@ -74,7 +74,9 @@ func answered(ex *rule.Exchange) bool {
 	case record.OutcomeHTTPError, record.OutcomeTransportError, record.OutcomeBlocked:
 		return false
 	}
-	return ex.Response != nil && ex.Response.Omitted == "" && !turnedAway(ex)
+	// A gateway's JSON may have an error with a code too.
+	page := ex.HTTP != nil && ex.HTTP.Status >= http.StatusBadRequest && !ex.Resp.Version.Exists() && !ex.Resp.ID.Exists()
+	return ex.Response != nil && ex.Response.Omitted == "" && !page && !turnedAway(ex)
 }
 
 // turnedAway reports whether a status says that the request never reached

@@ -22,8 +22,8 @@ type ruleCase struct {
 
 func messageCases() []ruleCase {
 	list := rpc(`"id":1,"method":"tools/list"`)
-	answer := func(revision record.Revision, members string) transcript {
-		return of(raw(revision, list, rpc(members)))
+	answer := func(members string) transcript {
+		return of(raw(revD, list, rpc(members)))
 	}
 	batched := func(s step) step { s.Request.Batched = true; return s }
 	wholeBatch := func(revision record.Revision, response string) transcript {
@@ -36,16 +36,19 @@ func messageCases() []ruleCase {
 	encode := func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
 	link := `"content":[{"type":"resource_link","name":"n","uri":"a:b"}]`
 	return []ruleCase{
-		{"invalid-json", "NaN", server, answer(revD, `"id":1,"result":{"a":NaN}`), of(raw(revD, list, "<html>").http(502).outcome(record.OutcomeTransportError))},
-		{"invalid-json", "Latin-1", server, answer(revD, "\"id\":1,\"result\":{\"a\":\"K\xf6ln\"}"), answer(revD, `"id":1,"result":{"a":"Köln"}`)},
+		{"invalid-json", "NaN", server, answer(`"id":1,"result":{"a":NaN}`), of(raw(revD, list, "<html>").http(502).outcome(record.OutcomeTransportError))},
+		{"invalid-json", "Latin-1", server, answer("\"id\":1,\"result\":{\"a\":\"K\xf6ln\"}"), answer(`"id":1,"result":{"a":"Köln"}`)},
 		{"invalid-json", "as the first stateless answer", server,
 			of(exchange(revE, "tools/list", "", `"result":`).http(200)), of(exchange(revE, "server/discover", "", `"result":`).http(200))},
 		{"invalid-json", "from the client", client, of(raw(revD, `{"jsonrpc":`, "")), of(ping())},
 		{"stdout-noise", "banner", server, of(raw(revD, "", "Server v1 ready")), of(stray(`"id":null,"error":{"code":-32700,"message":"m"}`))},
 		{"stdout-noise", "JSON log", server, of(raw(revD, "", `{"level":"info","id":5}`)), of(notify(revD, server, "message", `"level":"info","data":5`))},
-		{"invalid-envelope", "result and error", server, answer(revD, `"id":1,"result":{},"error":null`), answer(revD, `"id":1,"result":{"error":null}`)},
-		{"invalid-envelope", "code as text", server, answer(revD, `"id":1,"error":{"code":"1","message":"m"}`),
+		{"invalid-envelope", "result and error", server, answer(`"id":1,"result":{},"error":null`), answer(`"id":1,"result":{"error":null}`)},
+		{"invalid-envelope", "code as text", server, answer(`"id":1,"error":{"code":"1","message":"m"}`),
 			of(raw(revD, list, `{"error":"invalid_token"}`).http(401).outcome(record.OutcomeHTTPError))},
+		{"invalid-envelope", "a gateway's error", server, of(raw(revD, list, `{"id":1,"error":{"code":400}}`).http(400)),
+			of(raw(revD, list, `{"error":{"code":400}}`).http(400))},
+		{"invalid-json", "an acknowledgement", server, of(raw(revD, list, "Accepted").http(200)), of(raw(revD, list, "Accepted").http(202))},
 		{"invalid-envelope", "no version", server, of(raw(revD, list, `{"id":1,"result":{}}`)), wholeBatch(revB, "["+rpc(`"id":1,"result":{}`)+"]")},
 		{"invalid-envelope", "null id", client, of(raw(revD, rpc(`"id":null,"method":"ping"`), "")), of(raw(revD, rpc(`"id":0,"method":"ping"`), ""))},
 		{"ambiguous-member", "case variant", client, of(call(revD, "tools/call", `"name":"a","Name":"b"`, `"content":[]`)),
@@ -57,7 +60,7 @@ func messageCases() []ruleCase {
 		{"id-reused", "in a session", client, session(raw(revD, list, ""), raw(revD, list, "")), session(raw(revE, list, ""), raw(revD, list, ""))},
 		{"id-reused", "in flight", client, of(raw(revE, list, "").with(func(ex *record.Exchange) { ex.IDInFlight = true })),
 			session(raw(revD, list, ""), raw(revD, rpc(`"id":"1","method":"ping"`), ""))},
-		{"response-id-mismatch", "retyped", server, answer(revD, `"id":"1","result":{}`), answer(revD, `"id":1.0,"result":{}`)},
+		{"response-id-mismatch", "retyped", server, answer(`"id":"1","result":{}`), answer(`"id":1.0,"result":{}`)},
 		{"response-id-mismatch", "rounded", server,
 			of(raw(revD, rpc(`"id":9007199254740993,"method":"ping"`), rpc(`"id":9007199254740992,"result":{}`))),
 			of(raw(revD, list, rpc(`"id":null,"error":{"code":-32000,"message":"no session"}`)).http(400))},
@@ -102,8 +105,8 @@ func toolCases() []ruleCase {
 	failing := func(text string) transcript {
 		return of(called(revD, `"isError":true,"content":[{"type":"text","text":"`+text+`"}]`))
 	}
-	page := func(cursor, next, name string) step {
-		return call(revD, "tools/list", `"cursor":"`+cursor+`"`, `"tools":[`+tool(name)+`],"nextCursor":"`+next+`"`)
+	page := func(name string) step {
+		return call(revD, "tools/list", `"cursor":"2"`, `"tools":[`+tool(name)+`],"nextCursor":"2"`)
 	}
 	changing := func() step { return handshake(revD, "{}", `{"tools":{"listChanged":true}}`) }
 	ab, ba := func() step { return listed(revE, tool("a"), tool("b")) }, func() step { return listed(revE, tool("b"), tool("a")) }
@@ -130,7 +133,7 @@ func toolCases() []ruleCase {
 			input(revE, `"a":{"properties":{"b":{"type":"integer","x-mcp-header":"B"}}},"x-mcp-header":{"type":"string"}`)},
 		{"header-annotation", "in an array", server, input(revE, `"a":{"items":{"type":"string","x-mcp-header":"A"}}`), input(revD, `"a":{"type":"number","x-mcp-header":"A"}`)},
 		{"header-annotation", "secret", server, input(revE, `"apiKey":{"type":"string","x-mcp-header":"A"}`), input(revE, `"apiKeyName":{"type":"string","x-mcp-header":"A"}`)},
-		{"cursor-loop", "same page", server, of(page("2", "2", "a"), page("2", "2", "a")), of(page("2", "2", "a"), page("2", "2", "b"))},
+		{"cursor-loop", "same page", server, of(page("a"), page("a")), of(page("a"), page("b"))},
 		{"tool-order", "shuffled", server, of(ab(), ba(), ab()), of(ab(), ba(), ba())},
 		{"list-change-unannounced", "new tool", server, session(changing(), listed(revD, tool("a")), listed(revD, tool("b"))),
 			session(changing(), listed(revD, tool("a")), notify(revD, server, "tools/list_changed", ""), listed(revD, tool("b")))},
@@ -159,6 +162,9 @@ func lifecycleCases() []ruleCase {
 		{"ping-reply", "not empty", server, of(call(revD, "ping", "", `"pong":true`)), of(call(revD, "ping", "", `"_meta":{}`))},
 		{"feature-not-declared", "prompts", server, session(opening(), prompts()), session(opening(), call(revD, "prompts/list", "", `"prompts":[]`))},
 		{"feature-not-declared", "asked for anyway", client, session(opening(), refuse(revD, "prompts/list", "", -32601, "m")), session(prompts())},
+		{"feature-not-declared", "completions by revision", server,
+			session(handshake(revB, "{}", "{}"), call(revB, "completion/complete", "", `"completion":{"values":["a"]}`)),
+			session(handshake(revA, "{}", "{}"), call(revA, "completion/complete", "", `"completion":{"values":["a"]}`))},
 		{"feature-not-implemented", "tools", server, session(opening(), refuse(revD, "tools/list", "", -32601, "m")), session(opening(), refuse(revD, "prompts/list", "", -32601, "m"))},
 		{"client-capability-missing", "roots", server, session(opening(), roots()), session(handshake(revD, `{"roots":{}}`, "{}"), roots())},
 		{"client-capability-missing", "URL mode", server, needsURL(`{"elicitation":{}}`), needsURL(`{"elicitation":{"url":{}}}`)},

@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"bytes"
+	"net/http"
 	"unicode/utf8"
 
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/protocol/shape"
@@ -102,10 +103,10 @@ func invalidJSON(p *rule.Pass, ex *rule.Exchange) {
 	})
 }
 
-// acknowledgement reports whether m is the body of the HTTP reply to a
-// notification, which protocol/notification-status judges.
+// acknowledgement reports whether m is the body of an HTTP reply that is to hold no message.
 func acknowledgement(ex *rule.Exchange, m *rule.Message) bool {
-	return m == &ex.Resp && ex.HTTP != nil && ex.Req.IsNotification()
+	return m == &ex.Resp && ex.HTTP != nil && ex.From == record.Client &&
+		(ex.Req.IsNotification() || (ex.HTTP.Status == http.StatusAccepted && ex.Transport == record.TransportHTTP && m.Broken != nil))
 }
 
 func invalidEnvelope(p *rule.Pass, ex *rule.Exchange) {

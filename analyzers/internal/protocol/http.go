@@ -150,7 +150,7 @@ func contentType(p *rule.Pass, ex *rule.Exchange) {
 	switch {
 	case isMediaType(given, typeJSON) || isMediaType(given, typeEvents):
 		p.Checked()
-	case ex.HTTP.Status == http.StatusAccepted && (ex.HTTP.Request.Get(headerSession) == "" || ex.Response != nil):
+	case ex.HTTP.Status == http.StatusAccepted && ex.HTTP.Request.Get(headerSession) == "":
 		// It may be an HTTP+SSE server whose stream opened before we were there.
 	default:
 		blameGeneral(p, ex, record.Server, rule.Problem{Message: fmt.Sprintf("The server answered a request with status %d and the Content-Type %q.", ex.HTTP.Status, given)})

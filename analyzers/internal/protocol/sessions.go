@@ -17,7 +17,7 @@ var sessionRules = []rule.Rule{
 		Meaning:     "A session id holds only visible ASCII and should be unguessable. Whoever guesses one can read that session's stream and speak in it.",
 		Example:     "Mcp-Session-Id: session-41, then session-42",
 		Remediation: "Make session ids from at least 128 bits of a cryptographic generator, such as a random UUID.",
-		Severity:    medium, Level: should, Clause: streamableHTTP, Requirements: []int{37},
+		Severity:    low, Level: should, Clause: streamableHTTP, Requirements: []int{37},
 	}},
 	{Exchange: sessionUse, Rule: record.Rule{
 		ID: "protocol/session-handling", Title: "A session is used or refused wrongly",
@@ -54,7 +54,7 @@ func weakSessionID(p *rule.Pass, ex *rule.Exchange) {
 	problem := rule.Problem{Evidence: "an id of " + strconv.Itoa(len(id)) + " characters"}
 	switch {
 	case strings.ContainsFunc(id, func(r rune) bool { return r < 0x21 || r > 0x7e }):
-		problem.Key, problem.Level, problem.Severity = "characters", must, low
+		problem.Key, problem.Level = "characters", must
 		problem.Message = "The session id holds a character that is not visible ASCII."
 	case len(id) < shortest:
 		problem.Key, problem.Message = "guessable", "The session id is too short to be unguessable."
