@@ -56,17 +56,16 @@ var checkCells = map[record.Status]cell{
 	record.StatusPassed:        {Class: "passed", Text: "✓", weight: 3},
 }
 
-// Matrix returns nil if the result knows no tool.
-func (v *view) Matrix() *matrix {
-	type tool struct{ target, name string }
+type tool struct{ target, name string }
+
+// cells gathers the checks and findings by tool and group.
+func (v *view) cells() map[tool]map[string]cell {
 	cells := map[tool]map[string]cell{}
-	used, targets := map[string]bool{"Injection": v.Trust != nil}, map[string]bool{}
 	note := func(about tool, rule string, next cell) {
 		if cells[about] == nil {
 			cells[about] = map[string]cell{}
 		}
 		group := groupOf(rule)
-		used[group], targets[about.target] = true, true
 		if current := cells[about][group]; current.weight > next.weight {
 			return
 		} else if current.weight == next.weight {
@@ -95,7 +94,18 @@ func (v *view) Matrix() *matrix {
 			}
 		}
 	}
+	return cells
+}
 
+// Matrix returns nil if the result knows no tool.
+func (v *view) Matrix() *matrix {
+	cells := v.cells()
+	used, targets := map[string]bool{"Injection": v.Trust != nil}, map[string]bool{}
+	for about, byGroup := range cells {
+		for group := range byGroup {
+			used[group], targets[about.target] = true, true
+		}
+	}
 	m := &matrix{Columns: slices.DeleteFunc(slices.Clone(groups), func(group string) bool { return !used[group] })}
 	reach := map[tool]record.Reach{}
 	if v.Coverage != nil {
