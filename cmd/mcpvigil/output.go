@@ -27,8 +27,8 @@ func (f *outputFlags) add(cmd *cobra.Command, formats ...string) {
 	cmd.Flags().StringVarP(&f.path, "output", "o", "", "write to this `file`")
 }
 
-// write calls print with stdout, or with the file that --output names.
-func (f *outputFlags) write(a *app, print func(*bufio.Writer) error) (err error) {
+// write calls produce with stdout, or with the file that --output names.
+func (f *outputFlags) write(a *app, produce func(*bufio.Writer) error) (err error) {
 	out := a.stdout
 	if f.path != "" {
 		file, openErr := os.OpenFile(f.path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
@@ -39,7 +39,7 @@ func (f *outputFlags) write(a *app, print func(*bufio.Writer) error) (err error)
 		out = file
 	}
 	buffered := bufio.NewWriter(out)
-	if err := print(buffered); err != nil {
+	if err := produce(buffered); err != nil {
 		_ = buffered.Flush() // what was listed before the error is still of use
 		return err
 	}

@@ -81,3 +81,15 @@ func TestAWaiverMovesAFindingToItsOwnGauge(t *testing.T) {
 	mustEqual(t, "open again", daemon.Metric("mcpvigil_findings_open", leak), open)
 	mustContain(t, folder.Must("audit"), "finding waived", "waiver lifted")
 }
+
+func TestAWaiverCoversTheSameFaultFromAScan(t *testing.T) {
+	folder, stub := product.NewFolder(t), product.NewStub(t)
+	daemon := folder.Serve("--upstream", stub.Endpoint)
+	stub.Describe(poisonedEcho)
+	product.Send(t, daemon.URL("default"), "tools/list")
+	folder.Run("scan", "default", "--profile=quick")
+	const poisoning = `rule="security/tool-poisoning"`
+	mustEqual(t, "open", daemon.Metric("mcpvigil_findings_open", poisoning), 2)
+	folder.Must("findings", "waive", folder.Findings("--rule=security/tool-poisoning")[0].ID, "--reason=a drill")
+	mustEqual(t, "open once waived", daemon.Metric("mcpvigil_findings_open", poisoning), 0)
+}

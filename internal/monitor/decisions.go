@@ -16,6 +16,7 @@ import (
 	"github.com/mcpvigil/mcpvigil/internal/enforce"
 	"github.com/mcpvigil/mcpvigil/internal/redact"
 	"github.com/mcpvigil/mcpvigil/record"
+	"github.com/mcpvigil/mcpvigil/storage"
 )
 
 // Waive keeps a finding from paging until the waiver expires. A nil waiver lifts it.
@@ -32,6 +33,21 @@ func (m *Monitor) Waive(actor, id string, waiver *record.Waiver) (record.Finding
 		entry.Action = "finding waived"
 		entry.Detail = fmt.Sprintf("by %s until %s: %s", waiver.Owner, waiver.Expires.Format(time.RFC3339), waiver.Reason)
 	}
+	finding, err := m.waiveOne(id, waiver, entry)
+	if err != nil {
+		return finding, err
+	}
+	// Traffic and a scan may have shown the same fault, and its twin would go on paging.
+	related, err := m.store.Findings(storage.FindingQuery{Target: finding.Target, Rule: finding.Rule, Subject: finding.Subject})
+	for _, other := range related {
+		if err == nil && other.Origin != finding.Origin && faultOf(other) == faultOf(finding) {
+			_, err = m.waiveOne(other.ID, waiver, entry)
+		}
+	}
+	return finding, err
+}
+
+func (m *Monitor) waiveOne(id string, waiver *record.Waiver, entry record.AuditEntry) (record.Finding, error) {
 	finding, err := m.store.Waive(id, waiver)
 	if err != nil {
 		return record.Finding{}, err

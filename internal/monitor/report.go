@@ -67,21 +67,27 @@ type about struct {
 	subject string
 }
 
+// fault is what a finding from traffic and one from a scan have in common when they show the same thing.
+type fault struct {
+	about
+	pointer, message string
+	side             record.Side
+}
+
+func faultOf(f record.Finding) fault {
+	return fault{about{f.Rule, f.Kind, f.Subject}, f.Pointer, f.Message, f.Fault}
+}
+
 // withoutRepeats drops what a scan found if the traffic showed it too.
 func withoutRepeats(findings []record.Finding) []record.Finding {
-	type sameness struct {
-		about
-		pointer string
-	}
-	keyOf := func(f record.Finding) sameness { return sameness{about{f.Rule, f.Kind, f.Subject}, f.Pointer} }
-	live := map[sameness]bool{}
+	live := map[fault]bool{}
 	for _, finding := range findings {
 		if finding.Origin == record.OriginLive {
-			live[keyOf(finding)] = true
+			live[faultOf(finding)] = true
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(findings), func(f record.Finding) bool {
-		return f.Origin == record.OriginScan && live[keyOf(f)]
+		return f.Origin == record.OriginScan && live[faultOf(f)]
 	})
 }
 

@@ -52,7 +52,7 @@ export async function driftPage(visit) {
   /** @type {Drift} */
   const { items, version, rollout_ends: rolloutEnds } = await call(route(["targets", target, "drift"]));
   /** @type {FindingList} */
-  const { findings } = await call(route(["findings"], { target, rule: "security/tool-poisoning", severity: "medium" }));
+  const { findings } = await call(route(["findings"], { target, rule: "security/tool-poisoning", severity: "medium", origin: "live" }));
   const poisoned = findings.filter((finding) => items.some((item) => item.kind === finding.kind && item.name === finding.subject));
   const approve = () => call(route(["targets", target, "approvals"]), "POST", { version }).then(visit.reload);
   return [

@@ -4,10 +4,10 @@ import { badge, box, button, card, choice, facts, field, form, go, h, link, live
 /** @param {Finding[]} findings */
 export function findingsTable(findings) {
   return table(["Severity", "Rule", "Target", "Finding", "Last seen"], findings.map((finding) => [
-    [badge(finding.severity), finding.waiver && [" ", badge("waived")], finding.state && finding.state !== "open" && [" ", badge(finding.state)]],
+    [badge(finding.severity), finding.origin === "scan" && [" ", badge("scan")], finding.waiver && [" ", badge("waived")], finding.state && finding.state !== "open" && [" ", badge(finding.state)]],
     h("span", { className: "unbroken" }, link(finding.rule, ["findings", finding.id])),
     [finding.target, box("quiet", finding.subject)],
-    finding.message,
+    box("sentence", finding.message),
     when(finding.last_seen),
   ]), "No findings.");
 }

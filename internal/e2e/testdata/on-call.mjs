@@ -81,7 +81,8 @@ try {
   await press("Targets", "Plot the last");
   await press(target, "Start a scan");
   await look("target");
-  await press("Start a scan", "Open the report");
+  await press("Start a scan", "What it sent");
+  await sees("Open the report");
   await look("scan");
   const opened = browser.waitForTarget((tab) => tab.url().startsWith("blob:"));
   await press("Open the report");
