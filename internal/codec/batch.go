@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"hash/crc32"
+	"sync"
 
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -19,20 +20,23 @@ const (
 	batchHead    = len(BatchMagic) + 1 + 4
 )
 
+// The payload has the first three fields, and batchBody the others, compressed.
 const (
 	batchWriter = iota + 1
 	batchSequence
+	batchBody
 	batchExchanges
 	batchFinding
 	batchRecheck
 	batchGap
 )
 
+var scratches = sync.Pool{New: func() any { return new([]byte) }}
+
 // EncodeBatch returns the batch as one self-delimiting, checksummed frame.
 func EncodeBatch(batch record.Batch) []byte {
-	plain := AppendBytes(nil, batchWriter, batch.Writer)
-	plain = AppendInt(plain, batchSequence, int64(batch.Sequence))
-	plain = appendNested(plain, batchExchanges, func(list []byte) []byte {
+	scratch := scratches.Get().(*[]byte)
+	plain := appendNested((*scratch)[:0], batchExchanges, func(list []byte) []byte {
 		for _, ex := range batch.Exchanges {
 			list = AppendExchange(list, ex)
 		}
@@ -42,7 +46,11 @@ func EncodeBatch(batch record.Batch) []byte {
 	plain = appendJSON(plain, batchRecheck, batch.Rechecks)
 	plain = appendJSON(plain, batchGap, batch.Gaps)
 
-	frame := Compress(append([]byte(BatchMagic), batchVersion, 0, 0, 0, 0), plain)
+	frame := append(append(make([]byte, 0, len(plain)/4+128), BatchMagic...), batchVersion, 0, 0, 0, 0)
+	frame = AppendInt(AppendBytes(frame, batchWriter, batch.Writer), batchSequence, int64(batch.Sequence))
+	frame = appendNested(frame, batchBody, func(out []byte) []byte { return Compress(out, plain) })
+	*scratch = plain
+	scratches.Put(scratch)
 	binary.BigEndian.PutUint32(frame[batchHead-4:], uint32(len(frame)-batchHead))
 	return Seal(frame)
 }
@@ -72,37 +80,55 @@ func StartsNewerBatch(data []byte) bool {
 	return isBatch && len(rest) > 0 && rest[0] > batchVersion
 }
 
-// DecodeBatch undoes EncodeBatch.
-func DecodeBatch(frame []byte) (record.Batch, error) {
-	if size, whole := BatchSize(frame); !whole || size != len(frame) || !bytes.HasPrefix(frame, []byte(BatchMagic)) {
-		return record.Batch{}, fmt.Errorf("%w: not one whole batch", ErrDamaged)
-	}
-	frame, err := Unseal(frame)
-	if err != nil {
-		return record.Batch{}, err
-	}
-	if version := frame[len(BatchMagic)]; version > batchVersion {
-		return record.Batch{}, fmt.Errorf("%w: batch format %d", ErrNewerFormat, version)
-	}
-	plain, err := Decompress(frame[batchHead:])
-	if err != nil {
-		return record.Batch{}, err
-	}
-	var r Reader
-	batch := r.batch(plain)
-	if r.Err != nil {
-		return record.Batch{}, r.Err
-	}
-	return batch, nil
+// PeekBatch checks a frame and returns its writer and sequence, without inflating the rest.
+func PeekBatch(frame []byte) (record.Batch, error) {
+	batch, _, err := openBatch(frame)
+	return batch, err
 }
 
-func (r *Reader) batch(plain []byte) (batch record.Batch) {
-	for field := range r.Fields(plain) {
+func openBatch(frame []byte) (batch record.Batch, body []byte, err error) {
+	if size, whole := BatchSize(frame); !whole || size != len(frame) || !bytes.HasPrefix(frame, []byte(BatchMagic)) {
+		return batch, nil, fmt.Errorf("%w: not one whole batch", ErrDamaged)
+	}
+	if frame, err = Unseal(frame); err != nil {
+		return batch, nil, err
+	}
+	if version := frame[len(BatchMagic)]; version > batchVersion {
+		return batch, nil, fmt.Errorf("%w: batch format %d", ErrNewerFormat, version)
+	}
+	var r Reader
+	for field := range r.Fields(frame[batchHead:]) {
 		switch field.Number {
 		case batchWriter:
 			batch.Writer = string(field.Bytes)
 		case batchSequence:
 			batch.Sequence = uint64(field.Int)
+		case batchBody:
+			body = field.Bytes
+		}
+	}
+	return batch, body, r.Err
+}
+
+// DecodeBatch undoes EncodeBatch.
+func DecodeBatch(frame []byte) (record.Batch, error) {
+	batch, body, err := openBatch(frame)
+	if err == nil {
+		body, err = Decompress(body)
+	}
+	if err != nil {
+		return record.Batch{}, err
+	}
+	var r Reader
+	if batch = r.batch(batch, body); r.Err != nil {
+		return record.Batch{}, r.Err
+	}
+	return batch, nil
+}
+
+func (r *Reader) batch(batch record.Batch, plain []byte) record.Batch {
+	for field := range r.Fields(plain) {
+		switch field.Number {
 		case batchExchanges:
 			for item := range r.Fields(field.Bytes) {
 				batch.Exchanges = append(batch.Exchanges, r.Exchange(item.Bytes))

@@ -79,7 +79,7 @@ var small = record.Batch{
 }
 
 func frameOf(version byte, plain []byte) []byte {
-	payload := Compress(nil, plain)
+	payload := AppendBytes(AppendBytes(nil, batchWriter, "w"), batchBody, Compress(nil, plain))
 	return Seal(append(binary.BigEndian.AppendUint32(append([]byte(BatchMagic), version), uint32(len(payload))), payload...))
 }
 
@@ -97,14 +97,15 @@ func TestDamageAndANewerFormatAreToldApart(t *testing.T) {
 	if _, err := DecodeBatch(frameOf(batchVersion+1, []byte("anything"))); !errors.Is(err, ErrNewerFormat) {
 		t.Errorf("got %v", err)
 	}
-	if got, err := DecodeBatch(frameOf(batchVersion, AppendBytes(AppendBytes(nil, 99, "later"), batchWriter, "w"))); err != nil || got.Writer != "w" {
+	if got, err := DecodeBatch(frameOf(batchVersion, AppendBytes(nil, 99, "later"))); err != nil || got.Writer != "w" {
 		t.Errorf("an unknown field gave %+v, %v", got, err)
 	}
 }
 
 func FuzzDecodeBatch(f *testing.F) {
 	frame := EncodeBatch(small)
-	plain, _ := Decompress(frame[batchHead : len(frame)-4])
+	_, body, _ := openBatch(frame)
+	plain, _ := Decompress(body)
 	f.Add(frame)
 	f.Add(plain)
 	f.Fuzz(func(t *testing.T, data []byte) {

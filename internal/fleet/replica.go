@@ -145,7 +145,7 @@ func (r *replica) publishAll(ctx context.Context, link *link, working func()) er
 
 // drain publishes the spools of the data folder. They are trimmed only past what the broker has acknowledged.
 func (r *replica) drain(ctx context.Context, link *link) error {
-	err := spool.Drain(spool.Folder(r.Dir), func(entries []spool.Entry) error {
+	err := spool.DrainFrames(spool.Folder(r.Dir), func(entries []spool.Entry) error {
 		for _, entry := range entries {
 			// Sending these again at each try would fill a broker that is short of room.
 			if id := (batchID{entry.Writer, entry.Sequence}); !r.taken[id] {
@@ -170,6 +170,10 @@ func (r *replica) forward(ctx context.Context, link *link, entry spool.Entry) er
 	if own, isOwn := strings.CutPrefix(entry.Writer, ownWriter); isOwn {
 		_, target, _ := strings.Cut(own, "/")
 		return link.publish(ctx, target, entry.Frame)
+	}
+	var err error
+	if entry.Batch, err = codec.DecodeBatch(entry.Frame); err != nil {
+		return link.publish(ctx, "", entry.Frame) // for the collector to set aside
 	}
 	for _, ex := range entry.Exchanges {
 		ex.Replica = r.name

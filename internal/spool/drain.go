@@ -17,6 +17,15 @@ import (
 // first error, but not at a file that it cannot read. It trims what store has
 // accepted, so after a crash a batch may come again.
 func Drain(dir string, store func([]Entry) error) error {
+	return drainWith(dir, codec.DecodeBatch, store)
+}
+
+// DrainFrames is Drain for sending frames on. Its batches have only a writer and a sequence.
+func DrainFrames(dir string, send func([]Entry) error) error {
+	return drainWith(dir, codec.PeekBatch, send)
+}
+
+func drainWith(dir string, decode decoder, store func([]Entry) error) error {
 	if files, err := list(dir); err != nil || len(files) == 0 {
 		return err
 	}
@@ -32,7 +41,7 @@ func Drain(dir string, store func([]Entry) error) error {
 	var faults []error
 	var g group
 	for _, f := range slices.DeleteFunc(files, func(f file) bool { return f.damaged }) {
-		faults = append(faults, g.add(f))
+		faults = append(faults, g.add(f, decode))
 		if g.size < segmentSize {
 			continue
 		}
@@ -68,13 +77,13 @@ type drained struct {
 	finished bool
 }
 
-func (g *group) add(f file) error {
+func (g *group) add(f file, decode decoder) error {
 	// This comes first, or a last batch could slip in between the two.
 	finished, err := isFinished(f.path)
 	if err != nil {
 		return err
 	}
-	c, err := read(f.path, finished)
+	c, err := read(f.path, finished, decode)
 	if err != nil {
 		return err
 	}

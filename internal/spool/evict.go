@@ -78,7 +78,7 @@ func (w *Writer) chooseVictims(files []file, wanted int64) (victims []string, s 
 		if finished, _ := isFinished(f.path); !finished {
 			continue
 		}
-		if c, err := read(f.path, true); err == nil && !c.damaged && !c.newer {
+		if c, err := read(f.path, true, codec.DecodeBatch); err == nil && !c.damaged && !c.newer {
 			for _, entry := range c.batches {
 				s.add(entry.Batch)
 			}

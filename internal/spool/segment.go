@@ -72,6 +72,8 @@ type Entry struct {
 	Frame []byte
 }
 
+type decoder func(frame []byte) (record.Batch, error)
+
 // contents is what is left to drain in a segment.
 type contents struct {
 	batches []Entry
@@ -82,7 +84,7 @@ type contents struct {
 
 // read reads a segment past its mark. Unless the segment is finished it stops
 // at the first fault, which may be a write in progress.
-func read(path string, finished bool) (contents, error) {
+func read(path string, finished bool, decode decoder) (contents, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return contents{}, err
@@ -102,20 +104,23 @@ func read(path string, finished bool) (contents, error) {
 	if _, err := file.Seek(start, io.SeekStart); err != nil {
 		return contents{}, err
 	}
-	data, err := io.ReadAll(file)
-	if err != nil {
+	var data bytes.Buffer
+	if info, err := file.Stat(); err == nil {
+		data.Grow(int(max(info.Size()-start, 0)) + bytes.MinRead)
+	}
+	if _, err := data.ReadFrom(file); err != nil {
 		return contents{}, err
 	}
-	c.parse(data, finished)
+	c.parse(data.Bytes(), finished, decode)
 	return c, nil
 }
 
-func (c *contents) parse(data []byte, finished bool) {
+func (c *contents) parse(data []byte, finished bool, decode decoder) {
 	start := c.end
 	for at := 0; at < len(data); {
 		size, whole := codec.BatchSize(data[at:])
 		if whole {
-			batch, err := codec.DecodeBatch(data[at : at+size])
+			batch, err := decode(data[at : at+size])
 			if c.newer = errors.Is(err, codec.ErrNewerFormat); c.newer {
 				return
 			}

@@ -197,8 +197,8 @@ func FuzzSegment(f *testing.F) {
 	f.Add(slices.Concat(frame[:20], frame, frame[:9]))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var open, finished contents
-		open.parse(data, false)
-		finished.parse(data, true)
+		open.parse(data, false, codec.DecodeBatch)
+		finished.parse(data, true, codec.DecodeBatch)
 		if open.end > finished.end || finished.end > int64(len(data)) || len(open.batches) > len(finished.batches) {
 			t.Errorf("%d bytes were read up to %d while open, and %d when finished", len(data), open.end, finished.end)
 		}

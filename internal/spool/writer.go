@@ -1,6 +1,7 @@
 package spool
 
 import (
+	"bytes"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -53,11 +54,12 @@ func NewWriter(dir string, limit int64) (*Writer, error) {
 // Append writes all the batches or none. The last sixteenth of the spool is kept
 // for those without exchanges, so that findings and gaps still fit after ErrFull.
 func (w *Writer) Append(batches ...record.Batch) error {
-	var frame []byte
+	var frames [][]byte
 	hasExchanges := false
 	for _, batch := range batches {
-		frame, hasExchanges = append(frame, codec.EncodeBatch(batch)...), hasExchanges || len(batch.Exchanges) > 0
+		frames, hasExchanges = append(frames, codec.EncodeBatch(batch)), hasExchanges || len(batch.Exchanges) > 0
 	}
+	frame := bytes.Join(frames, nil)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.closed {
