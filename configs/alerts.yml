@@ -167,3 +167,50 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} refused its new config, and still runs the old one"
           runbook: docs/runbook.md#mcpvigilreloadfailed
+
+      - alert: McpvigilFileSetAside
+        expr: mcpvigil_store_set_aside_files > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} found a damaged recording or spool, and set it aside"
+          runbook: docs/runbook.md#mcpvigilfilesetaside
+
+      - alert: McpvigilFleetUnhealthy
+        expr: mcpvigil_fleet_healthy == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "The {{ $labels.role }} {{ $labels.instance }} cannot work with its broker, so new findings may not alert"
+          runbook: docs/runbook.md#mcpvigilfleetunhealthy
+
+      - alert: McpvigilReplicaDown
+        expr: max by (replica) (mcpvigil_fleet_replica_up and on (instance) mcpvigil_fleet_connected == 1) == 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "The replica {{ $labels.replica }} fell silent without leaving the fleet"
+          runbook: docs/runbook.md#mcpvigilreplicadown
+
+      - alert: McpvigilFleetLagging
+        expr: |
+          max by (instance) ({__name__=~"mcpvigil_fleet_(backlog|replica_lag)_seconds"}) > 120
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Batches take more than two minutes to reach the collector {{ $labels.instance }}"
+          runbook: docs/runbook.md#mcpvigilfleetlagging
+
+      - alert: McpvigilStreamNearlyFull
+        expr: max(mcpvigil_fleet_stream_bytes / (mcpvigil_fleet_stream_limit_bytes > 0)) > 0.8
+        labels: {severity: warning}
+        annotations:
+          summary: "The broker's stream is nearly full, after which replicas must spool"
+          runbook: docs/runbook.md#mcpvigilstreamnearlyfull
+
+      - alert: McpvigilBatchesNotStored
+        expr: |
+          increase(mcpvigil_fleet_batches_total{result=~"unreadable|newer"}[1h]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "The collector {{ $labels.instance }} could not store batches: {{ $labels.result }}"
+          runbook: docs/runbook.md#mcpvigilbatchesnotstored

@@ -232,3 +232,73 @@ tests:
         eval_time: 1m
         exp_samples:
           - {value: 1, labels: 'ALERTS{alertname="McpvigilReloadFailed", alertstate="firing", severity="warning", instance="a"}'}
+
+  - name: McpvigilFileSetAside
+    interval: 1m
+    input_series:
+      - {series: 'mcpvigil_store_set_aside_files{instance="a"}', values: 0 1x19}
+      - {series: 'mcpvigil_store_set_aside_files{instance="b"}', values: 0x20}
+    promql_expr_test:
+      - expr: ALERTS{alertname="McpvigilFileSetAside", alertstate="firing"}
+        eval_time: 15m
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertname="McpvigilFileSetAside", alertstate="firing", severity="warning", instance="a"}'}
+
+  - name: McpvigilFleetUnhealthy
+    interval: 1m
+    input_series:
+      - {series: 'mcpvigil_fleet_healthy{instance="a", role="replica"}', values: 0x20}
+      - {series: 'mcpvigil_fleet_healthy{instance="b", role="replica"}', values: 1x13 0x6}
+    promql_expr_test:
+      - expr: ALERTS{alertname="McpvigilFleetUnhealthy", alertstate="firing"}
+        eval_time: 15m
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertname="McpvigilFleetUnhealthy", alertstate="firing", severity="critical", instance="a", role="replica"}'}
+
+  - name: McpvigilReplicaDown
+    interval: 1m
+    input_series:
+      - {series: 'mcpvigil_fleet_replica_up{instance="a", replica="pod-0"}', values: 0x20}
+      - {series: 'mcpvigil_fleet_replica_up{instance="a", replica="pod-1"}', values: 1x20}
+      - {series: 'mcpvigil_fleet_connected{instance="a"}', values: 1x20}
+      - {series: 'mcpvigil_fleet_replica_up{instance="b", replica="pod-2"}', values: 0x20}
+      - {series: 'mcpvigil_fleet_connected{instance="b"}', values: 0x20}
+    promql_expr_test:
+      - expr: ALERTS{alertname="McpvigilReplicaDown", alertstate="firing"}
+        eval_time: 15m
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertname="McpvigilReplicaDown", alertstate="firing", severity="warning", replica="pod-0"}'}
+
+  - name: McpvigilFleetLagging
+    interval: 1m
+    input_series:
+      - {series: 'mcpvigil_fleet_backlog_seconds{instance="a"}', values: 0+60x20}
+      - {series: 'mcpvigil_fleet_replica_lag_seconds{instance="a", replica="pod-0"}', values: 0x20}
+      - {series: 'mcpvigil_fleet_backlog_seconds{instance="b"}', values: 1x20}
+    promql_expr_test:
+      - expr: ALERTS{alertname="McpvigilFleetLagging", alertstate="firing"}
+        eval_time: 15m
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertname="McpvigilFleetLagging", alertstate="firing", severity="warning", instance="a"}'}
+
+  - name: McpvigilStreamNearlyFull
+    interval: 1m
+    input_series:
+      - {series: 'mcpvigil_fleet_stream_bytes{instance="a"}', values: 90x20}
+      - {series: 'mcpvigil_fleet_stream_limit_bytes{instance="a"}', values: 100x20}
+    promql_expr_test:
+      - expr: ALERTS{alertname="McpvigilStreamNearlyFull", alertstate="firing"}
+        eval_time: 15m
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertname="McpvigilStreamNearlyFull", alertstate="firing", severity="warning"}'}
+
+  - name: McpvigilBatchesNotStored
+    interval: 1m
+    input_series:
+      - {series: 'mcpvigil_fleet_batches_total{instance="a", result="unreadable"}', values: 0x5 1x15}
+      - {series: 'mcpvigil_fleet_batches_total{instance="a", result="stored"}', values: 0+5x20}
+    promql_expr_test:
+      - expr: ALERTS{alertname="McpvigilBatchesNotStored", alertstate="firing"}
+        eval_time: 15m
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertname="McpvigilBatchesNotStored", alertstate="firing", severity="warning", instance="a", result="unreadable"}'}
