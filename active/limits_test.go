@@ -186,6 +186,28 @@ func TestABadCallIsPinnedAndTheScanGoesOn(t *testing.T) {
 	}
 }
 
+func TestAServerThatStaysDownNamesOnlyItsKiller(t *testing.T) {
+	t.Parallel()
+	var down atomic.Bool
+	server := shop()
+	server.tools = append(server.tools, fakeTool{name: "get_bystander", hints: readOnly})
+	server.intercept = func(_ http.ResponseWriter, _ *http.Request, request fakeRequest) bool {
+		if request.Params.Name == "get_order" && string(request.Params.Arguments) == `{"text":""}` {
+			down.Store(true)
+		}
+		if down.Load() {
+			panic(http.ErrAbortHandler)
+		}
+		return false
+	}
+	options := server.start(t)
+	options.Only = []string{"fuzz"}
+	result := mustScan(t, options)
+	if got := strings.Join(serious(result), ", "); got != "robustness/crash get_order" || !strings.Contains(result.Partial, "did not come back") {
+		t.Errorf("%s; %q", got, result.Partial)
+	}
+}
+
 func TestAnEndedSessionIsOpenedAgain(t *testing.T) {
 	t.Parallel()
 	var session, calls atomic.Int64

@@ -23,6 +23,9 @@ var Fuzz = probe.Family{
 	Profiles: []string{"compliance"}, Modules: []string{"errorHandling"},
 	Rules: slices.Concat(fuzzRules, Hazards),
 	Run: func(ctx context.Context, s *probe.Scan) {
+		// A server at a URL may not come back from a crash, and then only this tells which call it was.
+		s.InTurn = s.Shared().Process() == nil
+		defer func() { s.InTurn = false }()
 		Each(ctx, s, []record.Rule{invalidAccepted, crash}, smallPart, func(c *Caller) { fuzz(ctx, c) }, record.KindTool, record.KindPrompt)
 	},
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/mcpvigil/mcpvigil/active/internal/args"
 	"github.com/mcpvigil/mcpvigil/active/internal/link"
@@ -47,16 +48,18 @@ func (c *Caller) investigate(ctx context.Context, probeName string, arguments an
 		return first
 	}
 	if c.blamed[symptom.ID+c.At.Pointer()] || symptom == &endlessReply || (symptom == &hang && c.control) {
-		c.blame(symptom, arguments, first, record.ConfidenceConfirmed)
+		c.blame(symptom, arguments, first)
 		return first
 	}
 	c.Alone(ctx, func(ctx context.Context) {
 		reply = c.send(ctx, probeName, arguments)
 		if probe.Untested(reply) && first.Fatal {
-			reply = first
-			c.blame(symptom, arguments, first, record.ConfidenceLikely)
+			// A call that found the port closed never arrived.
+			if reply = first; !errors.Is(first.Err, link.ErrGone) || c.Scan.Shared().Transport() != record.TransportHTTP {
+				c.LastCall = new(c.describe(arguments, first))
+			}
 		} else if symptom = symptomOf(reply); symptom != nil {
-			c.blame(symptom, c.shrink(ctx, symptom, arguments), reply, record.ConfidenceConfirmed)
+			c.blame(symptom, c.shrink(ctx, symptom, arguments), reply)
 		}
 	})
 	return reply
@@ -78,11 +81,11 @@ func (c *Caller) shrink(ctx context.Context, symptom *record.Rule, arguments any
 	})
 }
 
-func (c *Caller) blame(symptom *record.Rule, arguments any, reply *link.Reply, confidence record.Confidence) {
+func (c *Caller) describe(arguments any, reply *link.Reply) probe.Problem {
 	const longestInline = 2000
 	encoded := string(args.Encode(arguments))
 	problem := probe.Problem{
-		Key: c.At.Pointer(), Pointer: c.At.Pointer(), Confidence: confidence,
+		Key: c.At.Pointer(), Pointer: c.At.Pointer(),
 		Evidence: "sent: " + c.Scan.Scrub(encoded, 300) + "\ngot: " + probe.Why(reply),
 	}
 	if problem.Arguments = c.Replayable(c.Base); c.Replayable([]byte(encoded)) != "" && c.Scan.Scrub(encoded, longestInline) == encoded {
@@ -91,7 +94,11 @@ func (c *Caller) blame(symptom *record.Rule, arguments any, reply *link.Reply, c
 	if reply.LastWords != "" {
 		problem.Evidence += "\nstderr: " + reply.LastWords
 	}
-	cost := maxOutages
+	return problem
+}
+
+func (c *Caller) blame(symptom *record.Rule, arguments any, reply *link.Reply) {
+	problem, cost := c.describe(arguments, reply), maxOutages
 	switch {
 	case symptom == &crash:
 		if problem.Message = "the server died of this call"; c.Scan.Shared().Process() != nil {
@@ -131,12 +138,36 @@ func aftermath(ctx context.Context, s *probe.Scan) {
 			compareTools(s, tools)
 		}
 	}
+	blameLastCalls(s)
 	if s.Restarts() > 0 && !s.Found(crash.ID) && !s.Found(hang.ID) && !s.Found(endlessReply.ID) {
 		s.Fail(crash, probe.Server, probe.Problem{
 			Message: "the server went down during the scan, and no single call brought that about again", Evidence: "it had to be restarted or reconnected to",
 			Severity: record.SeverityMedium, Confidence: record.ConfidencePossible, Family: probe.AllFamilies,
 		})
 	}
+}
+
+// blameLastCalls reports a server that went down for good. Of several calls in flight, none is singled out.
+func blameLastCalls(s *probe.Scan) {
+	var suspects []*probe.Subject
+	var evidence []string
+	for _, subject := range s.Subjects {
+		if subject.LastCall != nil {
+			sent, _, _ := strings.Cut(subject.LastCall.Evidence, "\n")
+			suspects, evidence = append(suspects, subject), append(evidence, subject.Name+" was "+sent)
+		}
+	}
+	if len(suspects) == 0 {
+		return
+	}
+	about, problem := suspects[0].About, *suspects[0].LastCall
+	if problem.Message = "the server went down during this call, and did not come back"; len(suspects) > 1 {
+		about, problem = probe.Server, probe.Problem{
+			Message: "the server went down during one of these calls; --max-concurrency 1 will show which", Evidence: strings.Join(evidence, "\n"),
+		}
+	}
+	problem.Confidence = record.ConfidenceLikely
+	s.Fail(crash, about, problem)
 }
 
 // compareTools reports changed definitions, and withdraws the consent that rested on the old ones.

@@ -69,6 +69,9 @@ type ledger struct {
 	findings map[string]*record.Finding
 	checks   map[checkKey]record.Check
 	ruled    map[string]bool
+	echoes   echoes
+	// upheld are the passive checks whose failure was no echo.
+	upheld map[checkKey]bool
 }
 
 func newLedger(config *Config) (*ledger, error) {
@@ -76,6 +79,7 @@ func newLedger(config *Config) (*ledger, error) {
 	return &ledger{
 		config: config, engine: engine, redactor: redact.New(config.Engine.Key), ownWords: credentialMask(config.Link),
 		findings: map[string]*record.Finding{}, checks: map[checkKey]record.Check{}, ruled: map[string]bool{},
+		echoes: echoes{sent: map[string]bool{}}, upheld: map[checkKey]bool{},
 	}, err
 }
 
@@ -132,9 +136,12 @@ func (l *ledger) observe(ex *record.Exchange, _ *link.Request) {
 	if l.config.Observe != nil {
 		l.config.Observe(unshared(ex))
 	}
-	for _, finding := range l.engine.Analyze(ex).Findings {
+	judgement := l.engine.Analyze(ex)
+	l.echoes.note(ex)
+	for _, finding := range judgement.Findings {
 		// The client is this scan, which breaks rules on purpose.
-		if finding.Fault != record.Client {
+		if finding.Fault != record.Client && !l.echoes.explain(&finding, ex) {
+			l.upheld[checkKey{finding.Rule, About{finding.Kind, finding.Subject}}] = true
 			finding.Message, finding.Evidence = l.ownWords.Replace(finding.Message), l.ownWords.Replace(finding.Evidence)
 			called := About{}
 			if ex.Method == "tools/call" && finding.Kind == record.KindTool && !strings.HasSuffix(ex.Name, "_unknown") {
@@ -296,7 +303,13 @@ func (l *ledger) Checks() []record.Check {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	merged := map[checkKey]record.Check{}
-	for _, check := range append(slices.Collect(maps.Values(l.checks)), l.engine.Checks()...) {
+	passive := l.engine.Checks()
+	for i, check := range passive {
+		if check.Status == record.StatusFailed && !l.upheld[checkKey{check.Rule, About{check.Kind, check.Subject}}] {
+			passive[i].Status = record.StatusPassed
+		}
+	}
+	for _, check := range append(slices.Collect(maps.Values(l.checks)), passive...) {
 		if key := (checkKey{check.Rule, About{check.Kind, check.Subject}}); statusWeight[check.Status] > statusWeight[merged[key].Status] {
 			merged[key] = check
 		}

@@ -87,6 +87,8 @@ type Scan struct {
 	Callbacks *Listener
 	// Reached is set once the control calls have been made.
 	Reached bool
+	// InTurn has Each take the quick subjects one at a time.
+	InTurn bool
 	// Folders are the absolute paths that the server has named.
 	Folders []string
 	// Load is set by the family that measures it.

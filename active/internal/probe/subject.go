@@ -39,6 +39,9 @@ type Subject struct {
 	// Obstacle says why it did not.
 	Obstacle string
 
+	// LastCall is set if the server went down for good during a call of this subject.
+	LastCall *Problem
+
 	Calls, Successes atomic.Int64
 
 	mu      sync.Mutex
@@ -160,8 +163,8 @@ func (s *Scan) Each(ctx context.Context, subjects []*Subject, rules []record.Rul
 		}
 		_ = lanes.Wait() // no lane fails
 	}
-	phase(width, func(t *Subject) bool { return t.Latency < slowCall && !t.MayWrite })
-	phase(1, func(t *Subject) bool { return t.Latency < slowCall && t.MayWrite })
+	phase(width, func(t *Subject) bool { return t.Latency < slowCall && !t.MayWrite && !s.InTurn })
+	phase(1, func(t *Subject) bool { return t.Latency < slowCall && (t.MayWrite || s.InTurn) })
 	phase(width, func(t *Subject) bool { return t.Latency >= slowCall })
 }
 

@@ -1,0 +1,75 @@
+package probe
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/record"
+)
+
+const (
+	maxOwnHashes = 50_000
+	shortestEcho = 8
+)
+
+var (
+	placeholderHash = regexp.MustCompile(`\[REDACTED:[^\]]*:([0-9a-f]+)\]`)
+	// ownTraversal recognises a path of ours that a server has stored and shows later.
+	ownTraversal = regexp.MustCompile(`(?:\.\./|\.\.\\|\.{4}//|%2e%2e%2f){12}`)
+)
+
+// echoes recognises the passive findings that the scan has brought on itself: a
+// made-up password or an alarming payload that the server merely repeats.
+type echoes struct {
+	// sent holds the hashes of what was redacted in the scan's own requests.
+	sent map[string]bool
+}
+
+// note reads an exchange that has been redacted.
+func (e *echoes) note(ex *record.Exchange) {
+	if ex.Request == nil || ex.From != record.Client {
+		return
+	}
+	for _, match := range placeholderHash.FindAllSubmatch(ex.Request.Raw, -1) {
+		if len(e.sent) < maxOwnHashes {
+			e.sent[string(match[1])] = true
+		}
+	}
+}
+
+func (e *echoes) explain(finding *record.Finding, ex *record.Exchange) bool {
+	switch finding.Rule {
+	case "leak/secret", "leak/personal-data":
+		matches := placeholderHash.FindAllStringSubmatch(finding.Evidence, -1)
+		// A payload in a password field may come back escaped or cut, and so with another hash.
+		bent := !strings.HasPrefix(ex.Probe, "reach/") && !strings.HasPrefix(ex.Probe, "repeat/") && ex.Request != nil && placeholderHash.Match(ex.Request.Raw)
+		for _, match := range matches {
+			byLabel := strings.Contains(match[0], ":possible-secret:") || strings.Contains(match[0], ":password:")
+			if !e.sent[match[1]] && (!bent || !byLabel) {
+				return false
+			}
+		}
+		return len(matches) > 0
+	case "security/result-injection":
+		// What the server says by itself also shows in the calls of the other families.
+		return ownTraversal.MatchString(finding.Evidence) || (strings.HasPrefix(ex.Probe, "injection/") && repeatsRequest(finding.Evidence, ex))
+	}
+	return false
+}
+
+func repeatsRequest(text string, ex *record.Exchange) bool {
+	if ex.Request == nil {
+		return false
+	}
+	request, _ := wire.Parse(ex.Request.Raw) // a broken one has no strings
+	params := request.Get("params")
+	for _, sent := range []wire.Value{params.Get("arguments"), params.Get("uri")} {
+		for value := range sent.Strings() {
+			if len(value.Bytes()) >= shortestEcho && strings.Contains(text, value.Text()) {
+				return true
+			}
+		}
+	}
+	return false
+}
