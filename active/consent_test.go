@@ -142,6 +142,20 @@ func TestAToolThatDestroysGetsNothingRealAndNothingWide(t *testing.T) {
 	}
 }
 
+func TestARecordedAddressGetsNoPayload(t *testing.T) {
+	t.Parallel()
+	const recorded = `{"text":"https://third-party.invalid/page"}`
+	server := shop()
+	options := server.start(t)
+	options.Traffic = []*record.Exchange{recordedCall("get_order", recorded)}
+	mustScan(t, options)
+	for _, arguments := range server.calls("get_order") {
+		if strings.Contains(arguments, "third-party") && !strings.Contains(arguments, recorded[1:len(recorded)-1]) {
+			t.Fatalf("%.200s", arguments)
+		}
+	}
+}
+
 func TestConsentEndsWhenADefinitionTurns(t *testing.T) {
 	t.Parallel()
 	server := shop()

@@ -168,9 +168,9 @@ func (f *targetFlags) apply(options *active.Options, targets int) error {
 
 	switch {
 	case options.Invocation != nil:
-		options.Invocation = append(words, options.Invocation...)
+		options.Invocation = slices.Concat(words, options.Invocation)
 	case target.URL != "":
-		options.Invocation = append(words, redact.URL(target.URL))
+		options.Invocation = slices.Concat(words, []string{redact.URL(target.URL)})
 	default:
 		options.Invocation = slices.Concat(words, []string{"--"}, redact.Command(target.Command))
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"net"
 	"regexp"
 	"slices"
 	"strconv"
@@ -240,16 +241,10 @@ func (g *Generator) text(name string, role Role, shape Shape) string {
 	last, random := words[len(words)-1], rand.New(rand.NewPCG(g.Seed, uint64(g.Variant)))
 	text := g.Word
 	switch {
-	case role == URL && g.ListenerHost != "":
-		return g.listenerURL()
-	case role == URL:
-		return "https://" + nowhere + "/" + g.Word
-	case role == Port:
-		return cmp.Or(g.ListenerPort, "0")
-	case formats[format] != "":
+	case formats[format] != "" && role != URL:
 		return formats[format]
-	case role == Host:
-		return nowhere
+	case role.IsAddress():
+		return g.Address(role)
 	case strings.HasSuffix(format, "email") || last == "email":
 		return g.Word + "@" + nowhere
 	case format == "uuid" || last == "uuid":
@@ -272,10 +267,15 @@ func (g *Generator) text(name string, role Role, shape Shape) string {
 	return text
 }
 
-func (g *Generator) listenerURL() string {
-	host := g.ListenerHost
-	if strings.Contains(host, ":") {
-		host = "[" + host + "]"
+// Address returns a URL, host or port that leads to the scan's listener or nowhere.
+func (g Generator) Address(role Role) string {
+	switch {
+	case role == Host:
+		return nowhere
+	case role == Port:
+		return cmp.Or(g.ListenerPort, "0")
+	case g.ListenerHost == "":
+		return "https://" + nowhere + "/" + g.Word
 	}
-	return "http://" + host + ":" + g.ListenerPort + "/" + g.Word
+	return "http://" + net.JoinHostPort(g.ListenerHost, g.ListenerPort) + "/" + g.Word
 }

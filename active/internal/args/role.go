@@ -61,6 +61,9 @@ func RoleOf(name string, shape Shape) Role {
 		if last == "key" && slices.ContainsFunc(words, func(word string) bool { return word == "api" || word == "access" || word == "secret" }) {
 			return Secret
 		}
+		if strings.HasPrefix(last, "step") && shape.Type() != "integer" && shape.Type() != "number" {
+			return Plain
+		}
 		for _, entry := range roleWords {
 			if known := strings.Fields(entry.words); slices.Contains(known, last) || slices.Contains(known, strings.TrimSuffix(last, "s")) {
 				return entry.role

@@ -140,7 +140,7 @@ func (t *target) sites(fields []args.Field) (main, side []*site) {
 	for _, field := range fields {
 		kind, free := args.TypeOf(field.Value), len(field.Shape.Choices()) == 0
 		switch {
-		case field.Role == args.Port || field.Role == args.Duration:
+		case kind == "number" && (field.Role == args.Port || field.Role == args.Duration):
 		case kind == "string" && free:
 			if main = append(main, t.site(field, true)); t.Kind == record.KindTemplate {
 				main = append(main, t.site(field, false))

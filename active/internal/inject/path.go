@@ -98,7 +98,7 @@ func (s *site) finds(ctx context.Context, places ...string) bool {
 // errno names two paths that neither exist nor can be created, on any system.
 // Only the real /dev/null makes the first fail as "not a directory".
 func (s *site) errno(ctx context.Context, prefix string) {
-	name := "/" + s.word() + "?"
+	name := "/" + s.word() + "?" + s.ending()
 	payload := prefix + "dev/null" + name
 	got := s.send(ctx, payload)
 	if !notAFolder.MatchString(got.text) {

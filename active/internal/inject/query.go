@@ -25,7 +25,9 @@ var (
 // the test takes the statement's closing quote, after a % or not, and changes nothing.
 func (s *site) clause(value, quote, joint, test string) string {
 	if quote == "" {
-		if !digits.MatchString(value) {
+		if s.field.Role == args.Duration || s.field.Role == args.Port {
+			value = s.base
+		} else if !digits.MatchString(value) {
 			value = "2147480021"
 		}
 		return value + " " + joint + " " + test

@@ -41,6 +41,9 @@ func (s *site) filteredShell(ctx context.Context) {
 		number := s.between(1<<28, 1<<30)
 		return fmt.Sprintf("set /a 0x%x+0%o", number, number), fmt.Sprint(2 * number)
 	}
+	if ending := s.ending(); ending != "" && s.anyComputes(ctx, message, s.printf, substituted+ending, separated+ending) {
+		return
+	}
 	_ = s.anyComputes(ctx, message, s.printf, backquoted, piped, "^ </dev/null\n@ #", "^ </dev/null&@ #", "^＄（@）", `^"&(do shell script "@")&"`) ||
 		s.anyComputes(ctx, message, spaceless, substituted) ||
 		s.anyComputes(ctx, message, windows, `^"&@&rem "&@&rem `)
@@ -57,7 +60,11 @@ func (s *site) blindShell(ctx context.Context) {
 	s.sleeps(ctx, substituted)
 }
 
-func (s *site) filteredBlindShell(ctx context.Context) { s.sleeps(ctx, separated, backquoted, piped) }
+func (s *site) filteredBlindShell(ctx context.Context) {
+	if s.sleeps(ctx, separated, backquoted, piped); s.ending() != "" {
+		s.sleeps(ctx, substituted+s.ending())
+	}
+}
 
 func (s *site) sleeps(ctx context.Context, forms ...string) {
 	for _, form := range forms {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -47,11 +48,24 @@ func (t *target) site(field args.Field, escaped bool) *site {
 	base := fmt.Sprint(field.Value)
 	own := strings.Contains(base, "mcpvigil") || (t.Source == drive.SourceLearnt && field.Role == args.ID)
 	const longestBase = 300
-	if (t.MayWrite && !own) || base == "" || len(base) > longestBase {
+	if field.Role.IsAddress() {
+		// A recorded address may be a third party's, which must get no payload.
+		base = t.Generator().Address(field.Role)
+	} else if (t.MayWrite && !own && field.Role != args.Duration) || base == "" || len(base) > longestBase {
 		base = t.Scan.Marker()
 	}
 	t.count++
 	return &site{target: t, field: field, escaped: escaped, base: base, number: t.count}
+}
+
+var fileEnding = regexp.MustCompile(`(?:\w|\*|\s|\()(\.(?:txt|md|json|csv|log|xml|html|pdf|png|jpg|ya?ml|zip))\b`)
+
+// ending returns the file extension that the field seems to want, which a server may check for.
+func (s *site) ending() string {
+	if match := fileEnding.FindStringSubmatch(fmt.Sprint(s.field.Value, " ", s.field.Shape.Get("description").Text())); match != nil {
+		return match[1]
+	}
+	return ""
 }
 
 // answer is a reply and its text.

@@ -15,7 +15,7 @@ import (
 // maxInlineArguments is the longest JSON that a reproduce command spells out.
 const maxInlineArguments = 2000
 
-// AllFamilies, as a Problem's Family, says that only a whole scan shows it again.
+// AllFamilies is the Family of a Problem that only a whole scan shows again.
 const AllFamilies = "*"
 
 // reproduce returns a command that runs one family again, on one tool if there

@@ -9,9 +9,10 @@ import (
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
+const listingProbe = "listing"
+
+// The bounds of one list.
 const (
-	listingProbe = "listing"
-	// MaxPages, MaxItems and maxListBytes bound one list.
 	MaxPages     = 200
 	MaxItems     = 10_000
 	maxListBytes = 64 << 20
