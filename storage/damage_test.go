@@ -35,7 +35,8 @@ func soundFolder(t *testing.T) string {
 }
 
 func firstBranch(data []byte) (id int) {
-	for id = 2; binary.NativeEndian.Uint16(data[id*page+8:]) != 1; id++ {
+	for binary.NativeEndian.Uint16(data[id*page+8:]) != 1 {
+		id++
 	}
 	return id
 }

@@ -89,6 +89,7 @@ func TestFleetEnforcesTheLastBaselineWithoutItsBroker(t *testing.T) {
 	// An approval made meanwhile prevails, even though the broker has lost everything.
 	collector.Stop()
 	collector.folder.Must("baseline", "approve", "default")
+	mustEqual(t, "offered before the approval is heard of", second.offersEcho(t), false)
 	if err := os.RemoveAll(filepath.Join(broker.Dir, "jetstream")); err != nil {
 		t.Fatal(err)
 	}
@@ -98,6 +99,9 @@ func TestFleetEnforcesTheLastBaselineWithoutItsBroker(t *testing.T) {
 	for _, replica := range []*member{first, second, newcomer} {
 		replica.awaitBaseline(nextWording)
 	}
+	// That last listing reopens the finding, which closes again without further traffic.
+	collector.Await("the late finding", func() bool { return collector.Metric("mcpvigil_findings_opened_total", "drift/wording") > 0 })
+	collector.awaitMetric(0, "mcpvigil_findings_open", "drift/wording")
 	second.Await("the approved tool is offered", func() bool { return second.offersEcho(t) })
 	mustEqual(t, "the newcomer's tool", newcomer.offersEcho(t), false)
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/mcpvigil/mcpvigil/internal/baseline"
 	"github.com/mcpvigil/mcpvigil/internal/textfile"
@@ -85,29 +86,53 @@ func (d *decisions) shareBaseline(target string, write writer) error {
 		}
 	}
 	if saved == nil || settled.Version() != ours.Version() {
-		if swapped, err := baseline.Swap(path, saved, settled); err != nil {
+		if err := d.install(target, saved, ours, settled); err != nil {
 			return err
-		} else if !swapped {
-			return errConflict
-		}
-		if d.replica != nil {
-			d.judgeUnsettled(target, ours)
 		}
 	}
 	return d.agree(target, settled, generation)
 }
 
+func (d *decisions) install(target string, saved []byte, ours, settled *baseline.Baseline) error {
+	path := baseline.Path(d.Dir, target)
+	ignore, _ := baseline.NewIgnore(d.Config().Targets[target].Drift) // the daemon has accepted it
+	tracker := baseline.Track(path, ignore)
+	tracker.Cleared() // takes in what awaits review now
+	if swapped, err := baseline.Swap(path, saved, settled); err != nil {
+		return err
+	} else if !swapped {
+		return errConflict
+	}
+	if d.replica == nil {
+		return nil
+	}
+	tracker.Refresh()
+	for _, subject := range tracker.Cleared() {
+		d.approved = append(d.approved, record.Recheck{
+			Time: time.Now(), Target: target, Origin: record.OriginLive, Rules: baseline.Rules, Kind: subject.Kind, Subjects: []string{subject.Name},
+		})
+	}
+	d.judgeUnsettled(target, tracker, ours)
+	return nil
+}
+
+// resolveApproved closes what this replica reported between an approval and
+// hearing of it, even if no more traffic comes. It lets those findings go first.
+func (d *decisions) resolveApproved() {
+	if count := len(d.approved); count > 0 && time.Since(d.approved[count-1].Time) > time.Second {
+		_ = d.Commit(record.Batch{Rechecks: d.approved}) // else the next listing does it
+		d.approved = nil
+	}
+}
+
 // judgeUnsettled takes what a replica learnt before it heard of the fleet's
 // baseline for what it was: a listing, which may be drift.
-func (d *decisions) judgeUnsettled(target string, learnt *baseline.Baseline) {
-	config := d.Config()
-	ignore, _ := baseline.NewIgnore(config.Targets[target].Drift) // the daemon has accepted it
-	tracker := baseline.Track(baseline.Path(d.Dir, target), ignore)
+func (d *decisions) judgeUnsettled(target string, tracker *baseline.Tracker, learnt *baseline.Baseline) {
 	var batch record.Batch
 	for _, section := range baseline.Sections {
 		if learnt.Has(section.Kind) && !slices.Contains(d.agreed[target].Kinds, section.Kind) {
 			items, _ := tracker.Observe(learnt.Listing(section.Kind))
-			batch.Findings = append(batch.Findings, driftFindings(target, items, config.Rules)...)
+			batch.Findings = append(batch.Findings, driftFindings(target, items, d.Config().Rules)...)
 		}
 	}
 	if err := d.Commit(batch); err != nil {

@@ -21,6 +21,7 @@ import (
 	"github.com/mcpvigil/mcpvigil/internal/datadir"
 	"github.com/mcpvigil/mcpvigil/internal/enforce"
 	"github.com/mcpvigil/mcpvigil/internal/textfile"
+	"github.com/mcpvigil/mcpvigil/record"
 )
 
 // The keys of the decisions bucket.
@@ -54,6 +55,8 @@ type decisions struct {
 	// checked is what a file and its document looked like when they were last in step.
 	checked map[string]string
 	holds   map[string]func()
+	// approved resolves the findings of changes that a new baseline has settled.
+	approved []record.Recheck
 
 	joined   chan struct{}
 	announce func()
@@ -90,6 +93,7 @@ func (d *decisions) follow(ctx context.Context, link *link, working func()) erro
 		if err := d.shareOnce(ctx, link); err != nil {
 			return err
 		}
+		d.resolveApproved()
 		d.release()
 		d.announce()
 		working()

@@ -21,7 +21,7 @@ func replace(path string, fill func(*bolt.DB) error) error {
 	if err != nil {
 		return err
 	}
-	db.AllocSize = PageSize
+	db.AllocSize = 0
 	if err := errors.Join(guard(func() error { return fill(db) }), db.Sync(), db.Close()); err != nil {
 		return err
 	}
