@@ -122,11 +122,15 @@ func (f *flight) decoded(frame pairing.Frame) pairing.Frame {
 	if encodings == nil {
 		return frame
 	}
-	seen := f.route.table.Collector(int(f.route.limits.Analysis))
+	seen, fits := pairing.Collector{Limit: int(f.route.limits.Analysis)}, true
 	omitted := decode(bytes.NewReader(frame.Raw), encodings, func(chunk []byte) bool {
 		_, _ = seen.Write(chunk)
-		return seen.Len() <= seen.Limit
+		fits = f.hold(len(chunk), maxHeldBodies)
+		return fits && seen.Len() <= seen.Limit
 	})
+	if !fits {
+		omitted = record.OmittedShed
+	}
 	plain := seen.Take()
 	if omitted != "" {
 		return pairing.Unread(max(frame.Size, plain.Size), omitted)

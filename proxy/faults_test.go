@@ -284,3 +284,21 @@ func TestReloadCutsNoStreamAndABadConfigChangesNothing(t *testing.T) {
 	call.expect(event(resultOf(1, "x")))
 	same(t, "outcome", r.one(t, "tools/call").Outcome, record.OutcomeOK)
 }
+
+func TestARequestBodyThatStallsIsRefused(t *testing.T) {
+	for _, sent := range []int{10, 100 << 10, 300 << 10} {
+		r := newRig(t, func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(io.Discard, r.Body) },
+			withConfig(func(c *configs.Config) { c.Limits.Analysis = 200 << 10 }))
+		conn := r.dial(fmt.Sprintf("Content-Length: %d\r\n", 2*sent), strings.Repeat(" ", sent))
+		eventually(t, "the request has arrived", func() bool { return r.proxy.Open() == 1 })
+		r.proxy.Tidy(time.Now())
+		same(t, "open after a short pause", r.proxy.Open(), 1)
+		eventually(t, "the request is ended", func() bool {
+			r.proxy.Tidy(time.Now().Add(2 * time.Minute))
+			return r.proxy.Open() == 0
+		})
+		same(t, "status", statusOn(t, conn), http.StatusRequestTimeout)
+		mentions(t, "the reason", r.one(t, "").Error, "stalled")
+		same(t, "the server is blamed", strings.Contains(r.reachability(), "false"), false)
+	}
+}

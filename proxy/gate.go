@@ -61,6 +61,10 @@ func (f *flight) admitUpload() bool {
 	}
 	const reason = "the request was refused, as it is too large to check; see limits.analysis"
 	f.record()
+	if max(f.r.ContentLength, int64(f.upload.seen.Len())) <= int64(f.route.limits.Analysis) {
+		f.fail(errNoRoom)
+		return false
+	}
 	_ = f.upload.interrupt() // it is refused whatever else is wrong with it
 	f.end(pairing.Ending{Outcome: record.OutcomeBlocked, Reason: reason})
 	f.answer(&screen.Refusal{Reason: reason, Status: http.StatusRequestEntityTooLarge})

@@ -246,6 +246,7 @@ func (p *Proxy) upkeep(ctx context.Context) {
 func (p *Proxy) tidy(ctx context.Context, now time.Time) {
 	var work sync.WaitGroup
 	defer work.Wait()
+	p.flights.stopStalled(now)
 	for _, route := range p.routing.Load().routes {
 		route.table.Sweep(now)
 		work.Go(func() { route.recheck(ctx) })

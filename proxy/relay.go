@@ -26,6 +26,9 @@ type flight struct {
 
 	body   []byte  // the request's body, if it was read whole
 	upload *upload // or the one that streams through
+	// held is how much of the body is in memory. waitingSince is when the
+	// present read of it began, in Unix nanoseconds.
+	held, waitingSince atomic.Int64
 
 	gate Gate // nil if everything passes
 	// screenedRequest is set once the gate has passed the body, which is then decoded.
@@ -59,6 +62,7 @@ func (p *Proxy) relay(w http.ResponseWriter, r *http.Request, routing *routing, 
 		return
 	}
 	defer p.flights.leave(f)
+	defer f.releaseBody()
 
 	if p.options.Gate != nil {
 		f.gate = p.options.Gate(to.route.name)
@@ -134,7 +138,7 @@ func (f *flight) end(ending pairing.Ending) {
 // endingOf tells apart who broke a request off.
 func (f *flight) endingOf(err error) pairing.Ending {
 	switch cause := context.Cause(f.ctx); {
-	case errors.Is(cause, errStopping):
+	case errors.Is(cause, errStopping), errors.Is(cause, errBodyStalled):
 		return pairing.Ending{Outcome: record.OutcomeCancelled, Reason: cause.Error()}
 	case errors.Is(cause, errCut):
 		return pairing.Ending{Outcome: record.OutcomeTransportError, Reason: cause.Error()}
@@ -160,6 +164,11 @@ func (f *flight) fail(err error) {
 		reason = fmt.Sprintf("the request is larger than limits.request, %s", f.route.limits.Request)
 		ending = pairing.Ending{Outcome: record.OutcomeHTTPError, Reason: reason}
 		f.w.Header().Set("Connection", "close")
+	case errors.Is(context.Cause(f.ctx), errBodyStalled):
+		status = http.StatusRequestTimeout
+		f.w.Header().Set("Connection", "close")
+	case errors.Is(err, errNoRoom):
+		status, ending.Outcome = http.StatusServiceUnavailable, record.OutcomeHTTPError
 	case f.ctx.Err() != nil:
 		status = http.StatusServiceUnavailable
 	case errors.Is(err, errAgentGone):

@@ -19,8 +19,8 @@ var (
 )
 
 // readRequest reads the whole body before any of it is forwarded, unless it is
-// past the analysis cap. A body that is still being read when the reply starts
-// makes net/http cut that reply.
+// past the analysis cap or memory is short. A body that is still being read
+// when the reply starts makes net/http cut that reply.
 func (f *flight) readRequest() (admitted bool, err error) {
 	frame, err := f.readBody()
 	if f.looksLikeMCP() {
@@ -56,19 +56,22 @@ func (f *flight) readBody() (pairing.Frame, error) {
 		return pairing.Frame{}, nil
 	case size > 0 && size <= min(smallBody, int64(limits.Analysis)):
 		body := make([]byte, size)
-		if _, err := io.ReadFull(f.r.Body, body); err != nil {
+		if _, err := io.ReadFull(readerFunc(f.readAgent), body); err != nil {
 			return pairing.Frame{}, errAgentGone
 		}
 		f.body = body
 		return pairing.Whole(body), nil
 	}
-	u := &upload{flight: f, room: int64(limits.Request), seen: f.route.table.Collector(int(limits.Analysis))}
+	u := &upload{flight: f, room: int64(limits.Request), seen: pairing.Collector{Limit: int(limits.Analysis)}}
 	u.seen.Expect(size)
 	buffer := takeBuffer()
 	defer buffers.Put(buffer)
 	for {
 		before, _ := u.seen.Held()
 		n, err := u.pull(buffer[:])
+		if !f.hold(n, maxHeldBodies) {
+			u.seen.Shed()
+		}
 		_, _ = u.seen.Write(buffer[:n])
 		_, whole := u.seen.Held()
 		switch {
@@ -104,7 +107,7 @@ type upload struct {
 
 // pull reads from the agent, within the hard limit.
 func (u *upload) pull(p []byte) (int, error) {
-	n, err := u.flight.r.Body.Read(p)
+	n, err := u.flight.readAgent(p)
 	if u.room -= int64(n); u.room < 0 {
 		return 0, errTooLarge
 	}
@@ -131,6 +134,10 @@ func (u *upload) Read(p []byte) (int, error) {
 	n, err := u.pull(p)
 	u.mu.Lock()
 	defer u.mu.Unlock()
+	// A command is given whole lines, so for one nothing streams through.
+	if route := u.flight.route; route.client == nil && !u.stopped && !u.flight.hold(n, max(maxHeldBodies, int64(route.limits.Request))) {
+		n, err = 0, errNoRoom
+	}
 	if u.err = err; !u.shown {
 		_, _ = u.seen.Write(p[:n])
 	}

@@ -34,6 +34,7 @@ type target struct {
 	table   *pairing.Table
 	command *bridge.Bridge // nil for a URL
 	learnt  *lru.Cache[string, purpose]
+	bodies  atomic.Int64 // the bytes that large requests hold
 	// legacy maps the endpoint of each open HTTP+SSE stream to its *flight.
 	legacy        sync.Map
 	legacyStreams atomic.Int64

@@ -47,6 +47,7 @@ type Collector struct {
 	reserved int64
 	raw      []byte
 	size     int
+	expected int
 	omitted  record.Omission
 	outliner *outliner
 }
@@ -58,21 +59,45 @@ func (t *Table) Collector(limit int) Collector { return Collector{Limit: limit, 
 // Expect makes room for a frame of an announced size, which may be a lie.
 func (c *Collector) Expect(size int64) {
 	if c.size == 0 && size > 0 && size <= int64(c.Limit) {
-		c.raw = make([]byte, 0, min(size, 4*unbudgeted))
+		c.raw, c.expected = make([]byte, 0, min(size, 2*unbudgeted)), int(size)
 	}
+}
+
+// grow doubles the room, where append would copy a large frame five times over.
+func (c *Collector) grow() {
+	room := max(c.size, 2*cap(c.raw))
+	if c.size <= c.expected {
+		room = min(room, c.expected)
+	}
+	c.raw = append(make([]byte, 0, room), c.raw...)
+}
+
+// Shed gives up the frame's bytes, and goes on with its outline.
+func (c *Collector) Shed() {
+	if c.outliner == nil {
+		c.beginOutline(record.OmittedShed)
+	}
+}
+
+func (c *Collector) beginOutline(why record.Omission) {
+	c.omitted, c.outliner = why, new(outliner)
+	c.outliner.write(c.raw)
+	c.release()
 }
 
 // Write copies a chunk. It never fails.
 func (c *Collector) Write(chunk []byte) (int, error) {
 	c.size += len(chunk)
 	if c.outliner == nil {
-		if c.omitted = c.admit(len(chunk)); c.omitted == "" {
+		why := c.admit(len(chunk))
+		if why == "" {
+			if c.size > cap(c.raw) && c.size > unbudgeted {
+				c.grow()
+			}
 			c.raw = append(c.raw, chunk...)
 			return len(chunk), nil
 		}
-		c.outliner = new(outliner)
-		c.outliner.write(c.raw)
-		c.release()
+		c.beginOutline(why)
 	}
 	c.outliner.write(chunk)
 	return len(chunk), nil
