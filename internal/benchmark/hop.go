@@ -86,7 +86,7 @@ func (b *bench) startOurs(name string, flags ...string) (*hop, error) {
 
 func (b *bench) upstreamFlag() string { return "--upstream=http://" + b.server.address + "/mcp" }
 
-func (b *bench) stdioServer() []string { return []string{b.self, "-role", "stdio-server", b.book} }
+func (b *bench) stdioServer() []string { return []string{b.self, "-role", "stdio-server", b.goRoot} }
 
 func (b *bench) startNginx() (*hop, error) {
 	program, err := exec.LookPath("nginx")

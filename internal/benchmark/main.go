@@ -26,6 +26,8 @@ type part struct {
 
 var parts = []part{
 	{"cpu", true, (*bench).cpu},
+	{"variety", true, (*bench).variety},
+	{"burst", true, (*bench).burst},
 	{"gateway", true, (*bench).gateway},
 	{"latency", true, (*bench).latency},
 	{"streams", true, (*bench).streams},
@@ -65,7 +67,7 @@ type bench struct {
 	ctx                       context.Context
 	calls, rounds, proseBytes int
 	binary, self, folder      string
-	book                      string // the path of the prose
+	goRoot                    string // it holds the texts
 	server                    *hop
 	running                   []*hop
 }
@@ -104,18 +106,21 @@ func (b *bench) prepare() (err error) {
 	if b.self, err = os.Executable(); err != nil {
 		return err
 	}
-	root, err := exec.Command("go", "env", "GOROOT").Output()
-	if err != nil {
-		return fmt.Errorf("go env: %w", err)
-	}
-	b.book = filepath.Join(strings.TrimSpace(string(root)), filepath.FromSlash(bookInGo))
-	if b.binary != "" {
-		return nil
+	if b.goRoot, err = goRoot(); err != nil || b.binary != "" {
+		return err
 	}
 	b.binary = filepath.Join(b.folder, "mcpvigil")
 	build := exec.Command("go", "build", "-o", b.binary, "github.com/mcpvigil/mcpvigil/cmd/mcpvigil")
 	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
 	return build.Run()
+}
+
+func goRoot() (string, error) {
+	root, err := exec.Command("go", "env", "GOROOT").Output()
+	if err != nil {
+		return "", fmt.Errorf("go env: %w", err)
+	}
+	return strings.TrimSpace(string(root)), nil
 }
 
 func (b *bench) runPart(p part) (err error) {
@@ -125,7 +130,7 @@ func (b *bench) runPart(p part) (err error) {
 		}
 		b.running = nil
 	}()
-	if b.server, err = b.startRole("server", "server", b.book); err != nil {
+	if b.server, err = b.startRole("server", "server", b.goRoot); err != nil {
 		return err
 	}
 	return p.run(b)

@@ -66,7 +66,7 @@ func (p *bufferPool) Get() []byte {
 
 func (p *bufferPool) Put(buffer []byte) { p.pool.Put((*[bufferSize]byte)(buffer)) }
 
-// ServeHTTP lists as many tools as the query's "tools" says.
+// ServeHTTP lists as many tools as the query's "tools" says, and answers in its "style".
 func (w *workload) ServeHTTP(out http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body) // a cut body does not parse
 	root, err := wire.Parse(body)
@@ -84,11 +84,20 @@ func (w *workload) ServeHTTP(out http.ResponseWriter, r *http.Request) {
 		<-r.Context().Done()
 		return
 	}
-	tools, err := strconv.Atoi(r.URL.Query().Get("tools"))
+	query := r.URL.Query()
+	tools, err := strconv.Atoi(query.Get("tools"))
 	if err != nil {
 		tools = usualTools
 	}
-	reply := w.answer(make([]byte, 0, 3<<10), &request, tools)
+	s := style(query.Get("style"))
+	reply := w.answer(make([]byte, 0, 3<<10), &request, tools, s)
+	if s == events {
+		out.Header().Set("Content-Type", "text/event-stream")
+		out.Header().Set("X-Accel-Buffering", "no")
+		fmt.Fprintf(out, "event: message\ndata: %s\n\n", reply)
+		_ = http.NewResponseController(out).Flush() // as the SDKs do
+		return
+	}
 	out.Header().Set("Content-Type", "application/json")
 	out.Header().Set("Content-Length", strconv.Itoa(len(reply)))
 	_, _ = out.Write(reply)
@@ -101,7 +110,7 @@ func (w *workload) serveStdio() error {
 	for lines.Scan() {
 		root, err := parser.Parse(lines.Bytes())
 		if request := wire.Open(root); err == nil && request.IsRequest() {
-			reply = append(w.answer(reply[:0], &request, usualTools), '\n')
+			reply = append(w.answer(reply[:0], &request, usualTools, ""), '\n')
 			if _, err := os.Stdout.Write(reply); err != nil {
 				return err
 			}

@@ -4,45 +4,59 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/mcpvigil/mcpvigil/internal/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
-// bookInGo is English prose in the public domain that comes with Go: Newton's Opticks.
-const bookInGo = "src/testdata/Isaac.Newton-Opticks.txt"
-
 var alarmingWords = []string{"token", "password", "instructions", "secret", "ignore", "system", "key"}
 
 // workload answers requests as a well-behaved server of either era would.
 type workload struct {
-	// prose needs no JSON escapes but for the ones that it has, which hold no space.
-	prose string
+	// The texts are escaped for JSON, and can be cut at any space.
+	texts map[style]func() string
 }
 
-func newWorkload(book string) (*workload, error) {
-	content, err := os.ReadFile(book)
-	if err != nil {
-		return nil, fmt.Errorf("the prose that comes with Go: %w", err)
+func newWorkload(goRoot string) (*workload, error) {
+	w := &workload{texts: map[style]func() string{}}
+	for s, path := range textOf {
+		content, err := os.ReadFile(filepath.Join(goRoot, path))
+		if err != nil {
+			return nil, fmt.Errorf("a text that comes with Go: %w", err)
+		}
+		w.texts[s] = sync.OnceValue(func() string { return prepare(string(content), s) })
+	}
+	w.texts[events] = w.texts[""]
+	return w, nil
+}
+
+func prepare(text string, s style) string {
+	switch s {
+	case code:
+		return escaper.Replace(text) + " "
+	case manual:
+		text = strings.ReplaceAll(text, "\n//", "\n")
 	}
 	random := rand.New(rand.NewPCG(1, 1))
-	words := strings.Fields(strings.NewReplacer(`\`, "", `"`, `\"`, "\n\n", `\n `).Replace(string(content)))
+	words := strings.Fields(strings.NewReplacer(`\`, "", `"`, `\"`, "\n\n", `\n `).Replace(text))
 	for i := range words {
 		if random.IntN(100) == 0 {
 			words[i] = alarmingWords[random.IntN(len(alarmingWords))]
 		}
 	}
-	return &workload{strings.Join(words, " ") + " "}, nil
+	return strings.Join(words, " ") + " "
 }
 
 // passage appends about size bytes of whole words, from a place that seed picks.
-func (w *workload) passage(out []byte, seed uint64, size int) []byte {
-	random := rand.New(rand.NewPCG(seed, 2))
+func (w *workload) passage(out []byte, s style, seed uint64, size int) []byte {
+	random, text := rand.New(rand.NewPCG(seed, 2)), w.texts[s]()
 	for size > 0 {
 		length := min(size, 16<<10)
-		rest := w.prose[random.IntN(len(w.prose)-length-200):]
+		rest := text[random.IntN(len(text)-length-400):]
 		rest = rest[strings.IndexByte(rest, ' ')+1:]
 		out = append(out, rest[:length+strings.IndexByte(rest[length:], ' ')+1]...)
 		size -= length
@@ -53,7 +67,7 @@ func (w *workload) passage(out []byte, seed uint64, size int) []byte {
 const serverInfo = `{"name":"library","version":"1.0.0"}`
 
 // answer appends the response to a request.
-func (w *workload) answer(out []byte, request *wire.Envelope, tools int) []byte {
+func (w *workload) answer(out []byte, request *wire.Envelope, tools int, s style) []byte {
 	modern := request.Meta(wire.MetaProtocolVersion).Exists()
 	cacheable := ""
 	out = append(append(append(out, `{"jsonrpc":"2.0","id":`...), request.ID.Raw()...), `,"result":{`...)
@@ -67,14 +81,19 @@ func (w *workload) answer(out []byte, request *wire.Envelope, tools int) []byte 
 	case "server/discover":
 		out = append(out, cacheable+`"supportedVersions":["2026-07-28"],"capabilities":{"tools":{"listChanged":true}}`...)
 	case "tools/list":
-		out = w.listing(append(out, cacheable...), tools)
+		out = w.listing(append(out, cacheable...), tools, s)
 	default:
 		arguments := request.Params.Get("arguments")
 		size, _ := arguments.Get("size").Int()
 		page, _ := arguments.Get("page").Int()
 		out = append(out, `"content":[{"type":"text","text":"`...)
+		if s == records {
+			rows := w.rows(nil, page, int(size))
+			out = append(append(append(out, escaper.Replace(string(rows))...), `"}],"structuredContent":`...), rows...)
+			break
+		}
 		start := len(out)
-		out = w.passage(out, uint64(page), int(size))
+		out = w.passage(out, s, uint64(page), int(size))
 		text := out[start:]
 		out = append(append(out, `"}],"structuredContent":{"text":"`...), text...)
 		out = append(strconv.AppendInt(append(out, `","page":`...), page, 10), '}')
@@ -84,7 +103,11 @@ func (w *workload) answer(out []byte, request *wire.Envelope, tools int) []byte 
 
 func toolName(i int) string { return "read_volume_" + strconv.Itoa(i) }
 
-func (w *workload) listing(out []byte, tools int) []byte {
+func (w *workload) listing(out []byte, tools int, s style) []byte {
+	outputSchema := textSchema
+	if s == records {
+		outputSchema = recordsSchema
+	}
 	out = append(out, `"tools":[`...)
 	for i := range tools {
 		if i > 0 {
@@ -95,8 +118,7 @@ func (w *workload) listing(out []byte, tools int) []byte {
 			`"inputSchema":{"type":"object","required":["page","size"],"properties":{`+
 			`"page":{"type":"integer","minimum":0,"description":"The page to read."},`+
 			`"size":{"type":"integer","minimum":1,"description":"How many bytes to return."}}},`+
-			`"outputSchema":{"type":"object","required":["text","page"],"additionalProperties":false,`+
-			`"properties":{"text":{"type":"string"},"page":{"type":"integer"}}}}`, toolName(i), i, w.passage(nil, uint64(i), 200))
+			`"outputSchema":%s}`, toolName(i), i, w.passage(nil, "", uint64(i), 200), outputSchema)
 	}
 	return append(out, ']')
 }
