@@ -51,73 +51,31 @@ func (p *Parser) Parse(raw []byte) (Value, error) {
 	if len(raw) > math.MaxInt32 {
 		return Value{}, &SyntaxError{Reason: "document larger than 2 GiB"}
 	}
-	t, _ := tokenizers.Get().(*tokenizer)
-	defer t.release()
-	nodes, err := t.index(raw, p.doc.nodes[:0])
+	nodes, valid := index(raw, p.doc.nodes[:0])
 	p.doc = document{raw: raw, nodes: nodes}
-	if err != nil {
-		return Value{}, err
+	if !valid {
+		return Value{}, explain(raw)
 	}
 	return Value{doc: &p.doc}, nil
 }
 
-type tokenizer struct {
-	source  bytes.Buffer
-	decoder jsontext.Decoder
-	open    []int32
-}
+var decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
 
-var (
-	tokenizers = sync.Pool{New: func() any { return new(tokenizer) }}
-	lenient    = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
-)
-
-func (t *tokenizer) release() {
-	t.source = bytes.Buffer{}
-	t.decoder.Reset(&t.source)
-	tokenizers.Put(t)
-}
-
-func (t *tokenizer) index(raw []byte, nodes []node) ([]node, error) {
-	t.source = *bytes.NewBuffer(raw)
-	t.decoder.Reset(&t.source, lenient...)
-	t.open = t.open[:0]
-	for end := int32(0); ; {
-		token, err := t.decoder.ReadToken()
-		if err != nil {
-			return nodes, syntaxError(err, len(raw))
+// explain has the library say what is wrong with a document that index refused.
+func explain(raw []byte) error {
+	decoder, _ := decoders.Get().(*jsontext.Decoder)
+	defer decoders.Put(decoder)
+	defer decoder.Reset(new(bytes.Buffer))
+	decoder.Reset(bytes.NewBuffer(raw), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	for {
+		if _, err := decoder.ReadToken(); err != nil {
+			return syntaxError(err, len(raw))
 		}
-		start := end
-		for separator[raw[start]] {
-			start++
-		}
-		end = int32(t.decoder.InputOffset())
-		count := int32(len(nodes))
-		switch kind := Kind(token.Kind()); kind {
-		case '}', ']':
-			container := &nodes[t.open[len(t.open)-1]]
-			container.end, container.next = end, count
-			t.open = t.open[:len(t.open)-1]
-		case Object, Array:
-			t.open = append(t.open, count)
-			nodes = append(nodes, node{start: start, kind: kind})
-		default:
-			escaped := kind == String && bytes.IndexByte(raw[start:end], '\\') >= 0
-			if kind == 'f' {
-				kind = Bool
-			}
-			nodes = append(nodes, node{start: start, end: end, next: count + 1, kind: kind, escaped: escaped})
-		}
-		if len(t.open) == 0 {
-			if rest := bytes.TrimLeft(raw[end:], " \t\r\n"); len(rest) > 0 {
-				return nodes, &SyntaxError{Offset: len(raw) - len(rest), Reason: "unexpected text after the JSON value"}
-			}
-			return nodes, nil
+		if decoder.StackDepth() == 0 {
+			return &SyntaxError{Offset: skipSpace(raw, int(decoder.InputOffset())), Reason: "unexpected text after the JSON value"}
 		}
 	}
 }
-
-var separator = [256]bool{' ': true, '\t': true, '\r': true, '\n': true, ',': true, ':': true}
 
 func syntaxError(err error, size int) error {
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {

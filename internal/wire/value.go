@@ -1,9 +1,11 @@
 package wire
 
 import (
+	"bytes"
 	"iter"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -89,9 +91,33 @@ func (v Value) Bytes() []byte {
 	if !v.doc.nodes[v.at].escaped {
 		return raw[1 : len(raw)-1 : len(raw)-1]
 	}
+	return v.AppendBytes(make([]byte, 0, len(raw)))
+}
+
+var unescaped = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
+
+// AppendBytes appends what Bytes returns.
+func (v Value) AppendBytes(out []byte) []byte {
+	if v.Kind() != String {
+		return out
+	}
+	raw, start := v.Raw(), len(out)
+	for rest := raw[1 : len(raw)-1]; ; {
+		at := bytes.IndexByte(rest, '\\')
+		if at < 0 {
+			if out = append(out, rest...); !v.doc.nodes[v.at].escaped || utf8.Valid(raw) {
+				return out
+			}
+			break
+		}
+		if rest[at+1] == 'u' {
+			break
+		}
+		out, rest = append(append(out, rest[:at]...), unescaped[rest[at+1]]), rest[at+2:]
+	}
 	// The only possible error is invalid UTF-8, which is replaced.
-	text, _ := jsontext.AppendUnquote(make([]byte, 0, len(raw)), raw)
-	return text
+	out, _ = jsontext.AppendUnquote(out[:start], raw)
+	return out
 }
 
 // Text is Bytes as a string.
@@ -131,7 +157,8 @@ func (v Value) Get(name string) Value {
 	nodes := v.doc.nodes
 	for i, end := v.at+1, nodes[v.at].next; i < end; i = nodes[i+1].next {
 		key := &nodes[i]
-		if (int(key.end-key.start) == len(name)+2 || key.escaped) && (Value{v.doc, i}).Is(name) {
+		if key.escaped && (Value{v.doc, i}).Is(name) ||
+			int(key.end-key.start) == len(name)+2 && !key.escaped && string(v.doc.raw[key.start+1:key.end-1]) == name {
 			found = Value{v.doc, i + 1}
 		}
 	}

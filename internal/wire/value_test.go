@@ -3,8 +3,11 @@ package wire
 import (
 	"encoding/json"
 	"errors"
+	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
+	"unicode/utf8"
 )
 
 func mustParse(t *testing.T, source string) Value {
@@ -71,10 +74,48 @@ func FuzzParseAgreesWithTheStandardLibrary(f *testing.F) {
 		if (err == nil) != json.Valid(raw) {
 			t.Fatalf("Parse(%q) = %v, json.Valid = %v", raw, err, json.Valid(raw))
 		}
-		for s := range v.Strings() {
-			if !json.Valid(s.Raw()) {
-				t.Fatalf("string at %s is cut wrongly: %q", s.Pointer(), s.Raw())
-			}
-		}
+		agreesInContent(t, v)
 	})
+}
+
+func agreesInContent(t *testing.T, v Value) {
+	if v.Exists() && !json.Valid(v.Raw()) {
+		t.Fatalf("the value at %s is cut wrongly: %q", v.Pointer(), v.Raw())
+	}
+	// Without an escape, invalid UTF-8 is left as it is.
+	var text string
+	if v.Kind() == String && (utf8.Valid(v.Raw()) || slices.Contains(v.Raw(), '\\')) && (json.Unmarshal(v.Raw(), &text) != nil || text != v.Text()) {
+		t.Fatalf("%q reads as %q, want %q", v.Raw(), v.Text(), text)
+	}
+	for name, value := range v.Members() {
+		agreesInContent(t, name)
+		agreesInContent(t, value)
+	}
+	for item := range v.Items() {
+		agreesInContent(t, item)
+	}
+}
+
+func TestDamagedDocumentsAgreeWithTheStandardLibrary(t *testing.T) {
+	const sound = ` {"a" : [1,-0.5e+10,0,"a longer string ! # \" \\ \/ \n \u00e9\ud83d\ude00 é",true,false,null,{},[ ]],"\tb":{"c":[[]]}} `
+	const bytes = "{}[]\",:\\ \n\x00\x1f\x7f\xa2\xdc\xff!#-+.0159eEutfn"
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 50_000 {
+		raw := []byte(sound)
+		for range 1 + random.IntN(2) {
+			at := random.IntN(len(raw))
+			raw = slices.Replace(raw, at, at+random.IntN(2), []byte{bytes[random.IntN(len(bytes))]}[:random.IntN(2)]...)
+		}
+		v, err := Parse(raw)
+		if (err == nil) != json.Valid(raw) {
+			t.Fatalf("Parse(%q) = %v", raw, err)
+		}
+		agreesInContent(t, v)
+	}
+	for _, depth := range []int{maxDepth, maxDepth + 1} {
+		raw := []byte(strings.Repeat("[", depth) + strings.Repeat("]", depth))
+		if _, err := Parse(raw); (err == nil) != json.Valid(raw) {
+			t.Errorf("at a depth of %d: %v", depth, err)
+		}
+	}
 }
