@@ -8,6 +8,7 @@ package keywords
 import (
 	"encoding/binary"
 	"iter"
+	"math/bits"
 	"unsafe"
 )
 
@@ -26,10 +27,19 @@ type Match struct {
 
 // Finder is immutable and safe for concurrent use.
 type Finder struct {
-	// Both tables are indexed by a hash of a keyword's first three bytes.
+	// Both tables are indexed by a hash of three bytes. Few keywords use only
+	// their start, which then stays in the processor's cache.
 	fourth [1 << slotBits]uint32 // a bit for each byte that may come next
 	first  [1 << slotBits]int32  // the head of a chain in candidates; 0 is none
+	mask   uint32
 
+	// Keywords of one or two bytes would fill those, and are filed by their first byte.
+	second     [256]uint64
+	firstShort [256]int32
+	hasShort   bool
+
+	// If all keywords are long, one position in stride is tested, for any of their first few.
+	stride     int
 	candidates []candidate
 }
 
@@ -40,44 +50,52 @@ type candidate struct {
 }
 
 // New returns a Finder for the keywords. Case is ignored for ASCII letters;
-// all other bytes must be equal. An empty keyword never matches. Keywords of
-// one byte make every search slow, and those of two bytes a little slower.
+// all other bytes must be equal. An empty keyword never matches. The longer the
+// shortest keyword is, up to seven bytes, the faster the search.
 func New(words []string) *Finder {
-	f := &Finder{candidates: make([]candidate, 1, len(words)+1)}
+	f := &Finder{candidates: make([]candidate, 1, len(words)+1), stride: 4}
+	for _, word := range words {
+		for word != "" && f.stride > 1 && len(word) < f.stride+3 {
+			f.stride /= 2
+		}
+	}
+	f.mask = 1<<min(slotBits, bits.Len(uint(len(words)*f.stride))+4) - 1
 	// Chains grow at the head, so going backwards leaves them in list order.
 	for i := len(words) - 1; i >= 0; i-- {
-		if words[i] == "" {
-			continue
-		}
 		word := []byte(words[i])
 		for j, c := range word {
 			word[j] = lower(c)
 		}
-		f.add(candidate{word: string(word), keyword: int32(i)}, word)
+		if len(word) == 0 {
+			continue
+		}
+		head := f.file(word)
+		f.candidates = append(f.candidates, candidate{word: string(word), keyword: int32(i), next: *head})
+		*head = int32(len(f.candidates) - 1)
 	}
 	return f
 }
 
-// add files a keyword under the slot of every three bytes that it can begin.
-func (f *Finder) add(c candidate, prefix []byte) {
-	if len(prefix) < 3 {
-		for next := range 256 {
-			if next&0x20 != 0 {
-				f.add(c, append(prefix, byte(next)))
-			}
+// file lets a keyword through the filters, and returns the head of its chain.
+func (f *Finder) file(word []byte) *int32 {
+	switch len(word) {
+	case 1, 2:
+		next := ^uint64(0)
+		if len(word) == 2 {
+			next = 1<<(word[1]&63) | 1<<(upper(word[1])&63)
 		}
-		return
+		f.second[word[0]] |= next
+		f.second[upper(word[0])] |= next
+		f.hasShort = true
+		return &f.firstShort[word[0]]
+	case 3:
+		f.fourth[slot(load(word), f.mask)] = ^uint32(0)
+	default:
+		for at := range f.stride {
+			f.fourth[slot(load(word[at:]), f.mask)] |= 1 << (word[at+3] & 31)
+		}
 	}
-	s := slot(load(prefix))
-	if len(prefix) > 3 {
-		f.fourth[s] |= 1 << (prefix[3] & 31)
-	} else {
-		f.fourth[s] = ^uint32(0)
-	}
-	if head := f.first[s]; head == 0 || f.candidates[head].keyword != c.keyword {
-		c.next, f.first[s] = head, int32(len(f.candidates))
-		f.candidates = append(f.candidates, c)
-	}
+	return &f.first[slot(load(word), f.mask)]
 }
 
 // All yields every occurrence, overlapping ones included, ordered by start and
@@ -102,7 +120,10 @@ func (f *Finder) Contains(text []byte) bool {
 func (f *Finder) each(text []byte, yield func(Match) bool) {
 	for at := f.skip(text, 0); at < len(text); at = f.skip(text, at+1) {
 		rest := text[at:]
-		for i := f.first[slot(load(rest))]; i != 0; i = f.candidates[i].next {
+		for i, other := f.first[slot(load(rest), f.mask)], f.firstShort[lower(rest[0])]; i|other != 0; i = f.candidates[i].next {
+			if other > i { // earlier keywords lie later
+				i, other = other, i
+			}
 			c := &f.candidates[i]
 			if HasPrefix(rest, c.word) && !yield(Match{int(c.keyword), at, at + len(c.word)}) {
 				return
@@ -113,24 +134,52 @@ func (f *Finder) each(text []byte, yield func(Match) bool) {
 
 // skip returns the first position from at on where a keyword may start.
 func (f *Finder) skip(text []byte, at int) int {
-	for ; at+8 <= len(text); at += 4 {
-		w := binary.LittleEndian.Uint64(text[at : at+8])
-		if (f.test(uint32(w))|f.test(uint32(w>>8))|f.test(uint32(w>>16))|f.test(uint32(w>>24)))&1 != 0 {
+	rest, mask := text[at:], f.mask
+	switch {
+	case f.hasShort:
+		for ; len(rest) >= 8; rest = rest[4:] {
+			w := binary.LittleEndian.Uint64(rest)
+			if (f.testShort(w)|f.testShort(w>>8)|f.testShort(w>>16)|f.testShort(w>>24)|
+				f.test(w, mask)|f.test(w>>8, mask)|f.test(w>>16, mask)|f.test(w>>24, mask))&1 != 0 {
+				break
+			}
+		}
+	case f.stride == 1:
+		for ; len(rest) >= 8; rest = rest[4:] {
+			w := binary.LittleEndian.Uint64(rest)
+			if (f.test(w, mask)|f.test(w>>8, mask)|f.test(w>>16, mask)|f.test(w>>24, mask))&1 != 0 {
+				break
+			}
+		}
+	case f.stride == 2:
+		for ; len(rest) >= 8; rest = rest[4:] {
+			if w := binary.LittleEndian.Uint64(rest); (f.test(w>>8, mask)|f.test(w>>24, mask))&1 != 0 {
+				break
+			}
+		}
+	default:
+		for len(rest) >= 8 && f.test(binary.LittleEndian.Uint64(rest)>>24, mask)&1 == 0 {
+			rest = rest[4:]
+		}
+	}
+	for ; len(rest) > 0; rest = rest[1:] {
+		if w := uint64(load(rest)); (f.test(w, mask)|f.testShort(w))&1 != 0 {
 			break
 		}
 	}
-	for at < len(text) && f.test(load(text[at:]))&1 == 0 {
-		at++
-	}
-	return at
+	return len(text) - len(rest)
 }
 
-// test returns a number that is odd if a keyword may begin with these bytes.
-func (f *Finder) test(four uint32) uint32 { return f.fourth[slot(four)] >> (four >> 24 & 31) }
+// test returns a number that is odd if a keyword may have the low four bytes.
+func (f *Finder) test(w uint64, mask uint32) uint32 {
+	return f.fourth[slot(uint32(w), mask)] >> (w >> 24 & 31)
+}
 
-func slot(four uint32) uint32 {
+func (f *Finder) testShort(w uint64) uint32 { return uint32(f.second[byte(w)] >> (w >> 8 & 63)) }
+
+func slot(four, mask uint32) uint32 {
 	const golden = 0x9E3779 << 8 // the shift drops the fourth byte
-	return (four | caseBits) * golden >> (32 - slotBits)
+	return (four | caseBits) * golden >> (32 - slotBits) & mask
 }
 
 // load reads four bytes, with zeros past the end.
@@ -160,6 +209,13 @@ func HasPrefix(text []byte, word string) bool {
 func lower(c byte) byte {
 	if c-'A' < 26 {
 		return c | 0x20
+	}
+	return c
+}
+
+func upper(c byte) byte {
+	if c-'a' < 26 {
+		return c &^ 0x20
 	}
 	return c
 }
