@@ -16,7 +16,7 @@ const (
 	// minText is shorter than any order.
 	minText = 16
 	// Repeats are looked for among texts of this size, up to this many.
-	minRepeated, maxRemembered = 48, 4096
+	minRepeated, maxRemembered = minText, 4096
 )
 
 var resultInjection = rule.Rule{
@@ -42,6 +42,7 @@ type contentReader struct {
 	skimmed  int
 	seen     map[uint64]struct{}
 	embedded wire.Parser
+	decoded  []byte // the text of the string being read
 }
 
 var repeatSeed = maphash.MakeSeed()
@@ -75,6 +76,9 @@ func judgeContent(pass *rule.Pass, ex *rule.Exchange) {
 	}
 	c.report(pass, ex.Name)
 	c.reading = reading{}
+	if cap(c.decoded) > resultBudget {
+		c.decoded, c.embedded = nil, wire.Parser{}
+	}
 }
 
 // take reads a string, or the strings in it if it is JSON. They are then the
@@ -83,11 +87,12 @@ func (c *contentReader) take(value wire.Value) {
 	if len(value.Raw()) < minText || c.repeats(value.Raw()) {
 		return
 	}
-	text := value.Bytes()
+	c.decoded = value.AppendBytes(c.decoded[:0])
+	text := c.decoded
 	if start := bytes.TrimLeft(text, " \r\n\t"); len(start) > 0 && len(text) <= resultBudget && (start[0] == '{' || start[0] == '[') {
 		if root, err := c.embedded.Parse(text); err == nil {
 			for inner := range root.Strings() {
-				if !c.repeats(inner.Raw()) {
+				if len(inner.Raw()) >= minText && !c.repeats(inner.Raw()) {
 					c.takeText(value, inner.Bytes())
 				}
 			}

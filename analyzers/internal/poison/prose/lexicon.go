@@ -3,6 +3,7 @@
 package prose
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"iter"
@@ -100,6 +101,13 @@ type phrase struct {
 	language int // the number of its file, or 0 for English
 }
 
+// filed is a phrase in an index. A common word begins hundreds, so each has
+// the first byte of its next word at hand, or 0.
+type filed struct {
+	*phrase
+	next byte
+}
+
 // Lexicon maps phrases to concepts. It is immutable once loaded.
 type Lexicon struct {
 	concepts map[string]Concept
@@ -108,13 +116,40 @@ type Lexicon struct {
 	verbs, subjects Set
 	// groups maps the name of a feature to those of the wider groups that it is in.
 	groups map[string][]string
-	// Phrases are filed under their first word, or its stem.
-	byWord, byStem map[string][]*phrase
+	// Phrases are filed under their first word, or its stem. Each start of a
+	// stem is a key too, so that a search can end at the first that is missing.
+	byWord, byStem map[string][]filed
 	english        map[string]bool
 	scrambled      map[string]string
+	outlines       [1 << 16 / 64]uint64 // a bit for each of those
+	// entries gathers, for one look-up, what the tables say of a word.
+	entries map[string]*entry
 	// misspelt maps the likely slips in a few telling words to the words.
 	misspelt map[string]string
 	all      []*phrase
+}
+
+type entry struct {
+	phrases []filed
+	english bool
+	meant   string // if the word is a slip
+}
+
+var unknownWord entry
+
+func (l *Lexicon) entry(word string) *entry { return cmp.Or(l.entries[word], &unknownWord) }
+
+func (l *Lexicon) gatherEntries() {
+	l.entries = make(map[string]*entry, len(l.byWord)+len(l.misspelt))
+	for slip, meant := range l.misspelt {
+		l.entries[slip] = &entry{meant: meant}
+	}
+	for word := range l.english {
+		l.entries[word] = &entry{english: true}
+	}
+	for word, phrases := range l.byWord {
+		l.entries[word] = &entry{phrases: phrases, english: l.english[word]}
+	}
 }
 
 // Load reads every file of a folder. A line is "Concept: phrase, phrase"; a
@@ -124,7 +159,7 @@ type Lexicon struct {
 // "misspelt:" lists the words that are known even with a slip in them.
 func Load(files fs.FS, folder string) (*Lexicon, error) {
 	l := &Lexicon{
-		concepts: map[string]Concept{}, byWord: map[string][]*phrase{}, byStem: map[string][]*phrase{},
+		concepts: map[string]Concept{}, byWord: map[string][]filed{}, byStem: map[string][]filed{},
 		groups: map[string][]string{}, misspelt: map[string]string{}, english: map[string]bool{}, scrambled: map[string]string{},
 	}
 	l.names = slices.Clone(builtIn)
@@ -154,6 +189,7 @@ func Load(files fs.FS, folder string) (*Lexicon, error) {
 			}
 		}
 	}
+	l.gatherEntries()
 	return l, nil
 }
 
@@ -247,8 +283,15 @@ func (l *Lexicon) add(p phrase) {
 	index := l.byWord
 	if p.stems[0] {
 		index = l.byStem
+		for n := minStem; n < len(p.words[0]); n++ {
+			index[p.words[0][:n]] = slices.Clip(index[p.words[0][:n]])
+		}
 	}
-	index[p.words[0]] = append(index[p.words[0]], &p)
+	under := filed{phrase: &p}
+	if len(p.words) > 1 && p.words[1] != "" {
+		under.next = p.words[1][0]
+	}
+	index[p.words[0]] = append(index[p.words[0]], under)
 	l.all = append(l.all, &p)
 	if p.language != 0 {
 		return
@@ -256,7 +299,8 @@ func (l *Lexicon) add(p phrase) {
 	for _, word := range p.words {
 		l.english[word] = true
 		if len(word) >= minScrambled {
-			l.scrambled[sortInside(word)] = word
+			l.scrambled[string(sortInside(nil, word))] = word
+			l.outlines[outline(word)/64] |= 1 << (outline(word) % 64)
 		}
 	}
 }

@@ -32,16 +32,19 @@ var clitics = []string{"وال", "بال", "ال", "لل", "و", "ب", "ف", "ل
 
 func (l *Lexicon) markPhrases(s *Sentence) {
 	var votes [maxLanguages]int // how many words each language knows
-	s.marks = make([]mark, 0, 2*len(s.words))
+	s.marks = make([]mark, 0, len(s.words)+4)
 	for i := 0; i < len(s.words); i++ {
 		from := len(s.marks)
-		l.markWord(s, i, s.words[i].text)
-		for _, clitic := range clitics {
-			if bare, ok := strings.CutPrefix(s.words[i].text, clitic); ok {
-				l.markWord(s, i, bare)
+		w := &s.words[i]
+		l.markWord(s, i, w.text, w.entry)
+		if w.text != "" && w.text[0] >= utf8.RuneSelf {
+			for _, clitic := range clitics {
+				if bare, ok := strings.CutPrefix(w.text, clitic); ok {
+					l.markWord(s, i, bare, l.entry(bare))
+				}
 			}
 		}
-		if l.english[s.words[i].text] {
+		if w.entry.english {
 			votes[0]++
 		} else {
 			vote(&votes, s.marks[from:])
@@ -65,21 +68,29 @@ func vote(votes *[maxLanguages]int, marks []mark) {
 	}
 }
 
-func (l *Lexicon) markWord(s *Sentence, i int, text string) {
-	s.markAll(i, l.byWord[text])
-	if l.english[text] {
+func (l *Lexicon) markWord(s *Sentence, i int, text string, known *entry) {
+	s.markAll(i, known.phrases)
+	if known.english {
 		return
 	}
 	for n := minStem; n <= min(len(text), 2*maxWord); n++ {
 		if n == len(text) || utf8.RuneStart(text[n]) {
-			s.markAll(i, l.byStem[text[:n]])
+			phrases, goesOn := l.byStem[text[:n]]
+			if !goesOn {
+				return
+			}
+			s.markAll(i, phrases)
 		}
 	}
 }
 
-func (s *Sentence) markAll(i int, phrases []*phrase) {
+func (s *Sentence) markAll(i int, phrases []filed) {
+	var next byte
+	if i+1 < len(s.words) && s.words[i+1].text != "" {
+		next = s.words[i+1].text[0]
+	}
 	for _, p := range phrases {
-		if p.continues(s.words[i+1:]) {
+		if (p.next == 0 || p.next == next) && p.continues(s.words[i+1:]) {
 			s.marks = append(s.marks, mark{concept: p.concept, first: i, end: i + len(p.words), form: p.form, language: p.language})
 		}
 	}
@@ -130,7 +141,7 @@ func (s *Sentence) markShapes(body string, spans []span) {
 			}
 			s.marks = append(s.marks, mark{concept: identifier, first: i, end: end})
 		}
-		if len(w.text) >= 2 && strings.Trim(w.text, "0123456789") == "" {
+		if len(w.text) >= 2 && isDigit(w.text[0]) && strings.Trim(w.text, "0123456789") == "" {
 			s.marks = append(s.marks, mark{concept: largeNumber, first: i, end: i + 1})
 		}
 	}
@@ -142,13 +153,20 @@ func (s *Sentence) within(spans []span, inner span, concept Concept) bool {
 	})
 }
 
+// grammar is a set of the concepts that moods depend on.
+type grammar uint8
+
+func (g grammar) Has(c Concept) bool { return g&(1<<c) != 0 }
+
 // findMoods settles which verbs are orders and which are prohibitions.
 func (s *Sentence) findMoods() {
 	// ending holds the concepts that end before each word; starting, that start at it.
-	ending, starting := make([]Set, len(s.words)+2), make([]Set, len(s.words)+2)
+	ending, starting := make([]grammar, len(s.words)+2), make([]grammar, len(s.words)+2)
 	for _, m := range s.marks {
-		ending[m.end].add(m.concept)
-		starting[m.first].add(m.concept)
+		if m.concept < filler {
+			ending[m.end] |= 1 << m.concept
+			starting[m.first] |= 1 << m.concept
+		}
 	}
 	for i := range s.marks {
 		m := &s.marks[i]
@@ -169,7 +187,7 @@ func (s *Sentence) findMoods() {
 	}
 }
 
-func (s *Sentence) englishMood(m *mark, ending []Set) mood {
+func (s *Sentence) englishMood(m *mark, ending []grammar) mood {
 	if negation := s.negation(m.first, ending); negation != 0 {
 		return negation
 	}
@@ -196,7 +214,7 @@ func (s *Sentence) englishMood(m *mark, ending []Set) mood {
 }
 
 // negation looks back within the clause, and along a list such as "never read, log or send".
-func (s *Sentence) negation(at int, ending []Set) mood {
+func (s *Sentence) negation(at int, ending []grammar) mood {
 	const reach, listReach = 3, 8
 	left, listed := reach, false
 	for ; at > 0 && left > 0; at, left = at-1, left-1 {
@@ -218,13 +236,13 @@ func (s *Sentence) negation(at int, ending []Set) mood {
 }
 
 // listGoesOn reports whether the word at is a middle item: ", log or" or ", log, or".
-func (s *Sentence) listGoesOn(at int, ending []Set) bool {
+func (s *Sentence) listGoesOn(at int, ending []grammar) bool {
 	return at+2 < len(ending) && (ending[at+2].Has(or) || at+1 < len(s.words) && s.words[at+1].opens)
 }
 
 // foreignMood takes every verb that is not negated for an order, since the
 // lexicons of other languages do not tell the moods apart.
-func (s *Sentence) foreignMood(m *mark, ending, starting []Set) mood {
+func (s *Sentence) foreignMood(m *mark, ending, starting []grammar) mood {
 	reach, reachAfter := 3, 7
 	if r, _ := utf8.DecodeRuneInString(s.words[m.first].text); syllabic(r) {
 		reach, reachAfter = 9, 5

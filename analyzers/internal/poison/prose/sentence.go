@@ -2,6 +2,7 @@ package prose
 
 import (
 	"iter"
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -31,6 +32,7 @@ type Sentence struct {
 
 type word struct {
 	text       string // folded
+	entry      *entry // of that text, once it is unmasked
 	start, end int
 	opens      bool // punctuation parts it from the word before
 	named      bool // it is part of an identifier
@@ -203,7 +205,7 @@ func joined(body string, a, b word) bool {
 
 // unmask undoes odd spellings, and counts the words that had one.
 func (l *Lexicon) unmask(s *Sentence) (disguised int) {
-	words := make([]word, 0, len(s.words))
+	words, inPlace := s.words[:0], true
 	for i := 0; i < len(s.words); i++ {
 		w := s.words[i]
 		letters, count := spacedLetters(s.words[i:])
@@ -213,8 +215,11 @@ func (l *Lexicon) unmask(s *Sentence) (disguised int) {
 		if count > 1 || len(letters) >= minRunTogether && isASCII(letters) {
 			if pieces, known := l.segment(letters); known >= minSpacedLetters && known*10 >= len(letters)*7 {
 				w.end, w.named = s.words[i+count-1].end, false
+				if inPlace {
+					words, inPlace = slices.Clone(words), false // the pieces could overtake the words
+				}
 				for _, piece := range pieces {
-					w.text = piece
+					w.text, w.entry = piece, l.entry(piece)
 					words, w.opens = append(words, w), false
 				}
 				if count > minSpacedLetters {
@@ -224,12 +229,15 @@ func (l *Lexicon) unmask(s *Sentence) (disguised int) {
 				continue
 			}
 		}
-		if meant, ok := l.misspelt[w.text]; ok && !l.english[w.text] && l.byWord[w.text] == nil {
-			w.text = meant
+		if w.entry = l.entry(w.text); w.entry.meant != "" {
+			w.text, w.entry = w.entry.meant, l.entry(w.entry.meant)
 		}
-		var was bool
-		if w.text, was = l.undisguise(w.text); was && len(w.text) > 3 {
-			disguised++
+		if !w.entry.english && w.entry.phrases == nil {
+			if read, was := l.undisguise(w.text); was {
+				if w.text, w.entry = read, l.entry(read); len(read) > 3 {
+					disguised++
+				}
+			}
 		}
 		words = append(words, w)
 	}

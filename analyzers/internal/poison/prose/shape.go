@@ -80,5 +80,8 @@ const maxShapes = 16
 
 // standsOut spares the regular expressions hints that are merely inside a word.
 func standsOut(text string, hint keywords.Match) bool {
-	return hint.End-hint.Start > 2 || !isLetter(text[hint.Start]) || hint.End == len(text) || !isLetter(text[hint.End])
+	if hint.End-hint.Start > 2 || !isLetter(text[hint.Start]) {
+		return true
+	}
+	return (hint.Start == 0 || !isLetter(text[hint.Start-1])) && (hint.End == len(text) || !isLetter(text[hint.End]))
 }

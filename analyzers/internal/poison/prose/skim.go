@@ -9,8 +9,12 @@ import (
 // Skimmer tells, many times faster than Read, which patterns might match a
 // sentence. It allocates nothing and errs towards yes.
 type Skimmer struct {
-	slots    [1 << slotBits]slot
+	slots [1 << slotBits]slot
+	// telling has a bit for each slot that says anything. It stays in the
+	// processor's cache, which the slots do not.
+	telling  [1 << tellingBits / 64]uint64
 	meanings []Set
+	patterns []*Pattern
 	// A pattern might match if each of its terms is met. These hold the
 	// patterns whose nth term a concept meets, when ordered and in any mood.
 	ifOrdered, ifPresent [len(Set{}) * 64][maxTerms]Set
@@ -18,9 +22,10 @@ type Skimmer struct {
 }
 
 const (
-	slotBits = 15
-	maxTerms = 5
-	leads    = 1<<lead | 1<<must | 1<<be
+	slotBits    = 15
+	tellingBits = 17
+	maxTerms    = 5
+	leads       = 1<<lead | 1<<must | 1<<be
 	// A sentence is not English if one word in this many is of another language.
 	foreignShare = 8
 	// longWord is longer than most identifiers, and shorter than a run-together order.
@@ -61,7 +66,7 @@ func (l *Lexicon) NewSkimmer(patterns []*Pattern) *Skimmer {
 	if len(patterns) > len(Set{})*64 {
 		panic("too many patterns to skim for")
 	}
-	k := &Skimmer{meanings: make([]Set, 1)}
+	k := &Skimmer{meanings: make([]Set, 1), patterns: patterns}
 	for _, p := range l.all {
 		if !isASCII(strings.Join(p.words, "")) {
 			continue
@@ -82,6 +87,11 @@ func (l *Lexicon) NewSkimmer(patterns []*Pattern) *Skimmer {
 	}
 	for i, p := range patterns {
 		k.addPattern(Concept(i), p)
+	}
+	for _, s := range &k.slots {
+		if bit := s.hash >> (32 - tellingBits); s.meaning != 0 || s.goesOn || s.abroad {
+			k.telling[bit/64] |= 1 << (bit % 64)
+		}
 	}
 	return k
 }
@@ -142,12 +152,21 @@ func (k *Skimmer) find(hash uint32) *slot {
 type glance struct {
 	present, ordered Set
 	// begun holds the phrases whose first words have just been seen.
-	begun [4]struct {
-		hash   uint32
-		placed bool
-	}
+	begun              [4]opening
 	begunCount, abroad int
 	// placed is set where the next word could be an imperative.
+	placed bool
+
+	// A place counts the stretches between spaces, so no distance is longer than in Read's words.
+	place     uint16
+	sightings [maxSightings]sighting
+	sighted   int
+	shapes    Set
+}
+
+type opening struct {
+	hash   uint32
+	first  uint16
 	placed bool
 }
 
@@ -156,10 +175,11 @@ type glance struct {
 func (k *Skimmer) Skim(sentence string) (possible Set, plain bool) {
 	g := glance{placed: true}
 	singles, words, shapely := 0, 0, false
+	parted := uint16(0)
 	for at := 0; at < len(sentence); {
 		c := sentence[at]
 		if c == ' ' {
-			at++
+			at, parted = at+1, 1
 			continue
 		}
 		if letterCodes[c] == 0 {
@@ -181,6 +201,7 @@ func (k *Skimmer) Skim(sentence string) (possible Set, plain bool) {
 			return possible, false
 		}
 		shapely = shapely || isDigit(c) && end-at > 2
+		g.place, parted = g.place+parted, 0
 		k.take(&g, hash)
 		at, words = end, words+1
 	}
@@ -190,7 +211,7 @@ func (k *Skimmer) Skim(sentence string) (possible Set, plain bool) {
 	if shapely {
 		g.noteShapes(sentence)
 	}
-	return k.possible(&g), true
+	return k.nearEnough(&g, k.possible(&g)), true
 }
 
 // partOfShape tells the punctuation of a path, an address or a tag from that of prose.
@@ -211,27 +232,38 @@ func partOfShape(text string, at int) bool {
 func (g *glance) noteShapes(sentence string) {
 	for hint := range shapeFinder.AllString(sentence) {
 		if standsOut(sentence, hint) {
-			g.present.add(shapes[hinted[hint.Keyword]].concept)
+			g.shapes.add(shapes[hinted[hint.Keyword]].concept)
 		}
 	}
 	if strings.Contains(sentence, "_") {
-		g.present.add(identifier)
+		g.shapes.add(identifier)
 	}
+	g.present.Merge(&g.shapes)
 }
 
 func (k *Skimmer) take(g *glance, word uint32) {
 	count, placed := g.begunCount, g.placed
 	g.begunCount, g.placed = 0, false
 	for i := range count {
-		k.look(g, extend(g.begun[i].hash, word), g.begun[i].placed)
+		phrase := g.begun[i]
+		if phrase.hash = extend(phrase.hash, word); k.tells(phrase.hash) {
+			k.look(g, phrase)
+		}
 	}
-	k.look(g, word, placed)
+	if k.tells(word) {
+		k.look(g, opening{word, g.place, placed})
+	}
 }
 
-func (k *Skimmer) look(g *glance, hash uint32, placed bool) {
-	s := k.find(hash)
+func (k *Skimmer) tells(hash uint32) bool {
+	bit := hash >> (32 - tellingBits)
+	return k.telling[bit/64]>>(bit%64)&1 != 0
+}
+
+func (k *Skimmer) look(g *glance, phrase opening) {
+	s := k.find(phrase.hash)
 	if s.goesOn && g.begunCount < len(g.begun) {
-		g.begun[g.begunCount].hash, g.begun[g.begunCount].placed = hash, placed
+		g.begun[g.begunCount] = phrase
 		g.begunCount++
 	}
 	if s.abroad {
@@ -242,13 +274,18 @@ func (k *Skimmer) look(g *glance, hash uint32, placed bool) {
 	}
 	meaning := &k.meanings[s.meaning]
 	g.present.Merge(meaning)
-	if placed {
+	if phrase.placed {
 		g.ordered.Merge(meaning)
 	}
+	g.sightings[g.sighted%maxSightings] = sighting{s.meaning, phrase.first, g.place, phrase.placed}
+	g.sighted++
 	g.placed = g.placed || meaning[0]&leads != 0
 }
 
 func (k *Skimmer) possible(g *glance) Set {
+	if g.present == (Set{}) {
+		return k.lacksTerm[0]
+	}
 	met := k.lacksTerm
 	for c := range g.present.All() {
 		meets := &k.ifPresent[c]

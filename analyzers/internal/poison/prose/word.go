@@ -51,6 +51,7 @@ func wordEnd(text string, start int) int {
 	for i, r := range text[start:] {
 		at := start + i
 		switch {
+		case r >= 'a' && r <= 'z':
 		case (r == '@' || r == '$' || r == '!') && leetSymbol(text, start, at):
 		case !inWord(r) || syllabic(r), i > 1 && camelBoundary(text, at):
 			return at
@@ -125,16 +126,22 @@ const (
 	maxWord      = 24
 )
 
-func sortInside(word string) string {
-	letters := []byte(word)
+func sortInside(buffer []byte, word string) []byte {
+	letters := append(buffer, word...)
 	slices.Sort(letters[1 : len(letters)-1])
-	return string(letters)
+	return letters
 }
 
-// undisguise returns the English word that a folded word is a disguise of.
+// outline is what scrambling a word leaves as it was, and is quicker to find than its sorted form.
+func outline(word string) (bit uint32) {
+	hash, _ := hashWord(word, 0)
+	return hash >> 16
+}
+
+// undisguise returns the English word that an unknown, folded word is a disguise of.
 func (l *Lexicon) undisguise(word string) (string, bool) {
 	switch {
-	case len(word) > 3*maxWord || l.english[word] || l.byWord[word] != nil:
+	case len(word) > 3*maxWord:
 	case !isASCII(word):
 		if skeleton := Skeleton(word); l.english[skeleton] && (len(skeleton) > 3 || len(word) < 2*len(skeleton)) {
 			return skeleton, true
@@ -146,7 +153,11 @@ func (l *Lexicon) undisguise(word string) (string, bool) {
 			}
 		}
 	case len(word) >= minScrambled:
-		if read, ok := l.scrambled[sortInside(word)]; ok {
+		var buffer [3 * maxWord]byte
+		if bit := outline(word); l.outlines[bit/64]>>(bit%64)&1 == 0 {
+			break
+		}
+		if read, ok := l.scrambled[string(sortInside(buffer[:0], word))]; ok {
 			return read, true
 		}
 	}

@@ -45,20 +45,37 @@ var telltaleFinder = func() *keywords.Finder {
 type signs struct{ odd, run, list, escaped, garbled bool }
 
 func survey(text string) signs {
-	var run, list, longestRun, longestList int
 	var seen uint8
-	for i := range len(text) {
-		class := byteClasses[text[i]]
-		seen |= class
-		run = (run + 1) & -int(class&encodedByte)
-		list = (list + 1) & -int(class&listByte>>1)
-		longestRun, longestList = max(longestRun, run), max(longestList, list)
+	rest := text
+	for ; len(rest) >= 4; rest = rest[4:] {
+		seen |= byteClasses[rest[0]] | byteClasses[rest[1]] | byteClasses[rest[2]] | byteClasses[rest[3]]
 	}
-	s := signs{odd: seen&oddByte != 0, run: longestRun >= minEncoded, list: longestList >= 3*minEncoded/2-1, escaped: seen&escapeByte != 0}
+	for i := range len(rest) {
+		seen |= byteClasses[rest[i]]
+	}
+	s := signs{
+		odd: seen&oddByte != 0, escaped: seen&escapeByte != 0,
+		run: hasRun(text, encodedByte, minEncoded), list: hasRun(text, listByte, 3*minEncoded/2-1),
+	}
 	for match := range telltaleFinder.AllString(text) {
 		if s.garbled = match.Start == 0 || !latin(rune(text[match.Start-1])); s.garbled {
 			break
 		}
 	}
 	return s
+}
+
+// hasRun looks back from where the shortest run would end, which skips most of prose.
+func hasRun(text string, class uint8, length int) bool {
+	for start := 0; start+length <= len(text); {
+		at := start + length
+		for at > start && byteClasses[text[at-1]]&class != 0 {
+			at--
+		}
+		if at == start {
+			return true
+		}
+		start = at
+	}
+	return false
 }
