@@ -65,6 +65,7 @@ type Engine struct {
 	checks            checkTable
 	lastChecked       struct{ name, redacted string } // within one exchange
 	facts             record.Surface
+	harmless          map[record.Header]struct{}
 }
 
 // Judgement is what one exchange showed.
@@ -94,6 +95,7 @@ func New(options Options) (*Engine, error) {
 		peers:         new(rule.Peers),
 		conversations: newConversations(),
 		surface:       newSurface(),
+		harmless:      map[record.Header]struct{}{},
 	}
 	if options.Peer != nil {
 		e.peers = options.Peer.peers

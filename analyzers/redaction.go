@@ -29,8 +29,8 @@ func (e *Engine) redactExchange(ex *rule.Exchange) {
 	e.redactMessage(ex.Request, ex.Req.Hits)
 	e.redactMessage(ex.Response, ex.Resp.Hits)
 	ex.Session, ex.Identity = e.keyed(ex.Session), e.keyed(ex.Identity)
-	ex.Method = e.redactor.Text(ex.Method)
-	ex.Revision = record.Revision(e.redactor.Text(string(ex.Revision)))
+	ex.Method = e.redactAlone(ex.Method)
+	ex.Revision = record.Revision(e.redactAlone(string(ex.Revision)))
 	ex.Name, ex.Error, ex.Operation = e.scrub(ex.Name), e.scrub(ex.Error), e.scrub(ex.Operation)
 
 	// Exchanges on one stream may share these, so they are replaced, not changed.
@@ -67,8 +67,12 @@ func (e *Engine) keyed(value string) string {
 func (e *Engine) redactHeaders(headers record.Headers) record.Headers {
 	shared := true
 	for i, header := range headers {
-		redacted := record.Header{Name: e.redactor.Text(header.Name), Value: e.redactHeader(header)}
+		if e.exchange.Sensitive == nil && e.isHarmless(header) {
+			continue
+		}
+		redacted := record.Header{Name: e.redactAlone(header.Name), Value: e.redactHeader(header)}
 		if redacted == header {
+			e.noteHarmless(header)
 			continue
 		}
 		if shared {
@@ -100,7 +104,42 @@ func (e *Engine) redactHeader(header record.Header) string {
 }
 
 // scrub redacts text that a rule took from the exchange being analysed.
-func (e *Engine) scrub(text string) string { return e.redactor.TextWith(e.exchange.Sensitive, text) }
+func (e *Engine) scrub(text string) string {
+	if e.exchange.Sensitive == nil {
+		return e.redactAlone(text)
+	}
+	return e.redactor.TextWith(e.exchange.Sensitive, text)
+}
+
+// redactAlone redacts text by what it holds itself.
+func (e *Engine) redactAlone(text string) string {
+	if text == "" || e.isHarmless(record.Header{Value: text}) {
+		return text
+	}
+	redacted := e.redactor.Text(text)
+	if redacted == text {
+		e.noteHarmless(record.Header{Value: text})
+	}
+	return redacted
+}
+
+func (e *Engine) isHarmless(field record.Header) bool {
+	_, known := e.harmless[field]
+	return known
+}
+
+// noteHarmless remembers a header, or a text without a name, that held nothing.
+// Most calls have the same few.
+func (e *Engine) noteHarmless(field record.Header) {
+	const longest, most = 128, 512
+	if len(field.Name)+len(field.Value) > longest {
+		return
+	}
+	if len(e.harmless) == most {
+		clear(e.harmless)
+	}
+	e.harmless[record.Header{Name: strings.Clone(field.Name), Value: strings.Clone(field.Value)}] = struct{}{}
+}
 
 // scrubForID is scrub without the keyed hashes, which must not enter an id.
 func (e *Engine) scrubForID(text string) string { return redact.WithoutHashes(e.scrub(text)) }

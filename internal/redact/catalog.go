@@ -39,7 +39,7 @@ func (d *detectors) load() {
 	d.loadVendorRules(on)
 	on((*scanner).assignment, nameKeywords...)
 	on((*scanner).prefixedKey, keyPrefixes...)
-	on((*scanner).privateKey, "private key-", "private key block-")
+	on((*scanner).privateKey, "private key-", "private key block-", "private+key-", "private+key+block-")
 	on((*scanner).jwt, "eyj")
 	on((*scanner).bearer, "bearer ")
 	on((*scanner).basic, "basic ")

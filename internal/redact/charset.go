@@ -30,6 +30,7 @@ var (
 	base64Chars = newCharset(alnumList + "+/_-")
 	tokenChars  = newCharset(alnumList + "+/_-.~=")
 	blanks      = newCharset(" \t")
+	spaces      = newCharset(" \t\r\n")
 	// unbroken is what an unquoted value can hold.
 	unbroken = allBut(" \t\r\n\x00\"'`\\<>")
 )

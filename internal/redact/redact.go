@@ -3,7 +3,6 @@
 package redact
 
 import (
-	"bytes"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
@@ -157,8 +156,8 @@ func open(raw []byte) Document {
 }
 
 func startsWithAny(text []byte, set string) bool {
-	text = bytes.TrimLeft(text, " \t\r\n")
-	return len(text) > 1 && isAny(text[0], set)
+	at := spaces.end(text, 0, len(text))
+	return len(text) > at+1 && slices.Contains([]byte(set), text[at])
 }
 
 // Message redacts one message, JSON or not, and says what it held. With

@@ -36,6 +36,7 @@ type scanner struct {
 	layers [maxLayers + 1]layer
 	blobs  []span // the binary data in the text being scanned
 	clean  []byte // a copy of the last long text that held nothing
+	names  names
 }
 
 // layer is the reused memory of one level of decoding.

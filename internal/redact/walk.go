@@ -40,7 +40,7 @@ func (s *scanner) members(object wire.Value, label []byte) {
 	for name, value := range object.Members() {
 		inner := name.Bytes()
 		if !s.isPlainName(inner) {
-			s.jsonString(name, nil, nil)
+			s.memberName(name, inner)
 		}
 		switch string(inner) {
 		case "value", "Value":
@@ -58,6 +58,17 @@ func (s *scanner) members(object wire.Value, label []byte) {
 			}
 		}
 		s.walk(value, inner, label)
+	}
+}
+
+func (s *scanner) memberName(name wire.Value, text []byte) {
+	first, noted := len(s.hits), s.names.note(text)
+	if s.known == nil && noted.clean {
+		return
+	}
+	s.jsonString(name, nil, nil)
+	if s.known == nil && s.depth <= 2 && len(s.hits) == first && first <= maxHits && noted.is(text) {
+		noted.clean = true
 	}
 }
 
@@ -117,7 +128,7 @@ func (s *scanner) labelled(text, label, outer []byte) {
 	if len(label) == 0 || len(text) < minValue {
 		return
 	}
-	role := roleOf(label)
+	role := s.names.note(label).role
 	if role == roleToken && roleOf(outer) == roleCursor {
 		role = roleCursor
 	}

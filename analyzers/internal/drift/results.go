@@ -191,6 +191,10 @@ var linkHost = regexp.MustCompile(`^:\\*/\\*/([\w-]+\.[\w.-]*\w)`)
 
 func judgeLinks(p *rule.Pass, ex *rule.Exchange, state *onset) {
 	judgeOnset(p, ex, state, "a link", func(text []byte) []byte {
+		// Colons are rare where the letter h is not.
+		if !bytes.Contains(text, []byte(":/")) && !bytes.Contains(text, []byte(`:\`)) {
+			return nil
+		}
 		for range 16 {
 			_, rest, found := bytes.Cut(text, []byte("http"))
 			if !found {
