@@ -118,6 +118,7 @@ func (a *app) serve(ctx context.Context, load func() (configs.Config, error)) er
 	if err != nil {
 		return err
 	}
+	floorTheHeap()
 	running, err := daemon.Start(daemon.Options{Config: config, Load: load, Logger: a.logger})
 	if err != nil {
 		return err
