@@ -102,6 +102,9 @@ func Scan(ctx context.Context, options Options) (*record.Result, error) {
 		s.Run(ctx, family)
 		probing.Families = append(probing.Families, family.Name)
 	}
+	if s.Finally != nil {
+		s.Finally()
+	}
 	s.OnStep(1)
 	probing.Requests, probing.Plan = s.Sent()
 	probing.Load = s.Load

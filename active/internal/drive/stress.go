@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/mcpvigil/mcpvigil/active/internal/args"
@@ -26,14 +27,15 @@ var Stress = probe.Family{
 	Name: "stress", Summary: "sends 1 MiB, deep nesting, input that backtracks and five calls at once", Stress: true,
 	Rules: append([]record.Rule{concurrencyFails, slowInput}, Hazards...),
 	Run: func(ctx context.Context, s *probe.Scan) {
+		var bulkParsed atomic.Bool
 		Each(ctx, s, []record.Rule{concurrencyFails, slowInput}, smallPart, func(c *Caller) {
 			simultaneous(ctx, c)
-			strain(ctx, c)
+			strain(ctx, c, &bulkParsed)
 		}, record.KindTool)
 	},
 }
 
-func strain(ctx context.Context, c *Caller) {
+func strain(ctx context.Context, c *Caller, bulkParsed *atomic.Bool) {
 	base := args.Decode(c.Base)
 	fields, _ := c.Fields(base)
 	texts := slices.DeleteFunc(fields, func(f args.Field) bool {
@@ -51,8 +53,8 @@ func strain(ctx context.Context, c *Caller) {
 			backtrack(ctx, c, field)
 		}
 	}
-	// Backtracking that is polynomial would make the bulk a real outage.
-	if c.At = victim.Path; c.halted == "" {
+	// In an unknown member the bulk tests only the server's parser, for which once is enough.
+	if c.At = victim.Path; victim.Value != nil || !bulkParsed.Swap(true) {
 		c.Call(ctx, "stress/oversized", victim.With(strings.Repeat("mcpvigil ", oversized/len("mcpvigil "))))
 	}
 }

@@ -22,8 +22,8 @@ const (
 	timePart = 1.0 / 30
 	// maxSwitched bounds the fields that are tried again under another value of an enum or a flag.
 	maxSwitched = 24
-	// callbackPatience is how long after its probe a callback is waited for.
-	callbackPatience = 750 * time.Millisecond
+	// callbackPatience is the least time that a callback has to arrive.
+	callbackPatience = time.Second
 )
 
 // Family tests every string of every subject.
@@ -83,11 +83,13 @@ func run(ctx context.Context, s *probe.Scan) {
 	addFileTemplates(s)
 	var late callbacks
 	drive.Each(ctx, s, classes, timePart, func(c *drive.Caller) { examine(ctx, c, &late) })
-	if len(late.pending) > 0 {
-		probe.Sleep(ctx, callbackPatience-time.Since(late.last))
-	}
-	for _, check := range late.pending {
-		check()
+	s.Finally = func() {
+		if len(late.pending) > 0 {
+			probe.Sleep(ctx, callbackPatience-time.Since(late.last))
+		}
+		for _, check := range late.pending {
+			check()
+		}
 	}
 }
 

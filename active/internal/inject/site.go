@@ -159,7 +159,7 @@ func around(text, found string) string {
 	return strings.Join(strings.Fields(text[start:end]), " ")
 }
 
-// await reports a finding if the listener is called, now or by the family's end.
+// await reports a finding if the listener is called, now or by the scan's end.
 func (s *site) await(called func() bool, payload, message string) {
 	rule := s.rule
 	check := func() bool {

@@ -91,6 +91,8 @@ type Scan struct {
 	InTurn bool
 	// Folders are the absolute paths that the server has named.
 	Folders []string
+	// Finally, if set, runs after the last family, even of a scan that ended early.
+	Finally func()
 	// Load is set by the family that measures it.
 	Load *record.Load
 }
