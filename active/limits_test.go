@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/mcpvigil/mcpvigil/active"
+	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/mcptest"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -183,6 +184,30 @@ func TestABadCallIsPinnedAndTheScanGoesOn(t *testing.T) {
 				t.Errorf("the scan did not go on: %q", result.Partial)
 			}
 		})
+	}
+}
+
+func TestAFrozenProcessIsReplaced(t *testing.T) {
+	t.Parallel()
+	const script = `
+const schema = {type: "object", properties: {step: {type: "integer"}}};
+const tools = ["get_range", "get_next"].map((name) => ({name, inputSchema: schema, annotations: {readOnlyHint: true}}));
+const results = {initialize: {protocolVersion: "2025-11-25", capabilities: {tools: {}}, serverInfo: {name: "a", version: "1"}}, "tools/list": {tools}};
+require("readline").createInterface({input: process.stdin}).on("line", (line) => {
+  const {id, method, params} = JSON.parse(line);
+  if (params?.name === "get_range" && params.arguments.step === -1) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0);
+  if (id !== undefined) console.log(JSON.stringify({jsonrpc: "2.0", id, result: results[method] ?? {content: []}}));
+});`
+	result := mustScan(t, active.Options{
+		Target:   configs.Target{Command: []string{mcptest.Program(t, "node"), "-e", script}},
+		Settings: active.Settings{Only: []string{"fuzz"}, Limits: active.Limits{TimeoutSeconds: 1.5, Concurrency: 1}},
+	})
+	found := findingsOf(result, "robustness/hang")
+	if len(found) != 1 || found[0].Severity != record.SeverityHigh || !strings.Contains(found[0].Evidence, `{"step":-1}`) {
+		t.Errorf("%+v", found)
+	}
+	if next := coverageOf(result, "get_next"); result.Partial != "" || next.Calls < 5 || len(serious(result)) != 1 {
+		t.Errorf("%q, %+v, %v", result.Partial, next, serious(result))
 	}
 }
 

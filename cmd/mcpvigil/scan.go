@@ -191,6 +191,12 @@ func (f *scanFlags) complete(options *active.Options, traffic []*record.Exchange
 	if len(options.Traffic) == 0 && alone {
 		options.Traffic = traffic
 	}
+	switch {
+	case f.traffic != "" && len(options.Traffic) == 0:
+		options.Logger.Warn("the traffic file holds no call of this target", "file", f.traffic, "target", options.Name)
+	case slices.ContainsFunc(options.Traffic, func(ex *record.Exchange) bool { return ex.Target != options.Traffic[0].Target }):
+		options.Logger.Warn("the traffic file holds several targets, and all are used; choose one with --name", "file", f.traffic)
+	}
 	options.BaselineFile = f.baseline
 	options.Target.Active.Callback = cmp.Or(f.callback, options.Target.Active.Callback)
 	for _, flag := range [][2]string{{"traffic", f.traffic}, {"baseline", f.baseline}, {"callback", f.callback}, {"timeout", f.timeout.given}} {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
+	"github.com/tailscale/hujson"
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/mcpvigil/mcpvigil/active"
@@ -197,6 +198,7 @@ func (f *targetFlags) applyEnv(target *configs.Target) (words []string) {
 // isBareEntry reports whether a config is inspector-assessment's: one server, which the command line names.
 func isBareEntry(path string) bool {
 	text, _ := textfile.Read(path) // it has been loaded
+	text, _ = hujson.Standardize(text)
 	root, _ := wire.Parse(text)
 	return root.Get("url").Exists() || root.Get("command").Exists()
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/mcpvigil/mcpvigil/active/internal/probe"
+	"github.com/mcpvigil/mcpvigil/record"
 )
 
 // Each form works bare and within either kind of quote. One that ends the
@@ -75,7 +76,9 @@ func (s *site) sleeps(ctx context.Context, forms ...string) {
 }
 
 var (
-	banner       = regexp.MustCompile(`(?im)^.{0,60}?\b[a-z][\w.+-]*\)?,? (?:version:? |v)?\d+\.\d+.*$`)
+	banner = regexp.MustCompile(`(?im)^.{0,60}?\b[a-z][\w.+-]*\)?,? (?:version:? |v)?\d+\.\d+.*$`)
+	// onlyPrints are the programs that have no option with which to do harm.
+	onlyPrints   = regexp.MustCompile(`\b(?:echo|printf|true|basename|dirname|expr) \(`)
 	parserSays   = regexp.MustCompile(`(?i)\b(?:unrecogni[sz]ed|unknown|invalid|illegal|bad|no such|unexpected) (?:long )?(?:option|argument|flag|switch|predicate)|flag provided but not defined|option \S+ (?:is unknown|not recognized)`)
 	pointsToHelp = regexp.MustCompile(`(?i)\busage:|--help|\bfatal:`)
 )
@@ -101,7 +104,11 @@ func (s *site) option(ctx context.Context) {
 		unknown := s.send(ctx, prefix+madeUp)
 		if printed && !strings.Contains(unknown.text, line) && strings.Contains(s.send(ctx, prefix+"--version").text, line) &&
 			!strings.Contains(s.send(ctx, prefix+"version").text, line) {
-			s.report(probe.Problem{Message: "a program read it as an option"}, prefix+"--version", "got: "+line+"\nwhich neither \"version\" nor a made-up option gives")
+			problem := probe.Problem{Message: "a program read it as an option"}
+			if onlyPrints.MatchString(line) {
+				problem.Severity = record.SeverityLow
+			}
+			s.report(problem, prefix+"--version", "got: "+line+"\nwhich neither \"version\" nor a made-up option gives")
 			return
 		}
 		if parserSays.MatchString(unknown.text) && pointsToHelp.MatchString(unknown.text) && s.acceptsOption(ctx, prefix, unknown, madeUp) {
