@@ -61,7 +61,8 @@ func RoleOf(name string, shape Shape) Role {
 		if last == "key" && slices.ContainsFunc(words, func(word string) bool { return word == "api" || word == "access" || word == "secret" }) {
 			return Secret
 		}
-		if strings.HasPrefix(last, "step") && shape.Type() != "integer" && shape.Type() != "number" {
+		// Only a count of steps says how long something takes.
+		if last == "step" || (last == "steps" && shape.Type() != "integer" && shape.Type() != "number") {
 			return Plain
 		}
 		for _, entry := range roleWords {
