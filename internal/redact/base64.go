@@ -67,6 +67,8 @@ func (s *scanner) base64Run(run, label []byte, place span) {
 		s.decoded(run, label, place, s.appendInflated)
 	case len(run) >= 2*minRandomKey && hexDigits[run[0]] && hexEncodesText(run):
 		s.decoded(run, label, place, appendHex)
+	case encodesUTF16(run):
+		s.decoded(run, label, place, appendUTF16)
 	}
 	// A path or a prefix may be joined to the front, so any alignment can be right.
 	for skip := range 4 {
@@ -118,6 +120,21 @@ func appendHex(out, run []byte) []byte {
 	out, _ = hex.AppendDecode(out, run) // up to the first byte that is no digit
 	return out
 }
+
+// encodesUTF16 recognises ASCII in UTF-16, as PowerShell writes its commands and files.
+func encodesUTF16(run []byte) bool {
+	var scratch [minBase64]byte
+	sample := appendBase64(scratch[:0], run[4:minBase64]) // past a byte order mark
+	zeros := bytes.Count(sample, []byte{0})
+	return zeros > 0 && 2*zeros == len(sample) && isText(slices.DeleteFunc(sample, isZero))
+}
+
+// appendUTF16 keeps ASCII whole, and secrets are ASCII.
+func appendUTF16(out, run []byte) []byte {
+	return slices.DeleteFunc(appendBase64(out, run), isZero)
+}
+
+func isZero(c byte) bool { return c == 0 }
 
 // encodesText samples the start, the middle and the end of a run.
 func encodesText(run []byte) bool {

@@ -34,7 +34,8 @@ var (
 		resume resumption idempotency client request cancel cancellation change delta start starting end lock
 		scroll marker batch seek after before from to since last first state task watch skip`)
 	plainTokenWords = newWordSet(`input output max min total base quote buy sell eos bos pad unk sep cls mask stop
-		design color css csrf xsrf public publishable`)
+		design color css csrf xsrf public publishable
+		file folder doc document node obj sheet spreadsheet wiki mint native`)
 	keyWords = newWordSet(`api secret private access auth encryption signing master account shared subscription app
 		application consumer service license licence admin role client hmac jwt crypto ssh deploy write`)
 	tokenWords    = newWordSet("access refresh auth api bearer session id oauth bot private personal secret security")

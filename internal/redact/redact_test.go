@@ -144,6 +144,7 @@ func TestLeavesHonestTextAlone(t *testing.T) {
 		`{"id":` + fake.Card() + `,"sha":"` + fake.Hex(40) + `","key":"` + fake.Key(24) + `","cacheKey":"` + fake.Hex(32) + `"}`,
 		`{"progressToken":"` + fake.Key(24) + `","nextPageToken":"` + fake.Key(40) + `","pagination":{"token":"` + fake.Key(40) + `"}}`,
 		`{"requestState":"` + fake.JWT() + `","cursor":"` + encode64(`{"token":"`+fake.Key(24)+`"}`) + `"}`,
+		`{"file_token":"` + fake.Key(27) + `","spreadsheetToken":"` + fake.Key(27) + `"}`,
 		`{"token":"7f3e91c2-4b5a-4d6e-9f80-1a2c3d4e5f60","max_tokens":100000,"tokens":["hello","world"]}`,
 		`{"password":{"type":"string","description":"The password"},"has_password":"sometimes","secret":"tls-cert"}`,
 		`{"password":"Mot de passe","api_key":"********","publicKey":"` + fake.Key(44) + `"}`,
@@ -210,6 +211,25 @@ func TestSeesThroughEncodings(t *testing.T) {
 				}
 				checkRedacted(t, message, redacted)
 			}
+		}
+	}
+}
+
+func TestSeesThroughBase64OfUTF16(t *testing.T) {
+	plain := "$env:GH = '" + fake.GitHub() + "'"
+	little := strings.Join(strings.Split(plain, ""), "\x00") + "\x00"
+	for _, encoded := range []string{little, "\xff\xfe" + little, "\xfe\xff\x00" + little[:len(little)-1]} {
+		if got := redactor.Text("pwsh -e " + encode64(encoded)); !strings.HasPrefix(got, "pwsh -e [REDACTED:github-pat:") {
+			t.Errorf("%q gave %q", encoded[:8], got)
+		}
+	}
+}
+
+func TestATokenThatCouldBeAChainAddressIsOnlyPossiblyASecret(t *testing.T) {
+	address := fake.From("123456789ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz", 44)
+	for name, want := range map[string]string{"token": ":possible-secret:", "access_token": ":credential:"} {
+		if got := redactor.Text(`{"` + name + `":"` + address + `"}`); !strings.Contains(got, want) {
+			t.Errorf("got %s, want %s", got, want)
 		}
 	}
 }

@@ -96,6 +96,9 @@ func keyKind(r role, value []byte, how setting) string {
 		if how == inQuery && !sure {
 			return kindURLToken
 		}
+		if !sure && couldBeSolanaAddress(value) {
+			return kindPossibleSecret
+		}
 		return kindCredential
 	case sure && how == asMember:
 		return kindPossibleSecret
@@ -213,6 +216,11 @@ func isLocation(value []byte) bool {
 func isPublicKey(value []byte) bool {
 	const address = 42
 	return keywords.HasPrefix(value, "pk_") || keywords.HasPrefix(value, "0x") && len(value) == address
+}
+
+// couldBeSolanaAddress recognises 32 bytes in Base58, which a "token" on that chain is.
+func couldBeSolanaAddress(value []byte) bool {
+	return (len(value) == 43 || len(value) == 44) && alnums.all(value) && !bytes.ContainsAny(value, "0OIl")
 }
 
 func isUUID(value []byte) bool {
