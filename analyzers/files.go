@@ -181,7 +181,7 @@ func (r *fileRun) traffic(file *saved.File, target string) error {
 			engines[from] = engine
 		}
 		// An export may be filtered, so only exchanges that follow each other show an absence.
-		if last := lastID[from]; last != 0 && ex.ID != last+1 {
+		if last := lastID[from]; ex.Sparse || (last != 0 && ex.ID != last+1) {
 			engines[from].Gap()
 		}
 		lastID[from] = ex.ID

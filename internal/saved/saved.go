@@ -131,6 +131,7 @@ func Decode(path string, content []byte) (*File, error) {
 		return nil, fmt.Errorf("%s: %s", path, expectedForms)
 	}
 	sortTraffic(f.Traffic)
+	applyHandshakes(f.Traffic)
 	return f, nil
 }
 
