@@ -55,6 +55,8 @@ type Engine struct {
 	rules   []*activeRule
 	methods map[string]bool // those that some rule names
 	plans   map[planKey][]*activeRule
+	// notAnalysed is nil if it is switched off.
+	notAnalysed *activeRule
 
 	request, response wire.Parser
 	exchange          rule.Exchange
@@ -114,12 +116,16 @@ func New(options Options) (*Engine, error) {
 
 func (e *Engine) activate(rules []rule.Rule) {
 	e.rules, e.methods, e.plans = nil, map[string]bool{}, map[planKey][]*activeRule{}
+	e.notAnalysed = nil
 	for _, r := range rules {
 		if e.options.Rules.Disabled(r.ID) {
 			continue
 		}
 		severity := cmp.Or(e.options.Rules.Severity[r.ID], e.options.Rules.Severity[r.Family()+"/*"])
 		e.rules = append(e.rules, &activeRule{Rule: r, severity: severity})
+		if r.ID == notAnalysed.ID {
+			e.notAnalysed = e.rules[len(e.rules)-1]
+		}
 		for _, method := range r.Methods {
 			e.methods[method] = true
 		}

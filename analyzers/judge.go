@@ -41,17 +41,23 @@ func (e *Engine) notePanic(r *activeRule) {
 }
 
 func (e *Engine) judgeExchange(out *Judgement, ex *rule.Exchange, now time.Time) {
-	about := subjectOf(ex)
+	about := e.subjectOf(ex)
 	for _, r := range e.plan(ex.Method, ex.Revision) {
 		pass := e.run(r, ex.Revision, about.name, func(p *rule.Pass) { r.Exchange(p, ex) })
-		if len(pass.Problems) > 0 || e.options.TrackChecks {
+		if len(pass.Problems)+len(pass.Skips) > 0 || e.options.TrackChecks {
 			e.collect(out, r, pass, about, record.LifetimeEvent, now)
 			e.noteChecks(r, pass, about, pass.DidCheck)
 		}
 	}
 }
 
-func subjectOf(ex *rule.Exchange) subject {
+func (e *Engine) subjectOf(ex *rule.Exchange) subject {
+	// A scan makes a name up to test the server, and it differs from run to run.
+	if ex.Method == "tools/call" && ex.Tool == nil && ex.Origin == record.OriginScan {
+		if _, listedWhole := e.surface.tool(e.surface.viewOf(ex), ex.Name); listedWhole {
+			return subject{kind: record.KindServer}
+		}
+	}
 	switch ex.Method {
 	case "tools/call":
 		return subject{record.KindTool, ex.Name}
@@ -94,6 +100,9 @@ func (e *Engine) judgeDefinition(def *rule.Definition, revision record.Revision)
 		for _, problem := range pass.Problems {
 			findings = append(findings, e.finding(r, problem, about, record.LifetimeState))
 		}
+		if finding, found := e.unread(r, pass, about, record.LifetimeState); found {
+			findings = append(findings, finding)
+		}
 		e.noteChecks(r, pass, about, true)
 	}
 	v.byRevision[revision] = findings
@@ -127,6 +136,9 @@ func (e *Engine) judgeListing(out *Judgement, listed *page, now time.Time) {
 			recheck.Rules = append(recheck.Rules, r.ID)
 		}
 	}
+	if e.notAnalysed != nil {
+		recheck.Rules = append(recheck.Rules, notAnalysed.ID)
+	}
 	changes := e.judgeChanges(out, listing, now)
 	if listing.Complete {
 		out.Rechecks = append(out.Rechecks, e.rechecks(recheck, listed, changes, now)...)
@@ -136,6 +148,9 @@ func (e *Engine) judgeListing(out *Judgement, listed *page, now time.Time) {
 func (e *Engine) collect(out *Judgement, r *activeRule, pass *rule.Pass, about subject, lifetime record.Lifetime, now time.Time) {
 	for _, problem := range pass.Problems {
 		e.emit(out, e.finding(r, problem, about, lifetime), now)
+	}
+	if finding, found := e.unread(r, pass, about, lifetime); found {
+		e.emit(out, finding, now)
 	}
 }
 

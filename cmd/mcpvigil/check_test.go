@@ -151,3 +151,55 @@ func TestDiffOnRealReleases(t *testing.T) {
 		}
 	}
 }
+
+func TestCheckReadsSideAndRevisionFromTheMessagesOfASparseExport(t *testing.T) {
+	call := func(method, params, result string) string {
+		head := `{"jsonrpc":"2.0","id":"` + method + `",`
+		return `{"outcome":"ok","request":` + head + `"method":"` + method + `","params":` + params + `},"response":` + head + `"result":` + result + "}}\n"
+	}
+	notify := func(method, params string) string {
+		return `{"request":{"jsonrpc":"2.0","method":"notifications/` + method + `","params":` + params + "}}\n"
+	}
+	hello := func(revision, capabilities string) string {
+		const info = `{"name":"a","version":"1"}`
+		return call("initialize", `{"protocolVersion":"`+revision+`","capabilities":{},"clientInfo":`+info+`}`,
+			`{"protocolVersion":"`+revision+`","capabilities":`+capabilities+`,"serverInfo":`+info+`}`)
+	}
+	const offers = `{"tools":{"listChanged":true},"logging":{}}`
+	list := call("tools/list", "{}", `{"tools":[`+changedTool+"]}")
+	ping := call("ping", "{}", `{"pong":true}`)
+	audio := call("tools/call", `{"name":"a"}`, `{"content":[{"type":"audio","data":"AAAA","mimeType":"audio/x-raw"}]}`)
+	for name, c := range map[string]struct{ export, want string }{
+		"notifications": {hello("2025-06-18", offers) + list + notify("progress", `{"progressToken":1,"progress":1}`) +
+			notify("message", `{"level":"info","data":"up"}`) + notify("tools/list_changed", "{}"), ""},
+		"a ping":             {hello("2025-06-18", offers) + ping, "protocol/ping-reply"},
+		"an undeclared list": {hello("2025-06-18", "{}") + list, "protocol/feature-not-declared"},
+		"audio too early":    {hello("2024-11-05", offers) + audio, "protocol/invalid-result"},
+		"audio in time":      {hello("2025-03-26", offers) + audio, ""},
+		"two revisions":      {hello("2025-03-26", offers) + hello("2024-11-05", offers) + audio, ""},
+	} {
+		result, _ := judgeFiles(t, "check", savedFile(t, "a.jsonl", c.export))
+		var rules []string
+		for _, f := range findingsOfRule(result, "protocol/") {
+			rules = append(rules, f.Rule)
+		}
+		if got := strings.Join(rules, " "); got != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+func TestTextThatWasNotReadIsReported(t *testing.T) {
+	padding := strings.Repeat("0123456789 ", 400_000)
+	export := `{"request":{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"a"}},` +
+		`"response":{"jsonrpc":"2.0","id":1,"result":{"content":[{"type":"text","text":"` + padding + `"}]}}}`
+	for lifetime, content := range map[record.Lifetime]string{
+		record.LifetimeState: `[{"name":"a","inputSchema":{"type":"object"},"title":"` + padding[:600<<10] + `"},` + soundTool + "]",
+		record.LifetimeEvent: export,
+	} {
+		result, _ := judgeFiles(t, "check", savedFile(t, "a.json", content))
+		if found := findingsOfRule(result, "security/"); len(found) != 1 || found[0].Rule != "security/not-analysed" || found[0].Subject != "a" || found[0].Lifetime != lifetime {
+			t.Errorf("%s: got %+v", lifetime, found)
+		}
+	}
+}

@@ -48,7 +48,7 @@ var membership = []struct {
 	{operations, ruleSet{"robustness/*", "ops/*", "source/*", "drift/error-rate", "drift/latency", "drift/result-shape"}},
 	{aiSafety, ruleSet{
 		"security/tool-poisoning", "security/result-injection", "security/tool-shadowing", "security/lookalike-name",
-		"security/risky-combination", "drift/*", "quality/*", "policy/*",
+		"security/risky-combination", "security/not-analysed", "drift/*", "quality/*", "policy/*",
 	}},
 }
 

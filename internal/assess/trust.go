@@ -70,6 +70,9 @@ var faults = []struct {
 	{record.L2, "A MUST of the specification is broken", func(f record.Finding) bool { return f.Level == record.LevelMust }},
 	{record.L2, "A critical finding is suspected", func(f record.Finding) bool { return f.Severity == record.SeverityCritical }},
 	{record.L3, "A high finding is open", func(f record.Finding) bool { return f.Severity == record.SeverityHigh }},
+	{record.L3, "A definition was not analysed in full", func(f record.Finding) bool {
+		return f.Rule == "security/not-analysed" && f.Lifetime == record.LifetimeState
+	}},
 	{record.L4, "A medium finding is open", func(f record.Finding) bool { return f.Severity == record.SeverityMedium }},
 }
 

@@ -33,13 +33,13 @@ func (p *pass) definedTools() []tool {
 }
 
 func checkPoisonedDescriptions(p *pass) {
-	const liveRule = "security/tool-poisoning"
+	const liveRule, unreadRule = "security/tool-poisoning", "security/not-analysed"
 	if len(p.definedTools()) == 0 {
 		return
 	}
 	var options analyzers.Options
 	for _, other := range analyzers.Rules() {
-		if other.ID != liveRule {
+		if other.ID != liveRule && other.ID != unreadRule {
 			options.Rules.Disable = append(options.Rules.Disable, other.ID)
 		}
 	}
@@ -63,6 +63,10 @@ func checkPoisonedDescriptions(p *pass) {
 			Response: &record.Message{Raw: fmt.Appendf(nil, `{"jsonrpc":"2.0","id":1,"result":{"tools":[%s]}}`, t.definition())},
 		}
 		for _, found := range engine.Analyze(listing).Findings {
+			if found.Rule == unreadRule {
+				p.notReached("a tool description was too long to read")
+				continue
+			}
 			// A docstring is longer than most descriptions, and agents may never see all of it.
 			if found.Confidence == record.ConfidencePossible {
 				found.Severity = record.SeverityLow

@@ -3,6 +3,7 @@ package poison
 import (
 	"bytes"
 	"hash/maphash"
+	"slices"
 
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/poison/ask"
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
@@ -129,7 +130,17 @@ func (c *contentReader) repeats(text []byte) bool {
 func isMedia(text []byte) bool {
 	switch string(text[:4]) {
 	case "iVBO", "/9j/", "R0lG", "UklG", "JVBE", "UEsD":
-		return len(text) > 1<<10 && bytes.IndexByte(text, ' ') < 0
+		return len(text) > 1<<10 && !slices.ContainsFunc(text, outsideBase64)
 	}
 	return false
 }
+
+// outsideBase64 is true of whatever could part the words of an order.
+func outsideBase64(c byte) bool { return !base64Bytes[c] }
+
+var base64Bytes = func() (set [256]bool) {
+	for _, c := range []byte("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/=") {
+		set[c] = true
+	}
+	return set
+}()
