@@ -88,6 +88,9 @@ func yamlNode(value wire.Value) *yaml.Node {
 	switch value.Kind() {
 	case wire.String:
 		node.SetString(value.Text())
+		if strings.Contains(node.Value, "::") || strings.Contains(node.Value, "##") {
+			node.Style = yaml.DoubleQuotedStyle // where the escapes that disarm it are read back
+		}
 	case wire.Array:
 		node = &yaml.Node{Kind: yaml.SequenceNode}
 		for item := range value.Items() {
@@ -164,7 +167,7 @@ func printHealth(out io.Writer, health *active.Health) {
 		if step.OK {
 			status = "ok"
 		}
-		fmt.Fprintf(out, "%-7s%s: %s\n", status, step.Name, printable.Block(step.Detail))
+		fmt.Fprintf(out, "%-7s%s: %s\n", status, step.Name, strings.ReplaceAll(printable.Block(step.Detail), "\n", "\n       "))
 		if step.Hint != "" {
 			fmt.Fprintf(out, "       hint: %s\n", printable.Line(step.Hint))
 		}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -10,12 +11,14 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/mcpvigil/mcpvigil/internal/admin"
 	"github.com/mcpvigil/mcpvigil/internal/printable"
+	"github.com/mcpvigil/mcpvigil/internal/report"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -37,10 +40,10 @@ func (a *app) findingsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return output.show(a, list, func(out io.Writer) { printFindings(out, list) })
+			return output.showFindings(a, target, list, func(out io.Writer) { printFindings(out, list) })
 		}),
 	}
-	output.add(cmd, "text", "json")
+	output.add(cmd, report.Names()...)
 	flags := cmd.Flags()
 	flags.StringVar(&target, "target", "", "only this target's, by `name`")
 	flags.StringVar(&rule, "rule", "", "only this rule's, by `id` or as drift/*")
@@ -62,6 +65,21 @@ func allFindings(ctx context.Context, client admin.Client, query url.Values) (ad
 		list.Findings, list.Next = append(list.Findings, page.Findings...), page.Next
 	}
 	return list, err
+}
+
+// showFindings is show with the formats of a result besides, which get no verdict.
+func (f *outputFlags) showFindings(a *app, target string, list admin.FindingList, asText func(io.Writer)) error {
+	result := &record.Result{SchemaVersion: record.SchemaVersion, Command: "findings", Target: target, Finished: time.Now(), Findings: list.Findings}
+	switch {
+	case report.IsFolder(f.path):
+		if err := report.Save(f.path, "", result, report.Options{}); err != nil {
+			return fmt.Errorf("--output: %w", err)
+		}
+		return nil
+	case f.format == "text" || f.format == "json":
+		return f.show(a, list, asText)
+	}
+	return f.write(a, func(out *bufio.Writer) error { return report.Choose(f.format, "").Write(out, result, report.Options{}) })
 }
 
 func printFindings(out io.Writer, list admin.FindingList) {
@@ -103,10 +121,10 @@ func (a *app) showFindingCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return output.show(a, only(finding), func(out io.Writer) { printFinding(out, finding) })
+			return output.showFindings(a, finding.Target, only(finding), func(out io.Writer) { printFinding(out, finding) })
 		}),
 	}
-	output.add(cmd, "text", "json")
+	output.add(cmd, report.Names()...)
 	return cmd
 }
 

@@ -23,6 +23,9 @@ func choice[S ~string](value *S, choices ...S) choiceFlag[S] { return choiceFlag
 func (f choiceFlag[S]) String() string { return string(*f.value) }
 
 func (f choiceFlag[S]) Set(given string) error {
+	if given == "md" && slices.Contains(f.choices, "markdown") {
+		given = "markdown"
+	}
 	if !slices.Contains(f.choices, S(given)) {
 		return errors.New(suggest.Hint(given, f.choices))
 	}

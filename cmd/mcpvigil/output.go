@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 	"text/tabwriter"
 	"time"
 
@@ -24,20 +27,32 @@ type outputFlags struct {
 func (f *outputFlags) add(cmd *cobra.Command, formats ...string) {
 	f.format = formats[0]
 	cmd.Flags().Var(choice(&f.format, formats...), "format", "how to print")
-	cmd.Flags().StringVarP(&f.path, "output", "o", "", "write to this `file`")
+	cmd.Flags().FuncP("output", "o", "write to this `path`, whose extension picks the format if --format does not", func(path string) error {
+		if f.path = path; path == "-" {
+			f.path = ""
+		}
+		byExtension := report.Choose("", path).Name
+		if byExtension == "text" {
+			byExtension = strings.TrimPrefix(filepath.Ext(path), ".") // such as jsonl and yaml
+		}
+		if !cmd.Flags().Changed("format") && slices.Contains(formats, byExtension) {
+			f.format = byExtension
+		}
+		return nil
+	})
 }
 
 // write calls produce with stdout, or with the file that --output names.
 func (f *outputFlags) write(a *app, produce func(*bufio.Writer) error) (err error) {
-	out := a.stdout
+	out := report.Disarming(a.stdout) // stdout may be a CI log
 	if f.path != "" {
 		file, openErr := os.OpenFile(f.path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 		if openErr != nil {
 			return fmt.Errorf("--output: %w", openErr)
 		}
-		defer func() { err = errors.Join(err, file.Close()) }()
 		out = file
 	}
+	defer func() { err = errors.Join(err, out.Close()) }()
 	buffered := bufio.NewWriter(out)
 	if err := produce(buffered); err != nil {
 		_ = buffered.Flush() // what was listed before the error is still of use

@@ -31,7 +31,7 @@ func (a *app) reportCommand() *cobra.Command {
 	}
 	results.add(cmd)
 	results.assess.Trust = true
-	cmd.Flags().StringVar(&input, "input", "", "a result `file` that was saved with --format json")
+	cmd.Flags().StringVar(&input, "input", "", "a result `file` that was saved with --format json; - is standard input")
 	return cmd
 }
 

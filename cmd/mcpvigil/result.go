@@ -31,10 +31,7 @@ type resultFlags struct {
 // add registers the flags. Files are read as their flags are parsed, so that a
 // bad one stops a scan before it begins.
 func (f *resultFlags) add(cmd *cobra.Command) {
-	var formats []string
-	for _, format := range report.Formats() {
-		formats = append(formats, format.Name)
-	}
+	formats := report.Names()
 	f.assess.Policy, f.detail = assess.Balanced, report.Full
 	flags := cmd.Flags()
 	flags.Var(choice(&f.assess.Policy, assess.Policies()...), "policy", "which findings fail the run")

@@ -26,6 +26,7 @@ func TestReportExitStatus(t *testing.T) {
 		{1, "FAIL under the balanced policy", []string{high}},
 		{0, "PASS under the advisory policy", []string{high, "--policy", "advisory"}},
 		{0, `"level": "L3"`, []string{medium, "--format", "json"}},
+		{1, "**FAIL**", []string{high, "--format", "md", "--verbose"}},
 		{1, "FAIL under the strict policy", []string{medium, "--policy", "strict"}},
 		{0, "waived by ann", []string{high, "--waivers", waivers}},
 		{1, "1 new, 1 fixed, 0 unchanged", []string{high, "--compare", medium}},

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"log/slog"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -37,6 +38,13 @@ Exit status: 0 passed, 1 findings fail the policy, 2 could not do the job.`,
 	flags.StringVar(&a.dataDirFlag, "data-dir", "", "the data `folder` (default $MCPVIGIL_DATA_DIR, else the user's state folder)")
 	flags.Var(choice(&level, "debug", "info", "warn", "error"), "log-level", "the least level to log")
 	flags.Var(choice(&format, "text", "json"), "log-format", "the format of the log on stderr")
+	flags.BoolFunc("verbose", "the same as --log-level debug", func(given string) error {
+		verbose, err := strconv.ParseBool(given)
+		if verbose {
+			level = "debug"
+		}
+		return err
+	})
 	root.AddCommand(a.commands()...)
 	return root
 }

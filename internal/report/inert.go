@@ -1,7 +1,9 @@
 package report
 
 import (
+	"bytes"
 	"fmt"
+	"io"
 	"reflect"
 	"regexp"
 
@@ -57,6 +59,9 @@ var workflowCommand = regexp.MustCompile(`(?mi)^[\s\p{Z}]*::|##(?:vso|teamcity)?
 // disarm escapes the last character of whatever begins a workflow command, as
 // any format may be printed into a CI log.
 func disarm(content []byte, escape escaper) []byte {
+	if !bytes.Contains(content, []byte("::")) && !bytes.Contains(content, []byte("##")) {
+		return content
+	}
 	return workflowCommand.ReplaceAllFunc(content, func(match []byte) []byte {
 		last := len(match) - 1
 		return append(match[:last:last], escape(match[last])...)
@@ -66,4 +71,34 @@ func disarm(content []byte, escape escaper) []byte {
 // Printable is printable.Block that also disarms workflow commands.
 func Printable(text string) string {
 	return string(disarm([]byte(printable.Block(text)), backslashEscape))
+}
+
+// Disarming returns a writer that disarms workflow commands, with escapes that
+// JSON reads back. It holds a line until its end, or until Close.
+func Disarming(w io.Writer) io.WriteCloser { return &disarmingWriter{to: w} }
+
+type disarmingWriter struct {
+	to   io.Writer
+	held []byte
+}
+
+func (d *disarmingWriter) Write(p []byte) (int, error) {
+	end := bytes.LastIndexByte(p, '\n') + 1
+	if end > 0 {
+		d.held = append(d.held, p[:end]...)
+		if err := d.Close(); err != nil {
+			return 0, err
+		}
+	}
+	d.held = append(d.held, p[end:]...)
+	return len(p), nil
+}
+
+func (d *disarmingWriter) Close() error {
+	if len(d.held) == 0 {
+		return nil
+	}
+	_, err := d.to.Write(disarm(d.held, backslashEscape))
+	d.held = d.held[:0]
+	return err
 }

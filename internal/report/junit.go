@@ -60,7 +60,9 @@ func renderJUnit(result *record.Result, options Options) ([]byte, error) {
 	if v.Partial != "" {
 		overall.Skipped = &junitNote{Message: "The run ended early: " + v.Partial}
 	}
-	all.add(v.Target, overall)
+	if v.Verdict != "" {
+		all.add(v.Target, overall)
+	}
 
 	byKey := map[record.Check][]record.Finding{}
 	var keys []record.Check
@@ -106,7 +108,11 @@ func (v *view) findingCase(key record.Check, findings []record.Finding) junitCas
 	}
 	details = append(details, "Fix: "+findings[0].Remediation)
 	test.Output = strings.Join(slices.DeleteFunc(details, func(line string) bool { return line == "" }), "\n")
-	if at := slices.IndexFunc(findings, v.fails); at >= 0 {
+	fails := v.fails
+	if v.Verdict == "" {
+		fails = assess.Counts // in a plain list, nothing that is open has passed
+	}
+	if at := slices.IndexFunc(findings, fails); at >= 0 {
 		test.Failure, test.Output = &junitNote{Message: findings[at].Message, Type: string(findings[at].Severity), Text: test.Output}, ""
 	} else if findings[0].Waiver != nil {
 		test.Skipped = &junitNote{Message: waiverNote(findings[0].Waiver)}

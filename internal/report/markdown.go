@@ -84,6 +84,10 @@ func renderMarkdown(result *record.Result, options Options) ([]byte, error) {
 
 func (d *document) overview(v *view) {
 	d.line("# %s", v.Heading())
+	if v.Verdict == "" {
+		d.paragraph("%s", v.Summary())
+		return
+	}
 	d.paragraph("**%s** under the %s policy. %s", strings.ToUpper(string(v.Verdict)), v.Policy, v.Summary())
 	if v.Partial != "" {
 		d.paragraph("**Partial result.** The run ended early: %s", v.Partial)

@@ -76,9 +76,21 @@ func (v *view) cells() map[tool]map[string]cell {
 		}
 		cells[about][group] = next
 	}
+	unreached := map[tool][]string{} // groups
 	for _, check := range v.Checks {
 		if next, known := checkCells[check.Status]; known && check.Kind == record.KindTool && check.Subject != "" {
 			note(tool{check.Target, check.Subject}, check.Rule, next)
+			if about := (tool{check.Target, check.Subject}); check.Status == record.StatusNotReached {
+				unreached[about] = append(unreached[about], groupOf(check.Rule))
+			}
+		}
+	}
+	for about, groups := range unreached {
+		for _, group := range groups {
+			if found := cells[about][group]; found.Class == "passed" {
+				found.Class, found.Text = "none", "(✓)"
+				cells[about][group] = found
+			}
 		}
 	}
 	for _, c := range slices.Concat(v.Problems, v.Advice, v.Uncounted) {

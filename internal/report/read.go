@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -15,9 +17,9 @@ import (
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
-// Read reads a result that was saved as JSON.
+// Read reads a result that was saved as JSON, from standard input for "-".
 func Read(path string) (*record.Result, error) {
-	text, err := textfile.Read(path)
+	text, err := readInput(path)
 	if err != nil {
 		return nil, err
 	}
@@ -27,6 +29,17 @@ func Read(path string) (*record.Result, error) {
 		return nil, fmt.Errorf("%s:%d:%d: %w", path, line, column, err)
 	}
 	return result, nil
+}
+
+func readInput(path string) ([]byte, error) {
+	if path != "-" {
+		return textfile.Read(path)
+	}
+	content, err := io.ReadAll(os.Stdin)
+	if err != nil {
+		return nil, err
+	}
+	return textfile.Decode(content)
 }
 
 const howToSave = "save one with --format json"

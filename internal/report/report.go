@@ -49,6 +49,15 @@ func Formats() []Format {
 	}
 }
 
+// Names lists the formats' names.
+func Names() []string {
+	var names []string
+	for _, format := range Formats() {
+		names = append(names, format.Name)
+	}
+	return names
+}
+
 // Named returns the format with this name.
 func Named(name string) (Format, bool) {
 	formats := Formats()
@@ -58,7 +67,7 @@ func Named(name string) (Format, bool) {
 	return Format{}, false
 }
 
-// Write writes a result that has been assessed, and leaves it unchanged.
+// Write writes a result, and leaves it unchanged. One that was not assessed has no verdict.
 func (f Format) Write(w io.Writer, result *record.Result, options Options) error {
 	if options.Detail == Minimal {
 		result = trimmed(result)

@@ -307,3 +307,13 @@ func FuzzSavedResult(f *testing.F) {
 		}
 	})
 }
+
+func TestTheMatrixMarksAGroupThatWasOnlyPartlyTested(t *testing.T) {
+	result := &record.Result{Checks: []record.Check{
+		{Rule: "security/sql-injection", Kind: record.KindTool, Subject: "a", Status: record.StatusPassed},
+		{Rule: "security/ssrf", Kind: record.KindTool, Subject: "a", Status: record.StatusNotReached},
+	}}
+	if got := newView(result, Options{}).Matrix().Rows[0].Cells[0].Text; got != "(✓)" {
+		t.Errorf("got %q", got)
+	}
+}

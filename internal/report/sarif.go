@@ -30,8 +30,8 @@ type (
 		Invocations []sarifInvocation `json:"invocations"`
 		Results     []sarifResult     `json:"results"`
 		Properties  struct {
-			Policy  string            `json:"policy"`
-			Verdict record.Verdict    `json:"verdict"`
+			Policy  string            `json:"policy,omitempty"`
+			Verdict record.Verdict    `json:"verdict,omitempty"`
 			Trust   record.TrustLevel `json:"trustLevel,omitempty"`
 		} `json:"properties"`
 	}

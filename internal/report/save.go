@@ -28,10 +28,15 @@ func Choose(name, path string) Format {
 	return Formats()[0]
 }
 
-// Save writes a result to a file. If path is a folder or ends in a separator,
-// it gets every format.
+// IsFolder reports whether path is a folder or ends in a separator.
+func IsFolder(path string) bool {
+	info, err := os.Stat(path)
+	return (err == nil && info.IsDir()) || (path != "" && os.IsPathSeparator(path[len(path)-1]))
+}
+
+// Save writes a result to a file, or to a folder in every format.
 func Save(path, formatName string, result *record.Result, options Options) error {
-	if info, err := os.Stat(path); !os.IsPathSeparator(path[len(path)-1]) && (err != nil || !info.IsDir()) {
+	if !IsFolder(path) {
 		return Choose(formatName, path).save(path, result, options)
 	}
 	if err := os.MkdirAll(path, 0o750); err != nil {

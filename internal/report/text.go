@@ -66,6 +66,10 @@ func (p *page) verdict(v *view) {
 	if v.Partial != "" {
 		p.flow(p.paint(yellow, "PARTIAL")+"  ", "The run ended early: "+v.Partial)
 	}
+	if v.Verdict == "" {
+		p.flow("", v.Summary())
+		return
+	}
 	word := p.paint(green, "PASS")
 	if v.Verdict == record.VerdictFail {
 		word = p.paint(red, "FAIL")
