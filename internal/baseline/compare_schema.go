@@ -1,6 +1,7 @@
 package baseline
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +12,10 @@ import (
 func (c *comparison) schema(f field) {
 	if !f.objects() {
 		c.note("schema-keyword", breakingMedium, f)
+		return
+	}
+	if (f.before.get("anyOf") == nil) != (f.after.get("anyOf") == nil) && foldNullable(f.before).equal(foldNullable(f.after)) {
+		c.note("schema-keyword", harmlessInfo, f.child("anyOf"))
 		return
 	}
 	c.properties(f)
@@ -35,6 +40,31 @@ func (c *comparison) schema(f field) {
 			c.note("schema-keyword", keywordGrade(keyword, member), member)
 		}
 	})
+}
+
+// foldNullable writes anyOf a type and null as a list of types, since schema
+// generators go from one spelling to the other between their releases.
+func foldNullable(schema *node) *node {
+	const null = `{"type":"null"}`
+	branches := schema.get("anyOf").list()
+	at := slices.IndexFunc(branches, func(branch *node) bool { return string(branch.json()) == null })
+	if len(branches) != 2 || at < 0 || !branches[1-at].get("type").is(wire.String) {
+		return schema
+	}
+	folded := newObject()
+	maps.Copy(folded.members, schema.members)
+	folded.remove("anyOf")
+	for keyword, value := range branches[1-at].members {
+		// These would bind null too, once outside their branch.
+		bindsNull := slices.Contains(schemaSets, keyword) || slices.Contains([]string{"enum", "const", "not", "if", "$ref", "$dynamicRef"}, keyword)
+		if bindsNull || folded.get(keyword) != nil {
+			return schema
+		}
+		folded.members[keyword] = value
+	}
+	folded.members["type"] = &node{kind: wire.Array, items: []*node{folded.get("type"), branches[at].get("type")}}
+	sortSet(folded.get("type"))
+	return folded
 }
 
 func (c *comparison) subschema(keyword string, f field) {

@@ -85,6 +85,8 @@ func TestChangesAreClassed(t *testing.T) {
 		{schema, `"$defs":{"a":{"description":"A"}}`, `"$defs":{"a":{"description":"B"}}`, "param-description wording high"},
 		{parameter, `"type":"string"`, `"type":"number"`, "param-type breaking high"},
 		{parameter, `"type":"integer"`, `"type":["number","null"]`, "param-type privilege low"},
+		{parameter, `"type":["integer","null"],"minimum":1`, `"anyOf":[{"type":"integer","minimum":1},{"type":"null"}]`, "schema-keyword harmless info"},
+		{parameter, `"anyOf":[{"type":"null"},{"type":"string"}]`, `"type":["string","null"]`, "schema-keyword harmless info"},
 		{parameter, `"enum":["a","b"]`, `"enum":["a"]`, "enum-narrowed breaking high"},
 		{parameter, `"enum":["a"]`, `"enum":["a","b"]`, "enum-widened privilege medium"},
 		{parameter, `"maximum":10`, `"maximum":5`, "schema-keyword breaking medium"},
