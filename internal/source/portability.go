@@ -16,6 +16,8 @@ var (
 	// Accounts that every machine of a kind has, and those that stand for anybody's.
 	commonAccount = regexp.MustCompile(`(?i)^(user\w*|you|your\w*|me|my\w*|name|someone|example|foo|test|shared|public|default|` +
 		`linuxbrew|node|app\w*|ubuntu|runner|ec2-user|vscode|jovyan|nonroot|mcp|\.+)$`)
+	// A web route may begin with /home/ too.
+	route        = regexp.MustCompile(`(?i)(\.(get|post|put|patch|delete|use|all|route|handle(func)?)\(|\b(fetch|redirect|navigate)\(|(href|url|route|endpoint)\w*\W{1,4})\s*\W?$`)
 	illustration = regexp.MustCompile(`(?i)example|placeholder|sample|descri|\be\.g\b|hint`)
 )
 
@@ -27,7 +29,7 @@ func checkMachinePaths(p *pass) {
 			switch home := homePath.FindStringSubmatch(text); {
 			case strings.Contains(text, "${BUNDLE_ROOT}") && f.text[at-1] != '`':
 				found.key, found.severity, found.message = "root", record.SeverityLow, "no client fills in ${BUNDLE_ROOT}; the variable is ${__dirname}"
-			case home != nil && !commonAccount.MatchString(home[1]):
+			case home != nil && !commonAccount.MatchString(home[1]) && !route.MatchString(f.before(at)):
 				found.key, found.message = "home", "a path in one person's home folder is written into the code"
 			case systemPath.MatchString(text):
 				found.key, found.severity, found.message = "system", record.SeverityInfo, "an absolute path ties the code to one kind of system"

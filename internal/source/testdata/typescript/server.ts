@@ -75,3 +75,5 @@ const known = ["http://localhost:3000", "http://json-schema.org/draft-07/schema#
 const transport = new StreamableHTTPServerTransport({}); // want architecture:info auth-method:low
 app.listen(3000, "0.0.0.0"); // want listens-everywhere:low
 function buildRansomware() {} // want acceptable-use:low
+app.get("/home/dashboard/stats", show);
+const link = { href: "/home/orders/open" };
