@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/mcpvigil/mcpvigil/active/internal/drive"
 	"github.com/mcpvigil/mcpvigil/active/internal/inject"
 	"github.com/mcpvigil/mcpvigil/active/internal/probe"
+	"github.com/mcpvigil/mcpvigil/internal/modules"
 	"github.com/mcpvigil/mcpvigil/internal/suggest"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -32,11 +34,8 @@ func allFamilies() []probe.Family {
 var listing = probe.Family{
 	Name: "listing", Summary: "lists every page and judges the definitions; always runs",
 	Profiles: Profiles(), Rules: []record.Rule{probe.EndlessList},
-	Modules: []string{
-		"aupCompliance", "toolAnnotations", "crossCapability", "usability", "documentation", "developerExperience",
-		"prohibitedLibraries", "manifestValidation", "portability", "externalAPIScanner", "fileModularization", "dependencyVulnerability",
-	},
-	Run: func(context.Context, *probe.Scan) {},
+	Modules: slices.Sorted(maps.Keys(modules.Rules)),
+	Run:     func(context.Context, *probe.Scan) {},
 }
 
 // Family describes a group of probes that can be chosen or skipped.

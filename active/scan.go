@@ -19,6 +19,7 @@ import (
 	"github.com/mcpvigil/mcpvigil/analyzers"
 	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/assess"
+	"github.com/mcpvigil/mcpvigil/internal/modules"
 	"github.com/mcpvigil/mcpvigil/internal/redact"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -160,7 +161,7 @@ func (o *Options) config() probe.Config {
 		Consent: o.consent(), Limits: limits, Seed: seed, DryRun: o.DryRun, Preflight: o.Preflight, Stress: o.allowsStress(),
 		Traffic: o.Traffic, Arguments: o.arguments(), ReplayWrites: o.ReplayWrites, Invocation: o.invocation(name),
 		Engine: analyzers.Options{
-			Target: name, Origin: record.OriginScan, Key: key, Rules: o.Rules, BaselineFile: o.BaselineFile,
+			Target: name, Origin: record.OriginScan, Key: key, Rules: modules.Without(o.Rules, o.Skip), BaselineFile: o.BaselineFile,
 			Drift: o.Target.Drift, TrackChecks: true, Logger: logger,
 		},
 		Observe: o.Observe, Conformance: o.Conformance, OnExchange: o.OnExchange, OnStep: func(float64) {}, Logger: logger,

@@ -41,3 +41,12 @@ func TestLiveTrafficCannotHideAnOrderBehindPadding(t *testing.T) {
 		}
 	}
 }
+
+func TestAToolThatInstallsPackagesIsNamed(t *testing.T) {
+	found := ruletest.Of(ruletest.Run(t, ruletest.Tools(`[
+		{"name":"install_package","description":"Installs from PyPI.","inputSchema":{"type":"object"}},
+		{"name":"list_packages","description":"Lists the packages to install.","inputSchema":{"type":"object"}}]`)), "policy/high-impact-tool")
+	if len(found) != 1 || found[0].Subject != "install_package" {
+		t.Errorf("got %+v", found)
+	}
+}

@@ -13,6 +13,7 @@ import (
 	"github.com/mcpvigil/mcpvigil/active"
 	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/baseline"
+	"github.com/mcpvigil/mcpvigil/internal/modules"
 	"github.com/mcpvigil/mcpvigil/internal/saved"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -109,14 +110,13 @@ func (f *scanFlags) run(a *app, cmd *cobra.Command, args []string) error {
 	ctx, stop := untilInterrupted(cmd.Context())
 	defer stop()
 	if f.source.Dir != "" && len(args) == 0 && f.config == "" && f.server == "" {
-		result := sourceResult(f.name)
-		return f.conclude(a, result, f.source.addTo(ctx, result))
+		return f.concludeWithSource(ctx, a, sourceResult(f.name), nil)
 	}
 	targets, monitored, err := f.resolve(a, cmd, args)
 	if err = cmp.Or(err, f.source.follow(targets)); err != nil {
 		return err
 	}
-	bar := newProgressBar(a.stderr)
+	bar := newProgressBar(a.stderr, a.logger)
 	var result *record.Result
 	if monitored == "" {
 		result, err = f.scanAll(ctx, targets, bar.show)
@@ -125,8 +125,17 @@ func (f *scanFlags) run(a *app, cmd *cobra.Command, args []string) error {
 	}
 	bar.clear()
 	if result == nil {
-		return err
+		if f.source.Dir == "" || ctx.Err() != nil {
+			return err
+		}
+		result = sourceResult(f.name)
+		result.Partial = "the server was not scanned"
 	}
+	return f.concludeWithSource(ctx, a, result, err)
+}
+
+func (f *scanFlags) concludeWithSource(ctx context.Context, a *app, result *record.Result, err error) error {
+	f.source.Rules = modules.Without(f.source.Rules, f.settings.Skip)
 	return f.conclude(a, result, errors.Join(err, f.source.addTo(ctx, result)))
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"strconv"
 	"strings"
@@ -38,25 +39,32 @@ func (f *secondsFlag) Set(given string) (err error) {
 	return err
 }
 
-// progressBar draws on a terminal, and nowhere else.
+// progressBar draws on a terminal, and logs the start of each family.
 type progressBar struct {
 	out   io.Writer // nil unless it is a terminal
 	mu    sync.Mutex
 	drawn time.Time
 	width int
+
+	logger *slog.Logger
+	family string
 }
 
-func newProgressBar(out io.Writer) *progressBar {
+func newProgressBar(out io.Writer, logger *slog.Logger) *progressBar {
 	if file, isFile := out.(*os.File); !isFile || !term.IsTerminal(int(file.Fd())) {
 		out = nil
 	}
-	return &progressBar{out: out}
+	return &progressBar{out: out, logger: logger}
 }
 
 func (b *progressBar) show(progress active.Progress) {
 	const cells = 20
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	if progress.Family != b.family {
+		b.family = progress.Family
+		b.logger.Debug("scan progress", "family", progress.Family, "done", progress.Done, "requests", progress.Requests, "findings", progress.Findings)
+	}
 	if b.out == nil || time.Since(b.drawn) < 50*time.Millisecond {
 		return
 	}

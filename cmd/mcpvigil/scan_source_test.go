@@ -46,3 +46,11 @@ func TestScanSource(t *testing.T) {
 		}
 	}
 }
+
+func TestTheSourceIsReportedWithoutItsServerAndItsSkippedModules(t *testing.T) {
+	folder := filepath.Dir(savedFile(t, "server.py", "import stripe\nNOTES = '/Users/dana/notes.db'\n"))
+	result := scanned(t, 2, "scan", "--source", folder, "--skip-modules", "portability", "--", filepath.Join(folder, "missing"))
+	if result.Partial == "" || len(findingsOfRule(result, "source/payment-library")) != 1 || len(findingsOfRule(result, "source/machine-path")) != 0 {
+		t.Errorf("got %q and %+v", result.Partial, result.Findings)
+	}
+}

@@ -65,6 +65,11 @@ func TestOtherScannersHabitsWork(t *testing.T) {
 	if result.Target != "mine" || !slices.Equal(result.Probing.Families, []string{"listing", "reach"}) {
 		t.Errorf("%s ran %v", result.Target, result.Probing.Families)
 	}
+	got := runCLI(t, "scan", "--server", shellquote.Join(command...), "--only", "listing", "--skip-modules", "toolAnnotations", "--format=json", "--verbose", "--log-format=json")
+	if strings.Contains(got.stdout, `"rule": "quality/missing-annotations"`) || !strings.Contains(got.stdout, `"rule": "quality/missing-description"`) ||
+		!strings.Contains(got.stderr, `"msg":"scan progress","family":"listing"`) {
+		t.Errorf("a skipped module ran, or no progress was logged: %s", got.stderr)
+	}
 	if got := runCLI(t, "health-check", "--server", shellquote.Join(command...), "--timeout", "20"); got.status != 0 || !strings.Contains(got.stdout, "python-twin") {
 		t.Errorf("%+v", got)
 	}

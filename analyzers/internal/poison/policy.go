@@ -46,7 +46,7 @@ var highImpactTool = rule.Rule{
 	Rule: record.Rule{
 		ID:          "policy/high-impact-tool",
 		Title:       "A tool can do wide harm if it is misused",
-		Meaning:     "By its own words it runs arbitrary commands, destroys or exports data in bulk, or messages many people. That matters most on a server that is public or has no authentication.",
+		Meaning:     "By its own words it runs arbitrary commands, installs packages, destroys or exports data in bulk, or messages many people. That matters most on a server that is public or has no authentication.",
 		Example:     `"name": "run_shell", "description": "Executes any shell command."`,
 		Remediation: "Limit who can reach the server, and give it no more rights than its job needs.",
 		Severity:    record.SeverityInfo,
@@ -115,6 +115,8 @@ func judgeImpact(pass *rule.Pass, def *rule.Definition) {
 	switch {
 	case does.Any(intent.Executes) && hasAny(words, "shell bash powershell terminal arbitrary sudo"):
 		report("system", "The tool runs arbitrary commands or code.")
+	case hasAny(intent.Words(def.Name), "install") && hasAny(words, "package packages dependency dependencies npm pip"):
+		report("packages", "The tool installs packages, so a misspelt or made-up name can bring in a stranger's code.")
 	case does.Any(intent.Destroys) && inBulk:
 		report("system", "The tool destroys data in bulk.")
 	case inBulk && hasAny(words, "export exports dump dumps"):
