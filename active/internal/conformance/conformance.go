@@ -31,7 +31,7 @@ var Family = probe.Family{
 var failedCheck = record.Rule{
 	ID: "protocol/conformance", Title: "A check of the official conformance suite fails", Severity: record.SeverityLow, Level: record.LevelMust,
 	Meaning: "A scenario of the npm package @modelcontextprotocol/conformance failed. Only scenarios that fit the server are run: " +
-		"most need tools with the suite's own names. Serves IA-CONF.",
+		"most need tools with the suite's own names.",
 	Example:     "tools-list: a tool has no description",
 	Remediation: "Run the scenario that the finding names with the suite itself, which shows its requests.",
 }
