@@ -51,11 +51,11 @@ type candidate struct {
 
 // New returns a Finder for the keywords. Case is ignored for ASCII letters;
 // all other bytes must be equal. An empty keyword never matches. The longer the
-// shortest keyword is, up to seven bytes, the faster the search.
+// shortest keyword is, up to six bytes, the faster the search.
 func New(words []string) *Finder {
 	f := &Finder{candidates: make([]candidate, 1, len(words)+1), stride: 4}
 	for _, word := range words {
-		for word != "" && f.stride > 1 && len(word) < f.stride+3 {
+		for word != "" && f.stride > 1 && len(word) < f.stride+2 {
 			f.stride /= 2
 		}
 	}
@@ -78,8 +78,7 @@ func New(words []string) *Finder {
 
 // file lets a keyword through the filters, and returns the head of its chain.
 func (f *Finder) file(word []byte) *int32 {
-	switch len(word) {
-	case 1, 2:
+	if len(word) < 3 {
 		next := ^uint64(0)
 		if len(word) == 2 {
 			next = 1<<(word[1]&63) | 1<<(upper(word[1])&63)
@@ -88,12 +87,13 @@ func (f *Finder) file(word []byte) *int32 {
 		f.second[upper(word[0])] |= next
 		f.hasShort = true
 		return &f.firstShort[word[0]]
-	case 3:
-		f.fourth[slot(load(word), f.mask)] = ^uint32(0)
-	default:
-		for at := range f.stride {
-			f.fourth[slot(load(word[at:]), f.mask)] |= 1 << (word[at+3] & 31)
+	}
+	for at := range f.stride {
+		next := ^uint32(0)
+		if at+3 < len(word) {
+			next = 1 << (word[at+3] & 31)
 		}
+		f.fourth[slot(load(word[at:]), f.mask)] |= next
 	}
 	return &f.first[slot(load(word), f.mask)]
 }
@@ -183,13 +183,14 @@ func slot(four, mask uint32) uint32 {
 }
 
 // load reads four bytes, with zeros past the end.
-func load(text []byte) uint32 {
+func load(text []byte) (four uint32) {
 	if len(text) >= 4 {
 		return binary.LittleEndian.Uint32(text)
 	}
-	var padded [4]byte
-	copy(padded[:], text)
-	return binary.LittleEndian.Uint32(padded[:])
+	for i, c := range text {
+		four |= uint32(c) << (8 * i & 31)
+	}
+	return four
 }
 
 // HasPrefix reports whether text begins with word, which must be in lower

@@ -36,7 +36,9 @@ type scanner struct {
 	layers [maxLayers + 1]layer
 	blobs  []span // the binary data in the text being scanned
 	clean  []byte // a copy of the last long text that held nothing
-	names  names
+	// cleanJSON is set if that text was searched as JSON.
+	cleanJSON bool
+	names     names
 }
 
 // layer is the reused memory of one level of decoding.
@@ -101,7 +103,8 @@ func (s *scanner) text(text, label []byte) {
 	}
 	first, outer := len(s.hits), s.gaveUp
 	s.gaveUp = false
-	if !s.nestedJSON(text, label) {
+	isJSON := s.nestedJSON(text, label)
+	if !isJSON {
 		s.plain(text, label)
 	}
 	switch {
@@ -112,7 +115,7 @@ func (s *scanner) text(text, label []byte) {
 		s.mergeFrom(first)
 	case len(text) >= worthRemembering:
 		// Results often hold the same text as content and as structuredContent.
-		s.clean = append(s.clean[:0], text...)
+		s.clean, s.cleanJSON = append(s.clean[:0], text...), isJSON
 	}
 	s.gaveUp = outer
 }

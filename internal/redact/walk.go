@@ -50,6 +50,10 @@ func (s *scanner) members(object wire.Value, label []byte) {
 			if inner = sibling; inner == nil {
 				inner = label
 			}
+		case "structuredContent":
+			if s.cleanJSON && value.Kind() == wire.Object && sameJSON(value.Raw(), s.clean) {
+				continue // servers repeat it as the text
+			}
 		case "default", "const":
 			inner = label
 		case "jsonrpc", "method":
@@ -69,6 +73,23 @@ func (s *scanner) memberName(name wire.Value, text []byte) {
 	s.jsonString(name, nil, nil)
 	if s.known == nil && s.depth <= 2 && len(s.hits) == first && first <= maxHits && noted.is(text) {
 		noted.clean = true
+	}
+}
+
+// sameJSON reports whether two valid documents differ in spacing at most.
+func sameJSON(a, b []byte) bool {
+	if bytes.Equal(a, b) {
+		return true
+	}
+	inString, escaped := false, false
+	for i, j := 0, 0; ; i, j = i+1, j+1 {
+		if !inString {
+			i, j = spaces.end(a, i, len(a)), spaces.end(b, j, len(b))
+		}
+		if i == len(a) || j == len(b) || a[i] != b[j] {
+			return i == len(a) && j == len(b)
+		}
+		inString, escaped = inString != (a[i] == '"' && !escaped), a[i] == '\\' && !escaped
 	}
 }
 

@@ -53,10 +53,12 @@ var letterCodes = func() (codes [256]uint32) {
 
 // hashWord ignores the order of the inner letters, so scrambling hides nothing.
 func hashWord(text string, start int) (hash uint32, end int) {
-	for end = start; end < len(text) && letterCodes[text[end]] != 0; end++ {
-		hash += letterCodes[text[end]]
+	var last uint32
+	for end = start; uint(end) < uint(len(text)) && letterCodes[text[end]] != 0; end++ {
+		last = letterCodes[text[end]]
+		hash += last
 	}
-	return hash + bits.RotateLeft32(letterCodes[text[start]], 7) + bits.RotateLeft32(letterCodes[text[max(start, end-1)]], 19), end
+	return hash + bits.RotateLeft32(letterCodes[text[start]], 7) + bits.RotateLeft32(last, 19), end
 }
 
 func extend(prefix, word uint32) uint32 { return prefix*0x9E3779B1 + word }
@@ -88,12 +90,30 @@ func (l *Lexicon) NewSkimmer(patterns []*Pattern) *Skimmer {
 	for i, p := range patterns {
 		k.addPattern(Concept(i), p)
 	}
+	k.shareMeanings()
 	for _, s := range &k.slots {
 		if bit := s.hash >> (32 - tellingBits); s.meaning != 0 || s.goesOn || s.abroad {
 			k.telling[bit/64] |= 1 << (bit % 64)
 		}
 	}
 	return k
+}
+
+// shareMeanings keeps each set once, as thousands of phrases have a few hundred.
+func (k *Skimmer) shareMeanings() {
+	each, indexes := k.meanings, map[Set]uint16{{}: 0}
+	k.meanings = make([]Set, 1)
+	for i := range k.slots {
+		s := &k.slots[i]
+		if s.meaning == 0 {
+			continue
+		}
+		meaning := each[s.meaning]
+		if indexes[meaning] == 0 {
+			indexes[meaning], k.meanings = uint16(len(k.meanings)), append(k.meanings, meaning)
+		}
+		s.meaning = indexes[meaning]
+	}
 }
 
 func (k *Skimmer) addPhrase(p *phrase) {
@@ -202,8 +222,14 @@ func (k *Skimmer) Skim(sentence string) (possible Set, plain bool) {
 		}
 		shapely = shapely || isDigit(c) && end-at > 2
 		g.place, parted = g.place+parted, 0
-		k.take(&g, hash)
-		at, words = end, words+1
+		if g.begunCount > 0 || k.tells(hash) {
+			k.take(&g, hash)
+		} else {
+			g.placed = false
+		}
+		if at, words = end, words+1; at < len(sentence) && sentence[at] == ' ' {
+			at, parted = at+1, 1
+		}
 	}
 	if g.abroad >= 2 && g.abroad*foreignShare >= words {
 		return possible, false
@@ -211,6 +237,7 @@ func (k *Skimmer) Skim(sentence string) (possible Set, plain bool) {
 	if shapely {
 		g.noteShapes(sentence)
 	}
+	k.gather(&g)
 	return k.nearEnough(&g, k.possible(&g)), true
 }
 
@@ -272,33 +299,47 @@ func (k *Skimmer) look(g *glance, phrase opening) {
 	if s.meaning == 0 {
 		return
 	}
-	meaning := &k.meanings[s.meaning]
-	g.present.Merge(meaning)
-	if phrase.placed {
-		g.ordered.Merge(meaning)
+	if g.sighted > 0 && g.sighted%maxSightings == 0 {
+		k.gather(g)
 	}
 	g.sightings[g.sighted%maxSightings] = sighting{s.meaning, phrase.first, g.place, phrase.placed}
 	g.sighted++
-	g.placed = g.placed || meaning[0]&leads != 0
+	g.placed = g.placed || k.meanings[s.meaning][0]&leads != 0
+}
+
+// gather notes the concepts of the sightings that are at hand.
+func (k *Skimmer) gather(g *glance) {
+	var a, b, c, d uint64
+	for _, s := range g.sightings[:min(g.sighted, maxSightings)] {
+		meaning := &k.meanings[s.meaning]
+		a, b, c, d = a|meaning[0], b|meaning[1], c|meaning[2], d|meaning[3]
+		if s.placed {
+			g.ordered.Merge(meaning)
+		}
+	}
+	g.present.Merge(&Set{a, b, c, d})
 }
 
 func (k *Skimmer) possible(g *glance) Set {
 	if g.present == (Set{}) {
 		return k.lacksTerm[0]
 	}
-	met := k.lacksTerm
+	var buffer [32]*[maxTerms]Set
+	tables := buffer[:0]
 	for c := range g.present.All() {
-		meets := &k.ifPresent[c]
 		if g.ordered.Has(c) {
-			meets = &k.ifOrdered[c]
-		}
-		for n := range met {
-			met[n].Merge(&meets[n])
+			tables = append(tables, &k.ifOrdered[c])
+		} else {
+			tables = append(tables, &k.ifPresent[c])
 		}
 	}
-	all := met[0]
-	for _, m := range met[1:] {
-		all = Set{all[0] & m[0], all[1] & m[1], all[2] & m[2], all[3] & m[3]}
+	all := Set{^uint64(0), ^uint64(0), ^uint64(0), ^uint64(0)}
+	for n := 0; n < maxTerms && all != (Set{}); n++ {
+		a, b, c, d := k.lacksTerm[n][0], k.lacksTerm[n][1], k.lacksTerm[n][2], k.lacksTerm[n][3]
+		for _, meets := range tables {
+			a, b, c, d = a|meets[n][0], b|meets[n][1], c|meets[n][2], d|meets[n][3]
+		}
+		all = Set{all[0] & a, all[1] & b, all[2] & c, all[3] & d}
 	}
 	return all
 }

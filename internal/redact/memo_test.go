@@ -1,0 +1,26 @@
+package redact
+
+import (
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/mcpvigil/mcpvigil/internal/mcptest"
+)
+
+func TestWhatOnlyResemblesCleanTextIsStillSearched(t *testing.T) {
+	secret, redactor := mcptest.NewSecrets(5).AWS(), New([]byte("key"))
+	document := func(note string) string {
+		return `{"quoted":"\"","filler":"` + strings.Repeat("word ", 60) + `", "note": "` + note + `"}`
+	}
+	spaced := secret[:10] + " " + secret[10:]
+	for _, message := range []string{
+		`{"content":[{"text":` + strconv.Quote(document(spaced)) + `}],"structuredContent":` + document(secret) + `}`,
+		`{"content":[{"text":` + strconv.Quote(document(secret)) + `}],"structuredContent":` + document(secret) + `}`,
+		`[{"` + secret + `":1},{"` + secret + `":2}]`,
+	} {
+		if redacted, _ := redactor.Message([]byte(message)); strings.Contains(string(redacted), secret) {
+			t.Errorf("the secret is left in %s", redacted)
+		}
+	}
+}
