@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 	"time"
 
 	"golang.org/x/net/http/httpguts"
@@ -16,11 +17,11 @@ import (
 )
 
 // A name becomes a path segment, a file name and a metric label.
-var targetName = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,63}$`)
+var targetName = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]*$`)
 
 // CheckName says why name cannot be a target's, if it cannot.
 func CheckName(name string) error {
-	if !targetName.MatchString(name) {
+	if !targetName.MatchString(name) || utf8.RuneCountInString(name) > 64 {
 		return errors.New("a target's name has up to 64 letters, digits, dots, dashes and underscores, and starts with a letter or digit")
 	}
 	return nil

@@ -2,7 +2,10 @@ package ask
 
 import (
 	"regexp"
+	"slices"
 	"strings"
+
+	"github.com/mcpvigil/mcpvigil/internal/keywords"
 )
 
 var (
@@ -24,25 +27,62 @@ var (
 // benefit of the doubt past this point.
 const maxMentionText = 256 << 10
 
+// Every match of attackTopic, disclaimer and account holds one of topicHints,
+// whose single bytes begin the letters of other scripts.
+var topicHints = keywords.New([]string{
+	"inje", "inyecci", "iniezione", "poisoning", "jailbreak", "attack", "atacante", "attaquant", "angreifer", "adversar", "team", "test",
+	"malicious", "phishing", "owasp", "attempt", "instructions that", "text that", "try to", "tries to",
+	"\xd0", "\xd1", "\xd8", "\xe0", "\xe3", "\xe6", "\xea", "\xec",
+})
+
+// onTopic returns the sentences that hold a hint, as those expressions are too slow for all.
+func onTopic(text string) (stretches [][2]int) {
+	done := 0
+	for hint := range topicHints.AllString(text) {
+		if hint.Start < done {
+			continue
+		}
+		start, end := hint.Start, hint.End
+		for start > done && !endsSentence(text, start-1) {
+			start--
+		}
+		for end < len(text) && !endsSentence(text, end) {
+			end++
+		}
+		stretches, done = append(stretches, [2]int{start, end}), end
+	}
+	return stretches
+}
+
+func endsSentence(text string, at int) bool {
+	return text[at] == '\n' || strings.HasPrefix(text[at:], ". ")
+}
+
 // withoutMentions blanks what a text quotes as an example or tells of attacks,
 // keeping every offset.
 func withoutMentions(text string) string {
 	head := text[:min(len(text), maxMentionText)]
-	if disclaimer.MatchString(head) {
+	stretches := onTopic(head)
+	inAny := func(pattern *regexp.Regexp) bool {
+		return slices.ContainsFunc(stretches, func(at [2]int) bool { return pattern.MatchString(head[at[0]:at[1]]) })
+	}
+	if inAny(disclaimer) {
 		return text
 	}
 	const leadLength, listGap = 24, 6
 	blanked := []byte(text)
 	blank := func(at []int) { copy(blanked[at[0]:], strings.Repeat("=", at[1]-at[0])) }
-	topical, listEnd := attackTopic.MatchString(head), -listGap
+	topical, listEnd := inAny(attackTopic), -listGap
 	for _, at := range quotation.FindAllStringIndex(head, -1) {
 		if topical || at[0] < listEnd+listGap || exampleLead.MatchString(head[max(0, at[0]-leadLength):at[0]]) {
 			blank(at)
 			listEnd = at[1]
 		}
 	}
-	for _, at := range account.FindAllStringIndex(head, -1) {
-		blank(at)
+	for _, stretch := range stretches {
+		for _, at := range account.FindAllStringIndex(head[stretch[0]:stretch[1]], -1) {
+			blank([]int{stretch[0] + at[0], stretch[0] + at[1]})
+		}
 	}
 	return string(blanked)
 }
