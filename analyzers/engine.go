@@ -8,6 +8,8 @@ import (
 	"log/slog"
 	"slices"
 
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
 	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/redact"
@@ -62,6 +64,7 @@ type Engine struct {
 	exchange          rule.Exchange
 	pass              rule.Pass
 	conversations     *conversations
+	tasks             *simplelru.LRU[string, string] // the tool of each operation
 	surface           *surface
 	approved          *approvedSurface // nil without a baseline
 	checks            checkTable
@@ -96,6 +99,7 @@ func New(options Options) (*Engine, error) {
 		redactor:      redact.New(options.Key),
 		peers:         new(rule.Peers),
 		conversations: newConversations(),
+		tasks:         newLRU[string, string](maxTasks),
 		surface:       newSurface(),
 		harmless:      map[record.Header]struct{}{},
 	}
@@ -172,7 +176,10 @@ func (e *Engine) Analyze(ex *record.Exchange) Judgement {
 	e.findSensitive(parsed)
 	parsed.Conversation = e.conversations.enter(parsed)
 	if ex.Method == "tools/call" {
-		parsed.Tool = e.calledTool(parsed)
+		parsed.Tool = e.calledTool(parsed, ex.Name)
+	}
+	if ex.Operation != "" {
+		e.followTask(parsed)
 	}
 
 	var out Judgement
@@ -192,12 +199,12 @@ func (e *Engine) Analyze(ex *record.Exchange) Judgement {
 	return out
 }
 
-func (e *Engine) calledTool(ex *rule.Exchange) *rule.Definition {
-	def, known := e.surface.tool(e.surface.viewOf(ex), ex.Name)
+func (e *Engine) calledTool(ex *rule.Exchange, name string) *rule.Definition {
+	def, known := e.surface.tool(e.surface.viewOf(ex), name)
 	if known || e.approved == nil {
 		return def
 	}
-	return e.approved.tool(ex.Name)
+	return e.approved.tool(name)
 }
 
 // Gap tells the engine that exchanges were lost, so that rules about absence abstain.

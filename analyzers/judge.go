@@ -66,6 +66,9 @@ func (e *Engine) subjectOf(ex *rule.Exchange) subject {
 	case "resources/read":
 		return subject{record.KindResource, ex.Name}
 	}
+	if ex.Task.Name != "" {
+		return subject{record.KindTool, ex.Task.Name}
+	}
 	return subject{kind: record.KindServer}
 }
 

@@ -28,6 +28,12 @@ func (e *Engine) findSensitive(ex *rule.Exchange) {
 func (e *Engine) redactExchange(ex *rule.Exchange) {
 	e.redactMessage(ex.Request, ex.Req.Hits)
 	e.redactMessage(ex.Response, ex.Resp.Hits)
+	if !e.options.Recorded && ex.Req.Params.Get("requestState").Exists() {
+		e.hashState(ex.Request, "params")
+	}
+	if !e.options.Recorded && ex.Resp.Result.Get("requestState").Exists() {
+		e.hashState(ex.Response, "result")
+	}
 	ex.Session, ex.Identity = e.keyed(ex.Session), e.keyed(ex.Identity)
 	ex.Method = e.redactAlone(ex.Method)
 	ex.Revision = record.Revision(e.redactAlone(string(ex.Revision)))

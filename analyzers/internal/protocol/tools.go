@@ -1,7 +1,9 @@
 package protocol
 
 import (
+	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
@@ -62,7 +64,7 @@ var toolRules = []rule.Rule{
 		Remediation: "Validate arguments in the client, and describe the parameter more clearly if models keep getting it wrong.",
 		Severity:    low, Clause: "server/tools", Requirements: []int{56},
 	}},
-	{Exchange: outputMismatch, Methods: toolCalls, Rule: record.Rule{
+	{Exchange: outputMismatch, Methods: slices.Concat(toolCalls, []string{"tasks/get", "tasks/result"}), Rule: record.Rule{
 		ID: "protocol/output-schema-mismatch", Title: "A result does not fit the tool's outputSchema",
 		Meaning:     "A tool that declares an outputSchema must return structuredContent that fits it, unless the result is an error. Clients that validate fail the call.",
 		Example:     `{"structuredContent":{"total":"12"}} where total is declared as a number`,
@@ -174,15 +176,16 @@ type toolsChanged bool
 // currentTool returns the definition that a call is to be judged by, if any.
 func currentTool(p *rule.Pass, ex *rule.Exchange) *rule.Definition {
 	changed := rule.Recall[toolsChanged](p.RuleState)
-	if ex.Method != "tools/call" {
+	if ex.Method != "tools/call" && !strings.HasPrefix(ex.Method, "tasks/") {
 		*changed = ex.Method != "tools/list"
 		return nil
 	}
-	if ex.Tool != nil && *changed {
-		p.NotReached(ex.Name, "the tools changed and have not been listed since")
+	tool := cmp.Or(ex.Tool, ex.Task.Tool)
+	if tool != nil && *changed {
+		p.NotReached(cmp.Or(ex.Task.Name, ex.Name), "the tools changed and have not been listed since")
 		return nil
 	}
-	return ex.Tool
+	return tool
 }
 
 func invalidArguments(p *rule.Pass, ex *rule.Exchange) {
@@ -200,8 +203,11 @@ func invalidArguments(p *rule.Pass, ex *rule.Exchange) {
 
 func outputMismatch(p *rule.Pass, ex *rule.Exchange) {
 	tool, result := currentTool(p, ex), ex.Resp.Result
+	if ex.Method == "tasks/get" {
+		result = result.Get("result") // only a completed task has one
+	}
 	if tool == nil || ex.Outcome != record.OutcomeOK || result.Kind() != wire.Object || !hasOutputSchemas(ex.Revision) ||
-		tool.OutputSchema() == nil || !complete(ex) {
+		tool.OutputSchema() == nil || !complete(ex) || result.Get("isError").True() {
 		return
 	}
 	structured := result.Get("structuredContent")
@@ -216,7 +222,7 @@ func outputMismatch(p *rule.Pass, ex *rule.Exchange) {
 	case schema.Valid:
 		p.Checked()
 	case schema.NotAnalysed:
-		p.NotReached(ex.Name, verdict.Reason)
+		p.NotReached(cmp.Or(ex.Task.Name, ex.Name), verdict.Reason)
 	case schema.Invalid:
 		p.Report(rule.Problem{Key: verdict.Keyword, At: verdict.At,
 			Message: "The result does not fit the outputSchema" + place(verdict.At) + ": " + verdict.Reason + "."})

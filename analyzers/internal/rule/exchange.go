@@ -14,10 +14,18 @@ type Exchange struct {
 	// Tool is the definition that a tools/call names, as this caller was last
 	// shown it or else as the baseline has it. It is nil if neither is known.
 	Tool *Definition
+	// Task is the tools/call that began the task which this exchange asks after, if that was seen.
+	Task Task
 	// Conversation is nil when the exchange belongs to no session or process.
 	Conversation *Conversation
 	// Sensitive holds the values of both messages' Hits, for redaction.
 	Sensitive *redact.Known
+}
+
+// Task names the tool that a task runs. Tool is nil if its definition is not known.
+type Task struct {
+	Name string
+	Tool *Definition
 }
 
 // Message is one parsed side of an exchange. If it is missing, omitted or not
