@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 
 	"github.com/mcpvigil/mcpvigil/internal/clientconfig"
 	"github.com/mcpvigil/mcpvigil/internal/textfile"
@@ -69,7 +70,9 @@ func expandVariables(text string) (expanded string, err error) {
 func (c *Config) resolvePaths(folder string) {
 	resolve := func(paths ...*string) {
 		for _, path := range paths {
-			if *path != "" && !filepath.IsAbs(*path) {
+			if home, err := os.UserHomeDir(); err == nil && (*path == "~" || strings.HasPrefix(filepath.ToSlash(*path), "~/")) {
+				*path = filepath.Join(home, (*path)[1:])
+			} else if *path != "" && !filepath.IsAbs(*path) {
 				*path = filepath.Join(folder, *path)
 			}
 		}

@@ -66,6 +66,12 @@ func TestMistakesAreNamedWithTheirLine(t *testing.T) {
 		"targets:\n  a: {command: [x]}\n  a: {command: [y]}":       `:3: targets: "a" is already set on line 2`,
 		"targets:\n  a: {command: [x], active: {calls: readonly}}": `did you mean "read-only"?`,
 		"listen: ${CONFIG_TEST_UNSET}":                             `:1: listen: the variable CONFIG_TEST_UNSET is not set`,
+		"tunnel: ['https://login.test/']":                          `:1: tunnel.0: this is not a host`,
+		"targets:\n  a: {url: 'http://h/mcp '}":                    `:2: targets.a.url: the URL begins or ends with a space`,
+		"targets:\n  a: {url: 'http://h', transport: stdio}":       `:2: targets.a.transport: stdio goes with a command`,
+		"targets:\n  a: {command: [x], transport: sse}":            `:2: targets.a.transport: a command is served over`,
+		"```yaml\nlisten: :1\n```":                                 "remove the ``` lines",
+		"listen:\u00a0x\nenforce: true":                            `line 1 has a no-break space`,
 		"listen: 8470":                                             `:1: listen: "8470" is not an address`,
 		"drain_timeout: 30":                                        `"30" is not a length of time`,
 		"limits: {connections: 1.5}":                               `"1.5" is not a whole number`,
@@ -78,6 +84,16 @@ func TestMistakesAreNamedWithTheirLine(t *testing.T) {
 		if _, err := loadText(t, text); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "mcpvigil.yaml:") {
 			t.Errorf("%q gave %v, want %s", text, err, want)
 		}
+	}
+}
+
+func TestATildeIsTheHomeFolder(t *testing.T) {
+	home := t.TempDir()
+	t.Setenv("HOME", home)
+	t.Setenv("USERPROFILE", home)
+	config, err := loadText(t, "data_dir: ~/data")
+	if want := filepath.Join(home, "data"); err != nil || config.DataDir != want {
+		t.Errorf("got %q, %v; want %q", config.DataDir, err, want)
 	}
 }
 

@@ -48,6 +48,11 @@ func (c Config) problems() problems {
 			p.add("allowed_hosts."+strconv.Itoa(i), "%q is not a host name; write one like mcp.example.com", host)
 		}
 	}
+	for i, host := range c.Tunnel {
+		if host == "" || strings.ContainsAny(host, "/ ,") {
+			p.add("tunnel."+strconv.Itoa(i), "this is not a host; write one like login.example.com or *.example.org:8443")
+		}
+	}
 	for i, origin := range c.AllowedOrigins {
 		if parsed, err := url.Parse(origin); origin != "*" && origin != "null" && (err != nil || parsed.Host == "" || len(parsed.Path) > 1) {
 			p.add("allowed_origins."+strconv.Itoa(i), "%q is not an origin; write one like https://app.example.com", origin)

@@ -63,6 +63,11 @@ func (p *problems) target(key string, target Target) {
 	if target.Transport != "" {
 		oneOf(p, key+".transport", target.Transport, record.TransportHTTP, record.TransportSSE, record.TransportStdio)
 	}
+	if target.Transport == record.TransportStdio && target.URL != "" {
+		p.add(key+".transport", "stdio goes with a command, not with a url")
+	} else if target.Transport == record.TransportSSE && len(target.Command) > 0 {
+		p.add(key+".transport", "a command is served over Streamable HTTP only; leave this out")
+	}
 	if target.Listen != "" {
 		p.address(key+".listen", target.Listen)
 	}
@@ -85,6 +90,8 @@ func (p *problems) serverURL(key, address string) {
 	switch {
 	case !strings.Contains(address, "://"):
 		p.add(key, "the URL does not start with http:// or https://; %s", example)
+	case strings.TrimSpace(address) != address:
+		p.add(key, "the URL begins or ends with a space")
 	case err != nil:
 		p.add(key, "the URL's host, port or escapes cannot be read; %s", example)
 	case parsed.Scheme != "http" && parsed.Scheme != "https":

@@ -70,11 +70,6 @@ func Start(options Options) (*Process, error) {
 	if len(options.Command) == 0 || options.Command[0] == "" {
 		return nil, errors.New("no command to start")
 	}
-	if options.Dir != "" {
-		if info, err := os.Stat(options.Dir); err != nil || !info.IsDir() {
-			return nil, fmt.Errorf("working directory %q is not a folder", options.Dir)
-		}
-	}
 	path, err := LookPath(options)
 	if err != nil {
 		return nil, err

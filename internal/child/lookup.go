@@ -16,6 +16,9 @@ var ErrNotFound = errors.New("command not found")
 // LookPath finds the program that Start would run, as MCP clients do: on the
 // server's own PATH, or relative to its working directory.
 func LookPath(options Options) (string, error) {
+	if info, err := os.Stat(options.Dir); options.Dir != "" && (err != nil || !info.IsDir()) {
+		return "", fmt.Errorf("working directory %q is not a folder", options.Dir)
+	}
 	env := environment(options)
 	where := search{dir: options.Dir, path: filepath.SplitList(env.get("PATH"))}
 	if onWindows {

@@ -37,7 +37,7 @@ func Decode(name string, text []byte, into any, expand func(string) (string, err
 			return file, errors.Join(file.problems...)
 		}
 		if err != nil {
-			return nil, syntaxError(name, err)
+			return nil, syntaxError(name, text, err)
 		}
 		root := document.Content[0]
 		if root.Tag == "!!null" {
@@ -51,14 +51,20 @@ func Decode(name string, text []byte, into any, expand func(string) (string, err
 	}
 }
 
-func syntaxError(name string, err error) error {
+func syntaxError(name string, text []byte, err error) error {
 	line, reason := "1", err.Error()
 	if match := libraryPrefix.FindStringSubmatch(reason); match != nil {
 		if reason = reason[len(match[0]):]; match[1] != "" {
 			line = match[1]
 		}
 	}
-	if strings.Contains(reason, "cannot start any token") {
+	const pastedSpace = "\u00a0"
+	switch before, _, pasted := bytes.Cut(text, []byte(pastedSpace)); {
+	case bytes.HasPrefix(bytes.TrimSpace(text), []byte("```")):
+		reason += "; remove the ``` lines around the text"
+	case pasted:
+		reason += fmt.Sprintf("; line %d has a no-break space (U+00A0), which YAML does not take for a space", 1+bytes.Count(before, []byte("\n")))
+	case strings.Contains(reason, "cannot start any token"):
 		reason += "; indent with spaces rather than tabs, and quote a value that starts with @, ` or %"
 	}
 	return fmt.Errorf("%s:%s: %s", name, line, reason)
