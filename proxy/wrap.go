@@ -43,6 +43,9 @@ type WrapOptions struct {
 	// Observe receives every ended exchange, unredacted, and owns it. It must
 	// not block. It is not called once Wrap has returned.
 	Observe func(*record.Exchange)
+	// Flush, if set, is called last, while signals are still caught: clients
+	// often send one just as their server leaves.
+	Flush func()
 	// Gate, if set, decides what may pass.
 	Gate   Gate
 	Logger *slog.Logger
@@ -77,6 +80,9 @@ func Wrap(ctx context.Context, options WrapOptions) (Exit, error) {
 		}
 	}
 	defer signal.Stop(signals)
+	if options.Flush != nil {
+		defer options.Flush()
+	}
 
 	process, err := child.Start(child.Options{
 		Command: options.Target.Command, Dir: options.Target.Dir, Env: options.Target.Env, Stderr: options.Stderr,

@@ -29,6 +29,8 @@ import (
 // It lists what it observed on stderr.
 const asWrapper = "MCPVIGIL_TEST_AS_WRAPPER"
 
+const slowFlush = "MCPVIGIL_TEST_SLOW_FLUSH"
+
 func init() {
 	if os.Getenv(asWrapper) == "" {
 		return
@@ -36,6 +38,12 @@ func init() {
 	exit, err := proxy.Wrap(context.Background(), proxy.WrapOptions{
 		Target: configs.Target{Command: os.Args[1:]}, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
 		Observe: func(ex *record.Exchange) { fmt.Fprintln(os.Stderr, "observed", ex.Method, ex.Name, ex.Outcome) },
+		Flush: func() {
+			if os.Getenv(slowFlush) != "" {
+				fmt.Println("flushing")
+				time.Sleep(500 * time.Millisecond)
+			}
+		},
 	})
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -252,6 +260,18 @@ func TestWrapShowsTheClientThatTheServerClosedItsOutput(t *testing.T) {
 	}
 	fmt.Fprintln(p.stdin)
 	if got := p.ending(); got != "exit status 4" {
+		t.Errorf("ended with %q", got)
+	}
+}
+
+func TestASignalDoesNotCutAWrappersFlushShort(t *testing.T) {
+	t.Setenv(slowFlush, "1")
+	p, _ := startWrapper(t, `echo ready; exit 5`)
+	if got := p.line(); got != "flushing" {
+		t.Fatalf("read %q", got)
+	}
+	p.send(syscall.SIGTERM)
+	if got := p.ending(); got != "exit status 5" {
 		t.Errorf("ended with %q", got)
 	}
 }

@@ -55,7 +55,7 @@ func (f *wrapFlags) config(command []string) (configs.Config, error) {
 	if err := configs.CheckName(f.name); err != nil {
 		return configs.Config{}, fmt.Errorf("--name %q: %w", f.name, err)
 	}
-	config, err := loadConfig(f.configFile)
+	config, err := loadConfigFor(f.configFile, f.name)
 	if err != nil {
 		return config, err
 	}
@@ -79,9 +79,8 @@ func (a *app) wrap(ctx context.Context, name string, config configs.Config) erro
 	observe, flush := a.recordForWrapper(config)
 	exit, err := proxy.Wrap(ctx, proxy.WrapOptions{
 		Name: name, Target: config.Targets[name], Limits: config.Limits,
-		Stdin: a.stdin, Stdout: a.stdout, Stderr: a.stderr, Observe: observe, Gate: gate, Logger: a.logger,
+		Stdin: a.stdin, Stdout: a.stdout, Stderr: a.stderr, Observe: observe, Flush: flush, Gate: gate, Logger: a.logger,
 	})
-	flush()
 	if err != nil {
 		return err
 	}

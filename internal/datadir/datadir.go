@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/user"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -41,6 +42,12 @@ func userStateDir() (string, error) {
 		return state, nil
 	}
 	home, err := os.UserHomeDir()
+	if err != nil {
+		// A client may start its servers with an empty environment.
+		if account, lookupErr := user.Current(); lookupErr == nil && filepath.IsAbs(account.HomeDir) {
+			home, err = account.HomeDir, nil
+		}
+	}
 	return filepath.Join(home, ".local", "state"), err
 }
 
