@@ -52,8 +52,19 @@ func (rt *routing) match(r *http.Request) destination {
 		}
 	}
 	if rt.only != nil {
-		return rt.only.at("", public)
+		// It is under /NAME too, so that its agents need not move as other targets come and go.
+		to := rt.only.at("", public)
+		if to.purpose == forNothing || (to.purpose == forMetadata && strings.HasSuffix(public, rt.only.namePrefix()+rt.only.endpoint)) {
+			if named := rt.byPrefix(public); named.purpose != forNothing {
+				return named
+			}
+		}
+		return to
 	}
+	return rt.byPrefix(public)
+}
+
+func (rt *routing) byPrefix(public string) destination {
 	// RFC 9728 and RFC 8414 put the well-known part before a resource's path, and so before our prefix.
 	for _, document := range wellKnown {
 		if rest, found := cutSegments(public, document); found {
@@ -61,7 +72,7 @@ func (rt *routing) match(r *http.Request) destination {
 			if route == nil {
 				return destination{}
 			}
-			to := route.at(route.prefix, document+strings.TrimSuffix(suffix, "/"))
+			to := route.at(route.namePrefix(), document+strings.TrimSuffix(suffix, "/"))
 			to.fallbacks = []string{public, document}
 			return to
 		}
@@ -70,18 +81,20 @@ func (rt *routing) match(r *http.Request) destination {
 	if route == nil {
 		return destination{}
 	}
-	return route.at(route.prefix, rest)
+	return route.at(route.namePrefix(), rest)
 }
 
 // named splits /NAME off a path.
 func (rt *routing) named(public string) (_ *route, rest string) {
 	escaped, _, _ := strings.Cut(strings.TrimPrefix(public, "/"), "/")
 	name, _ := url.PathUnescape(escaped)
-	if route := rt.byName[name]; route != nil && route.prefix != "" {
+	if route := rt.byName[name]; route != nil && (route.prefix != "" || route == rt.only) {
 		return route, public[1+len(escaped):]
 	}
 	return nil, ""
 }
+
+func (r *route) namePrefix() string { return "/" + url.PathEscape(r.name) }
 
 // at returns the destination of one of the server's paths.
 func (r *route) at(prefix, serverPath string) destination {

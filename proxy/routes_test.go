@@ -40,6 +40,17 @@ func TestOnlyTheEndpointOAuthRoutesAndConfiguredPathsAreForwarded(t *testing.T) 
 	}
 }
 
+func TestASoleTargetIsUnderItsNameToo(t *testing.T) {
+	r := newRig(t, echoAddress)
+	const metadata = "/.well-known/oauth-protected-resource"
+	for public, want := range map[string]string{
+		"/mcp": "/mcp", "/shop/mcp": "/mcp", metadata + "/mcp": metadata + "/mcp", metadata + "/shop/mcp": metadata + "/mcp",
+	} {
+		same(t, public, r.do(http.MethodGet, r.base+public, "").text(), want)
+	}
+	same(t, "another path", r.do(http.MethodGet, r.base+"/shop/admin", "").status, http.StatusNotFound)
+}
+
 func TestATargetOnItsOwnHostOrListenerKeepsTheServersPaths(t *testing.T) {
 	r := newRig(t, echoAddress, withPrefix, withTarget(func(target *configs.Target) { target.Host = "shop.test" }))
 	same(t, "by host", r.do(http.MethodGet, r.base+"/mcp", "", "Host", "Shop.test:80").text(), "/mcp")

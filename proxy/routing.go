@@ -82,7 +82,7 @@ func (rt *routing) add(r *route, sole bool) {
 	case sole:
 		rt.only = r
 	default:
-		r.prefix = "/" + url.PathEscape(r.name)
+		r.prefix = r.namePrefix()
 	}
 }
 

@@ -45,6 +45,9 @@ func (a *app) configCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if len(config.Targets) == 0 && config.Fleet.Role != configs.RoleCollector {
+				fmt.Fprintf(a.stderr, "mcpvigil: %s has no targets, so serve needs --upstream or a command as well\n", args[0])
+			}
 			if err := daemon.Check(config); err != nil {
 				return fmt.Errorf("%s: %w", args[0], err)
 			}

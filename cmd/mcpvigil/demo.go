@@ -32,7 +32,7 @@ which is removed at the end, unless --data-dir names one.`,
 			}
 			logger := a.logger
 			if !cmd.Flags().Changed("log-level") {
-				logger = slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: slog.LevelError}))
+				logger = slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: slog.LevelError, ReplaceAttr: maskSecrets}))
 			}
 			return demo.Run(ctx, config, a.stdout, logger)
 		},

@@ -40,6 +40,10 @@ func (a *app) findingsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if len(list.Findings) == 0 {
+				a.warnOfUnknownTarget(cmd.Context(), client, target)
+				a.warnOfUnknownRule(rule)
+			}
 			return output.showFindings(a, target, list, func(out io.Writer) { printFindings(out, list) })
 		}),
 	}

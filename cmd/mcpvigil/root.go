@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/mcpvigil/mcpvigil/internal/redact"
 	"github.com/mcpvigil/mcpvigil/internal/suggest"
 	"github.com/mcpvigil/mcpvigil/internal/version"
 )
@@ -54,12 +55,23 @@ func (a *app) setLogger(level, format string) error {
 	if err := least.UnmarshalText([]byte(level)); err != nil {
 		return err
 	}
-	options := &slog.HandlerOptions{Level: least}
+	options := &slog.HandlerOptions{Level: least, ReplaceAttr: maskSecrets}
 	a.logger = slog.New(slog.NewTextHandler(a.stderr, options))
 	if format == "json" {
 		a.logger = slog.New(slog.NewJSONHandler(a.stderr, options))
 	}
 	return nil
+}
+
+// maskSecrets covers every log line at once: errors and refusals quote what agents and servers sent.
+func maskSecrets(_ []string, attr slog.Attr) slog.Attr {
+	switch value := attr.Value.Any().(type) {
+	case string:
+		return slog.String(attr.Key, redact.Mask(value))
+	case error:
+		return slog.String(attr.Key, redact.Mask(value.Error()))
+	}
+	return attr
 }
 
 func (a *app) versionCommand() *cobra.Command {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -21,6 +22,7 @@ type serveFlags struct {
 	fleet                        fleetFlags
 	enforce                      bool
 	configFile, name             string
+	upstreams                    []string
 	target                       configs.Target
 	addresses                    addressFlags
 	forwardListen                string
@@ -44,13 +46,19 @@ that it logs. SIGHUP reloads the config; SIGTERM drains the calls and stops.`,
 			if own, f.target.Command = splitAtDash(cmd, args); len(own) > 0 {
 				return errors.New("serve takes a server's address after --upstream, and a server's command after --")
 			}
+			switch {
+			case len(f.upstreams) > 1 || (len(f.upstreams) == 1 && len(f.target.Command) > 0):
+				return errors.New("flags name one server, by --upstream or after --; list several under targets in a --config file")
+			case len(f.upstreams) == 1:
+				f.target.URL = f.upstreams[0]
+			}
 			return a.serve(cmd.Context(), func() (configs.Config, error) { return f.config(a) })
 		},
 	}
 	f.addresses.add(cmd)
 	flags := cmd.Flags()
 	flags.StringVarP(&f.configFile, "config", "c", "", "a config `file`, ours or an MCP client's")
-	flags.StringVar(&f.target.URL, "upstream", "", "the server's `URL`")
+	flags.StringArrayVar(&f.upstreams, "upstream", nil, "the server's `URL`")
 	flags.StringVar(&f.target.TLS.CAFile, "upstream-ca", "", "a PEM `file` with a private CA that signed the server's certificate")
 	flags.StringVar(&f.name, "name", "default", "the target's `name` in findings and metrics")
 	flags.StringVar(&f.forwardListen, "forward-listen", "", "also be an HTTP(S)_PROXY for the targets at this `address`")
@@ -72,6 +80,9 @@ func (f *serveFlags) config(a *app) (configs.Config, error) {
 		return config, err
 	}
 	if f.target.URL != "" || len(f.target.Command) > 0 {
+		if err := configs.CheckName(f.name); err != nil {
+			return config, fmt.Errorf("--name %q: %w", f.name, err)
+		}
 		if _, taken := config.Targets[f.name]; taken {
 			return config, fmt.Errorf("%s already has a target named %q; pass another --name", f.configFile, f.name)
 		}
@@ -100,7 +111,10 @@ func (f *serveFlags) config(a *app) (configs.Config, error) {
 	if config.DataDir, err = a.dataDir(config.DataDir); err != nil {
 		return config, err
 	}
-	return config, config.Validate()
+	if err = config.Validate(); err != nil && f.target.URL != "" {
+		err = errors.New(strings.Replace(err.Error(), "targets."+f.name+".url:", "--upstream:", 1))
+	}
+	return config, err
 }
 
 func (a *app) serve(ctx context.Context, load func() (configs.Config, error)) error {

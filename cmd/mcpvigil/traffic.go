@@ -55,6 +55,9 @@ func (a *app) trafficCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if after == 0 { // else more matched than the limit
+				a.warnOfUnknownTarget(ctx, client, query.Get("target"))
+			}
 			return f.output.write(a, func(out *bufio.Writer) error {
 				if err := f.print(ctx, out, search, after, latest); !f.follow || !errors.Is(err, context.Canceled) {
 					return err

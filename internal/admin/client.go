@@ -9,10 +9,10 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"net"
 	"net/http"
 	"net/url"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/mcpvigil/mcpvigil/internal/datadir"
@@ -83,7 +83,7 @@ func (c Client) Stream(ctx context.Context, method, path string, body any, out i
 		} else {
 			err = c.askStore(request, out)
 		}
-		passing := errors.Is(err, errStarting) || errors.Is(err, storage.ErrLocked) || errors.Is(err, syscall.ECONNREFUSED)
+		passing := errors.Is(err, errStarting) || errors.Is(err, storage.ErrLocked) || errors.Is(err, errUnreached)
 		if !passing || time.Now().After(deadline) {
 			return err
 		}
@@ -95,7 +95,19 @@ func (c Client) Stream(ctx context.Context, method, path string, body any, out i
 	}
 }
 
-var errStarting = errors.New("the daemon on this data folder has not finished starting")
+var (
+	errStarting  = errors.New("the daemon on this data folder has not finished starting")
+	errUnreached = errors.New("cannot reach the daemon")
+)
+
+// mayRepeat reports whether a call that met a stopping daemon can be made again.
+func mayRepeat(request *http.Request, err error) bool {
+	failure, isNetwork := errors.AsType[*net.OpError](err)
+	if isNetwork && failure.Op == "dial" {
+		return true
+	}
+	return request.Method == http.MethodGet && (isNetwork || errors.Is(err, io.EOF))
+}
 
 func askDaemon(daemon datadir.Daemon, request *http.Request, out io.Writer) error {
 	if daemon.URL == "" {
@@ -109,6 +121,9 @@ func askDaemon(daemon datadir.Daemon, request *http.Request, out io.Writer) erro
 	request.Header.Set("Authorization", "Bearer "+daemon.Token)
 	transport := &http.Transport{DisableKeepAlives: true, TLSClientConfig: pinned(daemon.Certificate)}
 	response, err := transport.RoundTrip(request)
+	if mayRepeat(request, err) {
+		return fmt.Errorf("%w at %s: %w", errUnreached, daemon.URL, err)
+	}
 	if err != nil {
 		return fmt.Errorf("cannot reach the daemon at %s: %w", daemon.URL, err)
 	}

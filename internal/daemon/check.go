@@ -17,5 +17,5 @@ func Check(config configs.Config) error {
 	if err == nil {
 		err = relay.Shutdown(context.Background())
 	}
-	return errors.Join(certificateErr, err)
+	return errors.Join(certificateErr, err, checkLoops(config))
 }

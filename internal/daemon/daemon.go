@@ -2,6 +2,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/tls"
@@ -73,6 +74,11 @@ func (d *Daemon) start() (err error) {
 	if d.listeners, err = listen(config); err != nil {
 		return err
 	}
+	// A config that cannot be served must not touch the data folder, whose caps it would set.
+	if err := Check(config); err != nil {
+		return err
+	}
+	forgetOwnProxy(config.ForwardListen)
 	if d.claim, err = datadir.NewClaim(config.DataDir); err != nil {
 		return err
 	}
@@ -131,7 +137,6 @@ func (d *Daemon) serveAgents() {
 	for _, name := range slices.Sorted(maps.Keys(config.Targets)) {
 		if listener := d.listeners[targetKey(name)]; listener != nil {
 			d.serve(func() error { return d.proxy.ServeTarget(name, listener) })
-			d.options.Logger.Info("own listener", "target", name, "url", urlOf(listener, config.TLS))
 		}
 		d.options.Logger.Info("relaying", "target", name, "url", d.TargetURL(name))
 		if config.Enforces(name) {
@@ -181,7 +186,8 @@ func (d *Daemon) announce() error {
 
 // TargetURL is where agents on this machine reach a target.
 func (d *Daemon) TargetURL(name string) string {
-	return urlOf(d.listeners[agentsKey], d.options.Config.TLS) + d.proxy.Path(name)
+	listener := cmp.Or(d.listeners[targetKey(name)], d.listeners[agentsKey])
+	return urlOf(listener, d.options.Config.TLS) + d.proxy.Path(name)
 }
 
 // AdminURL is where this machine reaches the admin listener.

@@ -32,6 +32,9 @@ func (d *Daemon) reload() error {
 	if fixed := fixedChanges(d.options.Config, config); len(fixed) > 0 {
 		return fmt.Errorf("%s can only be changed by a restart", strings.Join(fixed, ", "))
 	}
+	if err := checkLoops(config); err != nil {
+		return err
+	}
 	certificate, err := adminCertificate(config)
 	if err != nil {
 		return err
@@ -44,16 +47,42 @@ func (d *Daemon) reload() error {
 	if err != nil {
 		return err
 	}
+	before := d.targetURLs()
 	if err := d.proxy.Reload(config); err != nil {
 		return err
 	}
 	raiseGates()
 	apply()
 	d.certificate.Store(certificate)
+	d.logMoves(before)
 	if err := d.announce(); err != nil {
 		d.options.Logger.Warn("cannot tell the command line of the new config", "error", err)
 	}
 	return nil
+}
+
+// targetURLs says where each target is relayed. A collector relays none.
+func (d *Daemon) targetURLs() map[string]string {
+	urls := map[string]string{}
+	if config := d.monitor.Config(); config.Fleet.Role != configs.RoleCollector {
+		for name := range config.Targets {
+			urls[name] = d.TargetURL(name)
+		}
+	}
+	return urls
+}
+
+// logMoves tells of changed addresses: a second target takes /mcp from the first.
+func (d *Daemon) logMoves(before map[string]string) {
+	after := d.targetURLs()
+	for _, name := range slices.Sorted(maps.Keys(after)) {
+		switch old, known := before[name]; {
+		case !known:
+			d.options.Logger.Info("relaying", "target", name, "url", after[name])
+		case old != after[name] && len(after) > 1:
+			d.options.Logger.Warn("a target's address has changed; point its agents at the new one", "target", name, "url", after[name], "was", old)
+		}
+	}
 }
 
 // rekey rebuilds what hashes with the data folder's key.

@@ -24,6 +24,8 @@ func TestBadStartsNameTheirCause(t *testing.T) {
 	folder, stub := product.NewFolder(t), product.NewStub(t)
 	misspelt := folder.WriteFile("misspelt.yaml", "targets:\n  a:\n    ulr: "+stub.Endpoint+"\n")
 	badURL := folder.WriteFile("url.yaml", "targets:\n  a:\n    url: 127.0.0.1:3000/mcp\n")
+	badFolder := folder.WriteFile("cwd.yaml", "targets:\n  a: {command: [go], cwd: absent}\n")
+	free := product.FreeAddress(t)
 	for _, bad := range []struct{ args, want []string }{
 		{[]string{"--config", misspelt}, []string{"misspelt.yaml:3", `"url"`}},
 		{[]string{"--config", badURL}, []string{"url.yaml:3", "http://"}},
@@ -32,10 +34,17 @@ func TestBadStartsNameTheirCause(t *testing.T) {
 		{[]string{"--upstream", stub.Endpoint, "--admin-listen", taken.Addr().String()}, []string{taken.Addr().String(), "--admin-listen"}},
 		{[]string{"--", "no-such-program-here"}, []string{"no-such-program-here"}},
 		{nil, []string{"--upstream"}},
+		{[]string{"--upstream", "localhost:3000"}, []string{"--upstream:", "http://"}},
+		{[]string{"--upstream", stub.Endpoint, "--upstream", stub.Endpoint}, []string{"--config"}},
+		{[]string{"--upstream", "http://" + free + "/mcp", "--listen", free}, []string{"mcpvigil itself", free}},
+		{[]string{"--config", badFolder}, []string{"cwd.yaml:2", "absent", "not a folder"}},
 	} {
 		got := folder.Run(append([]string{"serve", "--listen=127.0.0.1:0", "--admin-listen=127.0.0.1:0"}, bad.args...)...)
 		mustEqual(t, strings.Join(bad.args, " "), got.Status, 2)
 		mustContain(t, got.Stderr, bad.want...)
+	}
+	if _, err := os.Stat(folder.Dir); err == nil {
+		t.Error("a start that failed made a data folder")
 	}
 }
 
@@ -159,4 +168,44 @@ func TestCommandsKeepTheCapsThatTheFolderWasServedWith(t *testing.T) {
 		t.Errorf("%v: %s", err, kept)
 	}
 	mustContain(t, string(kept), "3221225472", "2160h")
+}
+
+func TestAReloadKeepsAnAddressOrSaysThatItMoved(t *testing.T) {
+	folder, stub := product.NewFolder(t), product.NewStub(t)
+	one := "targets:\n  a: {url: " + stub.Endpoint + "}\n"
+	daemon := folder.Serve("--config", folder.WriteFile("config.yaml", one))
+	named := strings.TrimSuffix(daemon.URL("a"), "/mcp") + "/a/mcp"
+
+	folder.WriteFile("config.yaml", one+"  b: {url: "+stub.Endpoint+"}\n")
+	folder.Must("config", "reload")
+	mustContain(t, daemon.URL("b"), "/b/mcp")
+	daemon.Await("the warning", func() bool { return strings.Contains(daemon.Output(), "target=a url="+named) })
+
+	folder.WriteFile("config.yaml", one)
+	folder.Must("config", "reload")
+	mustContain(t, product.Echo(t, named, "not moved"), "not moved")
+}
+
+func TestTheLogMasksWhatARefusalQuotes(t *testing.T) {
+	folder, stub := product.NewFolder(t), product.NewStub(t)
+	daemon, secret := folder.Serve("--upstream", stub.Endpoint), mcptest.NewSecrets(1).GitHub()
+	request := product.NewRequest(t, daemon.URL("default"), "tools/list")
+	request.Header.Set("Origin", "https://app.test/"+secret)
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		t.Fatal(err)
+	}
+	response.Body.Close()
+	daemon.Stop()
+	mustContain(t, daemon.Output(), "refused a request")
+	mustLack(t, daemon.Output(), secret)
+}
+
+func TestTheDaemonsProbesAvoidItsOwnForwardProxy(t *testing.T) {
+	folder, stub, forward := product.NewFolder(t), product.NewStub(t), product.FreeAddress(t)
+	folder.Env = append(folder.Env, "HTTP_PROXY=http://"+forward, "NO_PROXY=", "no_proxy=")
+	// Proxy variables do not apply to 127.0.0.1, but do to this other name of the stub.
+	folder.Serve("--forward-listen", forward, "--upstream", strings.Replace(stub.Endpoint, "127.0.0.1", "0.0.0.0", 1))
+	folder.Must("health", "default")
+	mustEqual(t, "live exchanges", len(folder.Traffic()), 0)
 }

@@ -74,3 +74,18 @@ func TestLookingAtAMissingFolderWarnsAndCreatesNothing(t *testing.T) {
 		t.Errorf("status %d; the folder: %v", got.Status, err)
 	}
 }
+
+func TestAMisspeltFilterIsNotTakenForACleanResult(t *testing.T) {
+	folder, stub := product.NewFolder(t), product.NewStub(t)
+	folder.Serve("--upstream", stub.Endpoint, "--name", "billing")
+	for hint, args := range map[string][]string{
+		`"billing"`:      {"findings", "--target", "biling"},
+		`mean "billing"`: {"traffic", "--target", "biling"},
+		`"leak/secret"`:  {"findings", "--rule", "leak/secrets"},
+	} {
+		got := folder.Run(args...)
+		mustEqual(t, "status", got.Status, 0)
+		mustContain(t, got.Stderr, hint)
+	}
+	mustEqual(t, "a right filter's warning", folder.Run("findings", "--target=billing", "--rule=drift/*").Stderr, "")
+}

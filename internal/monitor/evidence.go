@@ -25,7 +25,8 @@ type evidence struct {
 	restUntil time.Time
 }
 
-func (m *Monitor) gather(target string) (*evidence, error) {
+func (m *Monitor) gather(target string) (_ *evidence, err error) {
+	defer m.survive(&err)
 	taken, err := m.sample(target)
 	if err != nil {
 		return nil, err

@@ -54,6 +54,9 @@ func loadSettings(dir string) (configs.Config, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return config, nil
 	}
+	if errors.Is(err, fs.ErrPermission) {
+		return config, fmt.Errorf("%w; run this as the user who owns the data folder", err)
+	}
 	if err == nil {
 		err = yaml.Unmarshal(content, &config)
 	}

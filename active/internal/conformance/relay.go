@@ -17,6 +17,7 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/active/internal/link"
 	"github.com/mcpvigil/mcpvigil/active/internal/probe"
+	"github.com/mcpvigil/mcpvigil/internal/outbound"
 	"github.com/mcpvigil/mcpvigil/internal/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -49,7 +50,7 @@ func startRelay(ctx context.Context, s *probe.Scan) (*relay, error) {
 	}
 	r := &relay{
 		scan: s, path: "/" + rand.Text(), target: target, served: make(chan error, 1),
-		transport: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: secure},
+		transport: &http.Transport{Proxy: outbound.Proxy, TLSClientConfig: secure},
 	}
 	r.address = "http://" + listener.Addr().String() + r.path
 	r.server = &http.Server{Handler: r, ReadHeaderTimeout: 10 * time.Second, BaseContext: func(net.Listener) context.Context { return ctx }}

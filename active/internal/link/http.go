@@ -20,6 +20,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/mcpvigil/mcpvigil/internal/outbound"
 	"github.com/mcpvigil/mcpvigil/internal/version"
 	"github.com/mcpvigil/mcpvigil/internal/wire"
 	"github.com/mcpvigil/mcpvigil/record"
@@ -52,7 +53,7 @@ func newWeb(config Config) (*web, error) {
 	w.endpoint.Store(address)
 	w.client = &http.Client{
 		Transport: &http.Transport{
-			Proxy: http.ProxyFromEnvironment, TLSClientConfig: secure, ForceAttemptHTTP2: true,
+			Proxy: outbound.Proxy, TLSClientConfig: secure, ForceAttemptHTTP2: true,
 			// Servers close idle connections after 2 s or more, and a POST that meets that is not retried.
 			MaxIdleConnsPerHost: 64, IdleConnTimeout: time.Second,
 			DialContext: (&net.Dialer{Timeout: 10 * time.Second}).DialContext,

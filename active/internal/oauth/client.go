@@ -18,6 +18,7 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/active/internal/link"
 	"github.com/mcpvigil/mcpvigil/active/internal/probe"
+	"github.com/mcpvigil/mcpvigil/internal/outbound"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -114,13 +115,13 @@ func NewClient(ctx context.Context, s *probe.Scan) (*Client, error) {
 			c.limit = private
 		}
 	}
-	c.own = &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: secure}
+	c.own = &http.Transport{Proxy: outbound.Proxy, TLSClientConfig: secure}
 	if secure != nil {
 		// A private CA may have signed for both; the name and our certificate are for the server alone.
 		secure = secure.Clone()
 		secure.ServerName, secure.Certificates, secure.GetClientCertificate = "", nil, nil
 	}
-	c.proxied = &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: secure}
+	c.proxied = &http.Transport{Proxy: outbound.Proxy, TLSClientConfig: secure}
 	c.direct = c.directTransport(secure)
 	c.http = &http.Client{Transport: c, Timeout: s.Limits.Timeout, CheckRedirect: func(_ *http.Request, via []*http.Request) error {
 		// A secret is never sent on.
@@ -186,7 +187,7 @@ func (c *Client) RoundTrip(request *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	transport := c.direct
-	if proxy, _ := http.ProxyFromEnvironment(request); c.isOwn(request.URL) { // a bad proxy fails the request below
+	if proxy, _ := outbound.Proxy(request); c.isOwn(request.URL) { // a bad proxy fails the request below
 		transport = c.own
 	} else if proxy != nil {
 		transport = c.proxied
