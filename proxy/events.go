@@ -30,7 +30,15 @@ func (f *flight) tapEvents(body *pump, encodings []string) {
 	if interval := f.route.config.KeepAlive; interval > 0 && encodings == nil && body.length < 0 {
 		body.keepAlive(interval)
 	}
+	var screened *eventScreen
 	omitted := body.tap(encodings, func(chunk []byte) bool {
+		if screened == nil && encodings == nil {
+			screened = t.screenFromHere(body)
+		}
+		if screened != nil {
+			body.send(screened.feed(chunk), false)
+			return true
+		}
 		if t.legacy.holding {
 			body.chunk = t.feedHolding(chunk)
 		} else {

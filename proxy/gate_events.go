@@ -59,6 +59,21 @@ func (f *flight) screenEvents(body *pump, encodings []string) {
 	s.closeLegacy(body.err)
 }
 
+// screenFromHere puts an HTTP+SSE stream, which carries listings for as long
+// as its session lasts, under a gate that was raised after it began.
+func (t *eventTap) screenFromHere(body *pump) *eventScreen {
+	f := t.flight
+	if f.gateOf == nil || f.legacy.Load() == nil || body.length >= 0 || !t.splitter.Between() {
+		return nil
+	}
+	if f.gate = f.gateOf(f.route.name); f.gate == nil {
+		return nil
+	}
+	body.muted = true
+	f.screened.Store(body)
+	return &eventScreen{eventTap: t}
+}
+
 // inject puts a message of ours into a screened stream, and reports whether that is still open.
 func (f *flight) inject(message []byte) bool {
 	body := f.screened.Load()

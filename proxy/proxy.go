@@ -41,7 +41,8 @@ type Options struct {
 	// Upstream is told when a target is first found reachable or not, and of
 	// each change. It must not block.
 	Upstream func(target string, up bool)
-	// Gate is asked, as each request arrives, for its target's gate. Nil, or a
+	// Gate is asked for a target's gate as each request arrives, and while an
+	// HTTP+SSE stream has none. Nil, or a
 	// nil answer, relays everything unchanged.
 	Gate func(target string) Gate
 	// Logger receives warnings about refused requests and failing targets.

@@ -30,7 +30,8 @@ type flight struct {
 	// present read of it began, in Unix nanoseconds.
 	held, waitingSince atomic.Int64
 
-	gate Gate // nil if everything passes
+	gate   Gate                     // nil if everything passes
+	gateOf func(target string) Gate // nil if there never is one
 	// screenedRequest is set once the gate has passed the body, which is then decoded.
 	screenedRequest bool
 	// screened is the stream that the gate's refusals may be put into.
@@ -54,7 +55,7 @@ func (p *Proxy) relay(w http.ResponseWriter, r *http.Request, routing *routing, 
 		p.refuse(w, http.StatusNotFound, notServed(to))
 		return
 	}
-	f := &flight{destination: to, w: w, r: r}
+	f := &flight{destination: to, w: w, r: r, gateOf: p.options.Gate}
 	f.ctx, f.cancel = context.WithCancelCause(r.Context())
 	defer f.cancel(nil)
 	if err := p.flights.enter(f, routing.limits.Connections); err != nil {

@@ -2,6 +2,7 @@ package enforce
 
 import (
 	"fmt"
+	"log/slog"
 	"strings"
 	"testing"
 	"time"
@@ -92,6 +93,23 @@ func TestARugPullIsBlockedFromItsFirstListingUntilItIsApproved(t *testing.T) {
 			running.passes(t, "export")
 			has(t, running.ask("tools/list", ""), "every order", "export")
 		}
+	})
+}
+
+func TestAReloadPutsOpenSessionsUnderEnforcement(t *testing.T) {
+	onEveryTransport(t, func(t *testing.T, way string, server shop) {
+		if way == "wrap" {
+			return // it never reloads
+		}
+		config := enforcing(t, configs.Target{})
+		a := connect(t, way, server, configs.Default())
+		a.open()
+		must(a.gates.Prepare(config, slog.New(slog.DiscardHandler)))()
+		has(t, a.ask("tools/list", ""), `"tools":[`+search+","+refund+`]`)
+		server.offer(search, tool("refund", "Refunds every order."))
+		has(t, a.ask("tools/list", ""), `"tools":[`+search+`]`)
+		a.isRefused(t, server, "refund", "has changed")
+		a.passes(t, "search")
 	})
 }
 

@@ -117,6 +117,7 @@ func must[T any](value T, err error) T {
 type agent struct {
 	// send returns the answer to a message. Headers are names and values in turn.
 	send   func(message string, headers ...string) string
+	gates  *Gates
 	isHTTP bool
 	meta   string
 	nextID int
@@ -164,6 +165,7 @@ func gatesFor(config configs.Config) *Gates {
 // connect starts gates of its own, as a new process would.
 func connect(t *testing.T, way string, server shop, config configs.Config) *agent {
 	a, gates := &agent{isHTTP: way != "wrap"}, gatesFor(config)
+	a.gates = gates
 	if way == "forward" || way == "stateless bridge" {
 		a.meta = `"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}},`
 	}
