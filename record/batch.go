@@ -33,6 +33,8 @@ type Recheck struct {
 	Events bool `json:"events,omitempty"`
 	// IDs names further findings to resolve. Only Time applies to them.
 	IDs []string `json:"ids,omitempty"`
+	// Spare names findings that stay open even so, as another replica still shows them.
+	Spare []string `json:"spare,omitempty"`
 }
 
 // Gap counts exchanges that were relayed but not recorded.

@@ -34,14 +34,15 @@ const (
 // collector stores the batches of its share of the targets.
 type collector struct {
 	*Member
-	roster  *roster
-	backlog atomic.Pointer[Backlog]
+	roster    *roster
+	witnesses witnesses
+	backlog   atomic.Pointer[Backlog]
 
 	stored, repeated, unreadable, newer, exchanges atomic.Int64
 }
 
 func newCollector(m *Member) *collector {
-	c := &collector{Member: m}
+	c := &collector{Member: m, witnesses: witnesses{}}
 	c.roster = newRoster(c)
 	return c
 }
@@ -104,6 +105,7 @@ func (c *collector) admit(ctx context.Context, link *link, g *group, message jet
 	batch, fault := codec.DecodeBatch(frame)
 	switch {
 	case fault == nil:
+		c.witnesses.hear(&batch, c.roster.isRunning)
 		g.messages, g.batches, g.size = append(g.messages, message), append(g.batches, batch), g.size+len(frame)
 		return nil
 	case errors.Is(fault, codec.ErrNewerFormat):

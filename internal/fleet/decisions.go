@@ -58,6 +58,10 @@ type decisions struct {
 	// approved resolves the findings of changes that a new baseline has settled.
 	approved []record.Recheck
 
+	// outrun is set if another member wrote first during the last round.
+	outrun bool
+	rounds rounds
+
 	joined   chan struct{}
 	announce func()
 	rekey    func()
@@ -65,6 +69,7 @@ type decisions struct {
 
 func newDecisions(m *Member) (*decisions, error) {
 	d := &decisions{Member: m, holds: map[string]func(){}, joined: make(chan struct{})}
+	d.rounds.wake = make(chan struct{}, 1)
 	d.announce = sync.OnceFunc(func() { close(d.joined) })
 	if m.settings.Key != "" {
 		if _, err := datadir.SetKey(m.Dir, m.settings.Key); err != nil {
@@ -87,10 +92,15 @@ func (d *decisions) follow(ctx context.Context, link *link, working func()) erro
 		}
 		doc.revision, doc.newer = entry.Revision(), errors.Is(err, codec.ErrNewerFormat)
 		d.shared[entry.Key()] = doc
+		d.rounds.start()
 		return nil
 	}
-	return link.decisions.watch(ctx, []string{keyKey, baselineKey + "*", waiversKey + "*"}, shareEvery, take, func() error {
-		if err := d.shareOnce(ctx, link); err != nil {
+	return link.decisions.watch(ctx, []string{keyKey, baselineKey + "*", waiversKey + "*"}, shareEvery, d.rounds.wake, take, func() (err error) {
+		d.rounds.run(func() bool {
+			err = d.shareOnce(ctx, link)
+			return err == nil && !d.outrun
+		})
+		if err != nil {
 			return err
 		}
 		d.resolveApproved()
@@ -111,6 +121,7 @@ func (d *decisions) shareOnce(ctx context.Context, link *link) error {
 		return nil
 	}
 	var failure error
+	d.outrun = false
 	share := func(key, path string, step func() error) {
 		before := fmt.Sprint(d.shared[key].revision, stamp(path))
 		if d.checked[key] == before || errors.Is(failure, context.DeadlineExceeded) {
@@ -122,10 +133,10 @@ func (d *decisions) shareOnce(ctx context.Context, link *link) error {
 		}
 		if _, isBrokers := errors.AsType[brokerError](err); isBrokers {
 			failure = err
-		} else if !errors.Is(err, errConflict) {
-			if d.note("sharing "+key, err); err == nil {
-				d.checked[key] = before
-			}
+		} else if errors.Is(err, errConflict) {
+			d.outrun = true
+		} else if d.note("sharing "+key, err); err == nil {
+			d.checked[key] = before
 		}
 	}
 	write := func(key string, doc document) (err error) {

@@ -34,6 +34,7 @@ type heartbeat struct {
 	Name       string       `json:"name"`
 	Role       configs.Role `json:"role"`
 	Version    string       `json:"version"`
+	Run        string       `json:"run,omitempty"` // as in the writers of a replica's batches
 	Targets    []string     `json:"targets,omitempty"`
 	SpoolBytes int64        `json:"spool_bytes,omitempty"`
 	LagSeconds float64      `json:"lag_seconds,omitempty"`
@@ -52,7 +53,7 @@ func (r *replica) report(ctx context.Context, link *link, working func()) error 
 	sighted := map[string]sentSightings{}
 	for ; ctx.Err() == nil; pause(ctx, shareEvery) {
 		beat := r.heartbeat()
-		beat.Targets, beat.Listed = r.targets(), r.listings()
+		beat.Run, beat.Targets, beat.Listed = r.run, r.targets(), r.listings()
 		for _, target := range beat.Targets {
 			latest, err := r.sendSightings(ctx, link, target, sighted[target])
 			if err != nil {

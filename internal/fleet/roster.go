@@ -60,7 +60,7 @@ func (r *roster) follow(ctx context.Context, link *link, working func()) error {
 		}
 		return err
 	}
-	return link.members.watch(ctx, []string{memberKeys + "*", sightedKeys + "*.*"}, shareEvery, take, func() error {
+	return link.members.watch(ctx, []string{memberKeys + "*", sightedKeys + "*.*"}, shareEvery, nil, take, func() error {
 		if beaten.IsZero() {
 			r.setSince(time.Now())
 		}
@@ -135,6 +135,18 @@ func (r *roster) isGone(id string, there time.Time) bool {
 		return !r.since.IsZero() && r.isSilent(p)
 	}
 	return !r.since.IsZero() && time.Since(there) > beatEvery
+}
+
+// isRunning reports whether a replica's run is not known to have ended.
+func (r *roster) isRunning(run string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, p := range r.members {
+		if p.Run == run {
+			return !r.isSilent(p)
+		}
+	}
+	return r.since.IsZero()
 }
 
 // replicas returns, by id, those that relay a target of this collector's. Of

@@ -136,8 +136,8 @@ func unreadable(err error) bool {
 }
 
 // watch passes take every entry under the keys, and then each change. Once it
-// has passed those that were there it calls act, and again at each tick.
-func (s *shelf) watch(ctx context.Context, keys []string, tick time.Duration, take func(jetstream.KeyValueEntry) error, act func() error) error {
+// has passed those that were there it calls act, and again at each tick and wake.
+func (s *shelf) watch(ctx context.Context, keys []string, tick time.Duration, wake <-chan struct{}, take func(jetstream.KeyValueEntry) error, act func() error) error {
 	watcher, err := s.bucket.WatchFiltered(ctx, keys)
 	if err != nil {
 		return err
@@ -161,6 +161,10 @@ func (s *shelf) watch(ctx context.Context, keys []string, tick time.Duration, ta
 				err = take(entry)
 			default:
 				caughtUp, err = true, act()
+			}
+		case <-wake:
+			if caughtUp {
+				err = act()
 			}
 		case <-ticker.C:
 			if caughtUp {

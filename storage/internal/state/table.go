@@ -175,7 +175,7 @@ func (t *table) end(e *entry, state record.State, at time.Time) {
 
 func (t *table) recheck(r *record.Recheck) {
 	resolve := func(e *entry) {
-		if e != nil && e.State == record.StateOpen && e.LastSeen.Before(r.Time) {
+		if e != nil && e.State == record.StateOpen && e.LastSeen.Before(r.Time) && !slices.Contains(r.Spare, e.ID) {
 			t.end(e, record.StateResolved, r.Time)
 		}
 	}
