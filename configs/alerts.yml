@@ -22,6 +22,16 @@ groups:
           description: "See: mcpvigil findings --target {{ $labels.target }} --rule {{ $labels.rule }}"
           runbook: docs/runbook.md#mcpvigilpoisoning
 
+      # Enforcement also hides a tool for a change that is too mild to page.
+      - alert: McpvigilToolsHidden
+        expr: max by (target) (mcpvigil_tools_hidden) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Enforcement keeps tools of {{ $labels.target }} from agents"
+          description: "See why with: mcpvigil baseline diff {{ $labels.target }}"
+          runbook: docs/runbook.md#mcpvigiltoolshidden
+
       - alert: McpvigilSecretLeaked
         expr: |
           sum by (target, rule) (mcpvigil_findings_open{rule=~"leak/(secret|cross-target-secret)", severity=~"high|critical"}) > 0

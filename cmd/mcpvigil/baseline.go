@@ -3,10 +3,14 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize/english"
@@ -14,7 +18,9 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/internal/admin"
 	"github.com/mcpvigil/mcpvigil/internal/baseline"
+	"github.com/mcpvigil/mcpvigil/internal/printable"
 	"github.com/mcpvigil/mcpvigil/internal/saved"
+	"github.com/mcpvigil/mcpvigil/record"
 )
 
 func (a *app) baselineCommand() *cobra.Command {
@@ -64,6 +70,7 @@ func (a *app) baselineDiffCommand() *cobra.Command {
 				} else {
 					fmt.Fprintf(out, "To accept just these changes: mcpvigil baseline approve %s --version %s\n", name, pending.Version)
 				}
+				printPoisoned(cmd.Context(), out, client, name, pending.Items)
 			})
 		}),
 	}
@@ -109,6 +116,7 @@ both hold for the rollout window.`,
 				printItems(out, approved.Items, approved.RolloutEnds)
 				fmt.Fprintf(out, "Approved changes to %s. The baseline of %s is at version %s.\n",
 					english.Plural(len(approved.Items), "definition", ""), args[0], approved.Version)
+				printPoisoned(cmd.Context(), out, client, args[0], approved.Items)
 			})
 		}),
 	}
@@ -117,6 +125,20 @@ both hold for the rollout window.`,
 	cmd.Flags().StringVar(&file, "file", "", "the same as FILE")
 	cmd.Flags().Var(spanFlag{&window}, "window", "how long the old surface still holds beside a FILE's")
 	return cmd
+}
+
+// printPoisoned names the definitions that enforcement may hide although they
+// have not changed, since approving is the first thing that an operator tries.
+func printPoisoned(ctx context.Context, out io.Writer, client admin.Client, target string, changed []baseline.Item) {
+	list, _ := allFindings(ctx, client, url.Values{ // without them only a hint is missing
+		"target": {target}, "rule": {"security/tool-poisoning"}, "severity": {string(record.SeverityMedium)}, "origin": {string(record.OriginLive)},
+	})
+	for _, f := range list.Findings {
+		if f.Waiver == nil && !slices.ContainsFunc(changed, func(item baseline.Item) bool { return item.Kind == f.Kind && item.Name == f.Subject }) {
+			fmt.Fprintf(out, "\nThe %s has an open poisoning finding (%s). If --enforce hides it, and the text is harmless:\n  mcpvigil findings waive %s --reason TEXT\n",
+				printable.Line(strings.TrimSpace(string(f.Kind)+" "+f.Subject)), f.Confidence, f.ID)
+		}
+	}
 }
 
 func printItems(out io.Writer, items []baseline.Item, rolloutEnds time.Time) {

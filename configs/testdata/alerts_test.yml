@@ -200,6 +200,18 @@ tests:
         exp_samples:
           - {value: 1, labels: 'ALERTS{alertname="McpvigilStoreFailing", alertstate="firing", severity="critical", instance="a"}'}
 
+  - name: McpvigilToolsHidden
+    interval: 1m
+    input_series:
+      - {series: 'mcpvigil_tools_hidden{target="a", instance="pod-0"}', values: 2x9}
+      - {series: 'mcpvigil_tools_hidden{target="a", instance="pod-1"}', values: 1x9}
+      - {series: 'mcpvigil_tools_hidden{target="b", instance="pod-0"}', values: 0x9}
+    promql_expr_test:
+      - expr: ALERTS{alertname="McpvigilToolsHidden", alertstate="firing"}
+        eval_time: 8m
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertname="McpvigilToolsHidden", alertstate="firing", severity="warning", target="a"}'}
+
   - name: McpvigilBaselineFailing
     interval: 1m
     input_series:

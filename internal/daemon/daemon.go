@@ -88,6 +88,8 @@ func (d *Daemon) start() (err error) {
 	if d.stopOTLP, err = d.monitor.ExportOTLP(); err != nil {
 		return err
 	}
+	d.gates.Settle = d.monitor.SettleBaselines
+	d.monitor.WatchGates(&d.gates)
 	raiseGates, err := d.gates.Prepare(config, logger)
 	if err != nil {
 		return err

@@ -21,7 +21,9 @@ func (g *gate) filter(response wire.Value, sections []baseline.Section, answers 
 		view = baseline.NewView(revisionOf(answers, response.Get("result")), "", "")
 	}
 	if g.surface != nil {
-		g.surface.learn(answers, response)
+		if err := g.surface.learn(sections, answers, response); err != nil {
+			return nil, err
+		}
 		defer g.surface.holds.save()
 	}
 	for _, section := range sections {

@@ -26,6 +26,7 @@ var (
 	errUnjudged   = errors.New("its definition could not be checked")
 	errAmbiguous  = errors.New("its definition can be read in two ways")
 	errNoBaseline = errors.New("the baseline cannot be read or written")
+	errUnsettled  = errors.New("the fleet has yet to settle on a baseline")
 	errTimeout    = errors.New("checking it took too long")
 )
 

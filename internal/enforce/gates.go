@@ -18,6 +18,10 @@ import (
 
 // Gates holds the gate of each target that needs one. The zero Gates has none.
 type Gates struct {
+	// Settle, if set, is asked before a first listing is delivered. It reports
+	// whether the baseline's file now holds what a fleet has settled on.
+	Settle func() bool
+
 	byTarget atomic.Pointer[map[string]*gate]
 }
 
@@ -49,6 +53,9 @@ func (g *Gates) Prepare(config configs.Config, logger *slog.Logger) (apply func(
 		if fresh[name], err = newGate(wanted, logger.With("target", name)); err != nil {
 			return nil, fmt.Errorf("target %q cannot be enforced: %w", name, err)
 		}
+		if surface := fresh[name].surface; surface != nil && g.Settle != nil {
+			surface.settle = g.Settle
+		}
 	}
 	return func() { g.byTarget.Store(&fresh) }, nil
 }
@@ -64,6 +71,20 @@ func (g *Gates) current(target string) *gate {
 		return (*all)[target]
 	}
 	return nil
+}
+
+// Hidden counts, for each target that blocks drift and poisoning, the tools
+// that its latest listing left out for that, and that are blocked still.
+func (g *Gates) Hidden() map[string]int {
+	counts := map[string]int{}
+	if all := g.byTarget.Load(); all != nil {
+		for target, gate := range *all {
+			if gate.surface != nil {
+				counts[target] = gate.surface.countHidden()
+			}
+		}
+	}
+	return counts
 }
 
 // For returns a target's gate, or nil.

@@ -19,9 +19,16 @@ import (
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
+const (
+	maxHidden = 1000
+	// longestName is how much of a name is logged, and the most that the specification advises.
+	longestName = 128
+)
+
 // surface blocks drift and poisoning.
 type surface struct {
-	rules configs.Rules
+	target string
+	rules  configs.Rules
 	// learner keeps the baseline just as the monitor's engine does, but before a
 	// listing is delivered, so that the very next call is judged by it.
 	learner *analyzers.Engine
@@ -30,7 +37,12 @@ type surface struct {
 	lifts   *lifts
 	holds   *holds
 	told    *lru.Cache[[sha256.Size]byte, struct{}]
+	hidden  *lru.Cache[string, struct{}] // the tools that the latest listing left out
 	logger  *slog.Logger
+
+	settle func() bool
+	// unsettled is set while the tools that were learnt here may not be the fleet's. It needs the gate's turn.
+	unsettled bool
 }
 
 func newSurface(s settings, key []byte, logger *slog.Logger) (*surface, error) {
@@ -41,9 +53,11 @@ func newSurface(s settings, key []byte, logger *slog.Logger) (*surface, error) {
 	}
 	options := analyzers.Options{Target: s.target, Key: key, Rules: s.rules, Logger: logger}
 	told, _ := lru.New[[sha256.Size]byte, struct{}](maxVerdicts) // only a size below 1 fails
+	hidden, _ := lru.New[string, struct{}](maxHidden)
 	fresh := &surface{
-		rules: s.rules, tracker: baseline.Track(path, ignore), poison: newPoisonJudge(options),
+		target: s.target, rules: s.rules, tracker: baseline.Track(path, ignore), poison: newPoisonJudge(options),
 		lifts: &lifts{path: LiftsPath(s.dataDir, s.target), logger: logger}, told: told, logger: logger,
+		hidden: hidden, settle: func() bool { return true },
 	}
 	if fresh.holds, err = loadHolds(holdsPath(s.dataDir, s.target), logger); err != nil {
 		return nil, err
@@ -65,12 +79,44 @@ func onlyRule(rules configs.Rules, id string) configs.Rules {
 }
 
 // learn needs the gate's turn.
-func (s *surface) learn(answers *record.Exchange, response wire.Value) {
+func (s *surface) learn(sections []baseline.Section, answers *record.Exchange, response wire.Value) error {
+	kind := sections[0].Kind
+	knew := s.tracker.Holds(kind, "").Learnt
 	if answers != nil {
 		answers.Revision, answers.Response = revisionOf(answers, response.Get("result")), &record.Message{Raw: response.Raw()}
 		s.learner.Analyze(answers)
+		if kind == record.KindTool && !asksForNextPage(answers) {
+			s.hidden.Purge()
+		}
 	}
 	s.tracker.Refresh()
+	if learnt := !knew && s.tracker.Holds(kind, "").Learnt; learnt || (s.unsettled && kind == record.KindTool) {
+		settled := s.settle()
+		s.tracker.Refresh()
+		if kind == record.KindTool {
+			if s.unsettled = !settled; s.unsettled {
+				return errUnsettled
+			}
+		}
+	}
+	return nil
+}
+
+func asksForNextPage(ex *record.Exchange) bool {
+	if ex.Request == nil {
+		return false
+	}
+	request, _ := wire.Parse(ex.Request.Raw) // the gate has admitted it
+	return request.Get("params").Get("cursor").Given()
+}
+
+func (s *surface) countHidden() (count int) {
+	for _, name := range s.hidden.Keys() {
+		if s.admit(name) != nil {
+			count++
+		}
+	}
+	return count
 }
 
 // lacksBaseline tells a baseline that is lost from one that is still to be learnt.
@@ -122,10 +168,15 @@ func (s *surface) poisonIn(kind record.Kind, name string, definition wire.Value)
 }
 
 // listTool returns why a listed tool is hidden, and remembers that for its calls.
-func (s *surface) listTool(name string, item wire.Value, view baseline.View) error {
+func (s *surface) listTool(name string, item wire.Value, view baseline.View) (err error) {
+	defer func() {
+		if err != nil && len(name) <= longestName {
+			s.hidden.Add(name, struct{}{})
+		}
+	}()
 	def := baseline.Define(record.KindTool, item)
 	last := hold{poison: s.poisonIn(record.KindTool, name, item), Ambiguous: isAmbiguous(item)}
-	err := s.drift(def, view)
+	err = s.drift(def, view)
 	if errors.Is(err, errChanged) {
 		last.changed, last.view = &def, view
 	} else if last.Ambiguous {
@@ -194,11 +245,13 @@ func (s *surface) tell(kind record.Kind, name string, definition []byte, reason 
 	if known, _ := s.told.ContainsOrAdd(sha256.Sum256(slices.Concat([]byte(reason.Error()), definition)), struct{}{}); known {
 		return
 	}
-	const longest = 128
 	name = redact.Mask(name)
-	details := []any{"kind", kind, "name", name[:min(len(name), longest)], "reason", reason}
-	if finding != "" {
-		details = append(details, "finding", finding)
+	details := []any{"kind", kind, "name", name[:min(len(name), longestName)], "reason", reason}
+	switch {
+	case finding != "":
+		details = append(details, "review", "mcpvigil findings show "+finding, "lift", "mcpvigil findings waive "+finding+" --reason TEXT")
+	case errors.Is(reason, errChanged) || errors.Is(reason, errUnapproved):
+		details = append(details, "review", "mcpvigil baseline diff "+s.target, "lift", "mcpvigil baseline approve "+s.target)
 	}
-	s.logger.Warn("blocked; review it with `mcpvigil findings` and `mcpvigil baseline diff`", details...)
+	s.logger.Warn("blocked", details...)
 }

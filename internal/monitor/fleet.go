@@ -47,6 +47,10 @@ func (m *Monitor) JoinFleet(rekey func()) error {
 	return m.live.fleet.Start(rekey)
 }
 
+// SettleBaselines reports whether the baselines that were just learnt are the
+// fleet's, after a short wait if need be. Outside a fleet they always are.
+func (m *Monitor) SettleBaselines() bool { return !m.IsReplica() || m.live.fleet.Settle() }
+
 func (m *Monitor) leaveFleet(ctx context.Context) error {
 	if m.live.fleet == nil {
 		return nil

@@ -4,9 +4,13 @@ import (
 	"context"
 
 	"github.com/mcpvigil/mcpvigil/internal/datadir"
+	"github.com/mcpvigil/mcpvigil/internal/enforce"
 	"github.com/mcpvigil/mcpvigil/metrics"
 	"github.com/mcpvigil/mcpvigil/storage"
 )
+
+// WatchGates has the metrics show what the gates hide. Call it before they are served.
+func (m *Monitor) WatchGates(gates *enforce.Gates) { m.live.gates = gates }
 
 func (m *Monitor) gauges() metrics.State {
 	stats := m.store.Stats()
@@ -18,6 +22,12 @@ func (m *Monitor) gauges() metrics.State {
 	state.Samples = []metrics.Sample{{
 		Name: "mcpvigil_store_set_aside_files", Help: "Damaged recordings and spool files in the data folder.", Value: float64(stats.SetAside),
 	}}
+	for target, count := range m.live.gates.Hidden() {
+		state.Samples = append(state.Samples, metrics.Sample{
+			Name: "mcpvigil_tools_hidden", Help: "Tools that enforcement keeps from agents until an operator has reviewed them.",
+			Labels: map[string]string{"target": target}, Value: float64(count),
+		})
+	}
 	if member := m.live.fleet; member != nil {
 		state.Samples, state.StoreFailing = append(state.Samples, member.Samples()...), state.StoreFailing || member.StoreFailing()
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/datadir"
+	"github.com/mcpvigil/mcpvigil/internal/enforce"
 	"github.com/mcpvigil/mcpvigil/internal/fleet"
 	"github.com/mcpvigil/mcpvigil/internal/pipeline"
 	"github.com/mcpvigil/mcpvigil/metrics"
@@ -31,6 +32,7 @@ type live struct {
 	fleet    *fleet.Member // nil outside one
 	pipeline *pipeline.Pipeline
 	metrics  *metrics.Metrics
+	gates    *enforce.Gates
 
 	reachable    sync.Map // target name to what the relay last found
 	silent       sync.Map // target name to whether the last periodic listing went unanswered
@@ -57,7 +59,7 @@ func Start(dir string, config configs.Config, logger *slog.Logger) (*Monitor, er
 }
 
 func (m *Monitor) startLive(config configs.Config) error {
-	l := &live{metrics: metrics.New(metrics.Options{State: m.gauges}), drainAsked: make(chan chan struct{})}
+	l := &live{gates: new(enforce.Gates), metrics: metrics.New(metrics.Options{State: m.gauges}), drainAsked: make(chan chan struct{})}
 	l.ctx, l.stop = context.WithCancel(context.Background())
 	m.live = l
 	if err := m.prepareFleet(); err != nil {
