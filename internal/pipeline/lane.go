@@ -95,6 +95,9 @@ func (l *lane) drain() {
 
 func (l *lane) process(item queued) {
 	p, ex, judge := l.pipeline, item.exchange, l.judge.Load()
+	if p.hurried.Load() {
+		OmitBodies(ex, record.OmittedShed)
+	}
 	loss := Loss(ex)
 	if item.afterGap || loss == record.OmittedShed {
 		judge.engine.Gap()

@@ -14,6 +14,7 @@ import (
 	"reflect"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/mcpvigil/mcpvigil/analyzers"
 	"github.com/mcpvigil/mcpvigil/configs"
@@ -47,7 +48,8 @@ type Options struct {
 type Pipeline struct {
 	options Options
 	writer  *writer
-	waiting budget // exchanges that wait for analysis
+	waiting budget      // exchanges that wait for analysis
+	hurried atomic.Bool // Close is running out of time
 
 	reloading sync.Mutex
 	lanes     atomic.Pointer[map[string]*lane]
@@ -165,8 +167,12 @@ func (p *Pipeline) QueueBytes() int64 { return p.waiting.used.Load() + p.writer.
 // Failing reports whether the last commit failed, or the present one hangs.
 func (p *Pipeline) Failing() bool { return p.writer.failing() }
 
-// Close analyses and commits what is left. It gives up when ctx ends.
+// Close analyses and commits what is left. As ctx's deadline nears it sheds
+// the bodies, so that every call is still listed; when ctx ends it gives up.
 func (p *Pipeline) Close(ctx context.Context) error {
+	if deadline, limited := ctx.Deadline(); limited {
+		defer time.AfterFunc(time.Until(deadline)/3*2, func() { p.hurried.Store(true) }).Stop()
+	}
 	var err error
 	for _, target := range *p.lanes.Load() {
 		if stopErr := target.worker.stop(ctx); stopErr != nil {

@@ -2,11 +2,13 @@ package pipeline
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"log/slog"
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"go.uber.org/goleak"
@@ -158,4 +160,31 @@ func TestFindingsOutliveAFailedCommit(t *testing.T) {
 	if p.Failing() || l.dropped[reasonStoreError] != 1 || l.recorded != 1 || len(l.stored.Gaps) != 1 || l.found("leak/secret") != 1 {
 		t.Errorf("dropped %v, stored %+v", l.dropped, l.stored)
 	}
+}
+
+// laggard takes a second over each whole exchange.
+type laggard struct{ *ledger }
+
+func (l laggard) Observe(ex *record.Exchange) {
+	if Loss(ex) == "" {
+		time.Sleep(time.Second)
+	}
+}
+
+func TestABacklogAtCloseLosesBodiesAndNoCall(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const calls = 20
+		l := &ledger{}
+		p := start(t, l, func(*configs.Config) {})
+		p.options.Counter = laggard{l}
+		for range calls {
+			p.Observe(&record.Exchange{Target: "t", Method: "ping", Request: &record.Message{Raw: []byte(`{"jsonrpc":"2.0","id":1,"method":"ping"}`)}})
+		}
+		ctx, cancel := context.WithTimeout(t.Context(), 5*time.Second)
+		defer cancel()
+		err := p.Close(ctx)
+		if shed := l.dropped[string(record.OmittedShed)]; err != nil || len(l.stored.Exchanges) != calls || l.recorded == 0 || l.recorded+shed != calls {
+			t.Errorf("%v: %d stored, %d whole, %d shed", err, len(l.stored.Exchanges), l.recorded, shed)
+		}
+	})
 }
