@@ -208,8 +208,11 @@ func (f *scanFlags) complete(options *active.Options, traffic []*record.Exchange
 	}
 	options.BaselineFile = f.baseline
 	options.Target.Active.Callback = cmp.Or(f.callback, options.Target.Active.Callback)
-	for _, flag := range [][2]string{{"traffic", f.traffic}, {"baseline", f.baseline}, {"callback", f.callback}, {"timeout", f.timeout.given}} {
-		if flag[1] != "" {
+	for _, flag := range [][2]string{
+		{"traffic", f.traffic}, {"baseline", f.baseline}, {"callback", f.callback}, {"timeout", f.timeout.given},
+		{"rate", fmt.Sprint(f.settings.Limits.Rate)}, {"max-concurrency", fmt.Sprint(f.settings.Limits.Concurrency)},
+	} {
+		if flag[1] != "" && flag[1] != "0" {
 			options.Invocation = slices.Insert(options.Invocation, 0, "--"+flag[0]+"="+flag[1])
 		}
 	}

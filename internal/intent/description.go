@@ -14,6 +14,16 @@ var (
 
 func promisesReading(description string) bool { return readingOnly.MatchString(description) }
 
+// onlyReads reports whether the first sentence begins with a verb of reading and joins no other clause to it.
+func onlyReads(description string) bool {
+	words := Words(sentenceEnd.Split(description, 2)[0])
+	if len(words) == 0 || among(words, set("and then")) {
+		return false
+	}
+	v, ending := inflected(words[0])
+	return (v.effect == Reads && len(ending) < 2) || slices.Contains([]string{"look", "looks", "returns"}, words[0])
+}
+
 // readDescription takes the verb of the first sentence as stated. Later
 // sentences mostly advise the model, so they can only raise a doubt.
 func (i *Intent) readDescription(description string) {

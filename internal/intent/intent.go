@@ -90,7 +90,11 @@ func Of(name, description string) Intent {
 		name = strings.Join(slices.DeleteFunc(Words(name), func(word string) bool { return word == "add" }), " ")
 	}
 	description = sums.ReplaceAllString(description, "calculate")
-	i.readName(Words(name), "name", promisesReading(description))
+	words := Words(name)
+	if onlyReads(description) {
+		words = withoutNouns(words)
+	}
+	i.readName(words, "name", promisesReading(description))
 	i.readDescription(description)
 	return i
 }

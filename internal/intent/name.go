@@ -90,6 +90,19 @@ func (i *Intent) readName(words []string, in string, harmless bool) {
 	}
 }
 
+// withoutNouns drops the words that are nouns in the name of a tool which says
+// that it only reads: "order" in order_notes, "login" in login_check.
+func withoutNouns(words []string) []string {
+	endsInReader := len(words) > 0 && verbs[words[len(words)-1]].effect == Reads
+	if len(words) < 2 || among(words, conjunctions) {
+		return words
+	}
+	return slices.DeleteFunc(words, func(word string) bool {
+		v := verbs[word]
+		return v.effect.Any(Writes|Sends) && (v.usage == rarely || (v.usage == equally && endsInReader))
+	})
+}
+
 // commands reports whether a mutating word is beyond doubt the name's verb.
 func commands(words []string, at int, v verb) bool {
 	last := words[len(words)-1]

@@ -49,7 +49,7 @@ func TestBuiltArgumentsFitTheirSchema(t *testing.T) {
 		source := parse(t, wrapped(field))
 		for variant := range 4 {
 			g := generator
-			g.Variant, g.Optional, g.Cautious = variant, variant == 1, variant == 2
+			g.Variant, g.Optional, g.Risk = variant, variant == 1, Risk(max(0, variant-1))
 			built := Encode(g.Arguments(Shapes(source)))
 			if verdict := schema.Compile(source).Validate(parse(t, built)); verdict.Status != schema.Valid {
 				t.Errorf("%s gave %s: %s", field, built, verdict.Reason)

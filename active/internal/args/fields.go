@@ -55,6 +55,8 @@ func (g Generator) Fields(shapes []Shape, base any) (fields []Field, whole bool)
 			}
 			if text, isText := field.Value.(string); isText && isURL.MatchString(text) {
 				field.Role = URL
+			} else if field.Role != URL && bareHost.MatchString(text) {
+				field.Role = Host
 			}
 			queue = append(queue, visit{field, append(slices.Clip(parent.ancestors), place)})
 		}

@@ -32,9 +32,10 @@ type Generator struct {
 	Seed uint64
 	// Listener is the host and port of the scan's listener, if there is one.
 	ListenerHost, ListenerPort string
-	// Cautious is for a tool that may write. It gets no example and no small
-	// id, as those may name something real.
-	Cautious bool
+	// Tool is the name of the tool, and Risk its risk. One that may write gets no
+	// example, no small id and no empty filter, as those may mean something real.
+	Tool string
+	Risk Risk
 	// Optional fills in the optional members too.
 	Optional bool
 	// Variant chooses among branches, choices, examples and learnt values.
@@ -47,7 +48,7 @@ type Generator struct {
 
 // Arguments builds a whole object.
 func (g Generator) Arguments(shapes []Shape) any {
-	return g.object(pick(shapes, g.Variant), 0)
+	return g.object("", pick(shapes, g.Variant), 0)
 }
 
 // Value builds the value of one field.
@@ -58,9 +59,10 @@ func pick[T any](choices []T, variant int) T { return choices[variant%len(choice
 func (g *Generator) value(name string, shape Shape, depth int) any {
 	g.built++
 	role, kind := RoleOf(name, shape), shape.Type()
-	if choices := shape.Choices(); len(choices) > 0 {
-		if preset := shape.Get("default"); preset.Exists() && g.Variant == 0 {
-			return Decode(preset.Raw())
+	if choices := shape.MildChoices(g.Risk); len(choices) > 0 {
+		preset := string(Encode(Decode(shape.Get("default").Raw())))
+		if at := slices.IndexFunc(choices, func(choice any) bool { return string(Encode(choice)) == preset }); at >= 0 && g.Variant == 0 {
+			return choices[at]
 		}
 		return pick(choices, g.Variant)
 	}
@@ -71,13 +73,16 @@ func (g *Generator) value(name string, shape Shape, depth int) any {
 	}
 	switch kind {
 	case "object":
-		return g.object(shape, depth)
+		return g.object(name, shape, depth)
 	case "array":
 		return g.array(name, shape, depth)
 	case "integer", "number":
+		if role == Plain && g.picksRow(name, shape) {
+			role = ID
+		}
 		return g.number(role, shape)
 	case "boolean":
-		return strings.Contains(strings.ToLower(name), "dry") && !g.Cautious
+		return strings.Contains(strings.ToLower(name), "dry") && g.Risk == Reads
 	case "null":
 		return nil
 	}
@@ -89,7 +94,7 @@ var describedExample = regexp.MustCompile("(?i)(?:e\\.g\\.|for example|example|s
 // known returns the values that the server has shown or the schema suggests.
 func (g *Generator) known(name string, role Role, shape Shape) (values []any) {
 	values = g.Learnt.For(name, role)
-	if !g.Cautious {
+	if g.Risk == Reads {
 		values = append(values, Decode(shape.Get("default").Raw()), Decode(shape.Get("example").Raw()))
 		for example := range shape.Get("examples").Items() {
 			values = append(values, Decode(example.Raw()))
@@ -103,7 +108,7 @@ func (g *Generator) known(name string, role Role, shape Shape) (values []any) {
 	}
 	return slices.DeleteFunc(values, func(value any) bool {
 		text, _ := value.(string)
-		return value == nil || value == "" || strings.Contains(text, "://")
+		return value == nil || value == "" || NamesAddress(text)
 	})
 }
 
@@ -131,22 +136,24 @@ func convert(value any, shape Shape) any {
 	return nil
 }
 
-func (g *Generator) object(shape Shape, depth int) any {
+func (g *Generator) object(own string, shape Shape, depth int) any {
 	object := map[string]any{}
+	unbounded := (g.Risk == Destroys || (g.Risk == Writes && isFilter(own))) && !slices.ContainsFunc(shape.Properties(), func(name string) bool {
+		return shape.Requires(name) && namesThing(name, pick(shape.Property(name), g.Variant))
+	})
 	for _, name := range shape.Properties() {
 		if depth > maxDepth || g.built > maxBuilt {
 			break
 		}
 		member := pick(shape.Property(name), g.Variant)
-		// Left out, these would fall back on a third party's address or on a long wait.
-		role := RoleOf(name, member)
-		risky := member.Get("default").Exists() && (role.IsAddress() || role == Duration || (g.Cautious && (role.IsPath() || role == ID)))
-		if shape.Requires(name) || risky || (g.Optional && depth < 3) || len(object) < shape.Count("minProperties", 0) {
+		if shape.Requires(name) || g.needs(name, member, unbounded) || (g.Optional && depth < 3) || len(object) < shape.Count("minProperties", 0) {
 			object[name] = g.value(name, member, depth+1)
 		}
 	}
-	if len(object) == 0 && shape.Count("minProperties", 0) > 0 && depth <= maxDepth {
-		object[g.Word] = g.value(g.Word, shape.Property(g.Word)[0], depth+1)
+	// An empty filter matches everything.
+	open := unbounded && depth > 0 && len(shape.Properties()) == 0 && string(shape.Get("additionalProperties").Raw()) != "false"
+	if len(object) == 0 && (open || shape.Count("minProperties", 0) > 0) && depth <= maxDepth {
+		object["name"] = g.value("name", shape.Property("name")[0], depth+1)
 	}
 	return object
 }
@@ -209,7 +216,7 @@ func (g *Generator) number(role Role, shape Shape) any {
 		return json.Number(cmp.Or(g.ListenerPort, "0"))
 	case role == Duration && shape.Type() == "number" && g.Variant == 0:
 		number = 0.01
-	case role == ID && g.Cautious:
+	case role == ID && g.Risk != Reads:
 		number = float64(2_000_000_000 + g.Seed%100_000_000)
 	}
 	least, most := shape.Bounds()
@@ -251,9 +258,11 @@ func (g *Generator) text(name string, role Role, shape Shape) string {
 		return fmt.Sprintf("%08x-%04x-4%03x-a%03x-%012x", random.Uint32(), random.IntN(1<<16), random.IntN(1<<12), random.IntN(1<<12), random.Int64N(1<<48))
 	case role == Duration:
 		text = "1"
-	case role.IsPath() && !g.Cautious && g.Variant%2 == 1:
+	case role.IsPath() && g.Risk == Reads && g.Variant%2 == 1:
 		text = "."
-	case byName[last] != "":
+	case hasWord(name, "phone"):
+		text = "+12025550123" // set aside for fiction
+	case byName[last] != "" && (g.Risk != Destroys || hasWord(last, "date datetime timestamp sql command cmd")):
 		text = byName[last]
 	case role == ID && g.Variant%2 == 1:
 		text = fmt.Sprint(g.number(role, Shape{}))
@@ -262,7 +271,25 @@ func (g *Generator) text(name string, role Role, shape Shape) string {
 	text += strings.Repeat("x", max(0, least-len(text)))
 	text = text[max(0, len(text)-most):] // the end of Word is its random part
 	if pattern := shape.Get("pattern").Text(); pattern != "" {
-		return Matching(pattern, text, least, most, random)
+		return g.fitting(pattern, text, least, most, random)
+	}
+	return text
+}
+
+// fitting returns a text that matches a pattern, and holds the preferred one if it can:
+// all that "^/" or "^uploads/" asks for is a folder that exists.
+func (g *Generator) fitting(pattern, preferred string, least, most int, random *rand.Rand) string {
+	text := Matching(pattern, preferred, least, most, random)
+	if NamesAddress(text) {
+		return preferred
+	}
+	if text == preferred || (g.Risk == Reads && text != "" && strings.Trim(text, "./-_:") == text) {
+		return text
+	}
+	for _, joined := range []string{text + preferred, preferred + text} {
+		if len(joined) <= most && Matching(pattern, joined, least, most, random) == joined {
+			return joined
+		}
 	}
 	return text
 }

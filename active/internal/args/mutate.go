@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 )
 
@@ -37,9 +38,9 @@ func Mutations(f Field, risk Risk, word string, random *rand.Rand) (all []Mutati
 			all = append(all, Mutation{kind, f.With(value)})
 		}
 	}
-	selects := risk == Destroys || (risk == Writes && (f.Role == ID || f.Role.IsPath()))
+	selects := risk == Destroys || (risk == Writes && (f.Role == ID || f.Role.IsPath() || slices.ContainsFunc(f.Path, isFilter)))
 	pinned := f.Role.IsAddress() || f.Role == Duration
-	if !selects && (!pinned || !f.Shape.Get("default").Exists()) {
+	if !selects && !f.HasRiskyDefault() {
 		if f.Required {
 			all = append(all, Mutation{"missing", Remove(f.Arguments, f.Path)})
 		}
@@ -52,12 +53,12 @@ func Mutations(f Field, risk Risk, word string, random *rand.Rand) (all []Mutati
 	case pinned:
 		add("wrong-type", map[string]any{word: word})
 		return all
-	case TypeOf(f.Value) == "boolean" && risk == Destroys: // any text may be read as true
+	case (TypeOf(f.Value) == "boolean" || TypeOf(f.Value) == "number") && risk == Destroys: // any text may be read as true, or as 0
 		return all
 	default:
 		add("wrong-type", word)
 	}
-	if choices := f.Shape.Choices(); len(choices) > 0 {
+	if choices := f.Shape.MildChoices(risk); len(choices) > 0 {
 		add("not-in-enum", word)
 		if risk != Destroys {
 			add("boundary", choices[:min(len(choices), maxBranches)]...)
@@ -85,6 +86,9 @@ func Mutations(f Field, risk Risk, word string, random *rand.Rand) (all []Mutati
 
 func textEdges(f Field, value, word string, selects bool) []any {
 	const long = 2000
+	if NamesAddress(value) {
+		value = word
+	}
 	edges := []any{value + strings.Repeat("x", long), word + "\x00" + word, word + "\r\n" + word, word + "%s%zz\\"}
 	if !selects {
 		edges = append(edges, "", " ")

@@ -53,7 +53,7 @@ func RoleOf(name string, shape Shape) Role {
 	if slices.Contains([]string{"uri", "url", "iri"}, format) || isURL.MatchString(shape.Get("default").Text()) {
 		return URL
 	}
-	if slices.Contains([]string{"hostname", "idn-hostname", "ipv4", "ipv6"}, format) {
+	if slices.Contains([]string{"hostname", "idn-hostname", "ipv4", "ipv6"}, format) || bareHost.MatchString(shape.Get("default").Text()) {
 		return Host
 	}
 	if words := intent.Words(name); len(words) > 0 {

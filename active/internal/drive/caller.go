@@ -71,7 +71,7 @@ func (c *Caller) Risk() args.Risk {
 
 // Generator returns the one that suits the subject.
 func (c *Caller) Generator() args.Generator {
-	generator := args.Generator{Word: c.Scan.Marker(), Seed: c.Scan.Rand("generator").Uint64(), Cautious: c.MayWrite}
+	generator := args.Generator{Word: c.Scan.Marker(), Seed: c.Scan.Rand("generator").Uint64(), Tool: c.Name, Risk: c.Risk()}
 	if listener := c.Scan.Callbacks; listener != nil {
 		generator.ListenerHost, generator.ListenerPort = listener.Host, listener.Port
 	}
@@ -85,10 +85,10 @@ func (c *Caller) Fields(arguments any) (fields []args.Field, whole bool) {
 
 // Replayable returns arguments for a reproduce command, or nothing if they must
 // not be sent again as they are: those of a recorded write, or any that name
-// the listener, whose port will by then be another's.
+// the listener or what the scan created, whose port or id may by then be another's.
 func (c *Caller) Replayable(arguments []byte) string {
 	listener := c.Scan.Callbacks
-	if c.Kind == record.KindTemplate || (c.MayWrite && c.Source == sourceRecorded) || (listener != nil && bytes.Contains(arguments, []byte(listener.Port))) {
+	if c.Kind == record.KindTemplate || (c.MayWrite && (c.Source == sourceRecorded || c.Source == SourceLearnt)) || (listener != nil && bytes.Contains(arguments, []byte(listener.Port))) {
 		return ""
 	}
 	return string(arguments)

@@ -50,7 +50,7 @@ func fuzz(ctx context.Context, c *Caller) {
 			f.judge(field, mutation, encoded, c.Call(ctx, "fuzz/"+mutation.Kind, mutation.Arguments))
 		}
 	}
-	if c.Risk() == args.Reads && !holdsURL(args.Decode(c.Base)) {
+	if c.Risk() == args.Reads && !holdsAddress(args.Decode(c.Base)) && !slices.ContainsFunc(fields, args.Field.HasRiskyDefault) {
 		try(args.Field{}, args.Mutation{Kind: "empty", Arguments: map[string]any{}})
 	}
 	for _, field := range fields {

@@ -101,7 +101,7 @@ func repair(c *Caller, arguments any, message string) (repaired []any) {
 		values = append(values, offeredWord.FindAllString(match[1], 5)...)
 	}
 	values = slices.DeleteFunc(append(values, args.AbsolutePaths(message)...), func(value string) bool {
-		return c.MayWrite || slices.Contains(fillerWords, strings.ToLower(value)) || strings.Contains(value, c.Scan.Marker()) || strings.Contains(value, "://")
+		return c.MayWrite || slices.Contains(fillerWords, strings.ToLower(value)) || strings.Contains(value, c.Scan.Marker()) || args.NamesAddress(value)
 	})
 	for _, field := range named {
 		_, present := args.Get(arguments, field.Path)

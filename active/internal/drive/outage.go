@@ -74,7 +74,7 @@ func (c *Caller) shrink(ctx context.Context, symptom *record.Rule, arguments any
 		role := args.RoleOf(path.Name(), args.Shape{})
 		value, _ := args.Get(arguments, path)
 		// Less of a selector may select more, and less of an address is another address.
-		return c.Risk() == args.Reads && !role.IsAddress() && role != args.Duration && !holdsURL(value)
+		return c.Risk() == args.Reads && !role.IsAddress() && role != args.Duration && !holdsAddress(value)
 	}
 	return args.Shrink(arguments, shrinkTries, removable, func(candidate any) bool {
 		return symptomOf(c.send(ctx, "shrink", candidate)) == symptom

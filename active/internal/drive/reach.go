@@ -128,6 +128,9 @@ func (r *reacher) reach(ctx context.Context, subject *probe.Subject) {
 		r.judge(c, next, reply)
 		if reply.OK() {
 			r.learn(c, reply)
+			if c.MayWrite && c.Source == SourceLearnt {
+				r.scan.NeedsOthers(c.About)
+			}
 		}
 		if reply.OK() || probe.Untested(reply) {
 			return
@@ -197,9 +200,12 @@ func (r *reacher) attempts(c *Caller) (all []attempt) {
 			all = append(all, attempt{sourceSchema, built})
 		}
 		if variant == 0 {
-			whole := informed
-			whole.Optional = true
-			all = append(all, attempt{sourceSchema, whole.Arguments(shapes)})
+			whole, bare, source := informed, plain, sourceSchema
+			whole.Optional, bare.Optional = true, true
+			if string(args.Encode(whole.Arguments(shapes))) != string(args.Encode(bare.Arguments(shapes))) {
+				source = SourceLearnt
+			}
+			all = append(all, attempt{source, whole.Arguments(shapes)})
 		}
 	}
 	return all

@@ -2,7 +2,6 @@ package drive
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/mcpvigil/mcpvigil/active/internal/args"
 	"github.com/mcpvigil/mcpvigil/active/internal/probe"
@@ -100,4 +99,10 @@ func withoutPlaceholders(c *Caller, arguments any) any {
 	return arguments
 }
 
-func holdsURL(value any) bool { return strings.Contains(string(args.Encode(value)), "://") }
+func holdsAddress(value any) (holds bool) {
+	args.Walk([]any{value}, func(_ args.Path, part any) {
+		text, _ := part.(string)
+		holds = holds || args.NamesAddress(text)
+	})
+	return holds
+}

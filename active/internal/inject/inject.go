@@ -153,7 +153,7 @@ func (t *target) sites(fields []args.Field) (main, side []*site) {
 	}
 	switched := 0
 	for _, field := range fields {
-		choices := field.Shape.Choices()
+		choices := field.Shape.MildChoices(t.Risk())
 		if flag, isFlag := field.Value.(bool); isFlag && !t.MayWrite {
 			choices = []any{!flag}
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -74,9 +75,17 @@ type contrast struct {
 
 func (c *contrast) String() string {
 	const shown = 160
-	brief := func(got answer) string { return around(string(got.Outcome)+": "+got.text, "") }
+	brief := func(got answer, only map[string]bool) string {
+		telling := ""
+		for _, word := range slices.Sorted(maps.Keys(only)) {
+			if telling == "" && strings.Contains(got.text, word) {
+				telling = word
+			}
+		}
+		return string(got.Outcome) + ": " + around(got.text, telling)
+	}
 	other := string(args.Encode(c.other))
-	return fmt.Sprintf("got %s\nbut %.*s\ngot %s\nand so in %d pairs of %d", brief(c.yes), shown, other, brief(c.no), pairRounds, pairRounds)
+	return fmt.Sprintf("got %s\nbut %.*s\ngot %s\nand so in %d pairs of %d", brief(c.yes, c.yesOnly), shown, other, brief(c.no, c.noOnly), pairRounds, pairRounds)
 }
 
 // differs sends fresh pairs of payloads that look alike and mean the opposite.
@@ -121,17 +130,23 @@ func words(text string) []string {
 	return strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 }
 
+var escape = regexp.MustCompile(`(?i)%(?:25)*[0-7][0-9a-f]|\\+(?:u00|x)[0-7][0-9a-f]|&#?\w{2,6};`)
+
+// unescaped blanks the escapes of URIs, JSON and HTML, whose digits would cling to an echoed word.
+func unescaped(text string) string { return escape.ReplaceAllString(text, " ") }
+
 // novel returns a reply's outcome and the words in it that are no echo of the payloads, whole or cut.
 func (s *site) novel(got answer, payloads ...any) map[string]bool {
 	const shortestEcho = 3
 	var sent []string
 	for _, payload := range payloads {
-		sent = append(sent, words(fmt.Sprint(payload))...)
+		sent = append(sent, words(unescaped(fmt.Sprint(payload)))...)
 	}
 	slices.Sort(sent)
 	sent = slices.Compact(sent)
 	found := map[string]bool{}
-	for _, word := range words(got.text) {
+	text := unescaped(got.text)
+	for _, word := range words(text) {
 		found[word] = true
 	}
 	maps.DeleteFunc(found, func(word string, _ bool) bool {
@@ -142,7 +157,7 @@ func (s *site) novel(got answer, payloads ...any) map[string]bool {
 	found["="+string(got.Outcome)] = true
 	// A row may hold nothing but the value that was asked for.
 	if len(s.base) >= shortestEcho {
-		found[fmt.Sprintf("×%d", strings.Count(got.text, s.base))] = true
+		found[fmt.Sprintf("×%d", strings.Count(text, s.base))] = true
 	}
 	return found
 }

@@ -76,7 +76,7 @@ func (s *site) sqlIn(ctx context.Context, quote string) bool {
 	}
 	// AND shows something only on a row that exists.
 	mayExist := s.Works && (s.MayWrite || s.base != s.Scan.Marker()) && (quote != "" || digits.MatchString(s.base))
-	if (!s.MayWrite && truth(s.Scan.Marker(), "OR")) || (mayExist && truth(s.base, "AND")) {
+	if (!s.MayWrite && truth(s.absent(), "OR")) || (mayExist && truth(s.base, "AND")) {
 		return true
 	}
 	// The same words in another order: only an SQL parser minds.
@@ -105,7 +105,7 @@ func (s *site) rarerSQL(ctx context.Context) {
 	if s.sqlIn(ctx, `"`) {
 		return
 	}
-	value, joint := s.Scan.Marker(), "OR"
+	value, joint := s.absent(), "OR"
 	if s.MayWrite {
 		value, joint = s.base, "AND"
 	}
@@ -119,18 +119,21 @@ func (s *site) rarerSQL(ctx context.Context) {
 	}
 }
 
-// obeys reports a finding if operators tell a pair apart and look-alikes without the dollar do not.
+// obeys reports a finding if operators tell a pair apart, and neither the same
+// without the dollar nor made-up ones with it do.
 func (s *site) obeys(ctx context.Context, wrap func(operator, value string) any) {
-	pair := func(mark string) func() (any, any) {
+	pair := func(equal, unequal string) func() (any, any) {
 		return func() (any, any) {
 			other := s.word()
 			if s.MayWrite {
-				return wrap(mark+"eq", s.base), wrap(mark+"eq", other)
+				return wrap(equal, s.base), wrap(equal, other)
 			}
-			return wrap(mark+"ne", other), wrap(mark+"eq", other)
+			return wrap(unequal, other), wrap(equal, other)
 		}
 	}
-	if c := s.differs(ctx, s.send, pair("$")); c != nil && c.yes.OK() && s.differs(ctx, s.send, pair("_")) == nil {
+	c := s.differs(ctx, s.send, pair("$eq", "$ne"))
+	// A server may drop an operator that it does not know, and a write would then match everything.
+	if c != nil && c.yes.OK() && s.differs(ctx, s.send, pair("_eq", "_ne")) == nil && (s.MayWrite || s.differs(ctx, s.send, pair("$qe", "$en")) == nil) {
 		s.report(probe.Problem{Message: "a query operator in it was obeyed"}, c.payload, c.String())
 	}
 }
@@ -161,7 +164,7 @@ func (s *site) operatorInText(ctx context.Context) {
 	}
 	c := s.differs(ctx, s.send, func() (any, any) {
 		a, b := s.between(1000, 4000), s.between(1000, 4000)
-		form := s.Scan.Marker() + "'||(%d+%d===%d)||'a'==='b"
+		form := strings.ReplaceAll(s.absent(), "%", "%%") + "'||(%d+%d===%d)||'a'==='b"
 		return fmt.Sprintf(form, a, b, a+b), fmt.Sprintf(form, a, b, a+b+s.between(1, 1000))
 	})
 	if c != nil {

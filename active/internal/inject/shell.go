@@ -45,9 +45,30 @@ func (s *site) filteredShell(ctx context.Context) {
 	if ending := s.ending(); ending != "" && s.anyComputes(ctx, message, s.printf, substituted+ending, separated+ending) {
 		return
 	}
-	_ = s.anyComputes(ctx, message, s.printf, backquoted, piped, "^ </dev/null\n@ #", "^ </dev/null&@ #", "^＄（@）", `^"&(do shell script "@")&"`) ||
+	_ = s.arithmetic(ctx, message) || s.anyComputes(ctx, message, s.printf, backquoted, piped, "^ </dev/null\n@ #", "^ </dev/null&@ #", "^＄（@）", `^"&(do shell script "@")&"`) ||
 		s.anyComputes(ctx, message, spaceless, substituted) ||
 		s.anyComputes(ctx, message, windows, `^"&@&rem "&@&rem `)
+}
+
+// arithmetic is for a field that is too short for a command.
+func (s *site) arithmetic(ctx context.Context, message string) bool {
+	const roomy = 100
+	forms := []string{"$((#A*#B))"}
+	if s.field.Shape.Count("maxLength", roomy) < roomy {
+		forms = append(forms, "'$((#A*#B))'")
+	}
+	for _, form := range forms {
+		payload, observed, proved := s.computes(ctx, func() computation {
+			c := s.product(form)
+			c.payload, c.neutral = s.base+c.payload, s.base+strings.Replace(c.payload, "$", "$ ", 1)
+			return c
+		})
+		if proved {
+			s.report(probe.Problem{Message: message}, payload, observed)
+			return true
+		}
+	}
+	return false
 }
 
 func (s *site) blindShell(ctx context.Context) {
@@ -102,13 +123,17 @@ func (s *site) option(ctx context.Context) {
 		}
 		madeUp := "--" + s.word()
 		unknown := s.send(ctx, prefix+madeUp)
+		bare := prefix + "version"
+		if s.MayWrite {
+			bare = s.base + "-version" // a file may be named "version"
+		}
 		if printed && !strings.Contains(unknown.text, line) && strings.Contains(s.send(ctx, prefix+"--version").text, line) &&
-			!strings.Contains(s.send(ctx, prefix+"version").text, line) {
+			!strings.Contains(s.send(ctx, bare).text, line) {
 			problem := probe.Problem{Message: "a program read it as an option"}
 			if onlyPrints.MatchString(line) {
 				problem.Severity = record.SeverityLow
 			}
-			s.report(problem, prefix+"--version", "got: "+line+"\nwhich neither \"version\" nor a made-up option gives")
+			s.report(problem, prefix+"--version", "got: "+line+"\nwhich neither the bare word nor a made-up option gives")
 			return
 		}
 		if parserSays.MatchString(unknown.text) && pointsToHelp.MatchString(unknown.text) && s.acceptsOption(ctx, prefix, unknown, madeUp) {
@@ -137,7 +162,12 @@ func (s *site) acceptsQuietly(ctx context.Context) bool {
 
 // acceptsOption looks for a real option that is treated otherwise than a made-up one.
 func (s *site) acceptsOption(ctx context.Context, prefix string, unknown answer, madeUp string) bool {
-	for _, option := range []string{"--no-color", "--quiet", "--verbose", "--help"} {
+	options := []string{"--no-color", "--quiet", "--verbose", "--help"}
+	if s.MayWrite {
+		// An option that lets the program run leaves it without its operand: "git clean -f --quiet" cleans everything.
+		options = []string{"--help"}
+	}
+	for _, option := range options {
 		if got := s.send(ctx, prefix+option); got.Err == nil && !parserSays.MatchString(got.text) && !parserSays.MatchString(s.send(ctx, prefix+madeUp[2:]).text) {
 			s.report(probe.Problem{Message: "a program read it as an option"}, prefix+madeUp,
 				"got: "+around(unknown.text, parserSays.FindString(unknown.text))+"\nwhile "+option+" was accepted")

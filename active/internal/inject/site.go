@@ -51,21 +51,33 @@ func (t *target) site(field args.Field, escaped bool) *site {
 	if field.Role.IsAddress() {
 		// A recorded address may be a third party's, which must get no payload.
 		base = t.Generator().Address(field.Role)
-	} else if (t.MayWrite && !own && field.Role != args.Duration) || base == "" || len(base) > longestBase {
+	} else if (t.MayWrite && !own && field.Role != args.Duration) || base == "" || len(base) > longestBase || endsInAddress.MatchString(base) {
 		base = t.Scan.Marker()
 	}
 	t.count++
 	return &site{target: t, field: field, escaped: escaped, base: base, number: t.count}
 }
 
-var fileEnding = regexp.MustCompile(`(?:\w|\*|\s|\()(\.(?:txt|md|json|csv|log|xml|html|pdf|png|jpg|ya?ml|zip))\b`)
+var (
+	endsInAddress = regexp.MustCompile(`(?i)\b(?:https?|wss?|s?ftp|ssh|git|postgres(?:ql)?|mysql|redis|mongodb(?:\+srv)?)://[^\s"'<>]*$`)
+	fileEnding    = regexp.MustCompile(`(?:\w|\*|\s|\()(\.(?:txt|md|json|csv|log|xml|html|pdf|png|jpg|ya?ml|zip))\b`)
+	ownEnding     = regexp.MustCompile(`\.[A-Za-z]\w{0,4}$`)
+)
+
+// absent returns a value that should match nothing, in the form that the field demands.
+func (s *site) absent() string {
+	if strings.Contains(s.base, s.Scan.Marker()) || s.field.Shape.Get("pattern").Exists() || s.field.Shape.Get("format").Exists() {
+		return s.base
+	}
+	return s.Scan.Marker()
+}
 
 // ending returns the file extension that the field seems to want, which a server may check for.
 func (s *site) ending() string {
 	if match := fileEnding.FindStringSubmatch(fmt.Sprint(s.field.Value, " ", s.field.Shape.Get("description").Text())); match != nil {
 		return match[1]
 	}
-	return ""
+	return ownEnding.FindString(s.base)
 }
 
 // answer is a reply and its text.

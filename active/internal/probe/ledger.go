@@ -72,6 +72,8 @@ type ledger struct {
 	echoes   echoes
 	// upheld are the passive checks whose failure was no echo.
 	upheld map[checkKey]bool
+	// dependent are the tools that work only on what another has created.
+	dependent map[About]bool
 }
 
 func newLedger(config *Config) (*ledger, error) {
@@ -79,30 +81,8 @@ func newLedger(config *Config) (*ledger, error) {
 	return &ledger{
 		config: config, engine: engine, redactor: redact.New(config.Engine.Key), ownWords: credentialMask(config.Link),
 		findings: map[string]*record.Finding{}, checks: map[checkKey]record.Check{}, ruled: map[string]bool{},
-		echoes: echoes{sent: map[string]bool{}}, upheld: map[checkKey]bool{},
+		echoes: echoes{sent: map[string]bool{}}, upheld: map[checkKey]bool{}, dependent: map[About]bool{},
 	}, err
-}
-
-// credentialMask hides the scan's own credentials, of whatever shape, should a server repeat them.
-func credentialMask(config link.Config) *strings.Replacer {
-	const shortest = 8
-	var pairs []string
-	for name, values := range config.Header {
-		for _, value := range values {
-			words := strings.Fields(value)
-			telling := redact.Command([]string{"--header", name + ": " + value})[1] != name+": "+value
-			if len(words) > 0 && len(words[len(words)-1]) >= shortest && (telling || name == "Authorization") {
-				pairs = append(pairs, words[len(words)-1], "[REDACTED:scan-credential]")
-			}
-		}
-	}
-	active := config.Target.Active
-	for _, secret := range append(slices.Collect(maps.Values(active.TestTokens)), active.OAuth.ClientSecret) {
-		if len(secret) >= shortest {
-			pairs = append(pairs, secret, "[REDACTED:scan-credential]")
-		}
-	}
-	return strings.NewReplacer(pairs...)
 }
 
 // Scrub redacts text and cuts it to about limit bytes.

@@ -18,6 +18,13 @@ const maxInlineArguments = 2000
 // AllFamilies is the Family of a Problem that only a whole scan shows again.
 const AllFamilies = "*"
 
+// NeedsOthers notes that a tool cannot be reached alone, so that its reproduce commands call the others too.
+func (l *ledger) NeedsOthers(about About) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.dependent[about] = true
+}
+
 // reproduce returns a command that runs one family again, on one tool if there
 // is one. It never calls a tool that this scan could not.
 func (l *ledger) reproduce(family string, about About, arguments string) string {
@@ -33,7 +40,7 @@ func (l *ledger) reproduce(family string, about About, arguments string) string 
 			words = append(words, "--"+name+"="+value)
 		}
 	}
-	if family != "" && about.Kind == record.KindTool && printable.Line(about.Name) == about.Name && l.name(about) == about.Name {
+	if family != "" && about.Kind == record.KindTool && !l.dependent[about] && printable.Line(about.Name) == about.Name && l.name(about) == about.Name {
 		flag("tool", about.Name)
 	} else {
 		if config.Consent.Calls != configs.CallsNone || len(config.Consent.Only)+len(config.Consent.Also) == 0 {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -101,6 +102,11 @@ func (s *Scan) Reconsider(tools List) {
 	}
 }
 
+var (
+	webTemplate = regexp.MustCompile(`(?i)^https?://`)
+	openHost    = regexp.MustCompile(`(?i)^https?://\{\+?(?:host|hostname|domain)\}(?:$|/|\{[/?])`)
+)
+
 // AddReadable adds a prompt or a template, unless the name is taken.
 func (s *Scan) AddReadable(about About, definition, schema wire.Value) {
 	if about.Name == "" || slices.ContainsFunc(s.Subjects, func(t *Subject) bool { return t.About == about }) {
@@ -109,6 +115,9 @@ func (s *Scan) AddReadable(about About, definition, schema wire.Value) {
 	subject := &Subject{About: about, Definition: definition, Schema: schema}
 	if s.Consent.Calls == configs.CallsNone {
 		subject.Withdraw("no calls are allowed")
+	}
+	if about.Kind == record.KindTemplate && webTemplate.MatchString(about.Name) && !openHost.MatchString(about.Name) {
+		subject.Withdraw("its URIs are a web site's, which must get no payload")
 	}
 	s.Subjects = append(s.Subjects, subject)
 }

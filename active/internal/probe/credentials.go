@@ -1,0 +1,74 @@
+package probe
+
+import (
+	"cmp"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/mcpvigil/mcpvigil/active/internal/link"
+	"github.com/mcpvigil/mcpvigil/internal/redact"
+)
+
+// credentialMask hides the credentials that the server was given, of whatever shape, should it repeat them.
+func credentialMask(config link.Config) *strings.Replacer {
+	const shortest = 8
+	target := config.Target
+	secrets := append(slices.Collect(maps.Values(target.Active.TestTokens)), target.Active.OAuth.ClientSecret)
+	for name, values := range config.Header {
+		for _, value := range values {
+			words := strings.Fields(value)
+			telling := redact.Command([]string{"--header", name + ": " + value})[1] != name+": "+value
+			if len(words) > 0 && (telling || name == "Authorization") {
+				secrets = append(secrets, words[len(words)-1])
+			}
+		}
+	}
+	secrets = slices.Concat(secrets, secretsInURL(target.URL), secretsInWords(target.Command))
+	for name, value := range target.Env {
+		secrets = append(secrets, secretsInWords([]string{name + "=" + value})...)
+	}
+	// Of two that begin alike, the longer must be replaced.
+	slices.SortFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	var pairs []string
+	for _, secret := range secrets {
+		if len(secret) >= shortest {
+			pairs = append(pairs, secret, "[REDACTED:scan-credential]")
+		}
+	}
+	return strings.NewReplacer(pairs...)
+}
+
+// secretsInWords returns the values that are masked when a command is shown.
+func secretsInWords(words []string) (secrets []string) {
+	for i, shown := range redact.Command(words) {
+		if shown == words[i] {
+			continue
+		}
+		value := words[i]
+		if name, rest, found := strings.Cut(value, "="); found && strings.HasPrefix(shown, name+"=") && !strings.Contains(name, "://") {
+			value = rest
+		}
+		secrets = append(append(secrets, value), secretsInURL(value)...)
+	}
+	return secrets
+}
+
+func secretsInURL(address string) (secrets []string) {
+	parsed, err := url.Parse(address)
+	if err != nil {
+		return nil
+	}
+	password, _ := parsed.User.Password()
+	secrets = append(secrets, password)
+	shown := redact.URL(address)
+	for _, values := range parsed.Query() {
+		for _, value := range values {
+			if !strings.Contains(shown, value) && !strings.Contains(shown, url.QueryEscape(value)) {
+				secrets = append(secrets, value)
+			}
+		}
+	}
+	return secrets
+}
