@@ -203,3 +203,16 @@ func TestASoundReplicaDoesNotResolveAnothersFinding(t *testing.T) {
 	list(tampered)
 	collector.awaitMetric(0, "mcpvigil_findings_open", poisoning)
 }
+
+func TestReplicasThatShareANameAreBothHeard(t *testing.T) {
+	t.Parallel()
+	broker := product.NewBroker(t)
+	collector := newCollector(t, broker.URL).start()
+	first, second := newReplica(t, broker.URL, "pod").start(), newReplica(t, broker.URL, "pod").start()
+	first.offersEcho(t)
+	second.awaitBaseline(firstWording).stub.Describe(nextWording)
+	second.offersEcho(t)
+	collector.Await("both are listed", func() bool { return len(collector.Series("mcpvigil_fleet_replica_up")) == 2 })
+	collector.awaitMetric(1, "mcpvigil_findings_open", openSplit)
+	mustContain(t, collector.folder.Run("scan", "default").Stderr, "--name default --upstream URL")
+}

@@ -37,7 +37,7 @@ type roster struct {
 
 type peer struct {
 	heartbeat
-	heard time.Time
+	firstHeard, heard time.Time
 }
 
 func newRoster(c *collector) *roster {
@@ -106,8 +106,10 @@ func (r *roster) take(ctx context.Context, link *link, entry jetstream.KeyValueE
 	if id := strings.TrimPrefix(entry.Key(), memberKeys); beat.Name == "" {
 		delete(r.members, id)
 		delete(r.sighted, id)
+	} else if known := r.members[id]; known != nil && known.Run == beat.Run {
+		known.heartbeat, known.heard = beat, heard
 	} else {
-		r.members[id] = &peer{beat, heard}
+		r.members[id] = &peer{beat, heard, heard}
 	}
 	return nil
 }
@@ -149,21 +151,29 @@ func (r *roster) isRunning(run string) bool {
 	return r.since.IsZero()
 }
 
-// replicas returns, by id, those that relay a target of this collector's. Of
-// several with one name, the last that was heard has replaced the others.
+// replicas returns, by id, those that relay a target of this collector's. One
+// that has been silent since another took its name was replaced. Those that
+// run side by side under one name get a suffix.
 func (r *roster) replicas() map[string]peer {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	latest := map[string]string{}
+	all, taken, bearers := map[string]peer{}, map[string]time.Time{}, map[string]int{}
 	for id, p := range r.members {
-		other := r.members[latest[p.Name]]
-		if p.Role == configs.RoleReplica && slices.ContainsFunc(p.Targets, r.c.owns) && (other == nil || p.heard.After(other.heard)) {
-			latest[p.Name] = id
+		if p.Role == configs.RoleReplica && slices.ContainsFunc(p.Targets, r.c.owns) {
+			if all[id] = *p; p.firstHeard.After(taken[p.Name]) {
+				taken[p.Name] = p.firstHeard
+			}
 		}
 	}
-	all := map[string]peer{}
-	for _, id := range latest {
-		all[id] = *r.members[id]
+	maps.DeleteFunc(all, func(_ string, p peer) bool { return p.heard.Before(taken[p.Name]) })
+	for _, p := range all {
+		bearers[p.Name]++
+	}
+	for id, p := range all {
+		if bearers[p.Name] > 1 {
+			p.Name = fmt.Sprintf("%s-%.6s", p.Name, strings.ToLower(id))
+			all[id] = p
+		}
 	}
 	return all
 }

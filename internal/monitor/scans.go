@@ -55,7 +55,10 @@ func (m *Monitor) ProbeOptions(name string) (active.Options, error) {
 		return active.Options{}, err
 	}
 	config := m.Config()
-	if _, configured := config.Targets[name]; !configured {
+	if _, configured := config.Targets[name]; !configured && m.isCollector() {
+		return active.Options{}, kindError{ErrInvalid, fmt.Sprintf(
+			"the collector has no address for %[1]s, since a replica's is its own; start it with --name %[1]s --upstream URL, or with the target in its config", name)}
+	} else if !configured {
 		return active.Options{}, kindError{ErrInvalid, fmt.Sprintf(
 			"the daemon has records of %s but no address for it; add it to the config's targets, or scan its URL or command with --traffic", name)}
 	}
