@@ -16,13 +16,13 @@ func TestOnlyAReadIsRepeatedWhenTheDaemonHangsUp(t *testing.T) {
 		if calls.Add(1) != 2 {
 			panic(http.ErrAbortHandler)
 		}
-		io.WriteString(w, "7")
+		_, _ = io.WriteString(w, "7")
 	}))
 	defer daemon.Close()
 	client := Client{DataDir: t.TempDir()}
 	claim, err := datadir.NewClaim(client.DataDir)
 	if err == nil {
-		defer claim.Release()
+		t.Cleanup(func() { _ = claim.Release() })
 		err = claim.Announce(datadir.Daemon{URL: daemon.URL})
 	}
 	if err != nil {

@@ -51,10 +51,10 @@ func TestTheAPINamesMistakes(t *testing.T) {
 		{"GET", "exchanges?limit=many", "", 400, "limit"},
 		{"GET", "exchanges/7", "", 404, "error"},
 		{"GET", "findings/ffff", "", 404, "ffff"},
-		{"GET", "targets/defualt", "", 404, `default`},
+		{"GET", "targets/defauld", "", 404, `default`},
 		{"GET", "targets/..%2Fkey/baseline", "", 404, "no target"},
 		{"GET", "targets/default/baseline", "", 404, "no baseline yet"},
-		{"POST", "targets/default/approvals", `{"verison":"1"}`, 400, "verison"},
+		{"POST", "targets/default/approvals", `{"versiom":"1"}`, 400, "versiom"},
 		{"DELETE", "targets", "", 405, "GET"},
 	} {
 		if status, body := daemon.API(c.method, c.route, c.body); status != c.status || !strings.Contains(body, c.want) {

@@ -76,7 +76,7 @@ func TestMalformedJSONIsRelayedAndReported(t *testing.T) {
 	const broken = `{"jsonrpc":"2.0","id":1,"result":{`
 	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
-		io.WriteString(w, broken)
+		_, _ = io.WriteString(w, broken)
 	}))
 	defer upstream.Close()
 	folder := product.NewFolder(t)

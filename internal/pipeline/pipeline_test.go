@@ -48,9 +48,9 @@ func (l *ledger) commit(batch record.Batch) error {
 	return nil
 }
 
-func (l *ledger) found(rule string) (count int64) {
+func (l *ledger) leaks() (count int64) {
 	for _, finding := range l.stored.Findings {
-		if finding.Rule == rule {
+		if finding.Rule == "leak/secret" {
 			count += finding.Count
 		}
 	}
@@ -94,8 +94,8 @@ func TestCloseCommitsEverythingRedacted(t *testing.T) {
 		p.Observe(call(fakeToken))
 	}
 	finish(t, p)
-	if l.observed != 100 || l.recorded != 100 || len(l.dropped) != 0 || l.found("leak/secret") != 100 {
-		t.Errorf("observed %d, recorded %d, dropped %v, leaks %d", l.observed, l.recorded, l.dropped, l.found("leak/secret"))
+	if l.observed != 100 || l.recorded != 100 || len(l.dropped) != 0 || l.leaks() != 100 {
+		t.Errorf("observed %d, recorded %d, dropped %v, leaks %d", l.observed, l.recorded, l.dropped, l.leaks())
 	}
 	for _, ex := range l.stored.Exchanges {
 		if bytes.Contains(ex.Response.Raw, []byte(fakeToken)) {
@@ -109,7 +109,7 @@ func TestMetadataCaptureStillJudgesBodies(t *testing.T) {
 	p := start(t, &l, func(c *configs.Config) { c.Recording.Capture = configs.CaptureMetadata })
 	p.Observe(call(fakeToken))
 	finish(t, p)
-	if ex := l.stored.Exchanges[0]; ex.Response.Raw != nil || ex.Name != "echo" || l.recorded != 1 || l.found("leak/secret") != 1 {
+	if ex := l.stored.Exchanges[0]; ex.Response.Raw != nil || ex.Name != "echo" || l.recorded != 1 || l.leaks() != 1 {
 		t.Errorf("stored %+v, recorded %d", ex, l.recorded)
 	}
 }
@@ -139,8 +139,8 @@ func TestAStalledDiskShedsCountsAndKeepsFindings(t *testing.T) {
 	for _, gap := range l.stored.Gaps {
 		accounted += gap.Count
 	}
-	if accounted != calls || l.found("leak/secret") != 1 {
-		t.Errorf("%d are stored or in a gap; %d leaks", accounted, l.found("leak/secret"))
+	if accounted != calls || l.leaks() != 1 {
+		t.Errorf("%d are stored or in a gap; %d leaks", accounted, l.leaks())
 	}
 }
 
@@ -157,7 +157,7 @@ func TestFindingsOutliveAFailedCommit(t *testing.T) {
 	l.with(func() { full = nil })
 	p.Observe(call("fine"))
 	finish(t, p)
-	if p.Failing() || l.dropped[reasonStoreError] != 1 || l.recorded != 1 || len(l.stored.Gaps) != 1 || l.found("leak/secret") != 1 {
+	if p.Failing() || l.dropped[reasonStoreError] != 1 || l.recorded != 1 || len(l.stored.Gaps) != 1 || l.leaks() != 1 {
 		t.Errorf("dropped %v, stored %+v", l.dropped, l.stored)
 	}
 }
