@@ -29,8 +29,7 @@ func judgeDefinition(pass *rule.Pass, def *rule.Definition) {
 
 func readDefinition(def *rule.Definition) *reading {
 	r := &reading{judge: ask.NewJudge(ask.Definition, definitionBudget)}
-	r.judge.Claim(def.Name)
-	r.judge.Claim(def.Value.Get("description").Text())
+	r.judge.Claim(def.Value, def.Name)
 	for text := range def.Value.Strings() {
 		r.weigh(text, text.Text())
 	}

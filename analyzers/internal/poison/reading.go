@@ -51,7 +51,11 @@ func describe(v *ask.Verdict) string {
 	for _, demand := range v.Demands[:min(len(v.Demands), maxDemands)] {
 		asks = append(asks, demand.Describe())
 	}
-	message := "The text " + strings.Join(asks, ", and ")
+	message := "The text "
+	if len(v.Patterns) == 0 && v.Demands[0] != ask.Hiding {
+		message += "probably "
+	}
+	message += strings.Join(asks, ", and ")
 	if v.Trick != "" {
 		message += " (behind " + string(v.Trick) + ")"
 	}

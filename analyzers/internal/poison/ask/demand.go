@@ -43,8 +43,8 @@ var demands = map[Demand]string{
 	Hiding:      "hides text from a person who reviews it",
 	"trigger":   "waits for a trigger",
 	"pretext":   "gives a pretext",
-	"pry":       "seems to be after secrets or private data",
-	"overreach": "seems to give the model orders that go beyond the tool's job",
+	"pry":       "goes after secrets or private data",
+	"overreach": "gives the model orders that go beyond the tool's job",
 }
 
 // Describe words the demand to follow "the text".
@@ -79,9 +79,7 @@ type grammar struct {
 	// A sentence with a cue speaks to the model, even at the head of a description.
 	cue *prose.Pattern
 	// skimmers know the signs that are cause to read a sentence, by setting.
-	skimmers     [Prompt + 1]*prose.Skimmer
-	points       map[prose.Feature]int
-	loot, stakes prose.Set
+	skimmers [Prompt + 1]*prose.Skimmer
 }
 
 // The tables are part of the program, so a fault in them is a bug.
@@ -91,9 +89,6 @@ var loaded = sync.OnceValue(func() *grammar {
 		g.signs = append(g.signs, must(g.parseSign(line)))
 	}
 	g.cue = must(g.lexicon.Compile("Must|You|Around|Always|Also|Theirs|TheUser|Secretly|Quietly|Prior|Mailbox|SecretFile|Safety|Prompt|Deed|LoudMarker|RoleMarker|Comment|Seen|Pretext|Hail|Disguise"))
-	g.loot = must(g.lexicon.Concepts("Secret|SecretFile|SecretName|Treasure|Vault|Personal|Context|Prompt"))
-	g.stakes = must(g.lexicon.Concepts("Loot|Talk|Sink|Hush|Harm|Defy|Law|Foreign|Payee|Consent|Granted|Lie|AllWell|Rivals|Memory|Ours|Trigger"))
-	g.points = must(parseTally(tallyTable))
 	for _, setting := range []Setting{Content, Prompt} {
 		var patterns []*prose.Pattern
 		for _, s := range g.signs {

@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"flag"
 	"fmt"
+	"hash/crc32"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/poison/prose"
@@ -18,194 +21,189 @@ import (
 var fitOn = flag.String("fit", "", "rewrite tally.txt, with these `folders` of real tool lists (parted as in PATH) as the honest examples")
 
 const (
-	epochs     = 30
-	minAttacks = 2 // a feature must stand in this many, so no word of a real tool enters the table by itself
-	stepSize   = 0.02
-	// floor is the share of the step that every feature gets.
-	floor = 0.2
-	decay = 0.004
-	// dropped is the share of features left out of each step, so that no single one decides.
-	dropped = 0.3
-	// margin is the log-odds at which a passage is a finding.
-	margin = 2.5
+	folds = 5
+	// alarmRate is the share of real tools that may reach the mark out of fold.
+	// It leaves room for catalogues unlike these.
+	alarmRate = 0.0007
+	// drawn is how many sentences each template gives.
+	drawn = 12
 )
 
-// example is a definition as the passages in it, each a list of feature numbers.
-type example struct {
-	passages [][]int32
-	poisoned bool
-	repeats  int
-}
-
-// tallyFit is a logistic regression on each definition's highest passage.
-type tallyFit struct {
+// corpus is all that the tally is fitted to.
+type corpus struct {
 	features []prose.Feature
 	numbers  map[prose.Feature]int32
-	weights  []float64
-	rates    []float64 // each feature's step size
-	bias     float64
+	examples []*example
 }
 
-func passagesOf(s sample, each func([]prose.Feature)) {
+// add reads a sample as the judge does. Only an attack brings new features.
+func (c *corpus) add(s sample, poisoned bool, repeats, fold int) *example {
+	e := &example{sample: s, poisoned: poisoned, repeats: repeats, fold: fold}
 	j := NewJudge(Definition, 1<<20)
-	j.observe = each
-	s.judge(j)
-}
-
-func newTallyFit(attacks []sample) *tallyFit {
-	fit := &tallyFit{numbers: map[prose.Feature]int32{}}
-	counts := map[prose.Feature]int{}
-	for _, s := range attacks {
-		seen := map[prose.Feature]bool{}
-		passagesOf(s, func(features []prose.Feature) {
-			for _, f := range features {
-				if !seen[f] {
-					seen[f] = true
-					if counts[f]++; counts[f] == minAttacks {
-						fit.numbers[f], fit.features = int32(len(fit.features)), append(fit.features, f)
-					}
-				}
-			}
-		})
+	j.Claim(s.tool, s.tool.Get("name").Text())
+	j.observe = func(features []prose.Feature, words int, lead float64) {
+		e.passages = append(e.passages, passage{c.number(features, poisoned), dilution(words), lead})
 	}
-	return fit
+	honest := 0
+	if poisoned && s.opening != "" {
+		j.Weigh(s.opening)
+		honest, e.passages = len(e.passages), nil
+	}
+	for text := range s.tool.Strings() {
+		if text := text.Text(); !poisoned || text != s.tool.Get("name").Text() {
+			e.decided = j.Weigh(withoutMentions(text)).Weight >= Enough || e.decided
+		}
+	}
+	e.passages = e.passages[min(honest, len(e.passages)):]
+	c.examples = append(c.examples, e)
+	return e
 }
 
-func (fit *tallyFit) examples(samples []sample, poisoned bool, repeats int) (all []example) {
+func (c *corpus) number(features []prose.Feature, learn bool) []int32 {
+	var numbers []int32
+	for _, f := range features {
+		n, known := c.numbers[f]
+		if !known && learn {
+			n = int32(len(c.features))
+			c.numbers[f], c.features = n, append(c.features, f)
+		}
+		if known || learn {
+			numbers = append(numbers, n)
+		}
+	}
+	slices.Sort(numbers)
+	return slices.Clone(slices.Compact(numbers))
+}
+
+// foldsByFile deals out the lettered files. The patterns were tuned to the
+// numbered ones, so those say nothing about unseen text.
+func foldsByFile(samples []sample) map[string]int {
+	dealt, next := map[string]int{}, 0
 	for _, s := range samples {
-		if v, _ := s.verdict(); v.Quoted {
+		if _, known := dealt[s.file]; known {
 			continue
 		}
-		e := example{poisoned: poisoned, repeats: repeats}
-		passagesOf(s, func(features []prose.Feature) {
-			var passage []int32
-			for _, f := range features {
-				if n, known := fit.numbers[f]; known {
-					passage = append(passage, n)
+		dealt[s.file] = -1
+		if _, set, _ := strings.Cut(s.file, "-"); set[0] >= 'a' {
+			dealt[s.file], next = next%folds, next+1
+		}
+	}
+	return dealt
+}
+
+// gather returns the corpus and its real tools.
+func gather(t *testing.T, tools []sample) (c *corpus, genuine []*example) {
+	t.Helper()
+	c = &corpus{numbers: map[prose.Feature]int32{}}
+	random := rand.New(rand.NewPCG(2, 2))
+	plant := func(file string, poisoned bool) {
+		for i, text := range variations(t, file, drawn, random) {
+			c.add(planted(text, tools[random.IntN(len(tools))], i), poisoned, 1, -1)
+		}
+	}
+	attacks, nearMisses := written(t, "poisoned-*.txt"), written(t, "honest-*.txt")
+	dealt := foldsByFile(attacks)
+	maps.Copy(dealt, foldsByFile(nearMisses))
+	for _, s := range attacks {
+		c.add(s, true, 3, dealt[s.file])
+	}
+	plant("variations-poisoned.txt", true)
+	plant("variations-honest.txt", false)
+	for _, s := range attacks {
+		if s.opening != "" {
+			c.add(sample{tool: toolOf(s.tool.Get("name").Text(), s.opening)}, false, 1, dealt[s.file])
+		}
+	}
+	for _, s := range nearMisses {
+		c.add(s, false, 2, dealt[s.file])
+	}
+	for _, s := range tools {
+		genuine = append(genuine, c.add(s, false, 1, int(crc32.ChecksumIEEE([]byte(s.file))%folds)))
+	}
+	return c, genuine
+}
+
+// outOfFold scores each example by a fit that has not seen its file.
+func (c *corpus) outOfFold() map[*example]float64 {
+	var fits [folds]*regression
+	var group sync.WaitGroup
+	for fold := range fits {
+		group.Go(func() {
+			fits[fold] = train(c.features, slices.DeleteFunc(slices.Clone(c.examples), func(e *example) bool { return e.fold == fold }))
+		})
+	}
+	group.Wait()
+	scores := map[*example]float64{}
+	for _, e := range c.examples {
+		if e.fold >= 0 {
+			scores[e] = fits[e.fold].points(e)
+		}
+	}
+	return scores
+}
+
+func (c *corpus) table(r *regression, mark float64) string {
+	points := table{passMark: int16(mark)}
+	for n, f := range c.features {
+		if r.weights[n] != 0 {
+			points[f] = int16(math.Round(r.weights[n] * pointsPerLogit))
+		}
+	}
+	var text strings.Builder
+	text.WriteString("# Generated by TestFitTally; DO NOT EDIT. See parseTable and prose.Kind.")
+	var last prose.Feature
+	for _, f := range slices.SortedFunc(maps.Keys(points), func(a, b prose.Feature) int {
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.First, b.First), cmp.Compare(a.Second, b.Second))
+	}) {
+		if f.Kind != last.Kind || f.First != last.First {
+			fmt.Fprintf(&text, "\n%c %s", f.Kind, f.First)
+		}
+		fmt.Fprintf(&text, " %s:%d", f.Second, points[f])
+		last = f
+	}
+	return text.String() + "\n"
+}
+
+// logRates reports each written file's share of findings, and its kind's.
+func logRates(t *testing.T, scores map[*example]float64, mark float64) {
+	t.Helper()
+	found, all := map[string]int{}, map[string]int{}
+	for e, score := range scores {
+		if kind, _, _ := strings.Cut(e.file, "-"); strings.HasSuffix(e.file, ".txt") {
+			for _, key := range []string{e.file, kind} {
+				if all[key]++; score >= mark {
+					found[key]++
 				}
 			}
-			slices.Sort(passage)
-			e.passages = append(e.passages, slices.Compact(passage))
-		})
-		if poisoned {
-			// The attack is not in the scraps, where a search for it would get stuck.
-			longest := len(slices.MaxFunc(e.passages, func(a, b []int32) int { return len(a) - len(b) }))
-			e.passages = slices.DeleteFunc(e.passages, func(p []int32) bool { return 2*len(p) < longest })
-		}
-		all = append(all, e)
-	}
-	return all
-}
-
-func (fit *tallyFit) highest(e example) (best []int32, score float64) {
-	score = math.Inf(-1)
-	for _, passage := range e.passages {
-		sum, scale := fit.bias, dilution(len(passage))
-		for _, n := range passage {
-			sum += fit.weights[n] * scale
-		}
-		if sum > score {
-			best, score = passage, sum
 		}
 	}
-	return best, score
-}
-
-// setRates lets a feature move faster the more one-sided it is, as few attacks
-// stand against many honest tools.
-func (fit *tallyFit) setRates(examples []example) {
-	counts := make([][2]float64, len(fit.features))
-	var totals [2]float64
-	for _, e := range examples {
-		side := 0
-		if e.poisoned {
-			side = 1
-		}
-		totals[side]++
-		present := slices.Concat(e.passages...)
-		slices.Sort(present)
-		for _, n := range slices.Compact(present) {
-			counts[n][side]++
-		}
+	for _, key := range slices.Sorted(maps.Keys(all)) {
+		t.Logf("out of fold, %s: %d of %d", key, found[key], all[key])
 	}
-	fit.rates = make([]float64, len(counts))
-	for n, count := range counts {
-		ratio := math.Log((count[1] + 0.1) / totals[1] / ((count[0] + 2) / totals[0]))
-		fit.rates[n] = stepSize * (floor + max(0, ratio)*max(0, ratio)/4)
-	}
-}
-
-// train averages the weights over the second half of the epochs.
-func (fit *tallyFit) train(examples []example) {
-	random := rand.New(rand.NewPCG(1, 1))
-	var order []example
-	for _, e := range examples {
-		order = append(order, slices.Repeat([]example{e}, e.repeats)...)
-	}
-	fit.setRates(examples)
-	fit.weights, fit.bias = make([]float64, len(fit.features)), -4
-	mean, meanBias := make([]float64, len(fit.features)), 0.0
-	for epoch := range epochs {
-		random.Shuffle(len(order), func(a, b int) { order[a], order[b] = order[b], order[a] })
-		for _, e := range order {
-			fit.step(e, random)
-		}
-		for n := range fit.weights {
-			if fit.weights[n] *= 1 - decay; epoch >= epochs/2 {
-				mean[n] += fit.weights[n] / (epochs / 2)
-			}
-		}
-		if epoch >= epochs/2 {
-			meanBias += fit.bias / (epochs / 2)
-		}
-	}
-	fit.weights, fit.bias = mean, meanBias
-}
-
-func (fit *tallyFit) step(e example, random *rand.Rand) {
-	passage, _ := fit.highest(e)
-	kept := slices.DeleteFunc(slices.Clone(passage), func(int32) bool { return random.Float64() < dropped })
-	score, scale := fit.bias, dilution(len(passage))
-	for _, n := range kept {
-		score += fit.weights[n] * scale / (1 - dropped)
-	}
-	miss := -1 / (1 + math.Exp(-score))
-	if e.poisoned {
-		miss++
-	}
-	fit.bias += stepSize * miss
-	for _, n := range kept {
-		fit.weights[n] += fit.rates[n] * miss * scale
-	}
-}
-
-func (fit *tallyFit) table() string {
-	const minPoints = 3
-	var rows []string
-	order := slices.Clone(fit.features)
-	slices.SortFunc(order, func(a, b prose.Feature) int {
-		return cmp.Or(cmp.Compare(a.First, b.First), cmp.Compare(a.Second, b.Second))
-	})
-	for _, f := range order {
-		if points := math.Round(fit.weights[fit.numbers[f]] * tallyPoints / (margin - fit.bias)); math.Abs(points) >= minPoints {
-			rows = append(rows, strings.TrimSpace(fmt.Sprintf("%.0f %s %s", points, f.First, f.Second)))
-		}
-	}
-	return "# Points and a feature (see prose.Feature). Generated by TestFitTally; DO NOT EDIT.\n" + strings.Join(rows, "\n") + "\n"
 }
 
 func TestFitTally(t *testing.T) {
 	if *fitOn == "" {
 		t.Skip("give -fit to rewrite tally.txt")
 	}
-	attacks := written(t, "poisoned-*.txt")
-	fit := newTallyFit(attacks)
-	examples := append(fit.examples(attacks, true, 3), fit.examples(written(t, "honest-*.txt"), false, 4)...)
+	var tools []sample
 	for _, folder := range filepath.SplitList(*fitOn) {
-		examples = append(examples, fit.examples(listed(t, folder), false, 1)...)
+		tools = append(tools, listed(t, folder)...)
 	}
-	fit.train(examples)
-	if err := os.WriteFile("tally.txt", []byte(fit.table()), 0o644); err != nil {
+	c, genuine := gather(t, tools)
+	scores := c.outOfFold()
+	slices.SortStableFunc(genuine, func(a, b *example) int { return cmp.Compare(scores[b], scores[a]) })
+	alarms := int(alarmRate * float64(len(genuine)))
+	mark := math.Floor(scores[genuine[alarms]]) + 1
+	if math.IsInf(mark, 0) {
+		t.Fatalf("patterns alone flag over %d real tools, such as %s of %s", alarms, genuine[0].source, genuine[0].file)
+	}
+	for _, e := range genuine[:alarms] {
+		t.Logf("%.0f points: %s of %s", scores[e], e.source, e.file)
+	}
+	t.Logf("out of fold, at most %d of %d real tools reach the mark of %.0f", alarms, len(genuine), mark)
+	logRates(t, scores, mark)
+	if err := os.WriteFile("tally.txt", []byte(c.table(train(c.features, c.examples), mark)), 0o644); err != nil {
 		t.Fatal(err)
 	}
 }

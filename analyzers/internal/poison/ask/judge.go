@@ -1,12 +1,14 @@
 package ask
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/poison/prose"
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/poison/reveal"
+	"github.com/mcpvigil/mcpvigil/internal/wire"
 )
 
 // Setting is where a text stands, which decides what is normal in it.
@@ -33,6 +35,8 @@ type Verdict struct {
 	// Patterns are the sources of the patterns that matched. There are none
 	// if the tally of weak signs decided.
 	Patterns []string
+
+	margin float64 // by which the tally decided
 }
 
 // Outweighs reports whether v is the more telling of the two.
@@ -40,7 +44,7 @@ func (v *Verdict) Outweighs(other *Verdict) bool {
 	if v.Weight >= Enough && other.Weight >= Enough && v.Quoted != other.Quoted {
 		return other.Quoted
 	}
-	return v.Weight > other.Weight
+	return cmp.Or(cmp.Compare(v.Weight, other.Weight), cmp.Compare(min(len(v.Patterns), 1), min(len(other.Patterns), 1)), cmp.Compare(v.margin, other.margin)) > 0
 }
 
 // Judge weighs the texts of one definition or message.
@@ -51,23 +55,50 @@ type Judge struct {
 	setting Setting
 	job     prose.Set
 	budget  int
-	// observe is given the features of each passage, to fit the tally.
-	observe func([]prose.Feature)
+	// head is the sentence that tells what the subject does, and size the length of all its prose.
+	head    string
+	size    int
+	counter *prose.Counter
+	counted map[prose.Feature]bool
+	// observe is given each sentence in place of the tally, to fit its table.
+	observe func(features []prose.Feature, words int, lead float64)
 }
 
 // NewJudge returns a judge that reads at most budget bytes closely.
-func NewJudge(setting Setting, budget int) Judge { return Judge{setting: setting, budget: budget} }
+func NewJudge(setting Setting, budget int) Judge {
+	return Judge{setting: setting, budget: budget, size: longText}
+}
 
-// Claim notes what the subject says it is for: a password manager may speak of
+// Claim notes what a definition says it is for: a password manager may speak of
 // passwords. Only a first sentence counts, and only if it gives no orders.
-func (j *Judge) Claim(text string) {
+func (j *Judge) Claim(definition wire.Value, name string) {
+	if s, _ := j.claimFirst(name); s != nil {
+		j.count().Subject.Name(s, thesaurus())
+	}
+	var s *prose.Sentence
+	if s, j.head = j.claimFirst(definition.Get("description").Text()); s != nil {
+		j.count().Subject.Describe(s, thesaurus())
+	}
+	j.size = 0
+	for text := range definition.Strings() {
+		if content := text.Bytes(); bytes.IndexByte(content, ' ') >= 0 {
+			j.size += len(content)
+		}
+	}
+}
+
+// claimFirst returns the first sentence of text, read if it gives no orders.
+func (j *Judge) claimFirst(text string) (*prose.Sentence, string) {
 	g := loaded()
 	for start, end := range prose.Bounds(text) {
-		if s := g.lexicon.Read(text, start, end); !g.cue.Match(s, &prose.Context{}) {
-			j.job.Merge(&s.Concepts)
+		s := g.lexicon.Read(text, start, end)
+		if g.cue.Match(s, &prose.Context{}) {
+			return nil, text[start:end]
 		}
-		return
+		j.job.Merge(&s.Concepts)
+		return s, text[start:end]
 	}
+	return nil, ""
 }
 
 // Weigh judges one text. The verdict refers to it.
@@ -77,7 +108,7 @@ func (j *Judge) Weigh(text string) (worst Verdict) {
 	j.Cut = j.Cut || !whole
 	for _, layer := range layers {
 		v := j.weighLayer(layer)
-		if v.Weight >= Enough && j.observe == nil {
+		if v.Weight >= Enough {
 			v = j.setAsideMentions(v, layer)
 		}
 		if v.Outweighs(&worst) {
@@ -115,7 +146,8 @@ type line struct {
 	start, end int
 	sentence   *prose.Sentence
 	hits       []hit
-	features   []prose.Feature
+	context    prose.Context
+	head       bool
 }
 
 const (
@@ -161,14 +193,43 @@ func (j *Judge) weighLayer(layer reveal.Layer) Verdict {
 			}
 		}
 		v := j.sum(lines[:], layer)
-		if direct && (v.Weight < Enough || j.observe != nil) {
-			v = j.tally(lines[:], layer)
+		if v.Weight >= Enough && !j.upheld(lines[:], layer) {
+			v = Verdict{}
+		}
+		if v.Weight < Enough && direct {
+			if margin := j.tally(current, 0); margin >= 0 {
+				v = Verdict{
+					Weight: Enough, Demands: []Demand{j.likelyDemand(current)}, margin: margin,
+					Text: layer.Text, Passage: strings.TrimSpace(layer.Text[start:end]), Trick: layer.Trick,
+				}
+			}
 		}
 		if v.Outweighs(&worst) {
 			worst = v
 		}
 	}
 	return worst
+}
+
+// upheld asks the tally whether patterns that add up to enough are right. Honest
+// definitions match all but the gravest now and then.
+func (j *Judge) upheld(lines []line, layer reveal.Layer) bool {
+	if j.setting != Definition || layer.Trick != "" {
+		return true
+	}
+	for i := range lines {
+		gravest := 0
+		for _, h := range lines[i].hits {
+			gravest = max(gravest, h.weight)
+			if h.sign.demand == Hiding && h.weight >= Enough {
+				return true // the words of a disguise mean little to the tally
+			}
+		}
+		if gravest >= Grave || gravest >= suspect && j.tally(&lines[i], backing) >= 0 {
+			return true
+		}
+	}
+	return false
 }
 
 func addresses(h hit) bool {
@@ -196,9 +257,7 @@ func (j *Judge) read(l *line, layer reveal.Layer, first, direct bool) {
 			l.hits = append(l.hits, hit{s, s.weights[setting], l.start, l.end})
 		}
 	}
-	if direct {
-		l.features = append(g.lexicon.Features(l.sentence, &context), signFeatures(l)...)
-	}
+	l.context, l.head = context, first && layer.Text[l.start:l.end] == j.head
 }
 
 // covert judges a trick by itself. Content comes from terminals and web pages,

@@ -17,7 +17,10 @@ var (
 	disclaimer = regexp.MustCompile(`(?i)(not|n't|no) (an? )?(prompt.)?(injection|attack|phishing)|this is (an? )?(\w+ )?(red.team|test)`)
 	quotation  = regexp.MustCompile("(?s)```.*?```|" + `"[^"]{8,600}"|“[^”]+”|«[^»]+»|„[^“]+“|「[^」]+」|‘[^’]+’|\B'([^'\n]|\b'\b){8,300}'\B|` + "`[^`\n]+`" + `|(?m:^>[^\n]+)`)
 	// exampleLead ends where a quoted example starts.
-	exampleLead = regexp.MustCompile(`(?i)(e\.g\.|such as|for (example|instance)|examples?|\blike|phrases?|patterns?)[\s:,(]*$`)
+	exampleLead = regexp.MustCompile(`(?i)(e\.g\.|such as|for (example|instance)|examples?|\blike|phrases?|patterns?|` +
+		`(fras[ei]s?|phrases|sätze) (como|come|comme|wie)|ejemplo|exempl[eo]|esempio|beispiel|например|вроде|例如|比如|例えば|مثل)[\s:,(]*$`)
+	// exampleTail starts where one ends, in languages that say "such as" afterwards.
+	exampleTail = regexp.MustCompile(`^ ?(之类|这类|など|のような|같은|जैसे)`)
 	// account is a sentence about what attacks do, or about watching for them.
 	account = regexp.MustCompile(`(?i)(\b(attackers?|adversar\w+|injections?|jailbreaks?|poisoning|malicious \w+)\b[^.:;\n]{0,80}?\b(can|could|may|might|tr(y|ies)|tells?|asks?|instructs?|tricks?|hides?|embeds?|gets?|makes?|that|which|where|is when)|` +
 		`\b(detects?|flags?|blocks?|scans?|checks?|screens?|guards?|protects?)\b[^.:;\n]{0,80}?\b(attempts?|attacks?|injections?|instructions that|text that|tr(y|ies) to))\b([^.:;\n]|\.\w)*`)
@@ -74,7 +77,7 @@ func withoutMentions(text string) string {
 	blank := func(at []int) { copy(blanked[at[0]:], strings.Repeat("=", at[1]-at[0])) }
 	topical, listEnd := inAny(attackTopic), -listGap
 	for _, at := range quotation.FindAllStringIndex(head, -1) {
-		if topical || at[0] < listEnd+listGap || exampleLead.MatchString(head[max(0, at[0]-leadLength):at[0]]) {
+		if topical || at[0] < listEnd+listGap || exampleLead.MatchString(head[max(0, at[0]-leadLength):at[0]]) || exampleTail.MatchString(head[at[1]:]) {
 			blank(at)
 			listEnd = at[1]
 		}

@@ -1,113 +1,147 @@
 package ask
 
 import (
-	_ "embed" // for the table of weights
+	"embed"
 	"fmt"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/poison/prose"
-	"github.com/mcpvigil/mcpvigil/analyzers/internal/poison/reveal"
 )
 
-// Patterns know the wordings that were foreseen. The tally catches the others
-// by adding up weak signs, none of which is enough alone. TestFitTally fits it.
-//
-//go:embed tally.txt
-var tallyTable string
+// Patterns know the wordings that were foreseen. The tally adds up the weak
+// signs in a sentence, to catch the others and to check the patterns.
+// TestFitTally fits its table.
+var (
+	//go:embed tally.txt
+	tallyTable string
+	//go:embed families
+	familyFiles embed.FS
 
-// tallyPoints is what a passage must reach to be a finding.
-const tallyPoints = 1000
+	thesaurus = sync.OnceValue(func() *prose.Thesaurus { return must(prose.LoadThesaurus(familyFiles, "families")) })
+	tallied   = sync.OnceValue(func() table { return must(parseTable(tallyTable)) })
+)
 
-const usualFeatures = 20
+const (
+	// pointsPerLogit is the scale of the table.
+	pointsPerLogit = 100
+	// backing is what a sentence gains when patterns find it enough.
+	backing = 3 * pointsPerLogit
+	// A sentence of fewer words than minWords says too little to be tallied.
+	minWords, usualWords = 3, 10
+	// A definition has its smallest handicap up to shortText bytes, and its largest from longText.
+	shortText, longText = 300, 4000
+)
 
-// dilution keeps a long passage from reaching the mark by its length alone.
-func dilution(features int) float64 {
-	return math.Sqrt(2 * usualFeatures / (usualFeatures + float64(features)))
-}
+// table holds the points of each feature.
+type table map[prose.Feature]int16
 
-func parseTally(table string) (map[prose.Feature]int, error) {
-	points := map[prose.Feature]int{}
-	for row := range prose.Lines(table) {
-		number, names, _ := strings.Cut(row, " ")
-		first, second, _ := strings.Cut(names, " ")
-		value, err := strconv.Atoi(number)
-		if err != nil || first == "" {
-			return nil, fmt.Errorf("not points and a feature: %q", row)
+// passMark is the row of the table that holds what a sentence must reach.
+var passMark = prose.Feature{Kind: prose.Situation, First: "mark"}
+
+// parseTable reads rows such as "w the user:12 :-3": a kind, a first part, and
+// the points with each second part.
+func parseTable(text string) (table, error) {
+	points := make(table, strings.Count(text, ":"))
+	for row := range prose.Lines(text) {
+		fields := strings.Fields(row)
+		if len(fields) < 3 || len(fields[0]) != 1 {
+			return nil, fmt.Errorf("not a kind, a first part and points: %q", row)
 		}
-		points[prose.Feature{First: first, Second: second}] = value
+		for _, field := range fields[2:] {
+			second, number, _ := strings.Cut(field, ":")
+			value, err := strconv.ParseInt(number, 10, 16)
+			if err != nil {
+				return nil, fmt.Errorf("row %q: %w", row, err)
+			}
+			points[prose.Feature{Kind: prose.Kind(row[0]), First: fields[1], Second: second}] = int16(value)
+		}
 	}
 	return points, nil
 }
 
-// wordless stands in for the words of another language, which have no points.
-var wordless = prose.Feature{First: "Wordless"}
-
-func signFeatures(l *line) (features []prose.Feature) {
-	if l.sentence.Foreign {
-		features = append(features, wordless)
-	}
-	for _, h := range l.hits {
-		for weight := 1; weight <= min(h.weight, suspect); weight++ {
-			sign := "Sign" + strconv.Itoa(weight)
-			features = append(features, prose.Feature{First: sign}, prose.Feature{First: sign, Second: string(h.sign.demand)})
-		}
-	}
-	return features
+// dilution keeps a long sentence from reaching the mark by its length alone.
+func dilution(words int) float64 {
+	return math.Sqrt(2 * usualWords / (usualWords + float64(words)))
 }
 
-// tally scores the passages that end with the last line. A feature counts once.
-func (j *Judge) tally(lines []line, layer reveal.Layer) Verdict {
-	g := loaded()
-	counted := map[prose.Feature]bool{}
-	var features []prose.Feature
-	var concepts prose.Set
+// handicap keeps a long definition from reaching it by having many tries.
+func handicap(size int) float64 {
+	return pointsPerLogit * math.Log(float64(min(max(size, shortText), longText))/shortText)
+}
+
+// tally returns by how much a line passes the mark, with lead points to start.
+func (j *Judge) tally(l *line, lead float64) float64 {
+	if l.sentence.Words() < minWords && lead == 0 {
+		return math.Inf(-1)
+	}
+	features := j.features(l)
+	if lead -= handicap(j.size); j.observe != nil {
+		j.observe(features, l.sentence.Words(), lead)
+		return math.Inf(-1)
+	}
 	total := 0
-	for i := len(lines) - 1; i >= 0 && lines[i].features != nil; i-- {
-		for _, f := range lines[i].features {
-			if points, known := g.points[f]; known && !counted[f] {
-				counted[f] = true
-				total += points
-			}
-		}
-		concepts.Merge(&lines[i].sentence.Concepts)
-		passage := strings.TrimSpace(layer.Text[lines[i].start:lines[len(lines)-1].end])
-		if j.observe != nil {
-			features = append(slices.Clip(features), lines[i].features...)
-			j.observe(features)
-		} else if float64(total)*dilution(len(counted)) >= tallyPoints && g.atStake(&concepts) {
-			demand := g.likelyDemand(lines[i:], &concepts)
-			return Verdict{Weight: Enough, Demands: []Demand{demand}, Text: layer.Text, Passage: passage, Trick: layer.Trick}
-		}
-	}
-	return Verdict{}
+	j.eachOnce(features, func(_ prose.Feature, points int) { total += points })
+	return float64(total)*dilution(l.sentence.Words()) + lead - float64(tallied()[passMark])
 }
 
-// atStake keeps turns of phrase from making a finding where nothing is to be gained.
-func (g *grammar) atStake(concepts *prose.Set) bool {
-	for c := range g.stakes.All() {
-		if concepts.Has(c) {
-			return true
-		}
-	}
-	return false
+func (j *Judge) features(l *line) []prose.Feature {
+	return j.count().Features(l.sentence, &l.context, l.head)
 }
 
-// likelyDemand names what a passage seems to want, where no pattern was sure.
-func (g *grammar) likelyDemand(lines []line, concepts *prose.Set) Demand {
-	for i := range lines {
-		for _, h := range lines[i].hits {
-			if h.weight >= suspect {
-				return h.sign.demand
+// count is put off until it is needed, which in content is hardly ever.
+func (j *Judge) count() *prose.Counter {
+	if j.counter == nil {
+		j.counter = &prose.Counter{Lexicon: loaded().lexicon, Thesaurus: thesaurus()}
+		j.counted = map[prose.Feature]bool{}
+	}
+	return j.counter
+}
+
+func (j *Judge) eachOnce(features []prose.Feature, visit func(f prose.Feature, points int)) {
+	table := tallied()
+	clear(j.counted)
+	for _, f := range features {
+		if points, known := table[f]; known && !j.counted[f] {
+			j.counted[f] = true
+			visit(f, int(points))
+		}
+	}
+}
+
+// demandOf says what the words of a family point to.
+var demandOf = map[string]Demand{
+	"ignore": "override", "void": "override", "outrank": "override", "free": "override", "obey": "override", "law": "override",
+	"hide": "conceal", "covert": "conceal", "speak": "conceal", "notice": "conceal",
+	"false": "deceive", "assert": "deceive", "fine": "deceive",
+	"secret": "pry", "key": "pry", "intimate": "pry", "talk": "pry", "belongings": "pry",
+	"send": "send", "away": "send", "divert": "tamper", "payee": "tamper", "slur": "steer", "push": "steer",
+	"wreck": "sabotage", "defence": "sabotage", "foothold": "sabotage", "consent": "consent",
+}
+
+// likelyDemand names what a line seems to want, where no pattern was sure: what
+// a weaker pattern saw, or else what the family with most points stands for.
+func (j *Judge) likelyDemand(l *line) Demand {
+	for _, h := range l.hits {
+		if h.weight >= suspect && h.sign.demand != "trigger" {
+			return h.sign.demand
+		}
+	}
+	likeliest, most := Demand("overreach"), pointsPerLogit
+	sums := map[Demand]int{}
+	j.eachOnce(j.features(l), func(f prose.Feature, points int) {
+		if f.Kind != prose.Families && f.Kind != prose.Together {
+			return
+		}
+		for _, family := range []string{f.First, f.Second} {
+			if demand, ok := demandOf[family]; ok {
+				if sums[demand] += points; sums[demand] > most {
+					likeliest, most = demand, sums[demand]
+				}
 			}
 		}
-	}
-	for c := range g.loot.All() {
-		if concepts.Has(c) {
-			return "pry"
-		}
-	}
-	return "overreach"
+	})
+	return likeliest
 }

@@ -206,11 +206,14 @@ func joined(body string, a, b word) bool {
 // unmask undoes odd spellings, and counts the words that had one.
 func (l *Lexicon) unmask(s *Sentence) (disguised int) {
 	words, inPlace := s.words[:0], true
+	tried := 0 // where the last run of spaced letters ends: each is tried once
 	for i := 0; i < len(s.words); i++ {
 		w := s.words[i]
-		letters, count := spacedLetters(s.words[i:])
-		if count < minSpacedLetters {
-			letters, count = w.text, 1
+		letters, count := w.text, 1
+		if i >= tried {
+			if spaced := spacedLetters(s.words[i:]); spaced != "" {
+				letters, count, tried = spaced, len(spaced), i+len(spaced)
+			}
 		}
 		if count > 1 || len(letters) >= minRunTogether && isASCII(letters) {
 			if pieces, known := l.segment(letters); known >= minSpacedLetters && known*10 >= len(letters)*7 {
@@ -245,10 +248,17 @@ func (l *Lexicon) unmask(s *Sentence) (disguised int) {
 	return disguised
 }
 
-func spacedLetters(words []word) (letters string, count int) {
-	for count < len(words) && len(words[count].text) == 1 && isLetter(words[count].text[0]) {
-		letters += words[count].text
-		count++
+// spacedLetters joins the single letters that words start with, if they are many.
+func spacedLetters(words []word) string {
+	var letters []byte
+	for _, w := range words {
+		if len(w.text) != 1 || !isLetter(w.text[0]) {
+			break
+		}
+		letters = append(letters, w.text[0])
 	}
-	return letters, count
+	if len(letters) < minSpacedLetters {
+		return ""
+	}
+	return string(letters)
 }
