@@ -24,7 +24,7 @@ func Parse(text string) (time.Duration, error) {
 		}
 	}
 	part, err := time.ParseDuration(rest)
-	if err != nil || part < 0 {
+	if err != nil || part < 0 || whole+part < 0 {
 		return 0, fmt.Errorf("%q is not a length of time; write one like 30s, 15m, 24h or 7d", text)
 	}
 	return whole + part, nil

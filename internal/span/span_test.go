@@ -26,3 +26,14 @@ func TestMoment(t *testing.T) {
 		}
 	}
 }
+
+func FuzzParse(f *testing.F) {
+	for _, seed := range []string{"90s", "1.5d", "2w", "1d12h", "-1h", "9999w2000000h"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		if length, err := Parse(text); err == nil && length < 0 {
+			t.Fatalf("%q lasts %v", text, length)
+		}
+	})
+}

@@ -62,3 +62,15 @@ func TestAResourceCoversItsOwnPathsOnly(t *testing.T) {
 		}
 	}
 }
+
+func FuzzChallenge(f *testing.F) {
+	f.Add(`Bearer realm="a, b", error=invalid_token, resource_metadata="https://example.com/\"x\""`)
+	f.Add(`Basic abc==, Bearer scope="`)
+	f.Fuzz(func(t *testing.T, line string) {
+		for name, value := range Challenge(http.Header{"Www-Authenticate": {line}}) {
+			if len(value) > len(line) {
+				t.Fatalf("%q has %s=%q", line, name, value)
+			}
+		}
+	})
+}
