@@ -115,7 +115,7 @@ func (b *bench) gateway() error {
 
 // sizes shows how cost grows with the size of a result and of a listing.
 func (b *bench) sizes() error {
-	for _, job := range []struct{ connections, count, bytes int }{{4, b.calls / 10, 10_000}, {4, b.calls / 40, 100_000}, {2, b.calls / 200, 500_000}, {1, b.calls / 1000, 5_000_000}} {
+	for _, job := range []struct{ connections, count, bytes int }{{4, b.calls / 10, 10_000}, {4, b.calls / 50, 100_000}, {2, b.calls / 250, 500_000}, {1, b.calls / 2500, 5_000_000}} {
 		title := fmt.Sprintf("CPU per result of %d KB at %d connections", job.bytes/1000, job.connections)
 		if err := b.compareSize(title, job.connections, job.count+1, "/mcp", calls(job.bytes/2)); err != nil {
 			return err

@@ -35,6 +35,7 @@ var parts = []part{
 	{"wrap", true, (*bench).wrap},
 	{"fleet", true, (*bench).fleet},
 	{"soak", false, (*bench).soak},
+	{"paging", false, (*bench).paging},
 }
 
 func main() {
@@ -43,7 +44,7 @@ func main() {
 		names = append(names, p.name)
 	}
 	b := &bench{}
-	only := flag.String("only", "", "the `parts` to run, or all: "+strings.Join(names, ",")+" (default: all but soak)")
+	only := flag.String("only", "", "the `parts` to run, or all: "+strings.Join(names, ",")+" (default: all but soak and paging)")
 	role := flag.String("role", "", "be the `helper` server, stdio-server or baseline")
 	flag.IntVar(&b.calls, "calls", 20_000, "the calls in a burst")
 	flag.IntVar(&b.rounds, "rounds", 5, "the bursts whose median is shown")

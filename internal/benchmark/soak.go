@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -10,48 +11,48 @@ import (
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
-// soak sends fifty bursts, a million calls by default: to a store that holds
-// them all, and to one that they overflow many times.
-func (b *bench) soak() error {
-	const steps, burstsInStep = 10, 5
-	capped := func(size string) starter {
-		return func() (*hop, error) {
-			config := filepath.Join(b.folder, size+".yaml")
-			if err := os.WriteFile(config, []byte("recording: {max_size: "+size+"}\n"), 0o600); err != nil {
-				return nil, err
-			}
-			return b.startOurs("a cap of "+size, b.upstreamFlag(), "--config", config)
+const steps, burstsInStep = 10, 5
+
+// soak sends a million calls, by default, to a store that they overflow many times.
+func (b *bench) soak() error { return b.fill("64MB", func(*hop, int) error { return nil }) }
+
+// paging sends as many to a store that holds them all.
+func (b *bench) paging() error {
+	var pages []row
+	err := b.fill("4GB", func(h *hop, step int) error {
+		if step != 1 && step != steps {
+			return nil
 		}
+		took, err := b.newestPage(h)
+		pages = append(pages, row{fmt.Sprintf("%d exchanges", step*burstsInStep*b.calls), microseconds(took) / 1000})
+		return err
+	})
+	if err == nil {
+		show("The newest page of traffic with a tool filter", "ms", pages...)
 	}
-	all, err := crowds(connections, record.Revision20260728, capped("4GB"), capped("64MB"))
+	return err
+}
+
+func (b *bench) fill(maxSize string, afterStep func(h *hop, step int) error) error {
+	config := filepath.Join(b.folder, "capped.yaml")
+	if err := os.WriteFile(config, []byte("recording: {max_size: "+maxSize+"}\n"), 0o600); err != nil {
+		return err
+	}
+	all, err := crowds(connections, record.Revision20260728, func() (*hop, error) { return b.startOurs("mcpvigil", b.upstreamFlag(), "--config", config) })
 	if err != nil {
 		return err
 	}
-	var pages []row
-	for _, c := range all {
-		fmt.Printf("\nMemory and recording under %s\n", c.name)
-		for step := 1; step <= steps; step++ {
-			if _, err := c.burst(burstsInStep*b.calls, calls(b.proseBytes)); err != nil {
-				return err
-			}
-			sent := step * burstsInStep * b.calls
-			if err := c.noteFootprint(sent); err != nil {
-				return err
-			}
-			if c == all[0] && (step == 1 || step == steps) {
-				took, err := b.newestPage(c.hop)
-				if err != nil {
-					return err
-				}
-				pages = append(pages, row{fmt.Sprintf("%d exchanges", sent), microseconds(took) / 1000})
-			}
+	c := all[0]
+	fmt.Printf("\nMemory and recording under a cap of %s\n", maxSize)
+	for step := 1; step <= steps; step++ {
+		if _, err := c.burst(burstsInStep*b.calls, calls(b.proseBytes)); err != nil {
+			return err
 		}
-		if err := c.noteLosses(); err != nil {
+		if err := errors.Join(c.noteFootprint(step*burstsInStep*b.calls), afterStep(c.hop, step)); err != nil {
 			return err
 		}
 	}
-	show("The newest page of traffic with a tool filter", "ms", pages...)
-	return nil
+	return c.noteLosses()
 }
 
 func (h *hop) noteFootprint(sent int) error {
