@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strconv"
 
+	"github.com/mcpvigil/mcpvigil/internal/wire"
 	"github.com/mcpvigil/mcpvigil/proxy/internal/pairing"
 	"github.com/mcpvigil/mcpvigil/proxy/internal/screen"
 	"github.com/mcpvigil/mcpvigil/record"
@@ -128,7 +129,7 @@ func (f *flight) replyScreened(response *http.Response) {
 	}
 	var ending pairing.Ending
 	if frame.Blocked != "" {
-		text, ending = errorsTo(f.body, screen.CodeInternalError, frame.Blocked), pairing.Ending{Outcome: record.OutcomeBlocked, Reason: frame.Blocked}
+		text, ending = errorsTo(f.body, wire.CodeInternal, frame.Blocked), pairing.Ending{Outcome: record.OutcomeBlocked, Reason: frame.Blocked}
 		response.Header.Set("Content-Type", "application/json")
 	}
 	carrier.Body(frame)

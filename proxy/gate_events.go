@@ -54,7 +54,7 @@ func (f *flight) screenEvents(body *pump, encodings []string) {
 	body.drain()
 	if unanswered := !s.carrier.Standing(); unanswered && complete && s.lost != "" && f.body != nil {
 		f.end(pairing.Ending{Outcome: record.OutcomeBlocked, Reason: s.lost})
-		f.inject(errorsTo(f.body, screen.CodeInternalError, s.lost))
+		f.inject(errorsTo(f.body, wire.CodeInternal, s.lost))
 	}
 	s.closeLegacy(body.err)
 }

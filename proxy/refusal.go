@@ -18,9 +18,9 @@ func (p *Proxy) refuse(w http.ResponseWriter, status int, reason string) {
 
 // writeError answers in JSON-RPC, with the id of each request in body.
 func writeError(w http.ResponseWriter, status int, reason string, body []byte) {
-	code := screen.CodeInvalidRequest
+	code := wire.CodeInvalidRequest
 	if status >= http.StatusInternalServerError {
-		code = screen.CodeInternalError
+		code = wire.CodeInternal
 	}
 	if status == http.StatusServiceUnavailable {
 		w.Header().Set("Retry-After", "1")

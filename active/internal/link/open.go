@@ -13,6 +13,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpvigil/mcpvigil/internal/version"
+	"github.com/mcpvigil/mcpvigil/internal/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -63,7 +64,7 @@ func Open(ctx context.Context, config Config) (*Conn, error) {
 }
 
 func suggestsEventStream(refused *Reply) bool {
-	modern := slices.Contains([]int64{-32020, -32021, -32022}, refused.Code())
+	modern := slices.Contains([]int64{wire.CodeHeaderMismatch, wire.CodeMissingCapability, wire.CodeUnsupportedVersion}, refused.Code())
 	return !modern && slices.Contains([]int{http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed}, refused.Status)
 }
 

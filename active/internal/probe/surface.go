@@ -58,7 +58,7 @@ func (s *Scan) List(ctx context.Context, capability, method, member string) (lis
 	for page := 1; ; page++ {
 		reply := s.Send(ctx, &request)
 		if !reply.OK() {
-			optional := !declared || (member == "resourceTemplates" && reply.Code() == -32601)
+			optional := !declared || (member == "resourceTemplates" && reply.Code() == wire.CodeMethodNotFound)
 			if page > 1 || !optional {
 				list.Incomplete = fmt.Sprintf("%s failed: %s", method, s.Scrub(Why(reply), maxReason))
 			}

@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
+	"github.com/mcpvigil/mcpvigil/internal/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -119,10 +120,9 @@ func judgeErrors(p *rule.Pass, ex *rule.Exchange, state *errorRate) {
 }
 
 func callersFault(ex *rule.Exchange) bool {
-	const invalidRequest, invalidParams = -32600, -32602
 	code, _ := ex.Resp.Error.Get("code").Int()
 	_, invalid := ex.InvalidArguments()
-	return code == invalidRequest || code == invalidParams || invalid
+	return code == wire.CodeInvalidRequest || code == wire.CodeInvalidParams || invalid
 }
 
 type latency struct {

@@ -152,7 +152,7 @@ func unimplementedFeature(p *rule.Pass, ex *rule.Exchange) {
 		return
 	}
 	p.Checked()
-	if code, _ := errorCode(ex); code == codeMethodNotFound {
+	if code, _ := errorCode(ex); code == wire.CodeMethodNotFound {
 		problem := rule.Problem{Key: ex.Method, At: ex.Resp.Error, Message: "The server declares " + f.capability + " but does not implement " + ex.Method + "."}
 		if ex.Revision.Stateless() && strings.HasSuffix(ex.Method, "/list") {
 			problem.Level = must

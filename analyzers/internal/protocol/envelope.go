@@ -220,7 +220,7 @@ func refusedBatch(p *rule.Pass, ex *rule.Exchange) {
 		return
 	}
 	p.Checked()
-	if code, _ := errorCode(ex); (code == codeInvalidRequest || code == codeParse) && !ex.Resp.ID.Given() && !ex.Response.Batched {
+	if code, _ := errorCode(ex); (code == wire.CodeInvalidRequest || code == wire.CodeParse) && !ex.Resp.ID.Given() && !ex.Response.Batched {
 		blameGeneral(p, ex, ex.From.Other(), rule.Problem{At: ex.Resp.Error, Message: "A batch was refused as a whole in revision 2025-03-26."})
 	}
 }

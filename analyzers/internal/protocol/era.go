@@ -37,9 +37,9 @@ func eraOf(p *rule.Pass, ex *rule.Exchange) era {
 	}
 	code, refused := errorCode(ex)
 	switch result := ex.Resp.Result; {
-	case code == codeUnsupportedVersion:
+	case code == wire.CodeUnsupportedVersion:
 		*known = eraFromVersions(ex.Resp.Error.Get("data").Get("supported"))
-	case code == codeHeaderMismatch || code == codeMissingCapability:
+	case code == wire.CodeHeaderMismatch || code == wire.CodeMissingCapability:
 		*known = eraStateless
 	case ex.Method != "server/discover":
 		if *known != eraStateless && (result.Get("resultType").Exists() || result.Get("_meta").Get(wire.MetaServerInfo).Exists()) {

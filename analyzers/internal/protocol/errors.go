@@ -70,23 +70,23 @@ func expectedCode(ex *rule.Exchange, revision record.Revision, code int64) expec
 	}
 	switch {
 	case ex.Req.Broken != nil:
-		return expectation{"broken JSON", codeParse, should}
+		return expectation{"broken JSON", wire.CodeParse, should}
 	case ex.Req.Root.Kind() == wire.Object && ex.Req.Method.Kind() != wire.String && !ex.Req.Result.Exists() && !ex.Req.Error.Exists():
-		return expectation{"an invalid request", codeInvalidRequest, should}
+		return expectation{"an invalid request", wire.CodeInvalidRequest, should}
 	case !ex.Req.IsRequest():
 	case !shape.Defined(ex.Method) && (says(message, saysNoMethod) || (strings.HasPrefix(ex.Method, "mcpvigil/") && reachedMethods(ex))):
-		return expectation{"an unknown method", codeMethodNotFound, levelFromStateless}
-	case code == codeMethodNotFound && !says(message, saysUnknown), says(message, saysNoMethod):
+		return expectation{"an unknown method", wire.CodeMethodNotFound, levelFromStateless}
+	case code == wire.CodeMethodNotFound && !says(message, saysUnknown), says(message, saysNoMethod):
 		// The feature is not offered at all.
 	case ex.Method == "resources/read" && says(message, saysNoResource) && revision.Known():
 		if revision.Stateless() {
-			return expectation{"a missing resource", codeInvalidParams, must}
+			return expectation{"a missing resource", wire.CodeInvalidParams, must}
 		}
-		return expectation{"a missing resource", codeResourceNotFound, should}
+		return expectation{"a missing resource", wire.CodeResourceNotFound, should}
 	case strings.HasPrefix(ex.Method, "tasks/") && says(message, saysNoTask):
-		return expectation{"an unknown task", codeInvalidParams, must}
+		return expectation{"an unknown task", wire.CodeInvalidParams, must}
 	default:
-		return expectation{invalidParamsCause(ex, message), codeInvalidParams, should}
+		return expectation{invalidParamsCause(ex, message), wire.CodeInvalidParams, should}
 	}
 	return expectation{}
 }
@@ -118,7 +118,7 @@ func wrongErrorCode(p *rule.Pass, ex *rule.Exchange) {
 	}
 	want := expectedCode(ex, revision, code)
 	// In the stateless revision a request that cannot be read also fails the header checks.
-	if want.cause == "" || code == codeHeaderMismatch || code == codeUnsupportedVersion {
+	if want.cause == "" || code == wire.CodeHeaderMismatch || code == wire.CodeUnsupportedVersion {
 		return
 	}
 	p.Checked()
@@ -140,11 +140,11 @@ func reservedErrorCode(p *rule.Pass, ex *rule.Exchange) {
 	name := strconv.FormatInt(code, 10)
 	problem := rule.Problem{Key: name, At: ex.Resp.Error}
 	switch {
-	case code == codeResourceNotFound || code == codeURLElicitation:
+	case code == wire.CodeResourceNotFound || code == wire.CodeURLElicitation:
 		problem.Message = "The server sent error " + name + ", which revision 2026-07-28 bans."
-	case code < codeUnsupportedVersion && code >= -32099:
+	case code < wire.CodeUnsupportedVersion && code >= -32099:
 		problem.Message = "The server sent error " + name + ", which the specification reserves and has not defined."
-	case code <= -32000 && code > codeHeaderMismatch:
+	case code <= -32000 && code > wire.CodeHeaderMismatch:
 		problem.Level, problem.Severity = should, info
 		problem.Message = "The server sent error " + name + ", from a range that has no meaning in revision 2026-07-28."
 	default:
@@ -167,7 +167,7 @@ func toolErrorForm(p *rule.Pass, ex *rule.Exchange) {
 		p.Checked()
 		code, _ := errorCode(ex)
 		fault, _ := paramsFault(ex)
-		if code == codeInvalidParams && ex.Tool != nil && fault == nil && ex.Revision.Known() && ex.Revision >= withTasks &&
+		if code == wire.CodeInvalidParams && ex.Tool != nil && fault == nil && ex.Revision.Known() && ex.Revision >= withTasks &&
 			says(ex.Resp.Error.Get("message"), saysBadInput) {
 			blameGeneral(p, ex, record.Server, rule.Problem{Key: "arguments", At: ex.Resp.Error,
 				Message: "The server refused a tool's arguments with a JSON-RPC error, which the model may never see, instead of isError."})

@@ -113,7 +113,7 @@ func versionNegotiation(p *rule.Pass, ex *rule.Exchange) {
 
 func pingReply(p *rule.Pass, ex *rule.Exchange) {
 	code, _ := errorCode(ex)
-	if code == codeMethodNotFound {
+	if code == wire.CodeMethodNotFound {
 		blameGeneral(p, ex, ex.From.Other(), rule.Problem{Key: "refused", At: ex.Resp.Error, Message: "The " + string(ex.From.Other()) + " does not implement ping."})
 	}
 	if !succeeded(ex) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
+	"github.com/mcpvigil/mcpvigil/internal/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -178,12 +179,12 @@ func errorStatus(p *rule.Pass, ex *rule.Exchange) {
 	code, _ := errorCode(ex)
 	want := http.StatusBadRequest
 	switch {
-	case code == codeUnsupportedVersion && ex.Method != "initialize":
+	case code == wire.CodeUnsupportedVersion && ex.Method != "initialize":
 	case known != eraStateless || !ex.Revision.Stateless():
 		return
-	case code == codeMethodNotFound:
+	case code == wire.CodeMethodNotFound:
 		want = http.StatusNotFound
-	case code != codeHeaderMismatch && code != codeMissingCapability:
+	case code != wire.CodeHeaderMismatch && code != wire.CodeMissingCapability:
 		return
 	}
 	// Once a stream has carried something, its status is given.

@@ -72,7 +72,7 @@ func mismatchedID(p *rule.Pass, ex *rule.Exchange) {
 		return
 	}
 	// Whoever refuses a message without reading it cannot know its id.
-	if code, _ := errorCode(ex); ex.Resp.Error.Exists() && (code == codeParse || code == codeInvalidRequest || (ex.HTTP != nil && ex.HTTP.Status >= 400)) {
+	if code, _ := errorCode(ex); ex.Resp.Error.Exists() && (code == wire.CodeParse || code == wire.CodeInvalidRequest || (ex.HTTP != nil && ex.HTTP.Status >= 400)) {
 		return
 	}
 	p.Checked()

@@ -40,20 +40,6 @@ var (
 	statelessEra = between(stateless, stateless)
 )
 
-// The error codes that JSON-RPC and MCP define.
-const (
-	codeParse              = -32700
-	codeInvalidRequest     = -32600
-	codeMethodNotFound     = -32601
-	codeInvalidParams      = -32602
-	codeInternal           = -32603
-	codeResourceNotFound   = -32002
-	codeHeaderMismatch     = -32020
-	codeMissingCapability  = -32021
-	codeUnsupportedVersion = -32022
-	codeURLElicitation     = -32042
-)
-
 const (
 	must   = record.LevelMust
 	should = record.LevelShould

@@ -129,7 +129,7 @@ func resultShape(revision record.Revision, ex *rule.Exchange) *shape.Shape {
 
 func invalidErrorData(p *rule.Pass, ex *rule.Exchange, code int64) {
 	revision := ex.Revision
-	if code == codeUnsupportedVersion && ex.Req.Meta(wire.MetaProtocolVersion).Exists() {
+	if code == wire.CodeUnsupportedVersion && ex.Req.Meta(wire.MetaProtocolVersion).Exists() {
 		revision = stateless // the request names one that may not exist
 	}
 	table := shape.For(revision)

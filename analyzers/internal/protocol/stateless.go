@@ -77,7 +77,7 @@ func missingDiscover(p *rule.Pass, ex *rule.Exchange) {
 		*d = discovery{}
 		p.Checked()
 		return
-	case discover && code == codeMethodNotFound && !d.refusing:
+	case discover && code == wire.CodeMethodNotFound && !d.refusing:
 	case !discover && !d.answering && ex.Resp.Result.Get("resultType").Exists():
 	default:
 		return
@@ -104,7 +104,7 @@ func versionRefusal(p *rule.Pass, ex *rule.Exchange) {
 		*dual = *dual || shookHands(succeeded(ex))
 		fault, _ := paramsFault(ex)
 		fromOlderClient := fault == nil && !ex.Revision.Stateless() && !ex.Req.Meta(wire.MetaProtocolVersion).Exists()
-		if known == eraStateless && !bool(*dual) && refused && code != codeInternal && fromOlderClient && !bytes.Contains(ex.Resp.Error.Raw(), []byte(stateless)) {
+		if known == eraStateless && !bool(*dual) && refused && code != wire.CodeInternal && fromOlderClient && !bytes.Contains(ex.Resp.Error.Raw(), []byte(stateless)) {
 			p.Report(rule.Problem{Key: "initialize", At: ex.Resp.Error, Level: should, Severity: info,
 				Message: "The server refused initialize without naming the versions that it supports."})
 		}
@@ -116,7 +116,7 @@ func versionRefusal(p *rule.Pass, ex *rule.Exchange) {
 	}
 	p.Checked()
 	// A server of both eras may refuse an early date as the older era did.
-	if olderRefusal := asked.Text() < string(stateless) && !succeeded(ex); !olderRefusal && code != codeUnsupportedVersion && code != codeHeaderMismatch && ex.Outcome != record.OutcomeTransportError {
+	if olderRefusal := asked.Text() < string(stateless) && !succeeded(ex); !olderRefusal && code != wire.CodeUnsupportedVersion && code != wire.CodeHeaderMismatch && ex.Outcome != record.OutcomeTransportError {
 		blameGeneral(p, ex, record.Server, rule.Problem{Key: "unsupported", Message: "A request for a version that does not exist was not refused with error -32022."})
 	}
 }

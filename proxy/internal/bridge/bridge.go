@@ -21,6 +21,7 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/child"
+	"github.com/mcpvigil/mcpvigil/internal/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -132,7 +133,7 @@ func (b *Bridge) serve(request *http.Request) (*http.Response, error) {
 	case http.MethodOptions:
 		return preflight(request), nil
 	}
-	return nil, refuse(http.StatusMethodNotAllowed, codeInvalidRequest, "Method not allowed")
+	return nil, refuse(http.StatusMethodNotAllowed, wire.CodeInvalidRequest, "Method not allowed")
 }
 
 func (b *Bridge) post(request *http.Request) (*http.Response, error) {

@@ -85,7 +85,7 @@ func (s *server) note(message *wire.Envelope, answers *stream) ([]edit, error) {
 	case !message.IsRequest():
 		return nil, nil
 	case len(s.calls) >= maxCalls:
-		return nil, refuse(http.StatusServiceUnavailable, codeInternal, fmt.Sprintf("%d calls are waiting already", maxCalls))
+		return nil, refuse(http.StatusServiceUnavailable, wire.CodeInternal, fmt.Sprintf("%d calls are waiting already", maxCalls))
 	}
 	token := message.Meta("progressToken")
 	c := &call{

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/mcpvigil/mcpvigil/internal/child"
+	"github.com/mcpvigil/mcpvigil/internal/wire"
 )
 
 const (
@@ -121,7 +122,7 @@ func (b *Bridge) takeSlot(ctx context.Context) error {
 			return err
 		}
 	}
-	return refuse(http.StatusServiceUnavailable, codeInternal,
+	return refuse(http.StatusServiceUnavailable, wire.CodeInternal,
 		fmt.Sprintf("All %d server processes are in use; retry later, or raise children.max", cap(b.slots)))
 }
 

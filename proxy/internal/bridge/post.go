@@ -28,17 +28,17 @@ func readPost(request *http.Request, limit int64) (*post, error) {
 		return nil, err
 	}
 	if !utf8.Valid(body) {
-		return nil, refuse(http.StatusBadRequest, codeParse, "Parse error: the body is not UTF-8")
+		return nil, refuse(http.StatusBadRequest, wire.CodeParse, "Parse error: the body is not UTF-8")
 	}
 	root, err := wire.Parse(body)
 	if err != nil {
-		return nil, refuse(http.StatusBadRequest, codeParse, "Parse error: "+err.Error())
+		return nil, refuse(http.StatusBadRequest, wire.CodeParse, "Parse error: "+err.Error())
 	}
 	sent := &post{request: request, batch: root.Kind() == wire.Array && root.Len() > 0}
 	if !sent.batch {
 		sent.messages = []wire.Envelope{wire.Open(root)}
 	} else if root.Len() > maxCalls {
-		return nil, refuse(http.StatusBadRequest, codeInvalidRequest, "Invalid request: the batch is too long")
+		return nil, refuse(http.StatusBadRequest, wire.CodeInvalidRequest, "Invalid request: the batch is too long")
 	}
 	for member := range root.Items() {
 		sent.messages = append(sent.messages, wire.Open(member))
@@ -46,7 +46,7 @@ func readPost(request *http.Request, limit int64) (*post, error) {
 	for i := range sent.messages {
 		message := &sent.messages[i]
 		if flaw := flawOf(message, sent.batch); flaw != "" {
-			refused := refuse(http.StatusBadRequest, codeInvalidRequest, "Invalid request: "+flaw)
+			refused := refuse(http.StatusBadRequest, wire.CodeInvalidRequest, "Invalid request: "+flaw)
 			if validID(message.ID) && !sent.batch {
 				refused.id = message.ID.Raw()
 			}
@@ -58,17 +58,17 @@ func readPost(request *http.Request, limit int64) (*post, error) {
 
 func readBody(request *http.Request, limit int64) ([]byte, error) {
 	if media := mediaType(request.Header.Get("Content-Type")); media != "" && media != mediaJSON {
-		return nil, refuse(http.StatusUnsupportedMediaType, codeInvalidRequest, "Content-Type must be "+mediaJSON)
+		return nil, refuse(http.StatusUnsupportedMediaType, wire.CodeInvalidRequest, "Content-Type must be "+mediaJSON)
 	}
 	if coding := request.Header.Get("Content-Encoding"); coding != "" && !strings.EqualFold(coding, "identity") {
-		return nil, refuse(http.StatusUnsupportedMediaType, codeInvalidRequest, "The body must not be compressed")
+		return nil, refuse(http.StatusUnsupportedMediaType, wire.CodeInvalidRequest, "The body must not be compressed")
 	}
 	if request.Body == nil {
 		return nil, nil
 	}
 	body, err := io.ReadAll(io.LimitReader(request.Body, limit+1))
 	if int64(len(body)) > limit {
-		return nil, refuse(http.StatusRequestEntityTooLarge, codeInvalidRequest, fmt.Sprintf("The body is over %d bytes", limit))
+		return nil, refuse(http.StatusRequestEntityTooLarge, wire.CodeInvalidRequest, fmt.Sprintf("The body is over %d bytes", limit))
 	}
 	return body, err
 }

@@ -8,18 +8,11 @@ import (
 	"slices"
 	"strconv"
 	"time"
+
+	"github.com/mcpvigil/mcpvigil/internal/wire"
 )
 
 const (
-	codeParse              = -32700
-	codeInvalidRequest     = -32600
-	codeMethodNotFound     = -32601
-	codeInvalidParams      = -32602
-	codeInternal           = -32603
-	codeHeaderMismatch     = -32020
-	codeMissingCapability  = -32021
-	codeUnsupportedVersion = -32022
-
 	mediaJSON = "application/json"
 	mediaSSE  = "text/event-stream"
 
@@ -148,14 +141,14 @@ func completeResponse(sent *post, responses []event) *http.Response {
 
 // statusOf is the HTTP status that goes with a child's JSON-RPC error code.
 func statusOf(sent *post, code int64) int {
-	if sent.initializes() && code == codeUnsupportedVersion {
+	if sent.initializes() && code == wire.CodeUnsupportedVersion {
 		return http.StatusBadRequest
 	}
 	if sent.stateless() {
 		switch code {
-		case codeMethodNotFound:
+		case wire.CodeMethodNotFound:
 			return http.StatusNotFound
-		case codeParse, codeInvalidRequest, codeHeaderMismatch, codeMissingCapability, codeUnsupportedVersion:
+		case wire.CodeParse, wire.CodeInvalidRequest, wire.CodeHeaderMismatch, wire.CodeMissingCapability, wire.CodeUnsupportedVersion:
 			return http.StatusBadRequest
 		}
 	}

@@ -54,13 +54,13 @@ func (b *Bridge) session(request *http.Request) (*server, error) {
 	s := b.sessions[id]
 	switch {
 	case id == "" && request.Method != http.MethodPost && (version == "" || isStateless(string(version))):
-		return nil, refuse(http.StatusMethodNotAllowed, codeInvalidRequest, "Method not allowed without a session")
+		return nil, refuse(http.StatusMethodNotAllowed, wire.CodeInvalidRequest, "Method not allowed without a session")
 	case id == "":
-		return nil, refuse(http.StatusBadRequest, codeInvalidRequest, "Mcp-Session-Id is missing; send initialize first")
+		return nil, refuse(http.StatusBadRequest, wire.CodeInvalidRequest, "Mcp-Session-Id is missing; send initialize first")
 	case s == nil:
-		return nil, refuse(http.StatusNotFound, codeInvalidRequest, "Session not found; send initialize again")
+		return nil, refuse(http.StatusNotFound, wire.CodeInvalidRequest, "Session not found; send initialize again")
 	case version != "" && version != s.revision && (!version.Known() || version.Stateless()):
-		return nil, refuse(http.StatusBadRequest, codeInvalidRequest, "Unsupported MCP-Protocol-Version; the session's is "+string(s.revision))
+		return nil, refuse(http.StatusBadRequest, wire.CodeInvalidRequest, "Unsupported MCP-Protocol-Version; the session's is "+string(s.revision))
 	}
 	s.lastUsed = time.Now()
 	return s, nil
@@ -75,7 +75,7 @@ func (b *Bridge) postToSession(sent *post) (*http.Response, error) {
 	}
 	// A batch goes to the child a line at a time, which every server reads.
 	if sent.batch && s.revision > record.Revision20250326 {
-		return nil, refuse(http.StatusBadRequest, codeInvalidRequest, "Invalid request: revision "+string(s.revision)+" has no batches")
+		return nil, refuse(http.StatusBadRequest, wire.CodeInvalidRequest, "Invalid request: revision "+string(s.revision)+" has no batches")
 	}
 	answers, err := s.forward(sent)
 	if err != nil {
@@ -93,7 +93,7 @@ func (b *Bridge) listen(request *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	if !accepts(request, mediaSSE) {
-		return nil, refuse(http.StatusNotAcceptable, codeInvalidRequest, "Accept must list "+mediaSSE)
+		return nil, refuse(http.StatusNotAcceptable, wire.CodeInvalidRequest, "Accept must list "+mediaSSE)
 	}
 	ctx, hangUp := context.WithCancel(request.Context())
 	listener := newStream(ctx, hangUp, 1)

@@ -29,13 +29,13 @@ type era struct {
 // needsHandshake is how a server with sessions meets a request without one.
 // It must not be 404 with -32601, from which clients conclude the opposite.
 func needsHandshake(why string) *refusal {
-	return refuse(http.StatusBadRequest, codeInvalidRequest, "Send initialize first: "+why)
+	return refuse(http.StatusBadRequest, wire.CodeInvalidRequest, "Send initialize first: "+why)
 }
 
 func (b *Bridge) postStateless(sent *post) (*http.Response, error) {
 	message := &sent.messages[0]
 	if sent.batch || !message.Method.Exists() {
-		return nil, refuse(http.StatusBadRequest, codeInvalidRequest, "Invalid request: without a session, send one request or notification")
+		return nil, refuse(http.StatusBadRequest, wire.CodeInvalidRequest, "Invalid request: without a session, send one request or notification")
 	}
 	if message.IsNotification() {
 		return b.notifyShared(sent)
@@ -160,7 +160,7 @@ func probe() []byte {
 func (s *server) settleEra(answer *wire.Envelope) {
 	listed := answer.Result.Get("supportedVersions")
 	code, _ := answer.Error.Get("code").Int()
-	if code == codeUnsupportedVersion {
+	if code == wire.CodeUnsupportedVersion {
 		listed = answer.Error.Get("data").Get("supported")
 	}
 	var versions []string
@@ -169,7 +169,7 @@ func (s *server) settleEra(answer *wire.Envelope) {
 	}
 	// Some older servers answer any unknown method with an empty result.
 	stateless := slices.ContainsFunc(versions, isStateless) ||
-		len(versions) == 0 && (answer.Result.Get("resultType").Exists() || code == codeMissingCapability)
+		len(versions) == 0 && (answer.Result.Get("resultType").Exists() || code == wire.CodeMissingCapability)
 
 	b := s.bridge
 	b.mu.Lock()
@@ -193,26 +193,26 @@ func (b *Bridge) checkStateless(header http.Header, message *wire.Envelope, supp
 	claimed := meta.Get(wire.MetaProtocolVersion)
 	switch {
 	case ambiguous(message.Params, "_meta") || ambiguous(meta, "progressToken"):
-		return refuse(http.StatusBadRequest, codeInvalidRequest, "Invalid request: a member is repeated, or spelt in the wrong case")
+		return refuse(http.StatusBadRequest, wire.CodeInvalidRequest, "Invalid request: a member is repeated, or spelt in the wrong case")
 	case claimed.Kind() != wire.String:
-		return refuse(http.StatusBadRequest, codeInvalidParams, "params._meta lacks "+wire.MetaProtocolVersion)
+		return refuse(http.StatusBadRequest, wire.CodeInvalidParams, "params._meta lacks "+wire.MetaProtocolVersion)
 	case meta.Get(wire.MetaClientCapabilities).Kind() != wire.Object:
-		return refuse(http.StatusBadRequest, codeInvalidParams, "params._meta lacks "+wire.MetaClientCapabilities)
+		return refuse(http.StatusBadRequest, wire.CodeInvalidParams, "params._meta lacks "+wire.MetaClientCapabilities)
 	}
 	if name := b.mirrors.mismatch(header, message); name != "" {
-		return refuse(http.StatusBadRequest, codeHeaderMismatch, "Header mismatch: "+name+" is missing, malformed or unlike the body")
+		return refuse(http.StatusBadRequest, wire.CodeHeaderMismatch, "Header mismatch: "+name+" is missing, malformed or unlike the body")
 	}
 	// On stdio some servers look at the version of their first request alone.
 	if len(supported) == 0 {
 		supported = []string{string(record.Revision20260728)}
 	}
 	if requested := claimed.Text(); !isStateless(requested) || !slices.Contains(supported, requested) {
-		refused := refuse(http.StatusBadRequest, codeUnsupportedVersion, "Unsupported protocol version")
+		refused := refuse(http.StatusBadRequest, wire.CodeUnsupportedVersion, "Unsupported protocol version")
 		refused.data = &versionChoice{Supported: supported, Requested: requested}
 		return refused
 	}
 	if message.Method.Is(methodInitialize) {
-		return refuse(http.StatusNotFound, codeMethodNotFound, "Method not found: the stateless revision has no initialize")
+		return refuse(http.StatusNotFound, wire.CodeMethodNotFound, "Method not found: the stateless revision has no initialize")
 	}
 	return nil
 }

@@ -6,6 +6,8 @@ import (
 	"io"
 	"slices"
 	"sync"
+
+	"github.com/mcpvigil/mcpvigil/internal/wire"
 )
 
 const (
@@ -85,7 +87,7 @@ func (s *stream) release() { s.update(func() { s.awaited-- }) }
 // begun, merely breaking off would leave most clients waiting for a timeout.
 func (s *stream) fail(id []byte, cause error) {
 	s.update(func() { s.failure = cause })
-	reply := refusal{id: id, code: codeInternal, message: "mcpvigil: " + cause.Error()}
+	reply := refusal{id: id, code: wire.CodeInternal, message: "mcpvigil: " + cause.Error()}
 	s.push(event{data: reply.body(), final: true})
 }
 

@@ -8,14 +8,8 @@ import (
 	"github.com/mcpvigil/mcpvigil/internal/wire"
 )
 
-// The codes of our own errors.
-const (
-	CodeInvalidRequest = -32600
-	CodeInternalError  = -32603
-	codeHeaderMismatch = -32020
-	// codeBlocked lies outside the range that JSON-RPC and MCP reserve.
-	codeBlocked = -31403
-)
+// codeBlocked lies outside the range that JSON-RPC and MCP reserve.
+const codeBlocked = -31403
 
 // Errors answers each request in root, and returns nil if there is none.
 func Errors(root wire.Value, code int, reason string) []byte {

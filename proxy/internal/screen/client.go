@@ -42,15 +42,15 @@ func Client(gate Gate, frame pairing.Frame, header http.Header) *Refusal {
 		return refusal
 	}
 	if err != nil {
-		return invalid(CodeInvalidRequest, err)
+		return invalid(wire.CodeInvalidRequest, err)
 	}
 	for _, message := range messagesOf(root) {
 		envelope := wire.Open(message)
 		if err := checkCall(&envelope); err != nil {
-			return invalid(CodeInvalidRequest, err)
+			return invalid(wire.CodeInvalidRequest, err)
 		}
 		if err := checkHeaders(&envelope, header); err != nil {
-			return invalid(codeHeaderMismatch, err)
+			return invalid(wire.CodeHeaderMismatch, err)
 		}
 		if err := admit(gate, &envelope); err != nil {
 			return blocked(root, err.Error())

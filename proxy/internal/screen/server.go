@@ -27,7 +27,7 @@ func Server(gate Gate, frame *pairing.Frame, calls Calls) (delivered []byte, cha
 	}
 	if err != nil {
 		frame.Blocked = "the server's reply was withheld, as " + err.Error()
-		return errorsFor(root, (*wire.Envelope).IsResponse, CodeInternalError, frame.Blocked), true
+		return errorsFor(root, (*wire.Envelope).IsResponse, wire.CodeInternal, frame.Blocked), true
 	}
 	return delivered, !bytes.Equal(delivered, frame.Raw)
 }
