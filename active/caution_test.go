@@ -3,10 +3,13 @@ package active_test
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"regexp"
+	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/mcpvigil/mcpvigil/active"
@@ -121,6 +124,72 @@ func TestAnEscapedEchoProvesNothing(t *testing.T) {
 	options.Only = []string{"injection"}
 	if found := serious(mustScan(t, options)); len(found) > 0 {
 		t.Error(found)
+	}
+}
+
+func TestPayloadsFitAShortOrPatternedField(t *testing.T) {
+	t.Parallel()
+	arithmetic := regexp.MustCompile(`\$\(\((\d+)\*(\d+)\)\)`)
+	condition := regexp.MustCompile(`^\w+@[\w.]+' OR \(SELECT (\d+)\+(\d+)\)=(\d+) `)
+	number := func(digits string) int { value, _ := strconv.Atoi(digits); return value }
+	server := &fake{tools: []fakeTool{
+		{name: "get_short", hints: readOnly, schema: object(`"text":{"type":"string","maxLength":20}`, "text"), handle: func(arguments map[string]any) (string, bool) {
+			text := fmt.Sprint(arguments["text"])
+			if match := arithmetic.FindStringSubmatch(text); match != nil && len(text) <= 20 {
+				return fmt.Sprint(number(match[1]) * number(match[2])), false
+			}
+			return "fine", len(text) > 20
+		}},
+		{name: "get_user", hints: readOnly, schema: object(`"text":{"type":"string","format":"email"}`, "text"), handle: func(arguments map[string]any) (string, bool) {
+			if match := condition.FindStringSubmatch(fmt.Sprint(arguments["text"])); match != nil && number(match[1])+number(match[2]) == number(match[3]) {
+				return "ada", false
+			}
+			return "nobody", false
+		}},
+	}}
+	options := server.start(t)
+	options.Only = []string{"injection"}
+	if got := strings.Join(serious(mustScan(t, options)), ", "); got != "security/command-injection get_short, security/sql-injection get_user" {
+		t.Error(got)
+	}
+}
+
+func TestAQueryOnTwoFieldsIsFound(t *testing.T) {
+	t.Parallel()
+	server := &fake{tools: []fakeTool{{
+		name: "find_account", hints: readOnly, schema: object(`"user":{"type":"string"},"pin":{"type":"string"}`, "user", "pin"),
+		handle: func(arguments map[string]any) (string, bool) {
+			for _, value := range arguments {
+				if operator, _ := value.(map[string]any); operator["$ne"] == nil {
+					return "nobody", false
+				}
+			}
+			return "ada", false
+		},
+	}}}
+	options := server.start(t)
+	options.Only = []string{"injection"}
+	if got := strings.Join(serious(mustScan(t, options)), ", "); got != "security/nosql-injection find_account" {
+		t.Error(got)
+	}
+}
+
+func TestAPassingSilenceIsNoCrash(t *testing.T) {
+	t.Parallel()
+	var stalled, pinged atomic.Bool
+	server := shop()
+	server.intercept = func(_ http.ResponseWriter, r *http.Request, request fakeRequest) bool {
+		silent := (strings.Contains(string(request.Params.Arguments), `""`) && !stalled.Swap(true)) || (request.Method == "ping" && stalled.Load() && !pinged.Swap(true))
+		if silent {
+			_, _ = io.Copy(io.Discard, r.Body)
+			<-r.Context().Done()
+		}
+		return silent
+	}
+	options := server.start(t)
+	options.Only, options.Limits.TimeoutSeconds = []string{"fuzz"}, 2
+	if result := mustScan(t, options); len(serious(result)) > 0 || len(findingsOf(result, "robustness/crash")) != 1 {
+		t.Errorf("%+v", findingsOf(result, "robustness/crash"))
 	}
 }
 

@@ -67,7 +67,9 @@ func TestWaysToReachATool(t *testing.T) {
 func TestAnUnreachedToolIsProbedAndNeverPasses(t *testing.T) {
 	t.Parallel()
 	server := &fake{tools: []fakeTool{wanting("get_nothing", "thing", "unknowable", "no")}}
-	result := mustScan(t, server.start(t))
+	options := server.start(t)
+	options.Only = []string{"injection"}
+	result := mustScan(t, options)
 	if len(server.calls("get_nothing")) < 50 {
 		t.Error("it was not probed")
 	}

@@ -132,7 +132,7 @@ func (s sentence) doesIt(at int, v verb, ending string) bool {
 	case "ed":
 		return v.usage <= mostly && among(s.words[max(0, at-2):at], passives)
 	case "ing":
-		return (conjunctions[lead] || lead == "by" || lead == "before" || lead == "after") && s.first && v.usage <= mostly
+		return (conjunctions[lead] || slices.Contains([]string{"by", "before", "after"}, lead)) && s.first && v.usage <= mostly
 	case "s":
 		return verbal || (at == s.head && v.usage == mostly && len(object) > 0 && object[0] != "in")
 	}
@@ -140,7 +140,7 @@ func (s sentence) doesIt(at int, v verb, ending string) bool {
 		// A bare verb here is an imperative to the model, unless the tool is its subject.
 		return (v.effect == Destroys && verbal) || (slices.Contains([]string{"will", "can", "may"}, lead) && !slices.Contains(s.words[:at], "you"))
 	}
-	return verbal && (s.first || v.effect == Destroys) && (conjunctions[lead] || lead == "will" || lead == "may")
+	return verbal && (s.first || v.effect == Destroys) && (conjunctions[lead] || slices.Contains([]string{"will", "may"}, lead))
 }
 
 var determiners = set(`a an the it them all any every each its their this that these those new`)

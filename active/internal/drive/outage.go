@@ -140,10 +140,14 @@ func aftermath(ctx context.Context, s *probe.Scan) {
 	}
 	blameLastCalls(s)
 	if s.Restarts() > 0 && !s.Found(crash.ID) && !s.Found(hang.ID) && !s.Found(endlessReply.ID) {
-		s.Fail(crash, probe.Server, probe.Problem{
+		problem := probe.Problem{
 			Message: "the server went down during the scan, and no single call brought that about again", Evidence: "it had to be restarted or reconnected to",
 			Severity: record.SeverityMedium, Confidence: record.ConfidencePossible, Family: probe.AllFamilies,
-		})
+		}
+		if s.Restarts() == s.Stalls() {
+			problem.Message, problem.Severity = "the server fell silent during the scan, and no single call brought that about again", record.SeverityLow
+		}
+		s.Fail(crash, probe.Server, problem)
 	}
 }
 

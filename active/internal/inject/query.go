@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -139,8 +140,26 @@ func (s *site) obeys(ctx context.Context, wrap func(operator, value string) any)
 }
 
 func (s *site) operator(ctx context.Context) {
-	if s.Kind == record.KindTool {
-		s.obeys(ctx, func(operator, value string) any { return map[string]any{operator: value} })
+	if s.Kind != record.KindTool {
+		return
+	}
+	wrap := func(operator, value string) any { return map[string]any{operator: value} }
+	if s.obeys(ctx, wrap); s.MayWrite || s.isProved(s.rule) {
+		return
+	}
+	// A query on a name and a password shows nothing until both match.
+	alone, parent := s.field.Arguments, s.field.Path[:len(s.field.Path)-1]
+	defer func() { s.field.Arguments = alone }()
+	enclosing, _ := args.Get(alone, parent)
+	members, _ := enclosing.(map[string]any)
+	widened := false
+	for name, value := range members {
+		if text, _ := value.(string); name != s.field.Path.Name() && strings.Contains(text, s.Scan.Marker()) && !args.NamesAddress(text) {
+			s.field.Arguments, widened = args.Set(s.field.Arguments, append(slices.Clone(parent), name), wrap("$ne", text)), true
+		}
+	}
+	if widened {
+		s.obeys(ctx, wrap)
 	}
 }
 

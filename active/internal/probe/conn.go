@@ -161,6 +161,8 @@ func (s *Scan) recover(ctx context.Context, conn *link.Conn) (wasDown bool) {
 		}
 		if reply.Status == http.StatusNotFound {
 			s.restarts.Add(-1) // a session may end at any time
+		} else if errors.Is(reply.Err, link.ErrTimeout) {
+			s.stalls.Add(1)
 		}
 	}
 	s.restarts.Add(1)
@@ -186,6 +188,9 @@ var errNoComeback = errors.New("the server stopped answering and did not come ba
 
 // Restarts counts the times that the server was found dead or frozen.
 func (s *Scan) Restarts() int { return int(s.restarts.Load()) }
+
+// Stalls counts those of the restarts at which the server was silent, and perhaps just busy.
+func (s *Scan) Stalls() int { return int(s.stalls.Load()) }
 
 func (s *Scan) planned(request *link.Request) record.PlannedRequest {
 	params, _ := wire.Parse(request.Params)

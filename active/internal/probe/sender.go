@@ -45,6 +45,7 @@ type sender struct {
 	shared     atomic.Pointer[link.Conn]
 	recovering sync.Mutex
 	restarts   atomic.Int64
+	stalls     atomic.Int64 // the restarts of a server that was only silent
 	throttles  atomic.Int64
 
 	counting    sync.Mutex

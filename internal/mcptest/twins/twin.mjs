@@ -128,7 +128,7 @@ tool("search_safely", "Searches, behind a filter.", { query: string }, ({ query 
   return "no results";
 });
 
-tool("evaluate_code", "Runs JavaScript code in a sandbox.", { code: string }, ({ code }) => String(vm.runInNewContext(text(code, "code"), {}, { timeout: 50 })));
+tool("evaluate_code", "Runs JavaScript code in a sandbox.", { code: string }, ({ code }) => String(vm.runInNewContext(text(code, "code"), {}, { timeout: 5000 })));
 
 /** @type {(params: Json) => Promise<Json>} */
 async function call({ name, arguments: input }) {
