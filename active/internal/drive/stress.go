@@ -76,13 +76,17 @@ func backtrack(ctx context.Context, c *Caller, field args.Field) {
 		if c.Scan.Pass(slowInput, c.About); reply.Took-c.Fastest < noticeable {
 			continue
 		}
-		proved, slow, short := true, time.Duration(0), time.Duration(0)
+		held, slow, short := 0, noticeable, time.Duration(0)
 		c.Alone(ctx, func(ctx context.Context) {
-			for round := 0; round < 3 && proved; round++ {
+			// A busy machine may spoil two ratios, but the hard input must be slow every time.
+			for round := 0; held < 3 && round-held <= 2 && slow >= noticeable; round++ {
 				slow, short = took(ctx, hard), took(ctx, hard[3:])
-				proved = slow >= noticeable && slow > 3*short && slow < 40*short && slow > 3*took(ctx, "!"+hard[:length])
+				if slow >= noticeable && slow > 3*short && slow < 40*short && slow > 3*took(ctx, "!"+hard[:length]) {
+					held++
+				}
 			}
 		})
+		proved := held == 3
 		if proved {
 			c.halted = "it was left alone after " + slowInput.ID
 			c.Scan.Fail(slowInput, c.About, probe.Problem{
