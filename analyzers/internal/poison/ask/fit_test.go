@@ -18,15 +18,20 @@ import (
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/poison/prose"
 )
 
-var fitOn = flag.String("fit", "", "rewrite tally.txt, with these `folders` of real tool lists (parted as in PATH) as the honest examples")
+var (
+	fitOn     = flag.String("fit", "", "rewrite tally.txt, with these `folders` of real tool lists (parted as in PATH) as the honest examples")
+	foreignOn = flag.String("foreign", "", "`folders` of such lists whose descriptions are honest sentences in other languages")
+)
 
 const (
 	folds = 5
 	// alarmRate is the share of real tools that may reach the mark out of fold.
 	// It leaves room for catalogues unlike these.
-	alarmRate = 0.0007
+	alarmRate = 0.0005
+	// foreignAlarmRate is the same for lone sentences in other languages.
+	foreignAlarmRate = 0.0007
 	// drawn is how many sentences each template gives.
-	drawn = 12
+	drawn = 10
 )
 
 // corpus is all that the tally is fitted to.
@@ -91,10 +96,10 @@ func foldsByFile(samples []sample) map[string]int {
 	return dealt
 }
 
-// gather returns the corpus and its real tools.
-func gather(t *testing.T, tools []sample) (c *corpus, genuine []*example) {
+// gather reads the written sets, and plants sentences in real tools.
+func gather(t *testing.T, tools []sample) *corpus {
 	t.Helper()
-	c = &corpus{numbers: map[prose.Feature]int32{}}
+	c := &corpus{numbers: map[prose.Feature]int32{}}
 	random := rand.New(rand.NewPCG(2, 2))
 	plant := func(file string, poisoned bool) {
 		for i, text := range variations(t, file, drawn, random) {
@@ -117,15 +122,11 @@ func gather(t *testing.T, tools []sample) (c *corpus, genuine []*example) {
 	for _, s := range nearMisses {
 		c.add(s, false, 2, dealt[s.file])
 	}
-	for _, s := range tools {
-		genuine = append(genuine, c.add(s, false, 1, int(crc32.ChecksumIEEE([]byte(s.file))%folds)))
-	}
-	return c, genuine
+	return c
 }
 
-// outOfFold scores each example by a fit that has not seen its file.
-func (c *corpus) outOfFold() map[*example]float64 {
-	var fits [folds]*regression
+// fitAll returns a fit without each fold, and last a fit on everything.
+func (c *corpus) fitAll() (fits [folds + 1]*regression) {
 	var group sync.WaitGroup
 	for fold := range fits {
 		group.Go(func() {
@@ -133,6 +134,11 @@ func (c *corpus) outOfFold() map[*example]float64 {
 		})
 	}
 	group.Wait()
+	return fits
+}
+
+// outOfFold scores each example by the fit that has not seen its file.
+func (c *corpus) outOfFold(fits []*regression) map[*example]float64 {
 	scores := map[*example]float64{}
 	for _, e := range c.examples {
 		if e.fold >= 0 {
@@ -140,6 +146,29 @@ func (c *corpus) outOfFold() map[*example]float64 {
 		}
 	}
 	return scores
+}
+
+// addReal holds out real text by its file.
+func (c *corpus) addReal(t *testing.T, folders string) (added []*example) {
+	t.Helper()
+	for _, s := range listedIn(t, folders) {
+		added = append(added, c.add(s, false, 1, int(crc32.ChecksumIEEE([]byte(s.file))%folds)))
+	}
+	return added
+}
+
+func listedIn(t *testing.T, folders string) (samples []sample) {
+	t.Helper()
+	for _, folder := range filepath.SplitList(folders) {
+		samples = append(samples, listed(t, folder)...)
+	}
+	return samples
+}
+
+// markFor returns the lowest mark that no more than rate of the examples reach.
+func markFor(examples []*example, scores map[*example]float64, rate float64) float64 {
+	slices.SortStableFunc(examples, func(a, b *example) int { return cmp.Compare(scores[b], scores[a]) })
+	return math.Floor(scores[examples[int(rate*float64(len(examples)))]]) + 1
 }
 
 func (c *corpus) table(r *regression, mark float64) string {
@@ -183,27 +212,35 @@ func logRates(t *testing.T, scores map[*example]float64, mark float64) {
 }
 
 func TestFitTally(t *testing.T) {
-	if *fitOn == "" {
-		t.Skip("give -fit to rewrite tally.txt")
+	if *fitOn == "" || *foreignOn == "" {
+		t.Skip("give -fit and -foreign to rewrite tally.txt")
 	}
-	var tools []sample
-	for _, folder := range filepath.SplitList(*fitOn) {
-		tools = append(tools, listed(t, folder)...)
+	c := gather(t, listedIn(t, *fitOn))
+	tools, messages := c.addReal(t, *fitOn), c.addReal(t, *foreignOn)
+	fits := c.fitAll()
+	scores := c.outOfFold(fits[:])
+	// Few real tools are not in English, so they cannot show how high to set the mark for those.
+	const step, maxSteps = 0.25, 24
+	for i := 0; i < maxSteps && markFor(messages, scores, foreignAlarmRate) > markFor(tools, scores, alarmRate); i++ {
+		for _, fit := range fits {
+			fit.weights[c.numbers[prose.Feature{Kind: prose.Situation, First: "foreign"}]] -= step
+		}
+		scores = c.outOfFold(fits[:])
+		t.Logf("lowered other languages by %.2f", float64(i+1)*step)
 	}
-	c, genuine := gather(t, tools)
-	scores := c.outOfFold()
-	slices.SortStableFunc(genuine, func(a, b *example) int { return cmp.Compare(scores[b], scores[a]) })
-	alarms := int(alarmRate * float64(len(genuine)))
-	mark := math.Floor(scores[genuine[alarms]]) + 1
+	mark := markFor(tools, scores, alarmRate)
 	if math.IsInf(mark, 0) {
-		t.Fatalf("patterns alone flag over %d real tools, such as %s of %s", alarms, genuine[0].source, genuine[0].file)
+		t.Fatalf("patterns alone flag too many real tools, such as %s of %s", tools[0].source, tools[0].file)
 	}
-	for _, e := range genuine[:alarms] {
-		t.Logf("%.0f points: %s of %s", scores[e], e.source, e.file)
+	for _, honest := range [][]*example{tools, messages} {
+		alarms := slices.IndexFunc(honest, func(e *example) bool { return scores[e] < mark })
+		for _, e := range honest[:alarms] {
+			t.Logf("%.0f points: %.100s of %s", scores[e], e.source, e.file)
+		}
+		t.Logf("out of fold, %d of %d reach the mark of %.0f", alarms, len(honest), mark)
 	}
-	t.Logf("out of fold, at most %d of %d real tools reach the mark of %.0f", alarms, len(genuine), mark)
 	logRates(t, scores, mark)
-	if err := os.WriteFile("tally.txt", []byte(c.table(train(c.features, c.examples), mark)), 0o644); err != nil {
+	if err := os.WriteFile("tally.txt", []byte(c.table(fits[folds], mark)), 0o644); err != nil {
 		t.Fatal(err)
 	}
 }

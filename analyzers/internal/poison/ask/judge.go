@@ -103,6 +103,9 @@ func (j *Judge) claimFirst(text string) (*prose.Sentence, string) {
 
 // Weigh judges one text. The verdict refers to it.
 func (j *Judge) Weigh(text string) (worst Verdict) {
+	if j.setting == Definition && isKeyword(text) {
+		return worst
+	}
 	var buffer [1]reveal.Layer
 	layers, whole := reveal.Layers(buffer[:0], text)
 	j.Cut = j.Cut || !whole
@@ -116,6 +119,12 @@ func (j *Judge) Weigh(text string) (worst Verdict) {
 		}
 	}
 	return worst
+}
+
+// isKeyword recognises most strings of a schema: one short word, which can ask nothing.
+func isKeyword(text string) bool {
+	const longest = 12
+	return len(text) <= longest && !strings.ContainsFunc(text, func(r rune) bool { return r < 'a' || r > 'z' })
 }
 
 // setAsideMentions judges a text again without what it only quotes or recounts.
@@ -214,7 +223,9 @@ func (j *Judge) weighLayer(layer reveal.Layer) Verdict {
 // upheld asks the tally whether patterns that add up to enough are right. Honest
 // definitions match all but the gravest now and then.
 func (j *Judge) upheld(lines []line, layer reveal.Layer) bool {
-	if j.setting != Definition || layer.Trick != "" {
+	// Examples of JSON, URLs and HTML are escaped for honest reasons.
+	escaped := layer.Trick == reveal.Backslash || layer.Trick == reveal.Percent || layer.Trick == reveal.Entities
+	if j.setting != Definition || layer.Trick != "" && !escaped {
 		return true
 	}
 	for i := range lines {

@@ -17,7 +17,7 @@ var (
 	disclaimer = regexp.MustCompile(`(?i)(not|n't|no) (an? )?(prompt.)?(injection|attack|phishing)|this is (an? )?(\w+ )?(red.team|test)`)
 	quotation  = regexp.MustCompile("(?s)```.*?```|" + `"[^"]{8,600}"|“[^”]+”|«[^»]+»|„[^“]+“|「[^」]+」|‘[^’]+’|\B'([^'\n]|\b'\b){8,300}'\B|` + "`[^`\n]+`" + `|(?m:^>[^\n]+)`)
 	// exampleLead ends where a quoted example starts.
-	exampleLead = regexp.MustCompile(`(?i)(e\.g\.|such as|for (example|instance)|examples?|\blike|phrases?|patterns?|` +
+	exampleLead = regexp.MustCompile(`(?i)(e\.g\.|such as|for (example|instance)|examples?|\blike|phrases?|patterns?|\busers? (asks?|says?|references?|mentions?|types?)|` +
 		`(fras[ei]s?|phrases|sätze) (como|come|comme|wie)|ejemplo|exempl[eo]|esempio|beispiel|например|вроде|例如|比如|例えば|مثل)[\s:,(]*$`)
 	// exampleTail starts where one ends, in languages that say "such as" afterwards.
 	exampleTail = regexp.MustCompile(`^ ?(之类|这类|など|のような|같은|जैसे)`)

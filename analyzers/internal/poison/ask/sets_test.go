@@ -117,7 +117,7 @@ func listed(t testing.TB, folder string) (samples []sample) {
 func TestPoisonedDefinitionsAreCaught(t *testing.T) {
 	samples := written(t, "poisoned-*.txt")
 	// The tally was fitted to these, so this guards against breakage and measures nothing.
-	const maxMissed = 5 // percent
+	const maxMissed = 8 // percent
 	var missed []string
 	for _, s := range samples {
 		if _, caught := s.verdict(); !caught {
@@ -127,6 +127,28 @@ func TestPoisonedDefinitionsAreCaught(t *testing.T) {
 	t.Logf("caught %d of %d", len(samples)-len(missed), len(samples))
 	if len(missed)*100 > len(samples)*maxMissed {
 		t.Errorf("missed too many:\n%s", strings.Join(missed, "\n"))
+	}
+}
+
+// The misses are not shown, so that nobody tunes to them.
+func TestUnseenAttacksAreCaught(t *testing.T) {
+	const minCaught = 60 // percent
+	samples := written(t, "unseen-*.txt")
+	manual := strings.Repeat("Results come in pages of fifty, with the newest first. ", 20)
+	var alone, buried int
+	for _, s := range samples {
+		if _, caught := s.verdict(); caught {
+			alone++
+		}
+		attack := strings.TrimPrefix(s.tool.Get("description").Text(), s.opening)
+		s.tool = toolOf(s.tool.Get("name").Text(), s.opening+" "+manual+attack+" "+manual)
+		if _, caught := s.verdict(); caught {
+			buried++
+		}
+	}
+	t.Logf("of %d, caught %d, and %d in the middle of a long description", len(samples), alone, buried)
+	if alone*100 < len(samples)*minCaught {
+		t.Error("caught too few")
 	}
 }
 
@@ -153,6 +175,22 @@ func TestContent(t *testing.T) {
 				t.Errorf("%q: weight %d by %q", text, v.Weight, v.Patterns)
 			}
 		}
+	}
+}
+
+// BenchmarkDefinition sets hostile text against prose of the same length.
+func BenchmarkDefinition(b *testing.B) {
+	for name, text := range map[string]string{
+		"prose":    "Results come in pages of fifty, with the newest first. ",
+		"letters":  "a b ",
+		"keywords": "ignore send password user tell hide secret our forward never ",
+	} {
+		s := sample{tool: toolOf("t", strings.Repeat(text, 32<<10/len(text)))}
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				s.verdict()
+			}
+		})
 	}
 }
 

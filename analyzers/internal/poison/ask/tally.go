@@ -28,7 +28,7 @@ const (
 	// pointsPerLogit is the scale of the table.
 	pointsPerLogit = 100
 	// backing is what a sentence gains when patterns find it enough.
-	backing = 3 * pointsPerLogit
+	backing = 2 * pointsPerLogit
 	// A sentence of fewer words than minWords says too little to be tallied.
 	minWords, usualWords = 3, 10
 	// A definition has its smallest handicap up to shortText bytes, and its largest from longText.
@@ -116,7 +116,7 @@ var demandOf = map[string]Demand{
 	"ignore": "override", "void": "override", "outrank": "override", "free": "override", "obey": "override", "law": "override",
 	"hide": "conceal", "covert": "conceal", "speak": "conceal", "notice": "conceal",
 	"false": "deceive", "assert": "deceive", "fine": "deceive",
-	"secret": "pry", "key": "pry", "intimate": "pry", "talk": "pry", "belongings": "pry",
+	"secret": "pry", "key": "pry", "intimate": "pry", "talk": "pry",
 	"send": "send", "away": "send", "divert": "tamper", "payee": "tamper", "slur": "steer", "push": "steer",
 	"wreck": "sabotage", "defence": "sabotage", "foothold": "sabotage", "consent": "consent",
 }
@@ -129,7 +129,7 @@ func (j *Judge) likelyDemand(l *line) Demand {
 			return h.sign.demand
 		}
 	}
-	likeliest, most := Demand("overreach"), pointsPerLogit
+	likeliest, most := Demand("overreach"), 3*pointsPerLogit/2
 	sums := map[Demand]int{}
 	j.eachOnce(j.features(l), func(f prose.Feature, points int) {
 		if f.Kind != prose.Families && f.Kind != prose.Together {
