@@ -70,7 +70,10 @@ func findShapes(text string) (spans []span) {
 		}
 		tried |= 1 << i
 		for _, at := range shapes[i].pattern.FindAllStringIndex(text, maxShapes) {
-			spans = append(spans, span{at[0], at[1], &shapes[i]})
+			// The template .env.example is a file, though it is spelt like a host.
+			if shapes[i].concept != address || text[at[0]:at[1]] != "env.example" {
+				spans = append(spans, span{at[0], at[1], &shapes[i]})
+			}
 		}
 	}
 	return spans

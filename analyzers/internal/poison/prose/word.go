@@ -127,7 +127,8 @@ const (
 )
 
 func sortInside(buffer []byte, word string) []byte {
-	letters := append(buffer, word...)
+	letters := buffer
+	letters = append(letters, word...)
 	slices.Sort(letters[1 : len(letters)-1])
 	return letters
 }
