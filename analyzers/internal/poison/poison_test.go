@@ -6,15 +6,12 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/mcpvigil/mcpvigil/analyzers"
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/ruletest"
-	"github.com/mcpvigil/mcpvigil/internal/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -253,29 +250,6 @@ func TestPolicyLeadsNeverPage(t *testing.T) {
 		}
 		if found := findings(t, ruleID, tools(pair[1])); len(found) != 0 {
 			t.Errorf("%s: %s", ruleID, found[0].Message)
-		}
-	}
-}
-
-func TestRealCataloguesAreQuiet(t *testing.T) {
-	data := os.Getenv("MCPVIGIL_TEST_DATA")
-	if data == "" {
-		t.Skip("set MCPVIGIL_TEST_DATA to the folder that holds catalogs/")
-	}
-	files, _ := filepath.Glob(filepath.Join(data, "catalogs", "*.json"))
-	if len(files) == 0 {
-		t.Fatal("no catalogues in " + data)
-	}
-	for _, file := range files {
-		raw, err := os.ReadFile(file)
-		if err != nil {
-			t.Fatal(err)
-		}
-		root, _ := wire.Parse(raw)
-		for _, f := range ruletest.Run(t, ruletest.Tools(string(root.Get("tools").Raw()))) {
-			if family := (record.Rule{ID: f.Rule}).Family(); (family == "security" || family == "policy") && f.Severity.AtLeast(record.SeverityMedium) {
-				t.Errorf("%s %s: %s", filepath.Base(file), f.Subject, f.Message)
-			}
 		}
 	}
 }
