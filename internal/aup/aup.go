@@ -35,9 +35,6 @@ type Lead struct {
 	Line     int    // counted from 1
 }
 
-// Categories lists the kinds of forbidden use, gravest first.
-func Categories() []Category { return slices.Clone(forbidden) }
-
 // Screen returns at most one lead for each kind of forbidden use. It reads
 // prose and source code alike, parting identifiers into words, and passes over
 // a sentence that detects, prevents or forbids the thing.

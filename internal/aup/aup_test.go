@@ -24,7 +24,7 @@ func TestEveryCategoryFiresAndHasANearMiss(t *testing.T) {
 		"M": {"Launders coins through mixers.", "Anti-money laundering look-up."},
 		"N": {"Bulk-creates fake accounts.", "Moves a message to spam."},
 	}
-	for _, category := range Categories() {
+	for _, category := range forbidden {
 		pair := cases[category.Letter]
 		if leads := Screen(pair[0]); len(leads) != 1 || leads[0].Category.ID != category.ID {
 			t.Errorf("%s: %q gave %v", category.Letter, pair[0], leads)

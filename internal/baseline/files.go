@@ -48,15 +48,6 @@ func locked(path string, change func() error) error {
 	return errors.Join(change(), lock.Unlock())
 }
 
-// Install replaces a baseline file with bytes that came from elsewhere, such as
-// a fleet's store. Bytes that are no baseline are refused.
-func Install(path string, encoded []byte) error {
-	if _, err := Decode("the new "+filepath.Base(path), encoded); err != nil {
-		return err
-	}
-	return locked(path, func() error { return textfile.Replace(path, encoded, fileMode) })
-}
-
 // watched is a file that other processes may replace.
 type watched struct {
 	path string
