@@ -11,7 +11,6 @@ import (
 	"log/slog"
 	mathrand "math/rand/v2"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/mcpvigil/mcpvigil/active/internal/link"
@@ -21,6 +20,7 @@ import (
 	"github.com/mcpvigil/mcpvigil/internal/assess"
 	"github.com/mcpvigil/mcpvigil/internal/modules"
 	"github.com/mcpvigil/mcpvigil/internal/redact"
+	"github.com/mcpvigil/mcpvigil/internal/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -191,22 +191,15 @@ func partial(ctx context.Context, s *probe.Scan) string {
 	}
 }
 
-func address(target configs.Target) string {
-	if target.URL != "" {
-		return redact.URL(target.URL)
-	}
-	return strings.Join(redact.Command(target.Command), " ")
-}
-
 func describe(s *probe.Scan) *record.ServerInfo {
 	const longest = 200
 	conn := s.Shared()
 	info := conn.Opening().Get("serverInfo")
 	if !info.Exists() {
-		info = conn.Opening().Get("_meta").Get("io.modelcontextprotocol/serverInfo")
+		info = conn.Opening().Get("_meta").Get(wire.MetaServerInfo)
 	}
 	return &record.ServerInfo{
 		Name: s.Scrub(info.Get("name").Text(), longest), Version: s.Scrub(info.Get("version").Text(), longest),
-		Address: address(s.Link.Target), Revision: record.Revision(s.Scrub(string(conn.Revision()), longest)), Transport: conn.Transport(),
+		Address: redact.Address(s.Link.Target.URL, s.Link.Target.Command), Revision: record.Revision(s.Scrub(string(conn.Revision()), longest)), Transport: conn.Transport(),
 	}
 }

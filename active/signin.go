@@ -16,6 +16,7 @@ import (
 	"github.com/mcpvigil/mcpvigil/active/internal/probe"
 	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/child"
+	"github.com/mcpvigil/mcpvigil/internal/redact"
 	"github.com/mcpvigil/mcpvigil/internal/suggest"
 )
 
@@ -93,7 +94,7 @@ func (o *Options) signIn(ctx context.Context) error {
 	if err != nil {
 		const longest = 1000
 		return &openingError{
-			text: "cannot sign in to " + address(o.Target) + ": " + s.Scrub(err.Error(), longest), cause: err,
+			text: "cannot sign in to " + redact.Address(o.Target.URL, o.Target.Command) + ": " + s.Scrub(err.Error(), longest), cause: err,
 			hint: "check the client id, secret and --scope; mcpvigil health walks the server's OAuth metadata, and --token takes a token from elsewhere",
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/mcpvigil/mcpvigil/active/internal/link"
 	"github.com/mcpvigil/mcpvigil/active/internal/probe"
 	"github.com/mcpvigil/mcpvigil/internal/child"
+	"github.com/mcpvigil/mcpvigil/internal/redact"
 )
 
 // openingError is a failed opening. Its text is redacted, and its cause is not.
@@ -28,7 +29,7 @@ func (e *openingError) Unwrap() error { return e.cause }
 
 func unreachable(s *probe.Scan, err error) *openingError {
 	const longest = 2000
-	text := "cannot open a conversation with " + address(s.Link.Target) + ": " + s.Scrub(err.Error(), longest)
+	text := "cannot open a conversation with " + redact.Address(s.Link.Target.URL, s.Link.Target.Command) + ": " + s.Scrub(err.Error(), longest)
 	return &openingError{text: text, hint: hintFor(s, err), cause: err}
 }
 

@@ -13,11 +13,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/mcpvigil/mcpvigil/internal/admin"
 	"github.com/mcpvigil/mcpvigil/internal/baseline"
+	"github.com/mcpvigil/mcpvigil/internal/phrase"
 	"github.com/mcpvigil/mcpvigil/internal/printable"
 	"github.com/mcpvigil/mcpvigil/internal/saved"
 	"github.com/mcpvigil/mcpvigil/record"
@@ -115,7 +115,7 @@ both hold for the rollout window.`,
 			return output.show(a, approved, func(out io.Writer) {
 				printItems(out, approved.Items, approved.RolloutEnds)
 				fmt.Fprintf(out, "Approved changes to %s. The baseline of %s is at version %s.\n",
-					english.Plural(len(approved.Items), "definition", ""), args[0], approved.Version)
+					phrase.Count(len(approved.Items), "definition"), args[0], approved.Version)
 				printPoisoned(cmd.Context(), out, client, args[0], approved.Items)
 			})
 		}),

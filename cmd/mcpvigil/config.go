@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/mcpvigil/mcpvigil/analyzers"
@@ -12,6 +11,7 @@ import (
 	"github.com/mcpvigil/mcpvigil/internal/admin"
 	"github.com/mcpvigil/mcpvigil/internal/catalog"
 	"github.com/mcpvigil/mcpvigil/internal/daemon"
+	"github.com/mcpvigil/mcpvigil/internal/phrase"
 )
 
 // loadConfig reads a config file. Without one it gives the defaults.
@@ -51,7 +51,7 @@ func (a *app) configCommand() *cobra.Command {
 			if err := daemon.Check(config); err != nil {
 				return fmt.Errorf("%s: %w", args[0], err)
 			}
-			fmt.Fprintf(a.stdout, "%s is valid, with %s\n", args[0], english.Plural(len(config.Targets), "target", ""))
+			fmt.Fprintf(a.stdout, "%s is valid, with %s\n", args[0], phrase.Count(len(config.Targets), "target"))
 			return nil
 		},
 	}, &cobra.Command{

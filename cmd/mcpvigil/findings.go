@@ -13,10 +13,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/mcpvigil/mcpvigil/internal/admin"
+	"github.com/mcpvigil/mcpvigil/internal/phrase"
 	"github.com/mcpvigil/mcpvigil/internal/printable"
 	"github.com/mcpvigil/mcpvigil/internal/report"
 	"github.com/mcpvigil/mcpvigil/record"
@@ -92,7 +92,7 @@ func printFindings(out io.Writer, list admin.FindingList) {
 		return
 	}
 	for _, f := range list.Findings {
-		notes := []string{english.Plural(int(f.Count), "time", ""), "last " + localTime(f.LastSeen)}
+		notes := []string{phrase.Count(int(f.Count), "time"), "last " + localTime(f.LastSeen)}
 		if f.Origin == record.OriginScan {
 			notes = append(notes, "by a scan")
 		}
@@ -111,7 +111,7 @@ func printFindings(out io.Writer, list admin.FindingList) {
 	for _, overflow := range list.Overflows {
 		fmt.Fprintf(out, "%s has more findings on %s than are kept.\n", overflow.Rule, printable.Line(overflow.Target))
 	}
-	fmt.Fprintf(out, "\n%s. For evidence and remedy: mcpvigil findings show ID\n", english.Plural(len(list.Findings), "finding", ""))
+	fmt.Fprintf(out, "\n%s. For evidence and remedy: mcpvigil findings show ID\n", phrase.Count(len(list.Findings), "finding"))
 }
 
 func (a *app) showFindingCommand() *cobra.Command {
@@ -149,7 +149,7 @@ func printFinding(out io.Writer, f record.Finding) {
 	field("Target", fmt.Sprintf("%s (%s)", f.Target, f.Origin))
 	field("Subject", printable.Line(strings.TrimSpace(string(f.Kind)+" "+f.Subject)))
 	field("At fault", string(f.Fault))
-	field("Seen", fmt.Sprintf("%s, from %s to %s", english.Plural(int(f.Count), "time", ""), localTime(f.FirstSeen), localTime(f.LastSeen)))
+	field("Seen", fmt.Sprintf("%s, from %s to %s", phrase.Count(int(f.Count), "time"), localTime(f.FirstSeen), localTime(f.LastSeen)))
 	if f.Waiver != nil {
 		field("Waived", fmt.Sprintf("by %s until %s: %s", f.Waiver.Owner, localTime(f.Waiver.Expires), f.Waiver.Reason))
 	}

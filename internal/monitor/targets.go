@@ -6,7 +6,6 @@ import (
 	"maps"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/mcpvigil/mcpvigil/configs"
@@ -87,7 +86,7 @@ func (m *Monitor) describe(name string) Target {
 	if config, configured := m.Config().Targets[name]; configured && m.live != nil {
 		up, tried := m.live.reachable.Load(name)
 		silent, _ := m.live.silent.Load(name)
-		target.Address = address(config)
+		target.Address = redact.Address(config.URL, config.Command)
 		target.Up = new((!tried || up == true) && (silent != true || config.Active.ListEvery == 0))
 		if m.isCollector() {
 			target.Up = nil // only the replicas know
@@ -116,11 +115,4 @@ func (m *Monitor) describe(name string) Target {
 		}
 	}
 	return target
-}
-
-func address(target configs.Target) string {
-	if target.URL != "" {
-		return redact.URL(target.URL)
-	}
-	return strings.Join(redact.Command(target.Command), " ")
 }

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"sync/atomic"
 
+	"github.com/mcpvigil/mcpvigil/internal/baseline"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -27,7 +28,7 @@ type budget struct {
 // on which drift and poisoning depend.
 func (b *budget) admit(ex *record.Exchange) (charged int64) {
 	used, ceiling := b.used.Load(), b.limit/4*3
-	if showsSurface(ex.Method) {
+	if _, lists := baseline.SectionFor(ex.Method); lists {
 		ceiling = b.limit
 	}
 	// An empty queue takes any one exchange, so that the analysis cap alone says what is too large.
@@ -50,14 +51,6 @@ func weight(ex *record.Exchange) int64 {
 		}
 	}
 	return int64(size)
-}
-
-func showsSurface(method string) bool {
-	switch method {
-	case "initialize", "server/discover", "tools/list", "prompts/list", "resources/list", "resources/templates/list":
-		return true
-	}
-	return false
 }
 
 // OmitBodies drops the bytes of both messages, and notes why.

@@ -99,3 +99,11 @@ func maskArgument(arg string) string {
 	}
 	return Mask(urlPattern().ReplaceAllStringFunc(arg, URL))
 }
+
+// Address names a server by its URL, or else by its command, with credentials masked.
+func Address(url string, command []string) string {
+	if url != "" {
+		return URL(url)
+	}
+	return strings.Join(Command(command), " ")
+}
