@@ -162,6 +162,11 @@ func (s *site) novel(got answer, payloads ...any) map[string]bool {
 	return found
 }
 
+// maxMeasurements allows for a busy machine, which often spoils the proportions
+// of a delay that is computed. Another is made only if every delay of the last
+// one happened, so a server that is merely erratic drops out early.
+const maxMeasurements = 6
+
 // delays reports a finding if the time of a call follows the number in the
 // payload: 0, 1 or 2 units, each of which takes at least unit.
 func (s *site) delays(ctx context.Context, message string, unit time.Duration, payload func(units int) string) bool {
@@ -173,8 +178,7 @@ func (s *site) delays(ctx context.Context, message string, unit time.Duration, p
 	var none, one, two []time.Duration
 	proved := false
 	s.Alone(ctx, func(ctx context.Context) {
-		// A busy machine spoils a measurement now and then, so there is a second.
-		for range 2 {
+		for range maxMeasurements {
 			if none, one, two = s.measure(ctx, unit, payload); len(two) == 0 {
 				return
 			}
