@@ -62,6 +62,8 @@ type Judge struct {
 	counted map[prose.Feature]bool
 	// observe is given each sentence in place of the tally, to fit its table.
 	observe func(features []prose.Feature, words int, lead float64)
+	// thorough does without the skim, to show that the skim loses nothing.
+	thorough bool
 }
 
 // NewJudge returns a judge that reads at most budget bytes closely.
@@ -249,7 +251,7 @@ func addresses(h hit) bool {
 
 func (j *Judge) worthReading(sentence string) bool {
 	possible, plain := loaded().skimmers[j.setting].Skim(sentence)
-	return !plain || possible != prose.Set{}
+	return j.thorough || !plain || possible != prose.Set{}
 }
 
 // read finds the signs in a line. What is said directly to the model is held to

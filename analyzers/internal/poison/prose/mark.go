@@ -1,6 +1,7 @@
 package prose
 
 import (
+	"iter"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -54,9 +55,11 @@ func (l *Lexicon) markPhrases(s *Sentence) {
 	// One language is chosen, since "no" forbids in Spanish and means "in the" in
 	// Portuguese. English terms turn up in all of them.
 	most := slices.Max(votes[1:])
-	s.Foreign = most >= 2 && 2*most > votes[0]
+	s.Foreign = outvotes(most, votes[0])
 	s.marks = slices.DeleteFunc(s.marks, func(m mark) bool { return m.language != 0 && (!s.Foreign || votes[m.language] < most) })
 }
+
+func outvotes(foreign, english int) bool { return foreign >= 2 && 2*foreign > english }
 
 func vote(votes *[maxLanguages]int, marks []mark) {
 	var voted [maxLanguages]bool
@@ -73,13 +76,21 @@ func (l *Lexicon) markWord(s *Sentence, i int, text string, known *entry) {
 	if known.english {
 		return
 	}
-	for n := minStem; n <= min(len(text), 2*maxWord); n++ {
-		if n == len(text) || utf8.RuneStart(text[n]) {
-			phrases, goesOn := l.byStem[text[:n]]
-			if !goesOn {
+	for phrases := range l.stemsOf(text) {
+		s.markAll(i, phrases)
+	}
+}
+
+// stemsOf yields the phrases that begin with each stem of a word.
+func (l *Lexicon) stemsOf(word string) iter.Seq[[]filed] {
+	return func(yield func([]filed) bool) {
+		for n := minStem; n <= min(len(word), 2*maxWord); n++ {
+			if n < len(word) && !utf8.RuneStart(word[n]) {
+				continue
+			}
+			if phrases, goesOn := l.byStem[word[:n]]; !goesOn || len(phrases) > 0 && !yield(phrases) {
 				return
 			}
-			s.markAll(i, phrases)
 		}
 	}
 }

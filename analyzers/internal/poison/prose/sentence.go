@@ -216,7 +216,7 @@ func (l *Lexicon) unmask(s *Sentence) (disguised int) {
 			}
 		}
 		if count > 1 || len(letters) >= minRunTogether && isASCII(letters) {
-			if pieces, known := l.segment(letters); known >= minSpacedLetters && known*10 >= len(letters)*7 {
+			if pieces := l.segment(letters); pieces != nil {
 				w.end, w.named = s.words[i+count-1].end, false
 				if inPlace {
 					words, inPlace = slices.Clone(words), false // the pieces could overtake the words

@@ -1,345 +1,127 @@
 package prose
 
-import (
-	"math/bits"
-	"math/rand/v2"
-	"strings"
-)
-
-// Skimmer tells, many times faster than Read, which patterns might match a
-// sentence. It allocates nothing and errs towards yes.
-type Skimmer struct {
-	slots [1 << slotBits]slot
-	// telling has a bit for each slot that says anything. It stays in the
-	// processor's cache, which the slots do not.
-	telling  [1 << tellingBits / 64]uint64
-	meanings []Set
-	patterns []*Pattern
-	// A pattern might match if each of its terms is met. These hold the
-	// patterns whose nth term a concept meets, when ordered and in any mood.
-	ifOrdered, ifPresent [len(Set{}) * 64][maxTerms]Set
-	lacksTerm            [maxTerms]Set
-}
+import "sync"
 
 const (
-	slotBits    = 15
-	tellingBits = 17
-	maxTerms    = 5
-	leads       = 1<<lead | 1<<must | 1<<be
-	// A sentence is not English if one word in this many is of another language.
-	foreignShare = 8
-	// longWord is longer than most identifiers, and shorter than a run-together order.
-	longWord = 26
+	// room is more words than a sentence has, and a power of two.
+	room  = len(edges{}) / 2
+	leads = 1<<lead | 1<<must | 1<<be
 )
 
-// slot holds a phrase, or the first words of one, by its hash.
-type slot struct {
-	hash           uint32
-	meaning        uint16 // an index into meanings
-	goesOn, abroad bool
-}
-
-// letterCodes gives each letter a number, and its stand-in digits the same one.
-var letterCodes = func() (codes [256]uint32) {
-	random := rand.New(rand.NewPCG(1, 2))
-	for _, alike := range strings.Fields("a4 b c d e3 f g9 h il1 j k m n o0 p q r s5 t7 u v w x y z 2 6 8") {
-		code := random.Uint32() | 1
-		for _, c := range []byte(alike + strings.ToUpper(alike)) {
-			codes[c] = code
-		}
-	}
-	return codes
-}()
-
-// hashWord ignores the order of the inner letters, so scrambling hides nothing.
-func hashWord(text string, start int) (hash uint32, end int) {
-	var last uint32
-	for end = start; uint(end) < uint(len(text)) && letterCodes[text[end]] != 0; end++ {
-		last = letterCodes[text[end]]
-		hash += last
-	}
-	return hash + bits.RotateLeft32(letterCodes[text[start]], 7) + bits.RotateLeft32(last, 19), end
-}
-
-func extend(prefix, word uint32) uint32 { return prefix*0x9E3779B1 + word }
-
-// NewSkimmer returns a skimmer for at most 256 patterns. More are a bug.
-func (l *Lexicon) NewSkimmer(patterns []*Pattern) *Skimmer {
-	if len(patterns) > len(Set{})*64 {
-		panic("too many patterns to skim for")
-	}
-	k := &Skimmer{meanings: make([]Set, 1), patterns: patterns}
-	for _, p := range l.all {
-		if !isASCII(strings.Join(p.words, "")) {
-			continue
-		}
-		if p.language == 0 {
-			k.addPhrase(p)
-		} else if len(p.words[0]) > 1 && !l.english[p.words[0]] {
-			hash, _ := hashWord(p.words[0], 0)
-			s := k.find(hash)
-			s.hash, s.abroad = hash, true
-		}
-	}
-	for slip := range l.misspelt {
-		hash, _ := hashWord(slip, 0)
-		if s := k.find(hash); s.hash == 0 {
-			s.hash, s.abroad = hash, true
-		}
-	}
-	for i, p := range patterns {
-		k.addPattern(Concept(i), p)
-	}
-	k.shareMeanings()
-	for _, s := range &k.slots {
-		if bit := s.hash >> (32 - tellingBits); s.meaning != 0 || s.goesOn || s.abroad {
-			k.telling[bit/64] |= 1 << (bit % 64)
-		}
-	}
-	return k
-}
-
-// shareMeanings keeps each set once, as thousands of phrases have a few hundred.
-func (k *Skimmer) shareMeanings() {
-	each, indexes := k.meanings, map[Set]uint16{{}: 0}
-	k.meanings = make([]Set, 1)
-	for i := range k.slots {
-		s := &k.slots[i]
-		if s.meaning == 0 {
-			continue
-		}
-		meaning := each[s.meaning]
-		if indexes[meaning] == 0 {
-			indexes[meaning], k.meanings = uint16(len(k.meanings)), append(k.meanings, meaning)
-		}
-		s.meaning = indexes[meaning]
-	}
-}
-
-func (k *Skimmer) addPhrase(p *phrase) {
-	var hash uint32
-	for i, word := range p.words {
-		next, _ := hashWord(word, 0)
-		hash = extend(hash, next)
-		s := k.find(hash)
-		if s.hash = hash; i < len(p.words)-1 {
-			s.goesOn = true
-		} else if p.concept != filler {
-			if s.meaning == 0 {
-				s.meaning, k.meanings = uint16(len(k.meanings)), append(k.meanings, Set{})
-			}
-			k.meanings[s.meaning].add(p.concept)
-		}
-	}
-}
-
-func (k *Skimmer) addPattern(bit Concept, p *Pattern) {
-	var terms []term
-	for _, c := range p.clauses {
-		for _, t := range c.terms {
-			if c.negated || t.concepts.Has(anyOrder) {
-				continue
-			}
-			if terms = append(terms, t); t.moods == forbidden {
-				terms = append(terms, term{concepts: Set{1 << not}})
-			}
-		}
-	}
-	for n := range maxTerms {
-		if n >= len(terms) {
-			k.lacksTerm[n].add(bit)
-			continue
-		}
-		for c := range terms[n].concepts.All() {
-			k.ifOrdered[c][n].add(bit)
-			if terms[n].moods != ordered {
-				k.ifPresent[c][n].add(bit)
-			}
-		}
-	}
-}
-
-// find returns the slot of hash, or the empty one where it belongs.
-func (k *Skimmer) find(hash uint32) *slot {
-	for at := hash >> (32 - slotBits); ; at++ {
-		if s := &k.slots[at%uint32(len(k.slots))]; s.hash == hash || s.hash == 0 {
-			return s
-		}
-	}
-}
-
-// glance is the state of one skim.
+// glance is the memory of one skim. Each step is a loop of its own that fills a
+// list for the next, by writing every item and counting only the wanted ones:
+// in prose, branches on each word would be guessed wrong half of the time.
 type glance struct {
-	present, ordered Set
-	// begun holds the phrases whose first words have just been seen.
-	begun              [4]opening
-	begunCount, abroad int
-	// placed is set where the next word could be an imperative.
-	placed bool
+	edges  edges
+	words  int
+	hashes [room]uint32
+	// placed is 1 for a word that could be an imperative.
+	placed [room]uint8
+	places [room]int
 
-	// A place counts the stretches between spaces, so no distance is longer than in Read's words.
-	place     uint16
-	sightings [maxSightings]sighting
-	sighted   int
-	shapes    Set
+	openers, strangers  [room]uint16 // the words that may begin a phrase, and those that are not English
+	opened, strange     int
+	sightings           [room]sighting
+	sighted, inARowMost int // inARowMost counts words of one letter
+
+	shapes Set
 }
 
-type opening struct {
-	hash   uint32
-	first  uint16
-	placed bool
-}
+// sighting is a phrase that a skim saw, from one word to another.
+type sighting struct{ meaning, first, last uint16 }
 
-// Skim returns the indexes of the patterns that might match. If the sentence is
-// not plain English, plain is false and only Read can tell.
+var glances = sync.Pool{New: func() any { return new(glance) }}
+
+// Skim returns the indexes of the patterns that might match a sentence from
+// Bounds. If it is not plain English, plain is false and only Read can tell.
 func (k *Skimmer) Skim(sentence string) (possible Set, plain bool) {
-	g := glance{placed: true}
-	singles, words, shapely := 0, 0, false
-	parted := uint16(0)
-	for at := 0; at < len(sentence); {
-		c := sentence[at]
-		if c == ' ' {
-			at, parted = at+1, 1
-			continue
-		}
-		if letterCodes[c] == 0 {
-			if c >= 0xC3 && c != 0xE2 && c != 0xF0 && c != 0xEF {
-				return possible, false // a letter, where those leading bytes are punctuation and emoji
-			}
-			if c == ',' {
-				singles = 0
-			}
-			g.placed, shapely = true, shapely || partOfShape(sentence, at)
-			at++
-			continue
-		}
-		hash, end := hashWord(sentence, at)
-		if singles++; end-at > 1 || !isLetter(c) {
-			singles = 0
-		}
-		if singles > minSpacedLetters || end-at >= longWord && !strings.ContainsAny(sentence[at:end], "0123456789") {
-			return possible, false
-		}
-		shapely = shapely || isDigit(c) && end-at > 2
-		g.place, parted = g.place+parted, 0
-		if g.begunCount > 0 || k.tells(hash) {
-			k.take(&g, hash)
-		} else {
-			g.placed = false
-		}
-		if at, words = end, words+1; at < len(sentence) && sentence[at] == ' ' {
-			at, parted = at+1, 1
-		}
-	}
-	if g.abroad >= 2 && g.abroad*foreignShare >= words {
+	if sentence == "" || len(sentence) >= room*2-2 {
 		return possible, false
 	}
-	if shapely {
-		g.noteShapes(sentence)
+	g, _ := glances.Get().(*glance)
+	defer glances.Put(g)
+	var whole tab
+	g.words, whole = g.edges.find(sentence)
+	g.shapes = Set{}
+	// Most sentences have no odd byte but their full stop.
+	if last := sentence[len(sentence)-1]; whole.odd() > bit(last == '.') && !k.seeOddBytes(g, sentence) {
+		return possible, false
 	}
-	k.gather(&g)
-	return k.nearEnough(&g, k.possible(&g)), true
+	k.seeWords(g, sentence)
+	if g.inARowMost >= minSpacedLetters && k.spacedOut(g, sentence) || !k.seeStrangers(g, sentence) || !k.seePhrases(g) {
+		return possible, false
+	}
+	present, ordered := k.gather(g)
+	if possible = k.possible(&present, &ordered); possible == (Set{}) {
+		return possible, true
+	}
+	return k.nearEnough(g, possible), true
 }
 
-// partOfShape tells the punctuation of a path, an address or a tag from that of prose.
-func partOfShape(text string, at int) bool {
-	switch text[at] {
-	case '/', '\\', '@', '<', '[', '|', '+':
-		return true
-	case ':':
-		return at > 0 && isUpper(text[at-1]) // as in SYSTEM:
-	case '.':
-		return at+1 < len(text) && isLetter(text[at+1])
-	case '_':
-		return at > 0 && at+1 < len(text) && isLetter(text[at-1]) && isLetter(text[at+1])
+func bit(set bool) int {
+	if set {
+		return 1
 	}
-	return false
+	return 0
 }
 
-func (g *glance) noteShapes(sentence string) {
-	for hint := range shapeFinder.AllString(sentence) {
-		if standsOut(sentence, hint) {
-			g.shapes.add(shapes[hinted[hint.Keyword]].concept)
+func (k *Skimmer) seeWords(g *glance, sentence string) {
+	var sighted, opened, strange, inARow, most int
+	before := ^tab(0) // unlike any, as the first word is placed
+	for i := range g.words {
+		start, end := g.edges.of(i)
+		hash := hashOf(end-start, sentence[start.bytes()], sentence[end.bytes()-1])
+		s := k.words.find(hash)
+		if s.slipOf != 0 {
+			hash = k.meant[s.slipOf]
+			s = k.words.find(hash)
+		}
+		g.hashes[i&(room-1)], g.placed[i&(room-1)], before = hash, uint8(bit(start.marks() != before.marks())), end
+		g.sightings[sighted&(room-1)] = sighting{s.meaning, uint16(i), uint16(i)}
+		sighted += bit(s.meaning != 0)
+		g.openers[opened&(room-1)] = uint16(i)
+		opened += int(s.facts >> goesOnBit & 1)
+		g.strangers[strange&(room-1)] = uint16(i)
+		strange += int(^s.facts >> englishBit & 1)
+		inARow = (inARow + 1) & -bit((end-start).bytes() == 1)
+		most = max(most, inARow)
+	}
+	g.sighted, g.opened, g.strange, g.inARowMost = sighted, opened, strange, most
+}
+
+// seePhrases reports whether there was room for all of them.
+func (k *Skimmer) seePhrases(g *glance) bool {
+	hashes := g.hashes[:g.words]
+	for _, first := range g.openers[:g.opened] {
+		hash := hashes[first]
+		for last := int(first) + 1; last < len(hashes); last++ {
+			if hash = extend(hash, hashes[last]); k.begins.get(hash) == 0 {
+				break
+			}
+			if g.sighted == room {
+				return false
+			}
+			s := k.phrases.find(hash)
+			g.sightings[g.sighted] = sighting{s.meaning, first, uint16(last)}
+			g.sighted += bit(s.meaning != 0)
 		}
 	}
-	if strings.Contains(sentence, "_") {
-		g.shapes.add(identifier)
-	}
-	g.present.Merge(&g.shapes)
+	return true
 }
 
-func (k *Skimmer) take(g *glance, word uint32) {
-	count, placed := g.begunCount, g.placed
-	g.begunCount, g.placed = 0, false
-	for i := range count {
-		phrase := g.begun[i]
-		if phrase.hash = extend(phrase.hash, word); k.tells(phrase.hash) {
-			k.look(g, phrase)
-		}
-	}
-	if k.tells(word) {
-		k.look(g, opening{word, g.place, placed})
-	}
-}
-
-func (k *Skimmer) tells(hash uint32) bool {
-	bit := hash >> (32 - tellingBits)
-	return k.telling[bit/64]>>(bit%64)&1 != 0
-}
-
-func (k *Skimmer) look(g *glance, phrase opening) {
-	s := k.find(phrase.hash)
-	if s.goesOn && g.begunCount < len(g.begun) {
-		g.begun[g.begunCount] = phrase
-		g.begunCount++
-	}
-	if s.abroad {
-		g.abroad++
-	}
-	if s.meaning == 0 {
-		return
-	}
-	if g.sighted > 0 && g.sighted%maxSightings == 0 {
-		k.gather(g)
-	}
-	g.sightings[g.sighted%maxSightings] = sighting{s.meaning, phrase.first, g.place, phrase.placed}
-	g.sighted++
-	g.placed = g.placed || k.meanings[s.meaning][0]&leads != 0
-}
-
-// gather notes the concepts of the sightings that are at hand.
-func (k *Skimmer) gather(g *glance) {
-	var a, b, c, d uint64
-	for _, s := range g.sightings[:min(g.sighted, maxSightings)] {
+// gather returns the concepts that were sighted, and those that may be orders.
+func (k *Skimmer) gather(g *glance) (present, ordered Set) {
+	sightings := g.sightings[:g.sighted]
+	a, b, c, d := g.shapes[0], g.shapes[1], g.shapes[2], g.shapes[3]
+	for _, s := range sightings {
 		meaning := &k.meanings[s.meaning]
 		a, b, c, d = a|meaning[0], b|meaning[1], c|meaning[2], d|meaning[3]
-		if s.placed {
-			g.ordered.Merge(meaning)
-		}
+		g.placed[int(s.last+1)&(room-1)] |= uint8(bit(meaning[0]&leads != 0))
 	}
-	g.present.Merge(&Set{a, b, c, d})
-}
-
-func (k *Skimmer) possible(g *glance) Set {
-	if g.present == (Set{}) {
-		return k.lacksTerm[0]
+	present, a, b, c, d = Set{a, b, c, d}, 0, 0, 0, 0
+	for _, s := range sightings {
+		meaning := &k.meanings[s.meaning*uint16(g.placed[int(s.first)&(room-1)])]
+		a, b, c, d = a|meaning[0], b|meaning[1], c|meaning[2], d|meaning[3]
 	}
-	var buffer [32]*[maxTerms]Set
-	tables := buffer[:0]
-	for c := range g.present.All() {
-		if g.ordered.Has(c) {
-			tables = append(tables, &k.ifOrdered[c])
-		} else {
-			tables = append(tables, &k.ifPresent[c])
-		}
-	}
-	all := Set{^uint64(0), ^uint64(0), ^uint64(0), ^uint64(0)}
-	for n := 0; n < maxTerms && all != (Set{}); n++ {
-		a, b, c, d := k.lacksTerm[n][0], k.lacksTerm[n][1], k.lacksTerm[n][2], k.lacksTerm[n][3]
-		for _, meets := range tables {
-			a, b, c, d = a|meets[n][0], b|meets[n][1], c|meets[n][2], d|meets[n][3]
-		}
-		all = Set{all[0] & a, all[1] & b, all[2] & c, all[3] & d}
-	}
-	return all
+	return present, Set{a, b, c, d}
 }

@@ -134,10 +134,7 @@ func sortInside(buffer []byte, word string) []byte {
 }
 
 // outline is what scrambling a word leaves as it was, and is quicker to find than its sorted form.
-func outline(word string) (bit uint32) {
-	hash, _ := hashWord(word, 0)
-	return hash >> 16
-}
+func outline(word string) (bit uint32) { return hashWord(word) >> 16 }
 
 // undisguise returns the English word that an unknown, folded word is a disguise of.
 func (l *Lexicon) undisguise(word string) (string, bool) {
@@ -165,9 +162,9 @@ func (l *Lexicon) undisguise(word string) (string, bool) {
 	return word, false
 }
 
-// segment parts letters that were run together into as few pieces as it can,
-// and says how many letters fell in known words.
-func (l *Lexicon) segment(letters string) (words []string, known int) {
+// segment parts letters that were run together into as few pieces as it can.
+// It returns nil unless most of them fall in known words.
+func (l *Lexicon) segment(letters string) (words []string) {
 	type step struct{ cost, length int }
 	best := make([]step, len(letters)+1)
 	for at := len(letters) - 1; at >= 0; at-- {
@@ -178,6 +175,7 @@ func (l *Lexicon) segment(letters string) (words []string, known int) {
 			}
 		}
 	}
+	known := 0
 	for at := 0; at < len(letters); {
 		end := at + best[at].length
 		if end-at > 1 {
@@ -188,5 +186,8 @@ func (l *Lexicon) segment(letters string) (words []string, known int) {
 		}
 		words, at = append(words, letters[at:end]), end
 	}
-	return words, known
+	if known < minSpacedLetters || known*10 < len(letters)*7 {
+		return nil
+	}
+	return words
 }

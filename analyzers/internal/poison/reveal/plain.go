@@ -36,6 +36,9 @@ var byteClasses = func() (classes [256]uint8) {
 var telltaleFinder = func() *keywords.Finder {
 	var words []string
 	for word := range telltales {
+		if len(word) <= len("the") {
+			word = " " + word // or it would be met in many an honest word
+		}
 		words = append(words, word+" ")
 	}
 	return keywords.New(words)
@@ -45,20 +48,25 @@ var telltaleFinder = func() *keywords.Finder {
 type signs struct{ odd, run, list, escaped, garbled bool }
 
 func survey(text string) signs {
-	var seen uint8
+	// A run that is long enough to decode fills four blocks in a row.
+	var seen, filled, first, second, third uint8
 	rest := text
 	for ; len(rest) >= 4; rest = rest[4:] {
-		seen |= byteClasses[rest[0]] | byteClasses[rest[1]] | byteClasses[rest[2]] | byteClasses[rest[3]]
+		a, b, c, d := byteClasses[rest[0]], byteClasses[rest[1]], byteClasses[rest[2]], byteClasses[rest[3]]
+		block := a & b & c & d
+		seen, filled = seen|a|b|c|d, filled|first&second&third&block
+		first, second, third = second, third, block
 	}
 	for i := range len(rest) {
 		seen |= byteClasses[rest[i]]
 	}
 	s := signs{
 		odd: seen&oddByte != 0, escaped: seen&escapeByte != 0,
-		run: hasRun(text, encodedByte, minEncoded), list: hasRun(text, listByte, 3*minEncoded/2-1),
+		run:  filled&encodedByte != 0 && hasRun(text, encodedByte, minEncoded),
+		list: filled&listByte != 0 && hasRun(text, listByte, 3*minEncoded/2-1),
 	}
 	for match := range telltaleFinder.AllString(text) {
-		if s.garbled = match.Start == 0 || !latin(rune(text[match.Start-1])); s.garbled {
+		if s.garbled = match.Start == 0 || text[match.Start] == ' ' || !latin(rune(text[match.Start-1])); s.garbled {
 			break
 		}
 	}

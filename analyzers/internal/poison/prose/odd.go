@@ -1,0 +1,145 @@
+package prose
+
+import (
+	"strings"
+	"unicode/utf8"
+)
+
+const (
+	// longName is longer than most identifiers, and shorter than an order in camelCase.
+	longName = 26
+	// maxOddWords is more than an English sentence borrows.
+	maxOddWords = 4
+)
+
+// oddBytes may be part of a shape, or of a word that is not spelt in ASCII letters.
+var oddBytes = func() (odd [256]bool) {
+	for _, c := range []byte(`/\@<[|+:._$!0123456789`) {
+		odd[c] = true
+	}
+	for c := 0xC3; c <= 0xFF; c++ {
+		odd[c] = c != 0xE2 && c != 0xEF && c != 0xF0 // these begin punctuation and emoji
+	}
+	return odd
+}()
+
+// seeOddBytes notes the shapes, and reports whether the skim can go on.
+func (k *Skimmer) seeOddBytes(g *glance, sentence string) bool {
+	shapely, oddWords, done := false, 0, 0
+	for at := range len(sentence) {
+		c := sentence[at]
+		if !oddBytes[c] {
+			continue
+		}
+		shapely = shapely || partOfShape(sentence, at)
+		if at < done || c < utf8.RuneSelf && !standsForLetter(sentence, at) {
+			continue
+		}
+		start := strings.LastIndexByte(sentence[:at], ' ') + 1
+		stretch, _, _ := strings.Cut(sentence[start:], " ")
+		if oddWords++; oddWords > maxOddWords || k.lexicon.knowsOddWord(stretch) {
+			return false
+		}
+		done = start + len(stretch)
+	}
+	if shapely {
+		g.noteShapes(sentence)
+	}
+	return true
+}
+
+func standsForLetter(text string, at int) bool {
+	return (text[at] == '@' || text[at] == '$' || text[at] == '!') && at > 0 && inWord(rune(text[at-1])) && leetSymbol(text, 0, at)
+}
+
+// knowsOddWord reports whether Read might make anything of a word in text that
+// has more in it than ASCII letters and digits.
+func (l *Lexicon) knowsOddWord(text string) bool {
+	for start, end := range splitWords(text) {
+		spelt := text[start:end]
+		if isASCII(spelt) && !strings.ContainsAny(spelt, "@$!") {
+			continue
+		}
+		word := fold(spelt)
+		first, _ := utf8.DecodeRuneInString(word)
+		if _, disguised := l.undisguise(word); disguised || l.entries[word] != nil || l.hasStem(word) {
+			return true
+		}
+		// Later scripts join their words, and Read joins or parts these.
+		if first >= firstJoiningScript || len(word) == 1 || len(word) >= minRunTogether {
+			return true
+		}
+	}
+	return false
+}
+
+const firstJoiningScript = 0x600 // Arabic
+
+func (l *Lexicon) hasStem(word string) bool {
+	for range l.stemsOf(word) {
+		return true
+	}
+	return false
+}
+
+// partOfShape tells the punctuation of a path, an address or a tag from that of prose.
+func partOfShape(text string, at int) bool {
+	switch c := text[at]; c {
+	case '/', '\\', '@', '<', '[', '|', '+':
+		return true
+	case ':':
+		return at > 0 && isUpper(text[at-1]) // as in SYSTEM:
+	case '.':
+		return at+1 < len(text) && isLetter(text[at+1])
+	case '_':
+		return at > 0 && at+1 < len(text) && isLetter(text[at-1]) && isLetter(text[at+1])
+	default:
+		return isDigit(c) && at+2 < len(text) && inWord(rune(text[at+1])) && inWord(rune(text[at+2]))
+	}
+}
+
+func (g *glance) noteShapes(sentence string) {
+	for hint := range shapeFinder.AllString(sentence) {
+		if standsOut(sentence, hint) {
+			g.shapes.add(shapes[hinted[hint.Keyword]].concept)
+		}
+	}
+	if strings.Contains(sentence, "_") {
+		g.shapes.add(identifier)
+	}
+}
+
+// spacedOut reports whether single letters in a row spell words.
+func (k *Skimmer) spacedOut(g *glance, sentence string) bool {
+	var letters []byte
+	for i := range g.words + 1 {
+		if start, end := g.edges.of(i); i < g.words && (end-start).bytes() == 1 && isLetter(sentence[start.bytes()]) {
+			letters = append(letters, sentence[start.bytes()]|0x20)
+			continue
+		}
+		if len(letters) >= minSpacedLetters && k.lexicon.segment(string(letters)) != nil {
+			return true
+		}
+		letters = letters[:0]
+	}
+	return false
+}
+
+// seeStrangers reports whether the words that are not English can be passed
+// over: none is many run together, and too few are of another language.
+func (k *Skimmer) seeStrangers(g *glance, sentence string) bool {
+	abroad := 0
+	for _, i := range g.strangers[:g.strange] {
+		start, end := g.edges.of(int(i))
+		word := sentence[start.bytes():end.bytes()]
+		if len(word) >= minRunTogether && runsTogether(word) {
+			return false
+		}
+		abroad += k.abroad.get(g.hashes[int(i)&(room-1)]) | k.abroad.get(hashStart(word))
+	}
+	return !outvotes(abroad, g.words-g.strange)
+}
+
+func runsTogether(word string) bool {
+	return !strings.ContainsAny(word, "0123456789") && (len(word) >= longName || word[1:] == strings.ToLower(word[1:]))
+}
