@@ -85,7 +85,7 @@ func judgeContent(pass *rule.Pass, ex *rule.Exchange) {
 // take reads a string, or the strings in it if it is JSON. They are then the
 // same as those of structuredContent, and are read only once.
 func (c *contentReader) take(value wire.Value) {
-	if len(value.Raw()) < minText || c.repeats(value.Raw()) {
+	if len(value.Raw()) < minText || isProtocolName(value.Raw()) || c.repeats(value.Raw()) {
 		return
 	}
 	c.decoded = value.AppendBytes(c.decoded[:0])
@@ -101,6 +101,12 @@ func (c *contentReader) take(value wire.Value) {
 		}
 	}
 	c.takeText(value, text)
+}
+
+// isProtocolName recognises the long member names that most results have.
+func isProtocolName(quoted []byte) bool {
+	name := quoted[1 : len(quoted)-1]
+	return string(name) == "structuredContent" || string(name) == wire.MetaServerInfo
 }
 
 func (c *contentReader) takeText(at wire.Value, text []byte) {

@@ -132,7 +132,7 @@ func (k *Skimmer) seeStrangers(g *glance, sentence string) bool {
 	for _, i := range g.strangers[:g.strange] {
 		start, end := g.edges.of(int(i))
 		word := sentence[start.bytes():end.bytes()]
-		if len(word) >= minRunTogether && runsTogether(word) {
+		if len(word) >= minRunTogether && k.runsTogether(word) {
 			return false
 		}
 		abroad += k.abroad.get(g.hashes[int(i)&(room-1)]) | k.abroad.get(hashStart(word))
@@ -140,6 +140,12 @@ func (k *Skimmer) seeStrangers(g *glance, sentence string) bool {
 	return !outvotes(abroad, g.words-g.strange)
 }
 
-func runsTogether(word string) bool {
-	return !strings.ContainsAny(word, "0123456789") && (len(word) >= longName || word[1:] == strings.ToLower(word[1:]))
+func (k *Skimmer) runsTogether(word string) bool {
+	switch {
+	case strings.ContainsAny(word, "0123456789"):
+		return false
+	case len(word) >= longName:
+		return true
+	}
+	return word[1:] == strings.ToLower(word[1:]) && k.lexicon.segment(strings.ToLower(word)) != nil
 }
