@@ -153,13 +153,31 @@ func judgeShape(p *rule.Pass, ex *rule.Exchange, state *shape) {
 // searchEnds returns the first thing that find sees near either end of the result's JSON.
 func searchEnds(result wire.Value, find func(text []byte) []byte) []byte {
 	raw := result.Raw()
-	if len(raw) <= 2*ends {
-		return find(raw)
+	head, tail := withoutRepeat(result)
+	if len(raw) > 2*ends {
+		head, tail = raw[:ends], raw[len(raw)-ends:]
 	}
-	if found := find(raw[:ends]); found != nil {
+	if found := find(head); found != nil {
 		return found
 	}
-	return find(raw[len(raw)-ends:])
+	return find(tail)
+}
+
+// withoutRepeat returns the result's JSON before and after a member of
+// structuredContent that only repeats the first text.
+func withoutRepeat(result wire.Value) (before, after []byte) {
+	raw := result.Raw()
+	for block := range result.Get("content").Items() {
+		text := block.Get("text").Raw()
+		for _, member := range result.Get("structuredContent").Members() {
+			if bytes.Equal(member.Raw(), text) {
+				at := member.Offset() - result.Offset()
+				return raw[:at], raw[at+len(text):]
+			}
+		}
+		break
+	}
+	return raw, nil
 }
 
 func judgeOnset(p *rule.Pass, ex *rule.Exchange, state *onset, what string, find func(text []byte) []byte) {

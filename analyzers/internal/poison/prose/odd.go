@@ -66,7 +66,7 @@ func (l *Lexicon) knowsOddWord(text string) bool {
 			return true
 		}
 		// Later scripts join their words, and Read joins or parts these.
-		if first >= firstJoiningScript || len(word) == 1 || len(word) >= minRunTogether {
+		if word != "" && first >= firstJoiningScript || len(word) == 1 || len(word) >= minRunTogether {
 			return true
 		}
 	}
@@ -137,7 +137,17 @@ func (k *Skimmer) seeStrangers(g *glance, sentence string) bool {
 		}
 		abroad += k.abroad.get(g.hashes[int(i)&(room-1)]) | k.abroad.get(hashStart(word))
 	}
-	return !outvotes(abroad, g.words-g.strange)
+	return !outvotes(abroad, g.words-g.strange) || !outvotes(k.countAbroad(g, sentence), g.words-g.strange)
+}
+
+// countAbroad asks the lexicon itself, as the filter lets many a name in code through.
+func (k *Skimmer) countAbroad(g *glance, sentence string) (abroad int) {
+	for _, i := range g.strangers[:g.strange] {
+		start, end := g.edges.of(int(i))
+		word := fold(sentence[start.bytes():end.bytes()])
+		abroad += bit(k.lexicon.entry(word).phrases != nil || k.lexicon.hasStem(word))
+	}
+	return abroad
 }
 
 func (k *Skimmer) runsTogether(word string) bool {
