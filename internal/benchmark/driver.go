@@ -158,6 +158,7 @@ func (h *hop) settledCPU() (time.Duration, error) {
 		if totals["mcpvigil_queue_bytes"] == 0 {
 			break
 		}
+		time.Sleep(100 * time.Millisecond) // each scrape is paid from the CPU time that is measured
 	}
 	return cpuTime(h.cmd.Process.Pid)
 }
