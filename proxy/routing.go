@@ -161,13 +161,6 @@ func outboundProxy(server *url.URL, forwardListen string) (*url.URL, error) {
 	return proxy, nil
 }
 
-func (r *route) transport() http.RoundTripper {
-	if r.client != nil {
-		return r.client
-	}
-	return r.command
-}
-
 func (r *route) closeClient() {
 	if r.client != nil {
 		r.client.Close()

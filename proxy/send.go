@@ -1,28 +1,28 @@
 package proxy
 
 import (
-	"bytes"
-	"io"
+	"cmp"
 	"maps"
 	"net/http"
-	"net/http/httptrace"
 	"net/textproto"
 	"net/url"
 	"slices"
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
+
+	"github.com/mcpvigil/mcpvigil/proxy/internal/upstream"
 )
 
 const maxRedirects = 5
 
-var noUserAgent = []string{""}
+var wantsTrailers = []string{"trailers"}
 
 // send forwards the request and returns the reply that the agent is to get.
 func (f *flight) send() (*http.Response, error) {
 	query := f.r.URL.RawQuery
 	for hops := 0; ; hops++ {
-		response, err := f.route.transport().RoundTrip(f.outgoing(query))
+		response, err := f.sendOnce(query)
 		if err != nil {
 			return nil, err
 		}
@@ -58,37 +58,29 @@ func keepsMethod(status int) bool {
 	return status == http.StatusTemporaryRedirect || status == http.StatusPermanentRedirect
 }
 
-func (f *flight) outgoing(query string) *http.Request {
+func (f *flight) sendOnce(query string) (*http.Response, error) {
 	route := f.route
 	if f.purpose >= forMessages {
 		query = withDefaults(query, route.server.RawQuery)
 	}
-	address := f.serverURL()
-	address.RawQuery = query
-	request := http.Request{
-		Method: f.r.Method, URL: address, Host: route.server.Host, Header: f.outgoingHeader(),
-		Proto: "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1, Trailer: f.r.Trailer,
+	request := upstream.Request{
+		Method: f.r.Method, Host: route.server.Host, Path: f.path, Query: query,
+		Fields: f.outgoingFields(), Body: f.body, Trailer: f.r.Trailer, Interim: f,
 	}
 	// In a tunnel a foreign Host could lead our credentials to another site at the server's address.
 	if route.config.PreserveHost && !f.forward {
-		request.Host = f.r.Host
+		request.Host = cmp.Or(f.r.Host, request.Host)
 	}
 	if host := route.headers["Host"]; host != nil {
-		request.Host = host[0]
+		request.Host = cmp.Or(host[0], request.Host)
 	}
-	switch body := f.body; {
-	case f.upload != nil:
-		request.Body, request.ContentLength = f.upload, f.r.ContentLength
-	case len(body) > 0:
-		request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
-		request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
-		if len(request.Trailer) > 0 {
-			request.ContentLength = -1 // only a chunked body has trailers
-		}
-	case route.client == nil:
-		request.Body = http.NoBody
+	if f.upload != nil {
+		request.Stream, request.StreamLength = f.upload, f.r.ContentLength
 	}
-	return request.WithContext(httptrace.WithClientTrace(f.ctx, &httptrace.ClientTrace{Got1xxResponse: f.interim}))
+	if route.client != nil {
+		return route.client.Send(f.ctx, &request)
+	}
+	return route.command.RoundTrip(request.Standard(f.ctx, route.server))
 }
 
 // serverURL is the address that the flight has on the server.
@@ -97,40 +89,50 @@ func (f *flight) serverURL() *url.URL {
 	return &url.URL{Scheme: f.route.server.Scheme, Host: f.route.server.Host, Path: path, RawPath: f.path}
 }
 
-func (f *flight) outgoingHeader() http.Header {
-	header := make(http.Header, len(f.r.Header)+len(f.route.headers)+1)
-	header["User-Agent"] = noUserAgent
-	copyEndToEnd(header, f.r.Header)
-	delete(header, "Expect") // we have asked for the body already
-	if httpguts.HeaderValuesContainsToken(f.r.Header["Te"], "trailers") {
-		header.Set("Te", "trailers")
-	}
+func (f *flight) outgoingFields() []upstream.Field {
+	fields, named := make([]upstream.Field, 0, len(f.r.Header)+len(f.route.headers)), hopHeaders(f.r.Header)
 	// These replies may need an address changed, which cannot be done in compressed bytes.
-	if f.purpose == forMetadata || (f.purpose == forMCP && !f.forward && f.mayBeLegacyStream()) {
-		delete(header, "Accept-Encoding")
+	plain := f.screenedRequest || f.purpose == forMetadata || (f.purpose == forMCP && !f.forward && f.mayBeLegacyStream())
+	for name, values := range f.r.Header {
+		switch {
+		case f.route.headers[name] != nil:
+		case name == "Te" && httpguts.HeaderValuesContainsToken(values, "trailers"):
+			fields = append(fields, upstream.Field{Name: name, Values: wantsTrailers})
+		case name == "Expect": // we have asked for the body already
+		case name == "Accept-Encoding" && plain, name == headerEncoding && f.screenedRequest:
+		case endToEnd(name, named):
+			fields = append(fields, upstream.Field{Name: name, Values: values})
+		}
 	}
-	if f.screenedRequest {
-		delete(header, "Accept-Encoding")
-		delete(header, headerEncoding)
+	for name, values := range f.route.headers {
+		fields = append(fields, upstream.Field{Name: name, Values: values})
 	}
-	maps.Copy(header, f.route.headers)
-	return header
+	return fields
 }
 
-// copyEndToEnd copies all headers but those that concern one connection.
-func copyEndToEnd(to, from http.Header) {
-	named := from["Connection"]
+// hopHeaders returns the lists of further headers that concern one connection.
+func hopHeaders(header http.Header) []string {
+	named := header["Connection"]
 	if len(named) == 1 && strings.EqualFold(named[0], "keep-alive") {
-		named = nil
+		return nil
 	}
+	return named
+}
+
+func endToEnd(name string, hopHeaders []string) bool {
+	switch name {
+	case "Connection", "Keep-Alive", "Proxy-Connection", "Proxy-Authenticate", "Proxy-Authorization",
+		"Te", "Trailer", "Transfer-Encoding", "Upgrade":
+		return false
+	}
+	return !httpguts.HeaderValuesContainsToken(hopHeaders, name)
+}
+
+func copyEndToEnd(to, from http.Header) {
+	named := hopHeaders(from)
 	for name, values := range from {
-		switch name {
-		case "Connection", "Keep-Alive", "Proxy-Connection", "Proxy-Authenticate", "Proxy-Authorization",
-			"Te", "Trailer", "Transfer-Encoding", "Upgrade":
-		default:
-			if !httpguts.HeaderValuesContainsToken(named, name) {
-				to[name] = values
-			}
+		if endToEnd(name, named) {
+			to[name] = values
 		}
 	}
 }
@@ -160,8 +162,8 @@ func withoutDefaults(query, configured string) string {
 	return strings.Join(slices.DeleteFunc(strings.Split(query, "&"), func(pair string) bool { return slices.Contains(ours, pair) }), "&")
 }
 
-// interim relays a 1xx reply.
-func (f *flight) interim(status int, header textproto.MIMEHeader) error {
+// Interim relays a 1xx reply.
+func (f *flight) Interim(status int, header textproto.MIMEHeader) error {
 	f.headMu.Lock()
 	defer f.headMu.Unlock()
 	if f.replied || status == http.StatusContinue || !f.r.ProtoAtLeast(1, 1) {

@@ -27,9 +27,10 @@ const (
 	maxPooledBody = 32 << 10
 )
 
-// Client is an http.RoundTripper for one origin. It follows no redirect, asks
+// Client sends requests to one origin. It follows no redirect, asks
 // for no encoding, and never resends a call that may have arrived.
 type Client struct {
+	server    *url.URL
 	address   string
 	tls       *tls.Config // nil for cleartext
 	proxied   bool
@@ -40,7 +41,7 @@ type Client struct {
 
 // New returns a client for the origin of server, by way of proxy if that is not nil.
 func New(server, proxy *url.URL, tlsConfig *tls.Config) *Client {
-	c := &Client{address: Address(server), proxied: proxy != nil, dialer: net.Dialer{Timeout: dialTimeout}}
+	c := &Client{server: server, address: Address(server), proxied: proxy != nil, dialer: net.Dialer{Timeout: dialTimeout}}
 	if server.Scheme == "https" {
 		c.tls = tlsConfig.Clone()
 	}
@@ -67,18 +68,16 @@ func Address(u *url.URL) string {
 	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), port))
 }
 
-// RoundTrip sends one request.
-func (c *Client) RoundTrip(request *http.Request) (*http.Response, error) {
-	small := request.Body == nil || (request.GetBody != nil && request.ContentLength <= maxPooledBody)
-	if canProbe && small && c.tls == nil && !c.proxied && len(request.Trailer) == 0 {
-		return c.roundTripPooled(request)
+// Send returns the server's reply. Cancelling ctx also interrupts its body.
+func (c *Client) Send(ctx context.Context, request *Request) (*http.Response, error) {
+	if canProbe && c.tls == nil && !c.proxied && request.Stream == nil && len(request.Body) <= maxPooledBody && len(request.Trailer) == 0 {
+		buffer, _ := requestBuffers.Get().(*[]byte)
+		var valid bool
+		if *buffer, valid = request.appendTo((*buffer)[:0]); valid {
+			return c.sendPooled(ctx, request, buffer)
+		}
 	}
-	if request.Header["Idempotency-Key"] != nil || request.Header["X-Idempotency-Key"] != nil {
-		// The transport would take these as leave to send the body twice.
-		request = request.WithContext(request.Context())
-		request.GetBody = nil
-	}
-	response, err := c.transport.RoundTrip(request)
+	response, err := c.transport.RoundTrip(request.Standard(ctx, c.server))
 	if err == nil && response.StatusCode < http.StatusOK {
 		response.Body.Close()
 		return nil, errStatus

@@ -2,7 +2,6 @@ package upstream
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -10,10 +9,9 @@ import (
 	"math"
 	"net"
 	"net/http"
-	"net/http/httptrace"
 	"net/textproto"
-	"strconv"
 	"sync"
+	"syscall"
 	"time"
 )
 
@@ -21,19 +19,18 @@ var (
 	errHeaderTooLarge = errors.New("the reply's header is too large")
 	errStatus         = errors.New("the server switched protocols unasked, or gave a status below 100")
 
-	requestBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
-	framingHeaders = map[string]bool{"Host": true, "Content-Length": true, "Transfer-Encoding": true}
-	// An empty User-Agent asks for none, as it does of http.Transport.
-	framingAndAgent = map[string]bool{"Host": true, "Content-Length": true, "Transfer-Encoding": true, "User-Agent": true}
+	errStale = errors.New("the server has given the connection up")
+
+	requestBuffers = sync.Pool{New: func() any { return new([]byte) }}
 )
 
 // conn is one HTTP/1.1 connection, used by one goroutine at a time.
 type conn struct {
 	socket  net.Conn
+	raw     syscall.RawConn
 	reader  *bufio.Reader
-	silent  func() bool // whether the server has neither closed it nor sent anything
 	abort   func()
-	expires time.Time
+	expires time.Time // zero until it has been idle
 
 	room       int64 // how much more may be read; it bounds the head
 	beforeWait func()
@@ -56,74 +53,95 @@ func (c *Client) dial(ctx context.Context) (*conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	opened := &conn{socket: socket, silent: newProbe(socket), abort: func() { socket.Close() }}
+	tcp, _ := socket.(*net.TCPConn)
+	raw, err := tcp.SyscallConn()
+	if err != nil {
+		socket.Close()
+		return nil, err
+	}
+	opened := &conn{socket: socket, raw: raw, abort: func() { socket.Close() }}
 	opened.reader = bufio.NewReader(opened)
 	return opened, nil
 }
 
-func (c *Client) roundTripPooled(request *http.Request) (*http.Response, error) {
-	ctx := request.Context()
+// sendPooled takes over the buffer, which holds the whole request.
+func (c *Client) sendPooled(ctx context.Context, request *Request, buffer *[]byte) (*http.Response, error) {
+	for {
+		used, err := c.connection(ctx)
+		if err != nil {
+			return nil, err
+		}
+		keep := context.AfterFunc(ctx, used.abort)
+		// A server that refuses a request early may close before all is written.
+		writeErr := used.write(buffer)
+		if errors.Is(writeErr, errStale) {
+			keep()
+			used.socket.Close()
+			continue
+		}
+		response, err := used.readHead(request)
+		if err != nil {
+			keep()
+			used.socket.Close()
+			return nil, cmp.Or(ctx.Err(), writeErr, err)
+		}
+		response.Body = &Body{
+			conn: used, pool: &c.pool, source: response.Body, keep: keep, idle: idleTime(response.Header),
+			reusable: !response.Close && writeErr == nil, complete: response.Body == http.NoBody,
+		}
+		return response, nil
+	}
+}
+
+func (c *Client) connection(ctx context.Context) (*conn, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	used := c.pool.take()
-	if used == nil {
-		var err error
-		if used, err = c.dial(ctx); err != nil {
-			return nil, err
-		}
+	if idle := c.pool.take(); idle != nil {
+		return idle, nil
 	}
-	keep := context.AfterFunc(ctx, used.abort)
-	// A server that refuses a request early may close before all is written.
-	writeErr := used.write(request)
-	response, err := used.readHead(request)
-	if err != nil {
-		keep()
-		used.socket.Close()
-		return nil, cmp.Or(ctx.Err(), writeErr, err)
-	}
-	response.Body = &Body{
-		conn: used, pool: &c.pool, source: response.Body, keep: keep, idle: idleTime(response.Header),
-		reusable: !response.Close && writeErr == nil, complete: response.Body == http.NoBody,
-	}
-	return response, nil
+	return c.dial(ctx)
 }
 
-// write sends the head and the body in one system call.
-func (c *conn) write(request *http.Request) error {
-	out, _ := requestBuffers.Get().(*bytes.Buffer)
-	defer requestBuffers.Put(out)
-	out.Reset()
-	for _, part := range [...]string{request.Method, " ", request.URL.RequestURI(), " HTTP/1.1\r\nHost: ", cmp.Or(request.Host, request.URL.Host), "\r\n"} {
-		out.WriteString(part)
+// write sends the buffer and gives it back to its pool. If the connection has been
+// idle, bytes or an end on it make it errStale, and nothing is sent.
+func (c *conn) write(buffer *[]byte) (err error) {
+	send := func() {
+		_, err = c.socket.Write(*buffer)
+		requestBuffers.Put(buffer)
 	}
-	skipped := framingHeaders
-	if request.Header.Get("User-Agent") == "" {
-		skipped = framingAndAgent
-	}
-	err := request.Header.WriteSubset(out, skipped)
-	if request.Body != nil || request.Method == http.MethodPost || request.Method == http.MethodPut || request.Method == http.MethodPatch {
-		out.WriteString("Content-Length: ")
-		out.Write(strconv.AppendInt(out.AvailableBuffer(), request.ContentLength, 10))
-		out.WriteString("\r\n")
-	}
-	out.WriteString("\r\n")
-	if err == nil && request.Body != nil {
-		_, err = out.ReadFrom(request.Body)
-	}
-	if err != nil {
-		c.abort()
+	if c.expires.IsZero() {
+		send()
 		return err
 	}
-	_, err = c.socket.Write(out.Bytes())
+	// Writing within the read that found nothing spares a second one before the wait for the reply.
+	err = errStale
+	_ = c.raw.Read(func(socket uintptr) (done bool) { // a failed wait shows in the next read
+		if !errors.Is(err, errStale) || !silent(socket) {
+			return true
+		}
+		send()
+		return err != nil
+	})
 	return err
 }
 
-// readHead returns the final response, passing interim ones to the request's trace.
-func (c *conn) readHead(request *http.Request) (*http.Response, error) {
-	for {
-		c.room = maxHeader
-		response, err := http.ReadResponse(c.reader, request)
+// readHead returns the final response, and passes interim ones on.
+func (c *conn) readHead(request *Request) (*http.Response, error) {
+	c.room = maxHeader
+	if _, err := c.reader.Peek(1); errors.Is(err, io.EOF) {
+		return nil, io.ErrUnexpectedEOF
+	} else if err != nil {
+		return nil, err
+	}
+	if request.Method != http.MethodHead {
+		if response := readUsual(c.reader); response != nil {
+			c.room = math.MaxInt64
+			return response, nil
+		}
+	}
+	for asked := (&http.Request{Method: request.Method}); ; c.room = maxHeader {
+		response, err := http.ReadResponse(c.reader, asked)
 		switch {
 		case err != nil:
 			return nil, err
@@ -133,10 +151,8 @@ func (c *conn) readHead(request *http.Request) (*http.Response, error) {
 			c.room = math.MaxInt64
 			return response, nil
 		}
-		if trace := httptrace.ContextClientTrace(request.Context()); trace != nil && trace.Got1xxResponse != nil {
-			if err := trace.Got1xxResponse(response.StatusCode, textproto.MIMEHeader(response.Header)); err != nil {
-				return nil, err
-			}
+		if err := request.Interim.Interim(response.StatusCode, textproto.MIMEHeader(response.Header)); err != nil {
+			return nil, err
 		}
 	}
 }

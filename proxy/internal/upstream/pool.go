@@ -38,7 +38,7 @@ func idleTime(header http.Header) time.Duration {
 	return defaultIdle
 }
 
-// take returns a connection that is still open and silent, or nil.
+// take returns a connection that has not been idle too long, or nil.
 func (p *pool) take() *conn {
 	for {
 		p.mu.Lock()
@@ -50,7 +50,7 @@ func (p *pool) take() *conn {
 		c := p.idle[last]
 		p.idle = slices.Delete(p.idle, last, last+1)
 		p.mu.Unlock()
-		if time.Now().Before(c.expires) && c.silent() {
+		if time.Now().Before(c.expires) {
 			return c
 		}
 		c.socket.Close()

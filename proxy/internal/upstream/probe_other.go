@@ -2,9 +2,7 @@
 
 package upstream
 
-import "net"
-
-// Without a way to test an idle socket, http.Transport takes every request.
+// Without a read that cannot block, a stale connection cannot be told from a good one.
 const canProbe = false
 
-func newProbe(net.Conn) func() bool { return func() bool { return false } }
+func silent(uintptr) bool { return false }
