@@ -14,6 +14,8 @@ type subject struct {
 	name string
 }
 
+const ruleFailed = "the rule failed"
+
 // run calls one hook. A rule that panics has not checked anything.
 func (e *Engine) run(r *activeRule, revision record.Revision, name string, hook func(*rule.Pass)) (pass *rule.Pass) {
 	pass = &e.pass
@@ -22,7 +24,7 @@ func (e *Engine) run(r *activeRule, revision record.Revision, name string, hook 
 	defer func() {
 		if recover() != nil {
 			e.notePanic(r)
-			pass.NotReached(name, "the rule failed")
+			pass.NotReached(name, ruleFailed)
 		}
 	}()
 	hook(pass)
@@ -42,13 +44,35 @@ func (e *Engine) notePanic(r *activeRule) {
 
 func (e *Engine) judgeExchange(out *Judgement, ex *rule.Exchange, now time.Time) {
 	about := e.subjectOf(ex)
-	for _, r := range e.plan(ex.Method, ex.Revision) {
-		pass := e.run(r, ex.Revision, about.name, func(p *rule.Pass) { r.Exchange(p, ex) })
-		if len(pass.Problems)+len(pass.Skips) > 0 || e.options.TrackChecks {
-			e.collect(out, r, pass, about, record.LifetimeEvent, now)
-			e.noteChecks(r, pass, about, pass.DidCheck)
+	e.pass.Revision = ex.Revision
+	for left := e.plan(ex.Method, ex.Revision); len(left) > 0; {
+		ran := e.runUntilNews(left, ex, about.name)
+		r := left[ran-1]
+		e.collect(out, r, &e.pass, about, record.LifetimeEvent, now)
+		e.noteChecks(r, &e.pass, about, e.pass.DidCheck)
+		left = left[ran:]
+	}
+}
+
+// runUntilNews is run for one rule after another, up to the first whose pass
+// must be looked at. Most have nothing to say, and so share one guard.
+func (e *Engine) runUntilNews(rules []*activeRule, ex *rule.Exchange, name string) (ran int) {
+	pass := &e.pass
+	pass.Problems, pass.Skips = nil, nil
+	defer func() {
+		if recover() != nil {
+			e.notePanic(rules[ran-1])
+			pass.NotReached(name, ruleFailed)
+		}
+	}()
+	for _, r := range rules {
+		ran++
+		pass.RuleState, pass.DidCheck = &r.memory, false
+		if r.Exchange(pass, ex); len(pass.Problems)+len(pass.Skips) > 0 || e.options.TrackChecks {
+			break
 		}
 	}
+	return ran
 }
 
 func (e *Engine) subjectOf(ex *rule.Exchange) subject {

@@ -30,3 +30,10 @@ func (n *names) note(name []byte) *notedName {
 	}
 	return noted
 }
+
+const maxIntroduction = 1 << 10
+
+// introductions holds the latest versions, names and capabilities of peers that held nothing.
+type introductions [64][]byte
+
+func (i *introductions) slot(raw []byte) *[]byte { return &i[maphash.Bytes(seed, raw)%uint64(len(i))] }

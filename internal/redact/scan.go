@@ -37,8 +37,9 @@ type scanner struct {
 	blobs  []span // the binary data in the text being scanned
 	clean  []byte // a copy of the last long text that held nothing
 	// cleanJSON is set if that text was searched as JSON.
-	cleanJSON bool
-	names     names
+	cleanJSON     bool
+	names         names
+	introductions introductions
 }
 
 // layer is the reused memory of one level of decoding.

@@ -54,6 +54,9 @@ func (s *scanner) members(object wire.Value, label []byte) {
 			if s.cleanJSON && value.Kind() == wire.Object && sameJSON(value.Raw(), s.clean) {
 				continue // servers repeat it as the text
 			}
+		case wire.MetaProtocolVersion, wire.MetaClientCapabilities, wire.MetaClientInfo, wire.MetaServerInfo:
+			s.introduction(value, inner, label)
+			continue
 		case "default", "const":
 			inner = label
 		case "jsonrpc", "method":
@@ -62,6 +65,19 @@ func (s *scanner) members(object wire.Value, label []byte) {
 			}
 		}
 		s.walk(value, inner, label)
+	}
+}
+
+// introduction searches what a peer says of itself in every message, unless it
+// has said the same before.
+func (s *scanner) introduction(v wire.Value, label, outer []byte) {
+	first, known := len(s.hits), s.introductions.slot(v.Raw())
+	if s.known == nil && bytes.Equal(*known, v.Raw()) {
+		return
+	}
+	s.walk(v, label, outer)
+	if s.known == nil && s.depth == 0 && len(s.hits) == first && first <= maxHits && len(v.Raw()) <= maxIntroduction {
+		*known = append((*known)[:0], v.Raw()...)
 	}
 }
 

@@ -143,8 +143,22 @@ func (v Value) Float() (float64, bool) {
 	if v.Kind() != Number {
 		return 0, false
 	}
+	if n, small := smallInteger(v.Raw()); small {
+		return float64(n), true
+	}
 	n, err := strconv.ParseFloat(string(v.Raw()), 64)
 	return n, err == nil
+}
+
+// smallInteger reads the commonest kind of number, which a float64 holds exactly.
+func smallInteger(raw []byte) (n int64, small bool) {
+	for _, c := range raw {
+		if c-'0' > 9 {
+			return 0, false
+		}
+		n = 10*n + int64(c-'0')
+	}
+	return n, len(raw) <= 15
 }
 
 // Get returns an object's member. Of duplicates the last wins, as in the

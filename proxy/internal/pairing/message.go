@@ -15,9 +15,15 @@ const (
 	maxBatch = 4096
 )
 
-var parsers = sync.Pool{New: func() any { return new(wire.Parser) }}
+// visitor is the memory of one visit.
+type visitor struct {
+	parser  wire.Parser
+	current message
+}
 
-// message is one member of a frame. Its envelope is valid only during the visit.
+var visitors = sync.Pool{New: func() any { return new(visitor) }}
+
+// message is one member of a frame. It is valid only during the visit.
 type message struct {
 	wire.Envelope
 	stored  *record.Message
@@ -31,14 +37,15 @@ func (f *Frame) visit(use func(*message)) {
 	if f.Omitted == "" && len(bytes.TrimSpace(text)) == 0 {
 		return
 	}
-	parser, _ := parsers.Get().(*wire.Parser)
+	v, _ := visitors.Get().(*visitor)
 	if len(text) <= maxPooledFrame {
-		defer parsers.Put(parser)
+		defer visitors.Put(v)
 	}
-	root, _ := parser.Parse(text) // rules say what is wrong with it
+	root, _ := v.parser.Parse(text) // rules say what is wrong with it
 	if root.Kind() != wire.Array || root.Len() == 0 || root.Len() > maxBatch {
 		stored := f.Message
-		use(&message{Envelope: wire.Open(root), stored: &stored, blocked: f.Blocked})
+		v.current = message{Envelope: wire.Open(root), stored: &stored, blocked: f.Blocked}
+		use(&v.current)
 		return
 	}
 	members := root.Len()
