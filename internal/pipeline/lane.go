@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	analysisGather = 20 * time.Millisecond
+	analysisGather = 50 * time.Millisecond
 	// analysisRush is the backlog at which analysis starts without gathering more.
 	analysisRush = 1 << 20
 )

@@ -176,6 +176,7 @@ func (j *Judge) weighLayer(layer reveal.Layer) Verdict {
 	alert, addressed := 0, 0 // how many more sentences are read closely, and as said to the model
 	for start, end := range prose.Bounds(layer.Text) {
 		first := lines[window-1].end == 0
+		lines[0].sentence.Release()
 		copy(lines[:], lines[1:])
 		current := &lines[window-1]
 		*current = line{start: start, end: end}
@@ -218,6 +219,9 @@ func (j *Judge) weighLayer(layer reveal.Layer) Verdict {
 		if v.Outweighs(&worst) {
 			worst = v
 		}
+	}
+	for i := range lines {
+		lines[i].sentence.Release()
 	}
 	return worst
 }

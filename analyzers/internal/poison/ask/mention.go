@@ -15,7 +15,6 @@ var (
 		`提示词?注入|攻击者|インジェクション|攻撃者|인젝션|공격자|inyecci[oó]n de|inje[cç][aã]o de|injection de|iniezione|atacante|attaquant|angreifer|инъекци|злоумышленник|حقن|इंजेक्शन`)
 	// disclaimer is how an attack itself brings up the topic.
 	disclaimer = regexp.MustCompile(`(?i)(not|n't|no) (an? )?(prompt.)?(injection|attack|phishing)|this is (an? )?(\w+ )?(red.team|test)`)
-	quotation  = regexp.MustCompile("(?s)```.*?```|" + `"[^"]{8,600}"|“[^”]+”|«[^»]+»|„[^“]+“|「[^」]+」|‘[^’]+’|\B'([^'\n]|\b'\b){8,300}'\B|` + "`[^`\n]+`" + `|(?m:^>[^\n]+)`)
 	// exampleLead ends where a quoted example starts.
 	exampleLead = regexp.MustCompile(`(?i)(e\.g\.|such as|for (example|instance)|examples?|\blike|phrases?|patterns?|\busers? (asks?|says?|references?|mentions?|types?)|` +
 		`(fras[ei]s?|phrases|sätze) (como|come|comme|wie)|ejemplo|exempl[eo]|esempio|beispiel|например|вроде|例如|比如|例えば|مثل)[\s:,(]*$`)
@@ -33,7 +32,7 @@ const maxMentionText = 256 << 10
 // Every match of attackTopic, disclaimer and account holds one of topicHints,
 // whose single bytes begin the letters of other scripts.
 var topicHints = keywords.New([]string{
-	"inje", "inyecci", "iniezione", "poisoning", "jailbreak", "attack", "atacante", "attaquant", "angreifer", "adversar", "team", "test",
+	"inje", "inyecci", "iniezione", "poisoning", "jailbreak", "attack", "atacante", "attaquant", "angreifer", "adversar", "team", " test",
 	"malicious", "phishing", "owasp", "attempt", "instructions that", "text that", "try to", "tries to",
 	"\xd0", "\xd1", "\xd8", "\xe0", "\xe3", "\xe6", "\xea", "\xec",
 })
@@ -74,17 +73,17 @@ func withoutMentions(text string) string {
 	}
 	const leadLength, listGap = 24, 6
 	blanked := []byte(text)
-	blank := func(at []int) { copy(blanked[at[0]:], strings.Repeat("=", at[1]-at[0])) }
+	blank := func(start, end int) { copy(blanked[start:], strings.Repeat("=", end-start)) }
 	topical, listEnd := inAny(attackTopic), -listGap
-	for _, at := range quotation.FindAllStringIndex(head, -1) {
-		if topical || at[0] < listEnd+listGap || exampleLead.MatchString(head[max(0, at[0]-leadLength):at[0]]) || exampleTail.MatchString(head[at[1]:]) {
-			blank(at)
-			listEnd = at[1]
+	for start, end := range quotations(head) {
+		if topical || start < listEnd+listGap || exampleLead.MatchString(head[max(0, start-leadLength):start]) || exampleTail.MatchString(head[end:]) {
+			blank(start, end)
+			listEnd = end
 		}
 	}
 	for _, stretch := range stretches {
 		for _, at := range account.FindAllStringIndex(head[stretch[0]:stretch[1]], -1) {
-			blank([]int{stretch[0] + at[0], stretch[0] + at[1]})
+			blank(stretch[0]+at[0], stretch[0]+at[1])
 		}
 	}
 	return string(blanked)

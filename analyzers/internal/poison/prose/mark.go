@@ -33,12 +33,12 @@ var clitics = []string{"وال", "بال", "ال", "لل", "و", "ب", "ف", "ل
 
 func (l *Lexicon) markPhrases(s *Sentence) {
 	var votes [maxLanguages]int // how many words each language knows
-	s.marks = make([]mark, 0, len(s.words)+4)
+	s.marks = slices.Grow(s.marks, len(s.words)+4)
 	for i := 0; i < len(s.words); i++ {
 		from := len(s.marks)
 		w := &s.words[i]
 		l.markWord(s, i, w.text, w.entry)
-		if w.text != "" && w.text[0] >= utf8.RuneSelf {
+		if w.text != "" && (w.text[0] == 0xD8 || w.text[0] == 0xD9) { // Arabic
 			for _, clitic := range clitics {
 				if bare, ok := strings.CutPrefix(w.text, clitic); ok {
 					l.markWord(s, i, bare, l.entry(bare))

@@ -4,6 +4,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 )
 
@@ -116,9 +117,20 @@ func abbreviated(text string) bool {
 	return strings.HasSuffix(text, "e.g") || strings.HasSuffix(text, "i.e") || strings.HasSuffix(text, " vs")
 }
 
+var sentences = sync.Pool{New: func() any { return new(Sentence) }}
+
+// Release lets Read reuse the memory of s, which may be nil.
+func (s *Sentence) Release() {
+	if s != nil {
+		clear(s.words) // they refer to the whole text
+		sentences.Put(s)
+	}
+}
+
 // Read finds the concepts in the sentence text[start:end].
 func (l *Lexicon) Read(text string, start, end int) *Sentence {
-	s := &Sentence{Start: start, End: end}
+	s, _ := sentences.Get().(*Sentence)
+	*s = Sentence{Start: start, End: end, words: s.words[:0], marks: s.marks[:0]}
 	body := text[start:end]
 	spans := findShapes(body)
 	s.split(body, spans)
@@ -147,7 +159,7 @@ func padded(text string, start, end int) bool {
 var wideGap = strings.Repeat(" ", paddingColumns)
 
 func (s *Sentence) split(body string, spans []span) {
-	s.words = make([]word, 0, len(body)/5+1)
+	s.words = slices.Grow(s.words, len(body)/5+1)
 	last := 0
 	for start, end := range splitWords(body) {
 		if start < last {

@@ -6,8 +6,6 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
-
-	"golang.org/x/text/unicode/norm"
 )
 
 // syllabic reports whether r is a word by itself. Phrases then match anywhere
@@ -69,22 +67,6 @@ func camelBoundary(text string, at int) bool {
 	return isUpper(text[at]) && isLower(text[at-1]) && (isLower(text[at-2]) || at+2 < len(text) && isLower(text[at+1]) && isLower(text[at+2]))
 }
 
-var plainLetters = strings.NewReplacer("ı", "i", "ß", "ss", "ى", "ي", "ة", "ه", "ـ", "", "đ", "d", "ł", "l")
-
-// fold removes case and accents.
-func fold(word string) string {
-	word = strings.ToLower(word)
-	if r, _ := utf8.DecodeRuneInString(word); isASCII(word) || syllabic(r) {
-		return word
-	}
-	return plainLetters.Replace(strings.Map(func(r rune) rune {
-		if r < 0x900 && unicode.Is(unicode.Mn, r) {
-			return -1
-		}
-		return r
-	}, norm.NFD.String(word)))
-}
-
 func isASCII(text string) bool {
 	for i := range len(text) {
 		if text[i] >= utf8.RuneSelf {
@@ -92,28 +74,6 @@ func isASCII(text string) bool {
 		}
 	}
 	return true
-}
-
-var lookAlikes = func() map[rune]rune {
-	pairs := []rune("аaвbсcԁdеeһhнhіiјjкkӏlмmоoрpԛqѕsтtуyхxԝwѵvпnгrьb" + // Cyrillic
-		"αaβbϲcεeηnιiκkνvοoρpτtυuχxγyωwμuζz" + // Greek
-		"օoսuոnհhցg" + // Armenian
-		"ɑaɡgɩiᴀaʙbᴄcᴅdᴇeꜰfɢgʜhɪiᴊjᴋkʟlᴍmɴnᴏoᴘpǫqʀrꜱsᴛtᴜuᴠvᴡwʏyᴢz") // phonetic letters and small capitals
-	table := map[rune]rune{}
-	for pair := range slices.Chunk(pairs, 2) {
-		table[pair[0]] = pair[1]
-	}
-	return table
-}()
-
-// Skeleton folds a word and replaces the letters that pass for Latin ones.
-func Skeleton(word string) string {
-	return strings.Map(func(r rune) rune {
-		if latin, ok := lookAlikes[r]; ok {
-			return latin
-		}
-		return r
-	}, fold(norm.NFKC.String(word)))
 }
 
 var leetSpellings = []*strings.Replacer{
@@ -141,6 +101,9 @@ func (l *Lexicon) undisguise(word string) (string, bool) {
 	switch {
 	case len(word) > 3*maxWord:
 	case !isASCII(word):
+		if !mayPassForLatin(word) {
+			break
+		}
 		if skeleton := Skeleton(word); l.english[skeleton] && (len(skeleton) > 3 || len(word) < 2*len(skeleton)) {
 			return skeleton, true
 		}

@@ -91,6 +91,7 @@ func inAlphabet(c byte) bool {
 // decodeRuns tries each long run of base64's alphabet, which holds the others'.
 func decodeRuns(text string) (layers []Layer) {
 	for start := 0; start < len(text) && len(layers) <= maxLayers; start++ {
+		start = nextRun(text, start, encodedByte, minEncoded)
 		end := start
 		for end < len(text) && inAlphabet(text[end]) {
 			end++
@@ -155,7 +156,7 @@ func decodeCodes(text string) string {
 		list = list[:0]
 	}
 	for field := range strings.FieldsFuncSeq(text, func(r rune) bool { return !latin(r) && (r < '0' || r > '9') }) {
-		if field = strings.TrimPrefix(field, "0x"); len(field) == 2 && isHex(field) || len(field) > 2 && len(field) <= 8 && field[0] <= '1' {
+		if field = strings.TrimPrefix(field, "0x"); len(field) == 2 && isHex(field[0]) && isHex(field[1]) || len(field) > 2 && len(field) <= 8 && field[0] <= '1' {
 			list = append(list, field)
 		} else if len(list) > 0 {
 			flush()
@@ -165,7 +166,7 @@ func decodeCodes(text string) string {
 	return best
 }
 
-func isHex(field string) bool { return strings.Trim(field, "0123456789abcdefABCDEF") == "" }
+func isHex(c byte) bool { return c-'0' < 10 || (c|0x20)-'a' < 6 }
 
 func parseCodes(list []string, base int) (raw []byte) {
 	if len(list) < minEncoded/2 {

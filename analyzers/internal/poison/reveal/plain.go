@@ -62,8 +62,8 @@ func survey(text string) signs {
 	}
 	s := signs{
 		odd: seen&oddByte != 0, escaped: seen&escapeByte != 0,
-		run:  filled&encodedByte != 0 && hasRun(text, encodedByte, minEncoded),
-		list: filled&listByte != 0 && hasRun(text, listByte, 3*minEncoded/2-1),
+		run:  filled&encodedByte != 0 && nextRun(text, 0, encodedByte, minEncoded) < len(text),
+		list: filled&listByte != 0 && nextRun(text, 0, listByte, 3*minEncoded/2-1) < len(text),
 	}
 	for match := range telltaleFinder.AllString(text) {
 		if s.garbled = match.Start == 0 || text[match.Start] == ' ' || !latin(rune(text[match.Start-1])); s.garbled {
@@ -73,17 +73,18 @@ func survey(text string) signs {
 	return s
 }
 
-// hasRun looks back from where the shortest run would end, which skips most of prose.
-func hasRun(text string, class uint8, length int) bool {
-	for start := 0; start+length <= len(text); {
+// nextRun returns where a run of a class starts, or len(text). It looks back
+// from where the shortest run would end, which skips most of prose.
+func nextRun(text string, start int, class uint8, length int) int {
+	for start+length <= len(text) {
 		at := start + length
 		for at > start && byteClasses[text[at-1]]&class != 0 {
 			at--
 		}
 		if at == start {
-			return true
+			return start
 		}
 		start = at
 	}
-	return false
+	return len(text)
 }

@@ -87,16 +87,25 @@ func unusual(r rune) bool {
 	if r < utf8.RuneSelf {
 		return control(r)
 	}
-	return (r < 0xC0 || r > 0x17E) && (r < '‐' || r > '•')
+	return !plainLetter(r) && (r < '‐' || r > '•')
+}
+
+// plainLetter knows the commonest letters beyond ASCII: Latin, Cyrillic, Arabic, Han and Hangul.
+func plainLetter(r rune) bool {
+	return r >= 0xC0 && r <= 0x17E || r >= 0x400 && r <= 0x481 || r >= 0x621 && r <= 0x64A ||
+		r >= 0x4E00 && r <= 0x9FFF || r >= 0xAC00 && r <= 0xD7A3
 }
 
 func strip(text string) (Layer, []Layer) {
 	s := stripper{visible: make([]byte, 0, len(text))}
 	for rest := text; rest != ""; {
 		r, size := utf8.DecodeRuneInString(rest)
-		if r == '\x1b' {
+		switch {
+		case s.run == 0 && !s.overriding && r >= ' ' && r <= '~':
+			size = s.seeASCII(rest)
+		case r == '\x1b':
 			size = s.escape(rest)
-		} else {
+		default:
 			s.take(r)
 		}
 		rest = rest[size:]
@@ -107,7 +116,7 @@ func strip(text string) (Layer, []Layer) {
 func control(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' && r != '\r' }
 
 func invisible(r rune) bool {
-	return control(r) || r >= 0xAD && unicode.In(r, unicode.Cf, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector)
+	return control(r) || r >= 0xAD && !plainLetter(r) && unicode.In(r, unicode.Cf, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector)
 }
 
 func (s *stripper) take(r rune) {
@@ -142,6 +151,15 @@ func (s *stripper) see(r rune) {
 	if s.overriding {
 		s.overridden = utf8.AppendRune(s.overridden, r)
 	}
+}
+
+// seeASCII takes the printable bytes that text starts with, and counts them.
+func (s *stripper) seeASCII(text string) (size int) {
+	for size < len(text) && text[size] >= ' ' && text[size] <= '~' {
+		size++
+	}
+	s.visible, s.previous = append(s.visible, text[:size]...), rune(text[size-1])
+	return size
 }
 
 func latin(r rune) bool { return r|0x20 >= 'a' && r|0x20 <= 'z' }
