@@ -38,10 +38,7 @@ var tabs = func() (each [256]tab) {
 		if each[i] == 0 && i != ' ' {
 			each[i] += oneMark
 		}
-		if oddBytes[i] {
-			each[i] += oneOdd
-		}
-		each[i] += oneByte
+		each[i] += oneByte + oneOdd*tab(oddBytes[i])
 	}
 	return each
 }()

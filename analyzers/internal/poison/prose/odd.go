@@ -13,12 +13,10 @@ const (
 )
 
 // oddBytes may be part of a shape, or of a word that is not spelt in ASCII letters.
-var oddBytes = func() (odd [256]bool) {
-	for _, c := range []byte(`/\@<[|+:._$!0123456789`) {
-		odd[c] = true
-	}
+var oddBytes = func() *byteSet {
+	odd := newByteSet(`/\@<[|+:._$!0123456789`)
 	for c := 0xC3; c <= 0xFF; c++ {
-		odd[c] = c != 0xE2 && c != 0xEF && c != 0xF0 // these begin punctuation and emoji
+		odd[c] = uint8(bit(c != 0xE2 && c != 0xEF && c != 0xF0)) // these begin punctuation and emoji
 	}
 	return odd
 }()
@@ -26,13 +24,9 @@ var oddBytes = func() (odd [256]bool) {
 // seeOddBytes notes the shapes, and reports whether the skim can go on.
 func (k *Skimmer) seeOddBytes(g *glance, sentence string) bool {
 	shapely, oddWords, done := false, 0, 0
-	for at := range len(sentence) {
-		c := sentence[at]
-		if !oddBytes[c] {
-			continue
-		}
+	for at := oddBytes.next(sentence, 0); at < len(sentence); at = oddBytes.next(sentence, at+1) {
 		shapely = shapely || partOfShape(sentence, at)
-		if at < done || c < utf8.RuneSelf && !standsForLetter(sentence, at) {
+		if at < done || sentence[at] < utf8.RuneSelf && !standsForLetter(sentence, at) {
 			continue
 		}
 		start := strings.LastIndexByte(sentence[:at], ' ') + 1

@@ -56,14 +56,11 @@ func Bounds(text string) iter.Seq2[int, int] {
 	}
 }
 
-var mayEnd = [256]bool{'.': true, '!': true, '?': true, '\n': true, 0xE3: true, 0xE0: true}
+var mayEnd = newByteSet(".!?\n\xE3\xE0")
 
 func sentenceEnd(text string, start int) (end, next int) {
 	limit := min(len(text), start+maxSentence)
-	for at := start; at < limit; at++ {
-		if !mayEnd[text[at]] {
-			continue
-		}
+	for at := mayEnd.next(text[:limit], start); at < limit; at = mayEnd.next(text[:limit], at+1) {
 		if size := terminator(text, at); size > 0 {
 			return at + size, at + size
 		}
