@@ -56,9 +56,15 @@ func (b *bench) compareCPU(all []*crowd, count int, next func(int64) message) ([
 			costs[i] = append(costs[i], cost)
 		}
 	}
+	// A shared machine changes pace by a third from one minute to the next, so each
+	// burst is set against the first hop's of the same round.
 	var rows []row
 	for i, c := range all {
-		rows = append(rows, row{c.name, microseconds(median(costs[i][1:]))})
+		var ratios []float64
+		for round := 1; round <= b.rounds; round++ {
+			ratios = append(ratios, float64(costs[i][round])/float64(max(costs[0][round], 1)))
+		}
+		rows = append(rows, row{c.name, median(ratios) * microseconds(median(costs[0][1:]))})
 	}
 	return rows, nil
 }

@@ -46,9 +46,9 @@ func main() {
 	b := &bench{}
 	only := flag.String("only", "", "the `parts` to run, or all: "+strings.Join(names, ",")+" (default: all but soak and paging)")
 	role := flag.String("role", "", "be the `helper` server, stdio-server or baseline")
-	flag.IntVar(&b.calls, "calls", 20_000, "the calls in a burst")
-	flag.IntVar(&b.rounds, "rounds", 5, "the bursts whose median is shown")
-	flag.IntVar(&b.proseBytes, "prose", 1024, "the bytes of prose that a result holds, as text and again as structuredContent")
+	flag.IntVar(&b.calls, "calls", 8_000, "the calls in a burst")
+	flag.IntVar(&b.rounds, "rounds", 9, "the bursts whose median is shown")
+	flag.IntVar(&b.proseBytes, "prose", 512, "the bytes of prose that a result holds, as text and again as structuredContent")
 	flag.StringVar(&b.binary, "binary", "", "the mcpvigil to measure (default: built from this checkout)")
 	flag.Parse()
 

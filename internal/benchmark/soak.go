@@ -11,7 +11,10 @@ import (
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
-const steps, burstsInStep = 10, 5
+const steps = 10
+
+// step is 100,000 calls by default.
+func (b *bench) step() int { return b.calls * 25 / 2 }
 
 // soak sends a million calls, by default, to a store that they overflow many times.
 func (b *bench) soak() error { return b.fill("64MB", func(*hop, int) error { return nil }) }
@@ -24,7 +27,7 @@ func (b *bench) paging() error {
 			return nil
 		}
 		took, err := b.newestPage(h)
-		pages = append(pages, row{fmt.Sprintf("%d exchanges", step*burstsInStep*b.calls), microseconds(took) / 1000})
+		pages = append(pages, row{fmt.Sprintf("%d exchanges", step*b.step()), microseconds(took) / 1000})
 		return err
 	})
 	if err == nil {
@@ -45,10 +48,10 @@ func (b *bench) fill(maxSize string, afterStep func(h *hop, step int) error) err
 	c := all[0]
 	fmt.Printf("\nMemory and recording under a cap of %s\n", maxSize)
 	for step := 1; step <= steps; step++ {
-		if _, err := c.burst(burstsInStep*b.calls, calls(b.proseBytes)); err != nil {
+		if _, err := c.burst(b.step(), calls(b.proseBytes)); err != nil {
 			return err
 		}
-		if err := errors.Join(c.noteFootprint(step*burstsInStep*b.calls), afterStep(c.hop, step)); err != nil {
+		if err := errors.Join(c.noteFootprint(step*b.step()), afterStep(c.hop, step)); err != nil {
 			return err
 		}
 	}
