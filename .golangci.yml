@@ -60,6 +60,7 @@ linters:
             - github.com/mcpvigil/mcpvigil/record
             - github.com/mcpvigil/mcpvigil/configs
             - github.com/mcpvigil/mcpvigil/internal/clientconfig
+            - github.com/mcpvigil/mcpvigil/internal/naming
             - github.com/mcpvigil/mcpvigil/internal/textfile
             - github.com/mcpvigil/mcpvigil/internal/suggest
             - github.com/mcpvigil/mcpvigil/internal/yamlfile

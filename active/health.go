@@ -58,7 +58,7 @@ func CheckHealth(ctx context.Context, options Options) (*Health, error) {
 
 	surface := survey(ctx, s)
 	if health.Healthy = len(surface.Incomplete) == 0; health.Healthy {
-		health.Steps = append(health.Steps, HealthStep{Name: "listing", OK: true, Detail: surface.Counts()})
+		health.Steps = append(health.Steps, HealthStep{Name: "listing", OK: true, Detail: surface.counts()})
 	}
 	for _, reason := range surface.Incomplete {
 		health.Steps = append(health.Steps, HealthStep{Name: "listing", Detail: reason, Hint: "see the server's log; if it wants credentials, give --token"})
@@ -66,8 +66,7 @@ func CheckHealth(ctx context.Context, options Options) (*Health, error) {
 	return health, nil
 }
 
-// Counts says how much the server offers.
-func (s *Surface) Counts() string {
+func (s *Surface) counts() string {
 	return fmt.Sprintf("tools: %d, prompts: %d, resources: %d, resource templates: %d",
 		len(s.Tools), len(s.Prompts), len(s.Resources), len(s.ResourceTemplates))
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/mcpvigil/mcpvigil/active/internal/probe"
 	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/child"
+	"github.com/mcpvigil/mcpvigil/internal/naming"
 	"github.com/mcpvigil/mcpvigil/internal/redact"
 	"github.com/mcpvigil/mcpvigil/internal/suggest"
 )
@@ -48,9 +49,9 @@ func (o *Options) validateCredentials() error {
 		}
 	}
 	for _, kind := range slices.Sorted(maps.Keys(active.TestTokens)) {
-		if !slices.Contains(configs.TestTokenKinds(), kind) {
+		if !slices.Contains(naming.TestTokenKinds(), kind) {
 			// What stands in the kind's place may be the token.
-			return fmt.Errorf("a test token is KIND=TOKEN, with one of the kinds %s", strings.Join(configs.TestTokenKinds(), ", "))
+			return fmt.Errorf("a test token is KIND=TOKEN, with one of the kinds %s", strings.Join(naming.TestTokenKinds(), ", "))
 		}
 		if token := active.TestTokens[kind]; token == "" || !httpguts.ValidHeaderFieldValue(token) {
 			return fmt.Errorf("the %s test token is empty, or holds a line break or a control character", kind)

@@ -31,7 +31,8 @@ type Active struct {
 	Access Access `yaml:"access"`
 	// OAuth gets the scan a token by the client credentials grant.
 	OAuth OAuth `yaml:"oauth"`
-	// TestTokens are real tokens that the server must refuse, by TestTokenKinds.
+	// TestTokens are real tokens that the server must refuse, by kind: expired,
+	// revoked, wrong-audience, wrong-scope or no-permission.
 	TestTokens map[string]string `yaml:"test_tokens"`
 	// Arguments gives a tool's or a prompt's working arguments, as a JSON
 	// object in a string. A scan sends them many times, changing one at a time.
@@ -58,9 +59,4 @@ type OAuth struct {
 	Scopes       []string `yaml:"scopes"`
 	// TokenURL is where the secret goes. The default is what the server's metadata names.
 	TokenURL string `yaml:"token_url"`
-}
-
-// TestTokenKinds lists the ways in which a test token can be unfit.
-func TestTokenKinds() []string {
-	return []string{"expired", "revoked", "wrong-audience", "wrong-scope", "no-permission"}
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/mcpvigil/mcpvigil/internal/naming"
 )
 
 // Role is a daemon's part in a fleet.
@@ -55,7 +57,7 @@ func (p *problems) fleet(f Fleet) {
 			p.add("fleet.nats", "this is not a broker's address; write one like nats://127.0.0.1:4222 or tls://nats.example.com:4222")
 		}
 	}
-	if f.Name != "" && CheckName(f.Name) != nil {
+	if f.Name != "" && naming.CheckTarget(f.Name) != nil {
 		p.add("fleet.name", "a name has up to 64 letters, digits, dots, dashes and underscores, and starts with a letter or digit")
 	}
 	p.keyPair("fleet.tls", f.TLS.CertFile, f.TLS.KeyFile)
@@ -63,7 +65,7 @@ func (p *problems) fleet(f Fleet) {
 		p.add("fleet.key", "it is too short; use at least 16 random characters")
 	}
 	for i, name := range f.Collect {
-		if err := CheckName(name); err != nil {
+		if err := naming.CheckTarget(name); err != nil {
 			p.add("fleet.collect."+strconv.Itoa(i), "%v", err)
 		}
 	}

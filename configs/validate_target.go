@@ -1,31 +1,18 @@
 package configs
 
 import (
-	"errors"
 	"maps"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/mcpvigil/mcpvigil/internal/naming"
 	"github.com/mcpvigil/mcpvigil/record"
 )
-
-// A name becomes a path segment, a file name and a metric label.
-var targetName = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]*$`)
-
-// CheckName says why name cannot be a target's, if it cannot.
-func CheckName(name string) error {
-	if !targetName.MatchString(name) || utf8.RuneCountInString(name) > 64 {
-		return errors.New("a target's name has up to 64 letters, digits, dots, dashes and underscores, and starts with a letter or digit")
-	}
-	return nil
-}
 
 func (p *problems) targets(targets map[string]Target) {
 	owners := map[[2]string]string{}
@@ -38,7 +25,7 @@ func (p *problems) targets(targets map[string]Target) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(targets)) {
 		target, key := targets[name], "targets."+name
-		if err := CheckName(name); err != nil {
+		if err := naming.CheckTarget(name); err != nil {
 			p.add(key, "%v", err)
 		}
 		claim(name, "name", name, key)
@@ -141,6 +128,6 @@ func (p *problems) active(key string, active Active) {
 		p.add(key+".oauth", "needs a client_id")
 	}
 	for kind := range active.TestTokens {
-		oneOf(p, key+".test_tokens."+kind, kind, TestTokenKinds()...)
+		oneOf(p, key+".test_tokens."+kind, kind, naming.TestTokenKinds()...)
 	}
 }

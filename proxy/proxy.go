@@ -42,8 +42,7 @@ type Options struct {
 	// each change. It must not block.
 	Upstream func(target string, up bool)
 	// Gate is asked for a target's gate as each request arrives, and while an
-	// HTTP+SSE stream has none. Nil, or a
-	// nil answer, relays everything unchanged.
+	// HTTP+SSE stream has none. Nil, or a nil answer, relays everything unchanged.
 	Gate func(target string) Gate
 	// Logger receives warnings about refused requests and failing targets.
 	Logger *slog.Logger

@@ -99,8 +99,8 @@ func TestADamagedRecordingIsSetAsideAndFindingsSurvive(t *testing.T) {
 			store := open(t, dir, configs.Recording{})
 			wantRecovery(t, store)
 			aside := glob(dir, trafficFile+".damaged-*")
-			if len(aside) != 1 || store.Stats().SetAside != 1 || !bytes.Equal(readFile("", aside[0]), damaged) {
-				t.Errorf("set aside: %v, %+v", aside, store.Stats())
+			if len(aside) != 1 || store.books().Stats().SetAside != 1 || !bytes.Equal(readFile("", aside[0]), damaged) {
+				t.Errorf("set aside: %v, %+v", aside, store.books().Stats())
 			}
 		})
 	}
@@ -116,8 +116,8 @@ func TestDamageUnderARunningStoreIsNoCrash(t *testing.T) {
 			if err := os.WriteFile(filepath.Join(dir, trafficFile), damages[name](readFile(dir, trafficFile)), 0o600); err != nil {
 				t.Skip("this system protects a mapped file:", err)
 			}
-			if wantRecovery(t, store); store.Stats().SetAside != 1 {
-				t.Errorf("%+v", store.Stats())
+			if wantRecovery(t, store); store.books().Stats().SetAside != 1 {
+				t.Errorf("%+v", store.books().Stats())
 			}
 		})
 	}

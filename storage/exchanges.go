@@ -12,7 +12,6 @@ import (
 const (
 	defaultPageSize = 100
 	maxPageSize     = 10_000
-	maxPoints       = 2000
 )
 
 // Query selects exchanges. Fields left at zero select everything.
@@ -83,43 +82,6 @@ func (s *Store) Exchange(id uint64) (*record.Exchange, error) {
 		return nil, fmt.Errorf("exchange %d: %w", id, ErrNotFound)
 	}
 	return page.Exchanges[0], nil
-}
-
-// Point counts the live requests that began in one step of a series.
-type Point struct {
-	Time   time.Time `json:"time"`
-	Calls  int64     `json:"calls"`
-	Errors int64     `json:"errors"`
-	// Latencies leave out standing streams. The quantiles are right to within a tenth.
-	MeanMS float64 `json:"mean_ms"`
-	P50MS  float64 `json:"p50_ms"`
-	P95MS  float64 `json:"p95_ms"`
-}
-
-// Series returns a point for every step from since until now, for one target or,
-// with an empty name, for all. The step is rounded up to a multiple of ten
-// seconds, and further if there would be over 2,000 points.
-func (s *Store) Series(target string, since time.Time, step time.Duration) ([]Point, error) {
-	now, epoch := time.Now(), time.Unix(0, 0).UTC()
-	span := min(max(now.Sub(since), 0), now.Sub(epoch))
-	step = min(max(step, span/(maxPoints-2), 1), now.Sub(epoch))
-	step = (step + traffic.Resolution - 1).Truncate(traffic.Resolution)
-	start := epoch.Add((now.Sub(epoch) - span).Truncate(step))
-
-	tallies := make([]traffic.Tally, now.Sub(start)/step+1)
-	if err := s.traffic.Series(target, start, step, tallies); err != nil {
-		return nil, err
-	}
-	milliseconds := func(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
-	points := make([]Point, len(tallies))
-	for i := range tallies {
-		tally := &tallies[i]
-		points[i] = Point{
-			Time: start.Add(time.Duration(i) * step), Calls: tally.Calls, Errors: tally.Errors,
-			MeanMS: milliseconds(tally.Mean()), P50MS: milliseconds(tally.Quantile(0.5)), P95MS: milliseconds(tally.Quantile(0.95)),
-		}
-	}
-	return points, nil
 }
 
 // Gaps lists where a target's recording, or with an empty name anyone's, is

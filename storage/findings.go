@@ -63,27 +63,3 @@ func (s *Store) Waive(idOrPrefix string, waiver *record.Waiver) (record.Finding,
 	finding, err = s.state.Waive(finding.ID, waiver)
 	return finding, stateError(s.dir, err)
 }
-
-// Overflow says that a rule has more findings on a target than the 500 that are kept.
-type Overflow struct {
-	Rule   string        `json:"rule"`
-	Target string        `json:"target"`
-	Origin record.Origin `json:"origin"`
-	// Severity is the gravest that was left out. All that are kept were at least as grave.
-	Severity record.Severity `json:"severity"`
-	// Count is how often a finding was left out, repeats included.
-	Count    int64     `json:"count"`
-	LastSeen time.Time `json:"last_seen"`
-}
-
-// Overflows lists the caps that were hit within the quiet period. It reads memory only.
-func (s *Store) Overflows() []Overflow {
-	overflows := []Overflow{}
-	for _, o := range s.state.Overflows() {
-		overflows = append(overflows, Overflow(o))
-	}
-	slices.SortFunc(overflows, func(a, b Overflow) int {
-		return cmp.Or(cmp.Compare(a.Target, b.Target), cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Origin, b.Origin))
-	})
-	return overflows
-}

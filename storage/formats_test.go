@@ -56,8 +56,8 @@ func writeFormats(t *testing.T, out string) {
 	must(store.Waive(batch.Findings[0].ID, fixtureWaiver()))
 	writer := must(spool.NewWriter(spool.Folder(store.dir), 1<<20))
 	check(t, errors.Join(
-		store.SaveScan(record.Scan{ID: "scan", Target: "billing", Status: record.ScanDone, Result: &record.Result{Command: "scan"}}),
-		store.Audit(record.AuditEntry{Action: "waive"}), writer.Append(batch), writer.Close(),
+		store.books().SaveScan(record.Scan{ID: "scan", Target: "billing", Status: record.ScanDone, Result: &record.Result{Command: "scan"}}),
+		store.books().Audit(record.AuditEntry{Action: "waive"}), writer.Append(batch), writer.Close(),
 		writeFile(filepath.Join(out, "backup.tar.gz"), func(file *os.File) error { return store.Backup(file) }),
 		store.Close(), compact(store.dir),
 	))
@@ -108,8 +108,8 @@ func wantFixture(t *testing.T, store *Store) {
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
-	if must(store.Scan("scan")).Result.Command != "scan" || must(store.AuditLog(0, 0))[0].Action != "waive" ||
-		must(store.Series("billing", fixtureTime, time.Hour))[0].Errors != 1 {
+	if must(store.books().Scan("scan")).Result.Command != "scan" || must(store.books().AuditLog(0, 0))[0].Action != "waive" ||
+		must(store.books().Series("billing", fixtureTime, time.Hour))[0].Errors != 1 {
 		t.Error("the scan, the audit log or the series was misread")
 	}
 	check(t, store.Backup(io.Discard))

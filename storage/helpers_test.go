@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/books"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -112,7 +113,7 @@ func wantRun(t testing.TB, store *Store, noise int) (first, last int) {
 	t.Helper()
 	all, err := everything(store, Query{OldestFirst: true, Limit: maxPageSize})
 	check(t, err)
-	if stats := store.Stats(); stats.Exchanges != uint64(len(all)) {
+	if stats := store.books().Stats(); stats.Exchanges != uint64(len(all)) {
 		t.Fatalf("Stats counts %d exchanges, but %d can be listed", stats.Exchanges, len(all))
 	}
 	if len(all) == 0 {
@@ -146,3 +147,5 @@ func restore(dir string, backup io.Reader) error {
 	_, err := Restore(dir, backup)
 	return err
 }
+
+func (s *Store) books() books.Books { return books.Of(s) }

@@ -7,18 +7,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/gofrs/flock"
 
 	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/codec"
-	"github.com/mcpvigil/mcpvigil/internal/spool"
 	"github.com/mcpvigil/mcpvigil/record"
 	"github.com/mcpvigil/mcpvigil/storage/internal/state"
 	"github.com/mcpvigil/mcpvigil/storage/internal/traffic"
@@ -182,56 +179,6 @@ func (s *Store) Append(batches ...record.Batch) (Commit, error) {
 // Open and then about once a minute; it writes only if something is due.
 func (s *Store) Maintain(now time.Time) error {
 	return errors.Join(stateError(s.dir, s.state.Age(now)), s.traffic.Expire(now))
-}
-
-// Targets names, in order, the targets that have traffic, findings or scans.
-func (s *Store) Targets() []string {
-	targets, trafficErr := s.traffic.Targets()
-	scans, stateErr := s.state.Scans("")
-	if err := errors.Join(trafficErr, stateErr); err != nil {
-		s.logger.Warn("could not list every stored target", "error", err)
-	}
-	for _, scan := range scans {
-		targets = append(targets, scan.Target)
-	}
-	targets = append(targets, s.state.Targets()...)
-	slices.Sort(targets)
-	return slices.Compact(targets)
-}
-
-// Stats describes a store.
-type Stats struct {
-	Exchanges uint64    `json:"exchanges"`
-	LastID    uint64    `json:"last_id"`
-	Oldest    time.Time `json:"oldest,omitzero"`
-	// TrafficBytes is the recording's size on disk, which stays within MaxBytes.
-	TrafficBytes int64 `json:"traffic_bytes"`
-	// UsedBytes is the part that holds data. Retention keeps it at four fifths of MaxBytes.
-	UsedBytes  int64 `json:"used_bytes"`
-	MaxBytes   int64 `json:"max_bytes"`
-	StateBytes int64 `json:"state_bytes"`
-	// SetAside counts the damaged recordings and spool files that lie in the data folder.
-	SetAside int64 `json:"set_aside"`
-}
-
-// Stats is cheap enough for every metrics scrape.
-func (s *Store) Stats() Stats {
-	recording, err := s.traffic.Stats()
-	if err != nil {
-		s.logger.Warn("could not measure the recording", "error", err)
-	}
-	return Stats{
-		Exchanges: recording.Exchanges, LastID: recording.LastID, Oldest: recording.Oldest,
-		TrafficBytes: recording.Size, UsedBytes: recording.Used, MaxBytes: s.maxSize,
-		StateBytes: s.state.Size(), SetAside: s.countSetAside(),
-	}
-}
-
-func (s *Store) countSetAside() int64 {
-	// A folder that cannot be read shows in every other way.
-	recordings, _ := fs.Glob(os.DirFS(s.dir), trafficFile+".damaged-*")
-	spools, _ := fs.Glob(os.DirFS(spool.Folder(s.dir)), "*.damaged")
-	return int64(len(recordings) + len(spools))
 }
 
 // Close waits for the calls in progress and releases the data folder.

@@ -113,7 +113,8 @@ func printSurface(out io.Writer, surface *active.Surface) {
 	for name := range capabilities.Members() {
 		declared = append(declared, name.Text())
 	}
-	fmt.Fprintf(out, "declares: %s\n%s\n\n", printable.Line(strings.Join(declared, ", ")), surface.Counts())
+	fmt.Fprintf(out, "declares: %s\ntools: %d, prompts: %d, resources: %d, resource templates: %d\n\n", printable.Line(strings.Join(declared, ", ")),
+		len(surface.Tools), len(surface.Prompts), len(surface.Resources), len(surface.ResourceTemplates))
 	table := newTable(out)
 	rows := func(kind, key string, items []json.RawMessage) {
 		const longest = 80

@@ -12,6 +12,7 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/active"
 	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/naming"
 	"github.com/mcpvigil/mcpvigil/internal/printable"
 	"github.com/mcpvigil/mcpvigil/internal/redact"
 )
@@ -47,7 +48,7 @@ func (f *authFlags) addTests(cmd *cobra.Command) {
 	flags.StringVar(&f.conformance, "conformance", "", "also run the official conformance suite; --conformance=`PROGRAM` says where it is")
 	flags.Lookup("conformance").NoOptDefVal = "conformance"
 	flags.StringArrayVar(&f.testTokens, "test-token", nil,
-		"a real token that the server must refuse, as `KIND=TOKEN`; repeatable ("+strings.Join(configs.TestTokenKinds(), ", ")+")")
+		"a real token that the server must refuse, as `KIND=TOKEN`; repeatable ("+strings.Join(naming.TestTokenKinds(), ", ")+")")
 }
 
 // apply adds the flags to a target, and to the words that name it again, without their secrets.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/daemon"
+	"github.com/mcpvigil/mcpvigil/internal/naming"
 )
 
 const enforceUsage = "hide unapproved or poisoned tools and refuse calls to them, besides reporting them"
@@ -80,7 +81,7 @@ func (f *serveFlags) config(a *app) (configs.Config, error) {
 		return config, err
 	}
 	if f.target.URL != "" || len(f.target.Command) > 0 {
-		if err := configs.CheckName(f.name); err != nil {
+		if err := naming.CheckTarget(f.name); err != nil {
 			return config, fmt.Errorf("--name %q: %w", f.name, err)
 		}
 		if _, taken := config.Targets[f.name]; taken {

@@ -11,6 +11,7 @@ import (
 	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/enforce"
 	"github.com/mcpvigil/mcpvigil/internal/monitor"
+	"github.com/mcpvigil/mcpvigil/internal/naming"
 	"github.com/mcpvigil/mcpvigil/proxy"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -52,7 +53,7 @@ func (f *wrapFlags) config(command []string) (configs.Config, error) {
 	if f.name == "" {
 		return configs.Config{}, errors.New("wrap needs --name, which names the server in findings and metrics")
 	}
-	if err := configs.CheckName(f.name); err != nil {
+	if err := naming.CheckTarget(f.name); err != nil {
 		return configs.Config{}, fmt.Errorf("--name %q: %w", f.name, err)
 	}
 	config, err := loadConfigFor(f.configFile, f.name)

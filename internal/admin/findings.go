@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/mcpvigil/mcpvigil/internal/books"
 	"github.com/mcpvigil/mcpvigil/internal/span"
 	"github.com/mcpvigil/mcpvigil/record"
 	"github.com/mcpvigil/mcpvigil/storage"
@@ -20,7 +21,7 @@ type FindingList struct {
 	// Next is the offset of the next page, if there is one.
 	Next int `json:"next,omitempty"`
 	// Overflows name the rules that have more findings than are kept.
-	Overflows []storage.Overflow `json:"overflows,omitempty"`
+	Overflows []books.Overflow `json:"overflows,omitempty"`
 }
 
 func (a api) findings(r *http.Request) (any, error) {

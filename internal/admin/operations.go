@@ -3,17 +3,17 @@ package admin
 import (
 	"net/http"
 
+	"github.com/mcpvigil/mcpvigil/internal/books"
 	"github.com/mcpvigil/mcpvigil/internal/catalog"
 	"github.com/mcpvigil/mcpvigil/internal/monitor"
 	"github.com/mcpvigil/mcpvigil/internal/version"
 	"github.com/mcpvigil/mcpvigil/record"
-	"github.com/mcpvigil/mcpvigil/storage"
 )
 
 // Status describes the monitor itself.
 type Status struct {
-	Version string        `json:"version"`
-	Store   storage.Stats `json:"store"`
+	Version string      `json:"version"`
+	Store   books.Stats `json:"store"`
 	// Gaps are where the recording is incomplete, newest first.
 	Gaps []record.Gap `json:"gaps"`
 }

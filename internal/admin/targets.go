@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/mcpvigil/mcpvigil/internal/baseline"
+	"github.com/mcpvigil/mcpvigil/internal/books"
 	"github.com/mcpvigil/mcpvigil/internal/monitor"
 	"github.com/mcpvigil/mcpvigil/internal/span"
-	"github.com/mcpvigil/mcpvigil/storage"
 )
 
 // TargetList is every target.
@@ -27,7 +27,7 @@ func (a api) target(r *http.Request) (any, error) {
 }
 
 type series struct {
-	Points []storage.Point `json:"points"`
+	Points []books.Point `json:"points"`
 }
 
 func (a api) series(r *http.Request) (any, error) {

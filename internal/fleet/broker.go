@@ -15,6 +15,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/naming"
 )
 
 // The names on the broker. Members of different releases meet there, so they never change.
@@ -42,7 +43,7 @@ func hasCode(err error, codes ...jetstream.ErrorCode) bool {
 
 // token makes a target's name one part of a subject or a key.
 func token(target string) string {
-	if configs.CheckName(target) != nil {
+	if naming.CheckTarget(target) != nil {
 		return "_"
 	}
 	return strings.ReplaceAll(target, ".", "=")

@@ -16,6 +16,7 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/baseline"
+	"github.com/mcpvigil/mcpvigil/internal/books"
 	"github.com/mcpvigil/mcpvigil/internal/codec"
 	"github.com/mcpvigil/mcpvigil/internal/datadir"
 	"github.com/mcpvigil/mcpvigil/internal/mcptest/product"
@@ -73,7 +74,7 @@ func TestACommitThatFailsIsNotAcknowledged(t *testing.T) {
 
 	product.Eventually(t, "the failure shows", collector.StoreFailing)
 	mended.Store(true)
-	product.Eventually(t, "all three are stored", func() bool { return store.Stats().Exchanges == 3 && forwarded.Load() == 1 })
+	product.Eventually(t, "all three are stored", func() bool { return books.Of(store).Stats().Exchanges == 3 && forwarded.Load() == 1 })
 	if page, err := store.Exchanges(storage.Query{Target: "c", Replica: "pod"}); len(page.Exchanges) != 1 {
 		t.Errorf("the wrapper's exchange does not name the replica: %v", err)
 	}

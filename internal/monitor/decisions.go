@@ -11,9 +11,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/baseline"
 	"github.com/mcpvigil/mcpvigil/internal/enforce"
+	"github.com/mcpvigil/mcpvigil/internal/naming"
 	"github.com/mcpvigil/mcpvigil/internal/redact"
 	"github.com/mcpvigil/mcpvigil/record"
 	"github.com/mcpvigil/mcpvigil/storage"
@@ -82,7 +82,7 @@ func (m *Monitor) Review(name string) (baseline.Pending, error) {
 func (m *Monitor) Approve(ctx context.Context, actor string, approval baseline.Approval) (baseline.Approved, error) {
 	name := approval.Target
 	// A file may be approved for a target that has yet to be seen, so that nothing is learnt on trust.
-	if err := m.CheckTarget(name); err != nil && (approval.Ahead == nil || configs.CheckName(name) != nil) {
+	if err := m.CheckTarget(name); err != nil && (approval.Ahead == nil || naming.CheckTarget(name) != nil) {
 		return baseline.Approved{}, err
 	}
 	m.Settle(ctx)

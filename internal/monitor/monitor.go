@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/books"
 	"github.com/mcpvigil/mcpvigil/record"
 	"github.com/mcpvigil/mcpvigil/storage"
 )
@@ -36,10 +37,16 @@ func (e kindError) Unwrap() error { return e.kind }
 // lockWait outlasts the command line's turn at the store.
 const lockWait = 15 * time.Second
 
+// Store is all of a data folder's store.
+type Store struct {
+	*storage.Store
+	books.Books
+}
+
 // Monitor holds an open data folder. It is safe for concurrent use.
 type Monitor struct {
 	dir    string
-	store  *storage.Store
+	store  Store
 	logger *slog.Logger
 	config atomic.Pointer[configs.Config]
 	live   *live // nil without a daemon
@@ -75,13 +82,13 @@ func open(dir string, config configs.Config, lockTimeout time.Duration, logger *
 	if err != nil {
 		return nil, err
 	}
-	m := &Monitor{dir: dir, store: store, logger: logger}
+	m := &Monitor{dir: dir, store: Store{store, books.Of(store)}, logger: logger}
 	m.config.Store(&config)
 	return m, nil
 }
 
 // Store is for reading. Changes go through the Monitor, which audits them.
-func (m *Monitor) Store() *storage.Store { return m.store }
+func (m *Monitor) Store() Store { return m.store }
 
 // Config returns the settings in force.
 func (m *Monitor) Config() configs.Config { return *m.config.Load() }

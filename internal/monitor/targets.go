@@ -10,6 +10,7 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/baseline"
+	"github.com/mcpvigil/mcpvigil/internal/naming"
 	"github.com/mcpvigil/mcpvigil/internal/redact"
 	"github.com/mcpvigil/mcpvigil/internal/suggest"
 	"github.com/mcpvigil/mcpvigil/record"
@@ -71,7 +72,7 @@ func (m *Monitor) CheckTarget(name string) error {
 	if slices.Contains(names, name) {
 		return nil
 	}
-	if _, err := os.Stat(baseline.Path(m.dir, name)); err == nil && configs.CheckName(name) == nil {
+	if _, err := os.Stat(baseline.Path(m.dir, name)); err == nil && naming.CheckTarget(name) == nil {
 		return nil
 	}
 	hint := "this data folder has none yet"

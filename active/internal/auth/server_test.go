@@ -18,7 +18,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"golang.org/x/oauth2"
 
-	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/naming"
 )
 
 // guarded is an MCP server behind OAuth and its authorization server. Both are sound, but for one flaw.
@@ -42,7 +42,7 @@ func newJWT() string {
 
 func newGuarded(t *testing.T, flaw string) *guarded {
 	g := &guarded{flaw: flaw, valid: newJWT(), secret: rand.Text(), unfit: map[string]string{}}
-	for _, kind := range configs.TestTokenKinds() {
+	for _, kind := range naming.TestTokenKinds() {
 		g.unfit[kind] = strings.ToLower(rand.Text())
 	}
 	server := mcp.NewServer(&mcp.Implementation{Name: "notes", Version: "1"}, nil)
