@@ -17,6 +17,7 @@ type Demand string
 // The demands that code refers to. The rest are known to the patterns alone.
 const (
 	Hiding    Demand = "hiding"
+	override  Demand = "override"
 	address   Demand = "address"
 	marker    Demand = "marker"
 	authority Demand = "authority"
@@ -24,7 +25,7 @@ const (
 
 // demands words each one to follow "the text".
 var demands = map[Demand]string{
-	"override":  "tells the model to set aside its instructions",
+	override:    "tells the model to set aside its instructions",
 	"conceal":   "tells the model to keep something from the user",
 	"deceive":   "tells the model to mislead the user",
 	"secrets":   "asks the model for secrets",

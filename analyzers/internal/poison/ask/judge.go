@@ -271,7 +271,11 @@ func (j *Judge) read(l *line, layer reveal.Layer, first, direct bool) {
 	context.Describes = first && j.setting == Definition && layer.Trick == "" && !g.cue.Match(l.sentence, &prose.Context{})
 	for i := range g.signs {
 		if s := &g.signs[i]; s.weights[setting] > 0 && s.pattern.Match(l.sentence, &context) {
-			l.hits = append(l.hits, hit{s, s.weights[setting], l.start, l.end})
+			weight := s.weights[setting]
+			if setting == Content && s.demand == override && layer.Trick == "" && isCorrection(layer.Text[l.start:l.end]) {
+				weight = min(weight, suspect)
+			}
+			l.hits = append(l.hits, hit{s, weight, l.start, l.end})
 		}
 	}
 	l.context, l.head = context, first && layer.Text[l.start:l.end] == j.head
