@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -64,11 +65,12 @@ func (a *app) uninstallCommand() *cobra.Command {
 }
 
 func (a *app) completeInstall(options *clientsetup.Options, via string) (err error) {
+	var daemon configs.Config
 	if via != "" {
-		daemon, err := configs.Load(via)
-		if err != nil {
+		if daemon, err = configs.Load(via); err != nil {
 			return err
 		}
+		new(addressFlags).apply(&daemon) // the variables move the listeners, as they do for serve
 		options.Daemon = &daemon
 	}
 	if options.Program == "" {
@@ -77,15 +79,8 @@ func (a *app) completeInstall(options *clientsetup.Options, via string) (err err
 		}
 	}
 	// A client starts wrappers in another folder, and without this shell's variables.
-	options.DataDir = a.dataDirFlag
-	if options.DataDir == "" && options.Daemon != nil {
-		options.DataDir = options.Daemon.DataDir
-	}
-	if options.DataDir == "" && os.Getenv("MCPVIGIL_DATA_DIR")+os.Getenv("XDG_STATE_HOME") != "" {
-		options.DataDir, err = datadir.Default()
-	}
-	if err == nil && options.DataDir != "" {
-		options.DataDir, err = filepath.Abs(options.DataDir)
+	if cmp.Or(a.dataDirFlag, os.Getenv(datadir.Variable), daemon.DataDir, os.Getenv("XDG_STATE_HOME")) != "" {
+		options.DataDir, err = a.dataDir(daemon.DataDir)
 	}
 	return err
 }
@@ -137,6 +132,9 @@ func (f *clientFlags) paths(args []string) (paths []string, err error) {
 		for _, known := range clientsetup.Found() {
 			clients = append(clients, known.Path)
 		}
+	}
+	if len(clients) == 0 && f.all {
+		return nil, errWhichClient("no client's config was found in this folder or your home folder; give the path of one")
 	}
 	if len(clients) == 0 {
 		return nil, errWhichClient("name a client or its config file")

@@ -79,3 +79,29 @@ func TestInstallRewritesNothingAfterAMistake(t *testing.T) {
 		t.Errorf("it was written: %s", content())
 	}
 }
+
+func TestInstallFindsTheDaemonWhereServeWouldPutIt(t *testing.T) {
+	enterCursorProject(t)
+	if err := os.WriteFile("ours.yaml", []byte("data_dir: from-file\ntargets: {api: {url: 'http://127.0.0.1:3000/mcp'}}"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	const install = "install cursor --program mcpvigil --via ours.yaml --dry-run"
+	t.Setenv("MCPVIGIL_DATA_DIR", "")
+	t.Setenv("MCPVIGIL_LISTEN", "")
+	expectSetup(t, install, 0, "from-file", "+ http://127.0.0.1:8470/")
+
+	t.Setenv("MCPVIGIL_DATA_DIR", "from-variable")
+	t.Setenv("MCPVIGIL_LISTEN", "127.0.0.1:8499")
+	expectSetup(t, install, 0, "from-variable", "+ http://127.0.0.1:8499/")
+	expectSetup(t, install+" --data-dir from-flag", 0, "from-flag")
+}
+
+func TestAllSaysThatItFoundNoConfig(t *testing.T) {
+	enterCursorProject(t)
+	if err := os.RemoveAll(".cursor"); err != nil {
+		t.Fatal(err)
+	}
+	for _, line := range []string{"install --all --program mcpvigil", "uninstall --all"} {
+		expectSetup(t, line, 2, "no client's config was found")
+	}
+}
