@@ -104,7 +104,9 @@ func (a *app) restore(path string) error {
 		return err
 	}
 	backup := a.stdin
-	if path != "-" {
+	if path == "-" {
+		path = "standard input"
+	} else {
 		file, err := os.Open(path)
 		if err != nil {
 			return err

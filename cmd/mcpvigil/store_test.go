@@ -24,6 +24,7 @@ func TestABackupMovesAStoreToAnotherFolder(t *testing.T) {
 		{from, []string{"store", "backup", filepath.Join(to, "file")}, 2, "cannot write"},
 		{from, []string{"store", "backup", file}, 0, "Backed up"},
 		{to, []string{"store", "restore", filepath.Join(from, "batch")}, 2, "not a mcpvigil backup"},
+		{to, []string{"store", "restore", "-"}, 2, "cannot restore standard input"},
 		{to, []string{"store", "restore", file}, 0, "Restored"},
 		{to, []string{"store", "restore", file}, 0, "before-restore-"},
 		{to, []string{"store", "compact"}, 0, "Compacted"},
