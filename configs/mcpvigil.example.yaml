@@ -18,7 +18,7 @@ drain_timeout: 25s  # how long calls may take to finish at shutdown
 enforce: false      # hide and refuse unapproved and poisoned tools; see docs/enforcement.md
 
 targets:
-  billing:  # served at /billing/mcp, or at /mcp if it is the only target
+  billing:  # served at /billing/mcp, and also at /mcp if it is the only target
     url: http://127.0.0.1:3000/mcp
     # transport: sse                  # spares a scan the detection of HTTP+SSE
     # headers: {X-Tenant: blue}       # set on every request, the agents' included
@@ -36,7 +36,7 @@ targets:
     # mask_secrets: true              # replace secrets in results before the agent gets them
     # drift: {ignore: [/tools/report/description]}  # fields that vary by design
     active:        # the most that a scan may do; see docs/scanning.md
-      calls: none  # none, read-only or all
+      calls: none  # none, read-only or all; once written here, it binds "scan --config" too
       # tools: [search_invoices]      # may be called whatever "calls" and their hints say
       # stress: true                  # allow load and oversized-input probes
       # every: 24h                    # scan on this schedule
