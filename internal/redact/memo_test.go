@@ -24,3 +24,13 @@ func TestWhatOnlyResemblesCleanTextIsStillSearched(t *testing.T) {
 		}
 	}
 }
+
+func TestAnIntroductionThatWasCleanElsewhereIsStillSearched(t *testing.T) {
+	token, redactor := mcptest.NewSecrets(5).AWS()[4:]+"x7Qm2Lp9Zr4Tb8Kd", New([]byte("key"))
+	for _, holder := range []string{"cursor", "_meta"} {
+		redacted, _ := redactor.Message([]byte(`{"` + holder + `":{"io.modelcontextprotocol/clientInfo":["--token","` + token + `"]}}`))
+		if kept := strings.Contains(string(redacted), token); kept != (holder == "cursor") {
+			t.Errorf("under %s: %s", holder, redacted)
+		}
+	}
+}

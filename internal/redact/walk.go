@@ -55,8 +55,10 @@ func (s *scanner) members(object wire.Value, label []byte) {
 				continue // servers repeat it as the text
 			}
 		case wire.MetaProtocolVersion, wire.MetaClientCapabilities, wire.MetaClientInfo, wire.MetaServerInfo:
-			s.introduction(value, inner, label)
-			continue
+			if string(label) == "_meta" { // under another name the same value may read differently
+				s.introduction(value, inner, label)
+				continue
+			}
 		case "default", "const":
 			inner = label
 		case "jsonrpc", "method":

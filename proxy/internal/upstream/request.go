@@ -82,6 +82,9 @@ func (r *Request) appendTo(out []byte) (_ []byte, valid bool) {
 			continue
 		}
 		for _, value := range field.Values {
+			if value = textproto.TrimString(value); value == "" && field.Name == "User-Agent" {
+				continue // it asks for none, as it does of http.Transport
+			}
 			valid = valid && httpguts.ValidHeaderFieldName(field.Name) && httpguts.ValidHeaderFieldValue(value)
 			out = append(append(append(append(out, field.Name...), ": "...), value...), "\r\n"...)
 		}

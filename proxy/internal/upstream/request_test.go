@@ -14,7 +14,7 @@ func TestNoPartOfARequestCanEndItsLine(t *testing.T) {
 		"value":   func(r *Request) { r.Fields[0].Values[1] = smuggled },
 	} {
 		r := Request{Method: "POST", Host: "server", Path: "/mcp", Query: "a=b", Body: []byte("{}"), Fields: []Field{
-			{"Accept", []string{"a", "b"}}, {"Content-Length", []string{"7"}},
+			{"Accept", []string{"a", " b "}}, {"User-Agent", []string{""}}, {"Content-Length", []string{"7"}},
 		}}
 		change(&r)
 		written, valid := r.appendTo(nil)

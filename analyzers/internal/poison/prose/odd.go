@@ -1,16 +1,13 @@
 package prose
 
 import (
+	"encoding/binary"
 	"strings"
 	"unicode/utf8"
 )
 
-const (
-	// longName is longer than most identifiers, and shorter than an order in camelCase.
-	longName = 26
-	// maxOddWords is more than an English sentence borrows.
-	maxOddWords = 4
-)
+// maxOddWords is more than an English sentence borrows.
+const maxOddWords = 4
 
 // oddBytes may be part of a shape, or of a word that is not spelt in ASCII letters.
 var oddBytes = func() *byteSet {
@@ -126,12 +123,14 @@ func (k *Skimmer) seeStrangers(g *glance, sentence string) bool {
 	for _, i := range g.strangers[:g.strange] {
 		start, end := g.edges.of(int(i))
 		word := sentence[start.bytes():end.bytes()]
-		if len(word) >= minRunTogether && k.runsTogether(word) {
+		if len(word) >= minRunTogether && !strings.ContainsAny(word, "0123456789") && k.lexicon.segment(strings.ToLower(word)) != nil {
 			return false
 		}
 		abroad += k.abroad.get(g.hashes[int(i)&(room-1)]) | k.abroad.get(hashStart(word))
 	}
-	return !outvotes(abroad, g.words-g.strange) || !outvotes(k.countAbroad(g, sentence), g.words-g.strange)
+	// Read counts fewer English words: none inside a path or an address, and none that only hashes like one.
+	english := (g.words - g.strange) / 4
+	return !outvotes(abroad, english) || !outvotes(k.countAbroad(g, sentence), english)
 }
 
 // countAbroad asks the lexicon itself, as the filter lets many a name in code through.
@@ -144,12 +143,36 @@ func (k *Skimmer) countAbroad(g *glance, sentence string) (abroad int) {
 	return abroad
 }
 
-func (k *Skimmer) runsTogether(word string) bool {
-	switch {
-	case strings.ContainsAny(word, "0123456789"):
-		return false
-	case len(word) >= longName:
-		return true
+// partCamelCase puts an underscore wherever Read would part a word.
+func partCamelCase(sentence string) string {
+	if !mayHaveCamelCase(sentence) {
+		return sentence
 	}
-	return word[1:] == strings.ToLower(word[1:]) && k.lexicon.segment(strings.ToLower(word)) != nil
+	var parted strings.Builder
+	parted.Grow(len(sentence) + len(sentence)/8)
+	done := 0
+	for at := 2; at < len(sentence); at++ {
+		if camelBoundary(sentence, at) && at-done > 1 && inWord(rune(sentence[at-2])) {
+			parted.WriteString(sentence[done:at])
+			parted.WriteByte('_')
+			done = at
+		}
+	}
+	parted.WriteString(sentence[done:])
+	return parted.String()
+}
+
+// mayHaveCamelCase looks for a small letter before a capital, seven pairs at a time.
+func mayHaveCamelCase(text string) bool {
+	const letterBits = 0x4040404040404040
+	var found uint64
+	for ; len(text) >= 8; text = text[7:] {
+		w := binary.LittleEndian.Uint64([]byte(text[:8]))
+		letters := w &^ (w >> 1) & letterBits
+		found |= (letters & (w << 1)) << 8 & letters &^ (w << 1)
+	}
+	for at := 1; at < len(text); at++ {
+		found |= uint64(bit(isUpper(text[at]) && isLower(text[at-1])))
+	}
+	return found != 0
 }

@@ -35,7 +35,7 @@ var glances = sync.Pool{New: func() any { return new(glance) }}
 // Skim returns the indexes of the patterns that might match a sentence from
 // Bounds. If it is not plain English, plain is false and only Read can tell.
 func (k *Skimmer) Skim(sentence string) (possible Set, plain bool) {
-	if sentence == "" || len(sentence) >= room*2-2 {
+	if sentence = partCamelCase(sentence); sentence == "" || len(sentence) >= room*2-2 {
 		return possible, false
 	}
 	g, _ := glances.Get().(*glance)

@@ -36,9 +36,6 @@ var byteClasses = func() (classes [256]uint8) {
 var telltaleFinder = func() *keywords.Finder {
 	var words []string
 	for word := range telltales {
-		if len(word) <= len("the") {
-			word = " " + word // or it would be met in many an honest word
-		}
 		words = append(words, word+" ")
 	}
 	return keywords.New(words)
@@ -66,7 +63,7 @@ func survey(text string) signs {
 		list: filled&listByte != 0 && nextRun(text, 0, listByte, 3*minEncoded/2-1) < len(text),
 	}
 	for match := range telltaleFinder.AllString(text) {
-		if s.garbled = match.Start == 0 || text[match.Start] == ' ' || !latin(rune(text[match.Start-1])); s.garbled {
+		if s.garbled = match.Start == 0 || !latin(rune(text[match.Start-1])); s.garbled {
 			break
 		}
 	}
