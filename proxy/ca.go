@@ -35,6 +35,9 @@ func ForwardCA(caDir string) (certificatePEM []byte, err error) {
 }
 
 func loadCA(dir string) (*tls.Certificate, error) {
+	if dir == "" {
+		return nil, errors.New("the forward proxy's CA needs a folder")
+	}
 	path := filepath.Join(dir, caFile)
 	text, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {

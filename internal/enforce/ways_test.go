@@ -187,7 +187,9 @@ func connect(t *testing.T, way string, server shop, config configs.Config) *agen
 	address := "http://" + listener.Addr().String()
 	if way == "forward" {
 		transport.Proxy, address = http.ProxyURL(must(url.Parse(address))), strings.TrimSuffix(target.URL, "/mcp")
-		go func() { check(relay.ServeForward(listener, config.DataDir)) }()
+		caDir := t.TempDir()
+		must(proxy.ForwardCA(caDir)) // or it could be written while the folder is removed
+		go func() { check(relay.ServeForward(listener, caDir)) }()
 	} else {
 		go func() { check(relay.Serve(listener)) }()
 	}
