@@ -1,11 +1,15 @@
 package proxy
 
 import (
+	"context"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"path"
 	"strings"
 	"testing"
+
+	"github.com/mcpvigil/mcpvigil/configs"
 )
 
 func FuzzWhatIsReadOfAHead(f *testing.F) {
@@ -39,6 +43,34 @@ func FuzzDecode(f *testing.F) {
 		})
 		if size > room+decodeBufferSize {
 			t.Errorf("it went on to %d bytes", size)
+		}
+	})
+}
+
+func FuzzAddressesInAReply(f *testing.F) {
+	f.Add("http://server.test:3000/messages?key=hidden&session=1")
+	f.Add(`//server.test:3000//elsewhere.test/", resource_metadata="/.well-known/oauth-protected-resource`)
+	p, err := New(Options{Config: configs.Config{Targets: map[string]configs.Target{
+		"shop": {URL: "http://server.test:3000/sse?key=hidden", RewriteResource: true},
+	}}})
+	if err != nil {
+		f.Fatal(err)
+	}
+	f.Cleanup(func() { _ = p.Shutdown(context.Background()) })
+	f.Fuzz(func(t *testing.T, address string) {
+		r := httptest.NewRequest(http.MethodGet, "http://127.0.0.1:8470/shop/sse", nil)
+		relayed := &flight{destination: p.routing.Load().match(r), r: r}
+		event := "event: endpoint\ndata: " + address + "\n\n"
+		if mapped := string(relayed.mapEndpoint([]byte(event), address)); mapped != event {
+			_, public, _ := strings.Cut(mapped, "data:")
+			if next, err := r.URL.Parse(strings.TrimSpace(public)); err == nil && next.Host != r.Host {
+				t.Errorf("%q became %q, which leads past us", address, public)
+			}
+		}
+		challenge := `Bearer resource_metadata="` + address + `"`
+		challenges := []string{challenge}
+		if relayed.mapChallenge(challenges); challenges[0] != challenge && !strings.Contains(challenges[0], "http://"+r.Host+"/") {
+			t.Errorf("%q became %q", challenge, challenges[0])
 		}
 	})
 }
