@@ -15,12 +15,14 @@ import (
 const (
 	settingsFile   = "last-served.yaml"
 	settingsHeader = "# Written by mcpvigil serve, for commands that run while it is stopped.\n"
+	settingsFormat = 1
 )
 
 // settings is the part of a config that stored data is read under. Without it
 // the command line would trim a large recording to the default cap. Its keys
 // are the config's, and it holds no address or credential.
 type settings struct {
+	Format    int                       `yaml:"mcpvigil_settings"`
 	Recording configs.Recording         `yaml:"recording"`
 	Rules     configs.Rules             `yaml:"rules"`
 	Targets   map[string]targetSettings `yaml:"targets"`
@@ -35,8 +37,9 @@ type targetSettings struct {
 	Drift configs.Drift `yaml:"drift"`
 }
 
+// saveSettings replaces even a newer release's file, which would no longer say what was last served.
 func saveSettings(dir string, config configs.Config) error {
-	kept := settings{config.Recording, config.Rules, map[string]targetSettings{}, fleetSettings{config.Fleet.Role}}
+	kept := settings{settingsFormat, config.Recording, config.Rules, map[string]targetSettings{}, fleetSettings{config.Fleet.Role}}
 	for name, target := range config.Targets {
 		kept.Targets[name] = targetSettings{target.Drift}
 	}
@@ -58,6 +61,13 @@ func loadSettings(dir string) (configs.Config, error) {
 		return config, fmt.Errorf("%w; run this as the user who owns the data folder", err)
 	}
 	if err == nil {
+		var kept struct {
+			Format int `yaml:"mcpvigil_settings"`
+		}
+		// A cap that is misread as absent would cost the recording.
+		if yaml.Unmarshal(content, &kept) == nil && kept.Format > settingsFormat {
+			return config, fmt.Errorf("%s was written by a newer mcpvigil; upgrade this one", path)
+		}
 		err = yaml.Unmarshal(content, &config)
 	}
 	if err != nil {
