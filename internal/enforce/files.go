@@ -13,6 +13,8 @@ import (
 
 const format = 1
 
+var errNewerFormat = errors.New("written by a newer mcpvigil; upgrade this one")
+
 // readFile leaves content as it is if there is no file. version points into content.
 func readFile(path string, content any, version *int) error {
 	text, err := textfile.Read(path)
@@ -25,7 +27,7 @@ func readFile(path string, content any, version *int) error {
 	err = json.Unmarshal(text, content)
 	switch {
 	case *version > format:
-		return fmt.Errorf("%s was written by a newer mcpvigil; upgrade this one", path)
+		return fmt.Errorf("%s was %w", path, errNewerFormat)
 	case err == nil && *version != format:
 		err = errors.New("it lacks mcpvigil_enforcement")
 	case err == nil:
@@ -34,7 +36,14 @@ func readFile(path string, content any, version *int) error {
 	return fmt.Errorf("%s is damaged: %w; move it away to start a new one", path, err)
 }
 
+// writeFile spares a newer file, since a wrapper may outlive an upgrade.
 func writeFile(path string, content any) error {
+	var old struct {
+		Format int `json:"mcpvigil_enforcement"`
+	}
+	if err := readFile(path, &old, &old.Format); errors.Is(err, errNewerFormat) {
+		return err
+	}
 	text, err := json.MarshalIndent(content, "", "  ")
 	if err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o700)); err != nil {
 		return err
