@@ -3,6 +3,7 @@ package fleet
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -11,7 +12,15 @@ import (
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
-const agreementsFile = "agreed.json"
+const (
+	agreementsFile   = "agreed.json"
+	agreementsFormat = 1
+)
+
+type agreements struct {
+	Format  int                  `json:"mcpvigil_agreed"`
+	Targets map[string]agreement `json:"targets"`
+}
 
 // agreement is the last baseline that this member had in common with the fleet.
 // It tells an approval that was made here from a file that is merely out of date.
@@ -22,8 +31,14 @@ type agreement struct {
 }
 
 func (d *decisions) loadAgreements() error {
-	saved, err := readIfThere(d.path(agreementsFile))
-	if json.Unmarshal(saved, &d.agreed) != nil || d.agreed == nil {
+	path := d.path(agreementsFile)
+	saved, err := readIfThere(path)
+	var file agreements
+	fault := json.Unmarshal(saved, &file)
+	if file.Format > agreementsFormat {
+		return fmt.Errorf("%s was %w", path, baseline.ErrNewerFormat)
+	}
+	if d.agreed = file.Targets; fault != nil || d.agreed == nil {
 		d.agreed = map[string]agreement{} // as for a member that is new
 	}
 	return err
@@ -40,7 +55,7 @@ func (d *decisions) agree(target string, b *baseline.Baseline, generation uint64
 		}
 	}
 	d.agreed[target] = agreed
-	encoded, err := json.Marshal(d.agreed)
+	encoded, err := json.Marshal(agreements{agreementsFormat, d.agreed})
 	if err != nil {
 		return err
 	}

@@ -94,6 +94,8 @@ func loadID(path string) (string, error) {
 	saved, err := readIfThere(path)
 	if id := strings.TrimSpace(string(saved)); err != nil || randomID.MatchString(id) {
 		return id, err
+	} else if id != "" {
+		return "", fmt.Errorf("%s is damaged or from a newer mcpvigil; delete it to join the fleet as a new member", path)
 	}
 	id := rand.Text()
 	return id, textfile.Replace(path, []byte(id+"\n"), 0o600)

@@ -23,7 +23,8 @@ const (
 	orphanAge    = 5 * partsTimeout
 )
 
-var randomID = regexp.MustCompile(`^[A-Z2-7]{26}$`)
+// randomID matches rand.Text, which a later Go may make longer.
+var randomID = regexp.MustCompile(`^[A-Z2-7]{26,128}$`)
 
 // publish returns once the broker has the frame.
 func (l *link) publish(ctx context.Context, target string, frame []byte) error {
