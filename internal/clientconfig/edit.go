@@ -26,19 +26,37 @@ type Route struct {
 // no such record, since the wrapper's arguments hold all of it.
 func RoutesPath(path string) string { return path + ".mcpvigil-routes" }
 
+const routesFormat = 1
+
+type routesFile struct {
+	Format int    `json:"mcpvigil_routes"`
+	Routes Routes `json:"routes"`
+}
+
+// Encode returns the bytes to keep at RoutesPath.
+func (r Routes) Encode() ([]byte, error) {
+	encoded, err := json.MarshalIndent(routesFile{routesFormat, r}, "", "  ")
+	return append(encoded, '\n'), err
+}
+
 func readRoutes(path string) (Routes, error) {
-	routes := Routes{}
 	saved, err := os.ReadFile(RoutesPath(path))
 	if errors.Is(err, fs.ErrNotExist) {
-		return routes, nil
+		return Routes{}, nil
 	}
+	var file routesFile
 	if err == nil {
-		err = json.Unmarshal(saved, &routes)
+		err = json.Unmarshal(saved, &file)
+	}
+	if file.Format > routesFormat {
+		err = errors.New("it was written by a newer mcpvigil; upgrade this one")
+	} else if err == nil && file.Format != routesFormat {
+		err = errors.New("it lacks mcpvigil_routes")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", RoutesPath(path), err)
 	}
-	return routes, nil
+	return file.Routes, nil
 }
 
 // Editor collects changes to a File. Each replaces a few bytes, so comments,

@@ -2,7 +2,6 @@ package clientsetup
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -144,11 +143,11 @@ func (p *Plan) saveRoutes(config fs.FileInfo) error {
 		}
 		return nil
 	}
-	routes, err := json.MarshalIndent(p.editor.Routes, "", "  ")
+	routes, err := p.editor.Routes.Encode()
 	if err != nil {
 		return err
 	}
-	return replace(path, append(routes, '\n'), 0o600, config)
+	return replace(path, routes, 0o600, config)
 }
 
 // tidy drops the routes that are no longer used, and a backup that equals the config.
