@@ -154,6 +154,8 @@ func (f *File) take(value located) error {
 		return f.takeArray(value)
 	case value.Kind() != wire.Object:
 		return f.errorAt(value.offset(), expectedForms)
+	case isNewer(value.Value):
+		return f.errorAt(value.offset(), "schema_version %s is from a newer mcpvigil; upgrade this one", value.Get("schema_version").Raw())
 	case value.Get(baseline.Marker).Exists():
 		return f.takeBaseline(value)
 	case isExchange(value.Value):
@@ -172,6 +174,13 @@ func (f *File) take(value located) error {
 		return f.errorAt(value.offset(), `this line is no exchange: it has no "request", "response" or "outcome"`)
 	}
 	return f.takeResult(value)
+}
+
+// isNewer is for what discover prints, and for a line of an export, which states
+// no version while that is 1. What a server wrote may use the name as it likes.
+func isNewer(v wire.Value) bool {
+	version, _ := v.Get("schema_version").Int()
+	return version > record.SchemaVersion && !isTool(v) && !v.Get("jsonrpc").Exists()
 }
 
 func isTool(v wire.Value) bool {
