@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 	"unicode"
 
 	"github.com/mcpvigil/mcpvigil/active/internal/args"
@@ -160,56 +159,4 @@ func (s *site) novel(got answer, payloads ...any) map[string]bool {
 		found[fmt.Sprintf("×%d", strings.Count(text, s.base))] = true
 	}
 	return found
-}
-
-// maxMeasurements allows for a busy machine, which often spoils the proportions
-// of a delay that is computed. Another is made only if every delay of the last
-// one happened, so a server that is merely erratic drops out early.
-const maxMeasurements = 6
-
-// delays reports a finding if the time of a call follows the number in the
-// payload: 0, 1 or 2 units, each of which takes at least unit.
-func (s *site) delays(ctx context.Context, message string, unit time.Duration, payload func(units int) string) bool {
-	if got := s.send(ctx, payload(1)); got.Err != nil || got.Took < unit || got.Took < s.Fastest+unit/2 {
-		return false
-	} else if got.Took-s.send(ctx, payload(0)).Took < unit/2 {
-		return false
-	}
-	var none, one, two []time.Duration
-	proved := false
-	s.Alone(ctx, func(ctx context.Context) {
-		for range maxMeasurements {
-			if none, one, two = s.measure(ctx, unit, payload); len(two) == 0 {
-				return
-			}
-			if proved = scales(none, one, two, unit); proved {
-				return
-			}
-		}
-	})
-	if proved {
-		s.report(probe.Problem{Message: message}, payload(1), fmt.Sprintf("it took %v, twice the delay took %v, and no delay took %v", one, two, none))
-	}
-	return proved
-}
-
-// measure gives up, and returns nothing, at the first delay that does not happen.
-func (s *site) measure(ctx context.Context, unit time.Duration, payload func(int) string) (none, one, two []time.Duration) {
-	var times [3][]time.Duration
-	for _, units := range []int{0, 1, 0, 0, 2, 0, 1, 0, 0} {
-		got := s.send(ctx, payload(units))
-		if got.Err != nil || (units > 0 && got.Took < slices.Min(times[0])+unit/2) {
-			return nil, nil, nil
-		}
-		times[units] = append(times[units], got.Took.Round(time.Millisecond))
-	}
-	return times[0], times[1], times[2]
-}
-
-// scales reports whether the controls were steady and the delays in proportion.
-func scales(none, one, two []time.Duration, unit time.Duration) bool {
-	sorted := slices.Sorted(slices.Values(none))
-	floor, noise := sorted[0], sorted[len(sorted)-2]-sorted[0]
-	single, double := slices.Min(one)-floor, two[0]-floor
-	return single >= unit*3/4 && noise < single/4 && slices.Max(one)-floor < 2*single && double > single*3/2 && double < 3*single
 }
