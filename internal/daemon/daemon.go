@@ -51,6 +51,7 @@ type Daemon struct {
 	certificate atomic.Pointer[tls.Certificate] // the admin listener's
 	stopping    atomic.Bool
 	reloading   sync.Mutex
+	switchover  atomic.Pointer[switchover] // the latest reload's
 	servers     sync.WaitGroup
 	failed      chan error
 }
@@ -95,7 +96,7 @@ func (d *Daemon) start() (err error) {
 		return err
 	}
 	raiseGates()
-	d.proxy, err = proxy.New(proxy.Options{Gate: d.gates.For, Config: config, Observe: d.monitor.Observe, Upstream: d.monitor.SetUpstream, Logger: logger})
+	d.proxy, err = proxy.New(proxy.Options{Gate: d.gateFor, Config: config, Observe: d.monitor.Observe, Upstream: d.monitor.SetUpstream, Logger: logger})
 	if err != nil {
 		return err
 	}

@@ -39,7 +39,7 @@ func (d *Daemon) reload() error {
 	if err != nil {
 		return err
 	}
-	apply, err := d.monitor.PrepareReload(config)
+	startEngines, err := d.monitor.PrepareReload(config)
 	if err != nil {
 		return err
 	}
@@ -48,11 +48,15 @@ func (d *Daemon) reload() error {
 		return err
 	}
 	before := d.targetURLs()
+	release := d.holdChanged(config)
 	if err := d.proxy.Reload(config); err != nil {
+		release()
 		return err
 	}
 	raiseGates()
-	apply()
+	startEngines()
+	release()
+	d.monitor.Adopt(config)
 	d.certificate.Store(certificate)
 	d.logMoves(before)
 	if err := d.announce(); err != nil {
@@ -90,14 +94,15 @@ func (d *Daemon) rekey() {
 	d.reloading.Lock()
 	defer d.reloading.Unlock()
 	config := d.monitor.Config()
-	apply, monitorErr := d.monitor.PrepareReload(config)
+	startEngines, monitorErr := d.monitor.PrepareReload(config)
 	raiseGates, gatesErr := d.gates.Prepare(config, d.options.Logger)
 	if err := errors.Join(monitorErr, gatesErr); err != nil {
 		d.options.Logger.Error("the fleet's key applies from the next start", "error", err)
 		return
 	}
 	raiseGates()
-	apply()
+	startEngines()
+	d.monitor.Adopt(config)
 }
 
 // fixedChanges names the changed settings that a running daemon cannot follow.

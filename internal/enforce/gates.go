@@ -5,8 +5,10 @@
 package enforce
 
 import (
+	"cmp"
 	"fmt"
 	"log/slog"
+	"maps"
 	"reflect"
 	"sync/atomic"
 
@@ -22,8 +24,12 @@ type Gates struct {
 	// whether the baseline's file now holds what a fleet has settled on.
 	Settle func() bool
 
-	byTarget atomic.Pointer[map[string]*gate]
+	inForce atomic.Pointer[gateSet]
 }
+
+// gateSet holds gates by target. A removed target keeps its gate, for the
+// requests that were routed to it and the streams that are still open.
+type gateSet struct{ configured, removed map[string]*gate }
 
 // settings is all that a gate's decisions depend on.
 type settings struct {
@@ -57,7 +63,15 @@ func (g *Gates) Prepare(config configs.Config, logger *slog.Logger) (apply func(
 			surface.settle = g.Settle
 		}
 	}
-	return func() { g.byTarget.Store(&fresh) }, nil
+	removed := map[string]*gate{}
+	if old := g.inForce.Load(); old != nil {
+		maps.Copy(removed, old.removed)
+		maps.Copy(removed, old.configured)
+	}
+	for name := range config.Targets {
+		delete(removed, name)
+	}
+	return func() { g.inForce.Store(&gateSet{fresh, removed}) }, nil
 }
 
 // Needed reports whether a config asks for anything of a target to be blocked or masked.
@@ -67,8 +81,8 @@ func Needed(config configs.Config, name string) bool {
 }
 
 func (g *Gates) current(target string) *gate {
-	if all := g.byTarget.Load(); all != nil {
-		return (*all)[target]
+	if all := g.inForce.Load(); all != nil {
+		return cmp.Or(all.configured[target], all.removed[target])
 	}
 	return nil
 }
@@ -77,8 +91,8 @@ func (g *Gates) current(target string) *gate {
 // that its latest listing left out for that, and that are blocked still.
 func (g *Gates) Hidden() map[string]int {
 	counts := map[string]int{}
-	if all := g.byTarget.Load(); all != nil {
-		for target, gate := range *all {
+	if all := g.inForce.Load(); all != nil {
+		for target, gate := range all.configured {
 			if gate.surface != nil {
 				counts[target] = gate.surface.countHidden()
 			}

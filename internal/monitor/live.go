@@ -80,7 +80,7 @@ func (m *Monitor) startLive(config configs.Config) error {
 	if err != nil {
 		return err
 	}
-	m.adopt(config)
+	m.Adopt(config)
 	m.maintain()
 	l.workers.Go(m.keepDraining)
 	l.every(surveyEvery, m.refreshSurveys)
@@ -110,8 +110,8 @@ func (m *Monitor) maintain() {
 	}
 }
 
-// adopt puts a config in force for all but the pipeline.
-func (m *Monitor) adopt(config configs.Config) {
+// Adopt puts a config in force for all but the pipeline.
+func (m *Monitor) Adopt(config configs.Config) {
 	m.config.Store(&config)
 	if err := saveSettings(m.dir, config); err != nil {
 		m.logger.Warn("cannot save the settings for later commands", "error", err)
@@ -121,21 +121,15 @@ func (m *Monitor) adopt(config configs.Config) {
 	}
 }
 
-// PrepareReload checks a new config, and returns the function that puts it in force.
-func (m *Monitor) PrepareReload(config configs.Config) (apply func(), err error) {
+// PrepareReload checks a new config, and returns the function that puts it in
+// force for the pipeline, without waiting for the disk. Adopt does the rest.
+func (m *Monitor) PrepareReload(config configs.Config) (startEngines func(), err error) {
 	key, err := datadir.Key(m.dir)
 	if err != nil {
 		return nil, err
 	}
 	m.live.pipeline.SetKey(key)
-	startEngines, err := m.live.pipeline.Prepare(config)
-	if err != nil {
-		return nil, err
-	}
-	return func() {
-		startEngines()
-		m.adopt(config)
-	}, nil
+	return m.live.pipeline.Prepare(config)
 }
 
 // NoteReload records how a reload ended.
