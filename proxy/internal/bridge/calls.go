@@ -41,6 +41,10 @@ type call struct {
 	// it is a decimal number.
 	childKey string
 	alias    []byte
+	// buried is the latest reply to it that was found amid noise, and
+	// buriedIsOwn is set if that can hold nothing of another client's.
+	buried      *wire.Envelope
+	buriedIsOwn bool
 }
 
 // forward sends a POST's messages to the child and returns the stream on

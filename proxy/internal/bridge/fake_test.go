@@ -21,6 +21,7 @@ const (
 	silent    = "silent"  // it ignores it
 	brittle   = "brittle" // it dies of it
 	stillborn = "stillborn"
+	greeting  = "greeting" // dualEra, after a banner without a newline
 )
 
 func TestMain(m *testing.M) {
@@ -45,6 +46,10 @@ func (f *fake) serve() {
 	if f.mode == stillborn {
 		fmt.Fprintln(os.Stderr, "cannot read settings.toml")
 		os.Exit(3)
+	}
+	if f.mode == greeting {
+		fmt.Print("Server v1 ready")
+		f.mode = dualEra
 	}
 	lines := bufio.NewScanner(os.Stdin)
 	for lines.Buffer(nil, 64<<20); lines.Scan(); {
@@ -106,6 +111,13 @@ func (f *fake) call(message *wire.Envelope, id string) {
 	case "noise":
 		fmt.Println("Server v1 ready\n" + `{"level":"info","id":` + id + `,"msg":"working"}`)
 		fmt.Fprint(os.Stderr, strings.Repeat("log line\n", 30_000))
+	case "print":
+		// In its text, @ stands for a reply to this call.
+		text := message.Params.Get("arguments").Get("text").Text()
+		fmt.Println(strings.ReplaceAll(text, "@", `{"jsonrpc":"2.0","id":`+id+`,"result":{"n":1}}`))
+		if !message.Params.Get("arguments").Get("thenReply").True() {
+			return
+		}
 	case "log":
 		say(`"method":%q,"params":{"data":%s}`, methodLog, arguments)
 	case "change":

@@ -19,6 +19,7 @@ func (s *server) receive(line []byte) {
 	switch {
 	case err != nil:
 		s.report(line, record.OutcomeMalformed)
+		s.unearth(line)
 	case root.Kind() == wire.Array && isBatch(root):
 		for member := range root.Items() {
 			s.route(wire.Open(member))
