@@ -1,8 +1,12 @@
 package main
 
 import (
+	"context"
+	"io"
 	"log/slog"
 	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -22,6 +26,8 @@ which is removed at the end, unless --data-dir names one.`,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			ctx, stop := untilInterrupted(cmd.Context())
 			defer stop()
+			ctx, out, release := whileWatched(ctx, a.stdout)
+			defer release()
 			config := configs.Default()
 			addresses.apply(&config)
 			if config.DataDir = a.dataDirFlag; config.DataDir == "" {
@@ -34,9 +40,40 @@ which is removed at the end, unless --data-dir names one.`,
 			if !cmd.Flags().Changed("log-level") {
 				logger = slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: slog.LevelError, ReplaceAttr: maskSecrets}))
 			}
-			return demo.Run(ctx, config, a.stdout, logger)
+			return demo.Run(ctx, config, out, logger)
 		},
 	}
 	addresses.add(cmd)
 	return cmd
+}
+
+// whileWatched ends ctx when the terminal hangs up or out can no longer be
+// written. Until release neither ends the process, which would skip its cleanup.
+func whileWatched(ctx context.Context, out io.Writer) (_ context.Context, _ io.Writer, release func()) {
+	stop := func() {}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		ctx, stop = signal.NotifyContext(ctx, syscall.SIGHUP)
+	}
+	// Sockets raise SIGPIPE too, so it is the failed write that counts.
+	brokenPipes := make(chan os.Signal, 1)
+	signal.Notify(brokenPipes, syscall.SIGPIPE)
+	ctx, cancel := context.WithCancel(ctx)
+	return ctx, watchedWriter{out, cancel}, func() {
+		cancel()
+		signal.Stop(brokenPipes)
+		stop()
+	}
+}
+
+type watchedWriter struct {
+	out    io.Writer
+	failed func()
+}
+
+func (w watchedWriter) Write(text []byte) (int, error) {
+	written, err := w.out.Write(text)
+	if err != nil {
+		w.failed()
+	}
+	return written, err
 }
