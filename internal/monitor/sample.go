@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/mcpvigil/mcpvigil/internal/baseline"
 	"github.com/mcpvigil/mcpvigil/internal/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 	"github.com/mcpvigil/mcpvigil/storage"
@@ -17,10 +18,14 @@ const (
 	sampledTools    = 2000
 )
 
-var (
-	listingMethods = []string{"initialize", "server/discover", "tools/list", "prompts/list", "resources/list", "resources/templates/list"}
-	readingMethods = []string{"prompts/get", "resources/read"}
-)
+// sampledMethods returns the methods that list or read something.
+func sampledMethods() []string {
+	methods := []string{"server/discover", "prompts/get", "resources/read"}
+	for _, section := range baseline.Sections {
+		methods = append(methods, section.Method)
+	}
+	return methods
+}
 
 // sample is a part of a target's live recording that shows each thing that
 // the server was seen to do.
@@ -46,7 +51,7 @@ func (m *Monitor) sample(target string) (sample, error) {
 	pick(storage.Query{Limit: sampledRecent})
 	pick(storage.Query{Method: "tools/call", Outcome: record.OutcomeOK, Limit: sampledRecent})
 	tools := m.approvedTools(target)
-	for _, method := range slices.Concat(listingMethods, readingMethods) {
+	for _, method := range sampledMethods() {
 		found := pick(storage.Query{Method: method, Outcome: record.OutcomeOK, Limit: sampledListings})
 		if method == "tools/list" && len(found) > 0 {
 			tools = append(tools, listedTools(found[0])...)

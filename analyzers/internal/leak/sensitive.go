@@ -5,6 +5,7 @@ import (
 	"iter"
 
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
+	"github.com/mcpvigil/mcpvigil/internal/baseline"
 	"github.com/mcpvigil/mcpvigil/internal/redact"
 	"github.com/mcpvigil/mcpvigil/internal/wire"
 	"github.com/mcpvigil/mcpvigil/record"
@@ -136,17 +137,13 @@ func definitionsIn(ex *rule.Exchange) wire.Value {
 	if ex.From == record.Server || result.Kind() != wire.Object {
 		return wire.Value{}
 	}
-	if ex.Method == "initialize" || ex.Method == "server/discover" {
+	switch section, lists := baseline.SectionFor(ex.Method); {
+	case lists && section.Kind == record.KindServer:
 		return result
-	}
-	if member, lists := listMembers[ex.Method]; lists && result.Get(member).Kind() == wire.Array {
-		return result.Get(member)
+	case lists && result.Get(section.Member).Kind() == wire.Array:
+		return result.Get(section.Member)
 	}
 	return wire.Value{}
-}
-
-var listMembers = map[string]string{
-	"tools/list": "tools", "prompts/list": "prompts", "resources/list": "resources", "resources/templates/list": "resourceTemplates",
 }
 
 func within(outer, inner wire.Value) bool {
