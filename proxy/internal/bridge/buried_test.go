@@ -13,7 +13,8 @@ func TestAReplyThatSharesALineWithNoiseArrives(t *testing.T) {
 	eachEra(t, func(t *testing.T, r *rig, c, _ *client) {
 		for _, text := range []string{"working...@", "@ done", `{"level":"info"}@`, "50% {@"} {
 			expect(t, c.call(`"a"`, "print", fmt.Sprintf(`{"text":%q}`, text), "").next(), result(`"a"`, `{"n":1}`))
-			expectIn(t, r.reports(), "malformed "+text[:strings.Index(text, "@")]+`{"jsonrpc"`)
+			noise, _, _ := strings.Cut(text, "@")
+			expectIn(t, r.reports(), "malformed "+noise+`{"jsonrpc"`)
 		}
 	})
 }
