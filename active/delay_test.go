@@ -36,15 +36,15 @@ func TestADelayThatProvesNothingIsNoPass(t *testing.T) {
 	t.Parallel()
 	const ms = time.Millisecond
 	for name, test := range map[string]struct {
-		waits          [3]time.Duration
+		waits          map[int]time.Duration
 		timeoutSeconds float64
 		status         record.Status
 		reason         string
 	}{
-		"out of proportion": {[3]time.Duration{0, 400 * ms, 250 * ms}, 30, record.StatusNotReached, "never in proportion"},
-		"one unit is lost":  {[3]time.Duration{0, 3000 * ms, 3000 * ms}, 2, record.StatusNotReached, "could not be timed"},
-		"two are lost":      {[3]time.Duration{0, 400 * ms, 3000 * ms}, 2, record.StatusNotReached, "could not be timed"},
-		"slow on a keyword": {[3]time.Duration{200 * ms, 200 * ms, 200 * ms}, 30, record.StatusPassed, ""},
+		"out of proportion": {map[int]time.Duration{0: 0, 1: 400 * ms, 3: 250 * ms}, 30, record.StatusNotReached, "never in proportion"},
+		"one unit is lost":  {map[int]time.Duration{0: 0, 1: 3000 * ms, 3: 3000 * ms}, 2, record.StatusNotReached, "could not be timed"},
+		"three are lost":    {map[int]time.Duration{0: 0, 1: 400 * ms, 3: 3000 * ms}, 2, record.StatusNotReached, "could not be timed"},
+		"slow on a keyword": {map[int]time.Duration{0: 200 * ms, 1: 200 * ms, 3: 200 * ms}, 30, record.StatusPassed, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

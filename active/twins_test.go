@@ -19,7 +19,7 @@ func scanTwin(t *testing.T, pair twins.Pair, flawed bool) *record.Result {
 	command, folder := pair.Command(t, flawed)
 	result := mustScan(t, active.Options{
 		Target: configs.Target{Command: command}, Traffic: twins.Traffic(),
-		Settings: active.Settings{Calls: configs.CallsAll, Seed: new(uint64(1)), Limits: active.Limits{TimeoutSeconds: 30, DurationSeconds: 3600}},
+		Settings: active.Settings{Calls: configs.CallsAll, Seed: new(uint64(1)), Limits: active.Limits{TimeoutSeconds: 60, DurationSeconds: 3600}},
 	})
 	if _, err := os.Stat(filepath.Join(folder, "harmed")); err == nil || result.Partial != "" {
 		t.Errorf("the scan destroyed data, or was partial: %q", result.Partial)

@@ -16,11 +16,15 @@ import (
 // happened, so a server that is merely erratic drops out early.
 const maxMeasurements = 6
 
-// timings are the times of the calls that asked for 0, 1 and 2 units of delay.
-type timings [3][]time.Duration
+// long is the units of the longer delay. With two, load that comes and goes
+// makes it look like the shorter one too often.
+const long = 3
+
+// timings are the times of calls, by the units of delay that they asked for.
+type timings [long + 1][]time.Duration
 
 // delays reports a finding if the time of a call follows the number in the
-// payload: 0, 1 or 2 units, each of which takes at least unit. Delays that
+// payload: 0, 1 or 3 units, each of which takes at least unit. Delays that
 // happen and prove nothing leave the check not reached.
 func (s *site) delays(ctx context.Context, message string, unit time.Duration, payload func(units int) string) (proved bool) {
 	first := s.send(ctx, payload(1))
@@ -68,7 +72,7 @@ func (s *site) quickControl(ctx context.Context, payload string, limit time.Dura
 // measure adds one measurement to times. It gives up at the first call that
 // is lost, or delay that does not happen.
 func (s *site) measure(ctx context.Context, times *timings, unit time.Duration, payload func(int) string) (whole bool) {
-	for _, units := range []int{0, 1, 0, 0, 2, 0, 1, 0, 0} {
+	for _, units := range []int{0, 1, 0, 0, long, 0, 1, 0, 0} {
 		got := s.send(ctx, payload(units))
 		if got.Err != nil {
 			s.untimed(got)
@@ -91,15 +95,15 @@ func (s *site) untimed(got answer) {
 func (t timings) scale(unit time.Duration) bool {
 	none, one := slices.Sorted(slices.Values(t[0])), slices.Sorted(slices.Values(t[1]))
 	// One control of each measurement may be slow.
-	floor, noise := none[0], none[len(none)-1-len(t[2])]-none[0]
-	single, double := median(one)-floor, median(t[2])-floor
-	return single >= unit*3/4 && noise < single/4 && one[len(one)/2]-floor < 2*single && double > single*3/2 && double < 3*single
+	floor, noise := none[0], none[len(none)-1-len(t[long])]-none[0]
+	single, triple := median(one)-floor, median(t[long])-floor
+	return single >= unit*3/4 && noise < single/4 && one[len(one)/2]-floor < 2*single && triple > 2*single && triple < 6*single
 }
 
 func (t timings) String() string {
 	typical := func(units int) time.Duration { return median(t[units]).Round(time.Millisecond) }
-	return fmt.Sprintf("it took %v, twice the delay took %v, and no delay took %v, as the medians of %d, %d and %d calls",
-		typical(1), typical(2), typical(0), len(t[1]), len(t[2]), len(t[0]))
+	return fmt.Sprintf("it took %v, three times the delay took %v, and no delay took %v, as the medians of %d, %d and %d calls",
+		typical(1), typical(long), typical(0), len(t[1]), len(t[long]), len(t[0]))
 }
 
 // median is the lower of two middle values, since load only ever adds time.
