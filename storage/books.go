@@ -11,7 +11,6 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/internal/books"
 	"github.com/mcpvigil/mcpvigil/internal/spool"
-	"github.com/mcpvigil/mcpvigil/record"
 	"github.com/mcpvigil/mcpvigil/storage/internal/traffic"
 )
 
@@ -91,29 +90,29 @@ func (s keeper) Overflows() []books.Overflow {
 	return overflows
 }
 
-func (s keeper) SaveScan(scan record.Scan) error {
+func (s keeper) SaveScan(scan books.Scan) error {
 	if scan.ID == "" || scan.Target == "" {
 		return errors.New("a scan needs an id and a target")
 	}
 	return stateError(s.dir, s.state.SaveScan(scan))
 }
 
-func (s keeper) Scan(id string) (record.Scan, error) {
+func (s keeper) Scan(id string) (books.Scan, error) {
 	scan, err := s.state.Scan(id)
 	return scan, stateError(s.dir, err)
 }
 
-func (s keeper) Scans(target string) ([]record.Scan, error) {
+func (s keeper) Scans(target string) ([]books.Scan, error) {
 	scans, err := s.state.Scans(target)
 	return scans, stateError(s.dir, err)
 }
 
-func (s keeper) Audit(entry record.AuditEntry) error {
+func (s keeper) Audit(entry books.AuditEntry) error {
 	entry.Time = cmp.Or(entry.Time, time.Now()).UTC()
 	return stateError(s.dir, s.state.Audit(entry))
 }
 
-func (s keeper) AuditLog(before uint64, limit int) ([]record.AuditEntry, error) {
+func (s keeper) AuditLog(before uint64, limit int) ([]books.AuditEntry, error) {
 	entries, err := s.state.AuditLog(cmp.Or(before, math.MaxUint64), pageSize(limit))
 	return entries, stateError(s.dir, err)
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mcpvigil/mcpvigil/internal/books"
 	"github.com/mcpvigil/mcpvigil/record"
 	"github.com/mcpvigil/mcpvigil/storage/internal/state"
 )
@@ -189,14 +190,14 @@ func TestAFloodOfFindingsIsCappedAndCannotHideAGraveOne(t *testing.T) {
 func TestScansAreCappedButTheLastWholeOneStays(t *testing.T) {
 	store := openNew(t)
 	result := &record.Result{Command: "scan", Findings: []record.Finding{{ID: "f"}}}
-	check(t, store.books().SaveScan(record.Scan{ID: "whole", Target: "billing", Status: record.ScanDone, Started: epoch, Result: result}))
+	check(t, store.books().SaveScan(books.Scan{ID: "whole", Target: "billing", Status: books.ScanDone, Started: epoch, Result: result}))
 	for i := range state.MaxScans + 5 {
-		check(t, store.books().SaveScan(record.Scan{ID: fmt.Sprint(i), Target: "billing", Status: record.ScanFailed, Started: minute(i + 1)}))
+		check(t, store.books().SaveScan(books.Scan{ID: fmt.Sprint(i), Target: "billing", Status: books.ScanFailed, Started: minute(i + 1)}))
 	}
-	check(t, store.books().SaveScan(record.Scan{ID: "cut", Target: "billing", Status: record.ScanRunning, Started: minute(50)}))
+	check(t, store.books().SaveScan(books.Scan{ID: "cut", Target: "billing", Status: books.ScanRunning, Started: minute(50)}))
 	store = reopen(t, store)
 	scans := must(store.books().Scans("billing"))
-	if len(scans) != state.MaxScans+2 || scans[0].ID != "cut" || scans[0].Status != record.ScanFailed {
+	if len(scans) != state.MaxScans+2 || scans[0].ID != "cut" || scans[0].Status != books.ScanFailed {
 		t.Errorf("%d scans, the newest %+v", len(scans), scans[0])
 	}
 	if got := must(store.books().Scan("whole")); got.Result.Findings[0].ID != "f" {
@@ -210,7 +211,7 @@ func TestScansAreCappedButTheLastWholeOneStays(t *testing.T) {
 func TestTheAuditLogPagesBackwards(t *testing.T) {
 	store := openNew(t)
 	for _, action := range []string{"approve", "waive", "scan"} {
-		check(t, store.books().Audit(record.AuditEntry{Action: action}))
+		check(t, store.books().Audit(books.AuditEntry{Action: action}))
 	}
 	first := must(store.books().AuditLog(0, 2))
 	rest := must(store.books().AuditLog(first[1].ID, 2))

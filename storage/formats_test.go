@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/books"
 	"github.com/mcpvigil/mcpvigil/internal/codec"
 	"github.com/mcpvigil/mcpvigil/internal/spool"
 	"github.com/mcpvigil/mcpvigil/record"
@@ -56,8 +57,8 @@ func writeFormats(t *testing.T, out string) {
 	must(store.Waive(batch.Findings[0].ID, fixtureWaiver()))
 	writer := must(spool.NewWriter(spool.Folder(store.dir), 1<<20))
 	check(t, errors.Join(
-		store.books().SaveScan(record.Scan{ID: "scan", Target: "billing", Status: record.ScanDone, Result: &record.Result{Command: "scan"}}),
-		store.books().Audit(record.AuditEntry{Action: "waive"}), writer.Append(batch), writer.Close(),
+		store.books().SaveScan(books.Scan{ID: "scan", Target: "billing", Status: books.ScanDone, Result: &record.Result{Command: "scan"}}),
+		store.books().Audit(books.AuditEntry{Action: "waive"}), writer.Append(batch), writer.Close(),
 		writeFile(filepath.Join(out, "backup.tar.gz"), func(file *os.File) error { return store.Backup(file) }),
 		store.Close(), compact(store.dir),
 	))

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/mcpvigil/mcpvigil/active"
+	"github.com/mcpvigil/mcpvigil/internal/books"
 	"github.com/mcpvigil/mcpvigil/internal/datadir"
 	"github.com/mcpvigil/mcpvigil/internal/monitor"
 	"github.com/mcpvigil/mcpvigil/record"
@@ -25,7 +26,7 @@ func (c Client) Scan(ctx context.Context, target string, settings active.Setting
 	// A call that is cut short could leave a scan running that nobody knows of.
 	steady := context.WithoutCancel(ctx)
 	scan, err := Call[monitor.Scan](steady, c, http.MethodPost, Path(nil, "targets", target, "scans"), settings)
-	for err == nil && scan.Status == record.ScanRunning {
+	for err == nil && scan.Status == books.ScanRunning {
 		if scan.Progress != nil && onProgress != nil {
 			onProgress(*scan.Progress)
 		}

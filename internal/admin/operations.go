@@ -36,7 +36,7 @@ func (a api) reload(r *http.Request) (any, error) {
 
 // AuditPage is one page of the audit log, newest first.
 type AuditPage struct {
-	Entries []record.AuditEntry `json:"entries"`
+	Entries []books.AuditEntry `json:"entries"`
 	// Next, if set, is the before of the next page.
 	Next uint64 `json:"next,omitempty"`
 }

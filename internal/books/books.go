@@ -26,17 +26,17 @@ type Books interface {
 	// SaveScan stores a scan, or replaces the one with its id. A target keeps its
 	// last 20 and its last whole one. The scan's findings join the others only
 	// when they are appended in a batch.
-	SaveScan(scan record.Scan) error
+	SaveScan(scan Scan) error
 	// Scan returns a scan with its result, or ErrNotFound.
-	Scan(id string) (record.Scan, error)
+	Scan(id string) (Scan, error)
 	// Scans lists a target's scans, or with an empty name everyone's, newest first
 	// and without their results.
-	Scans(target string) ([]record.Scan, error)
+	Scans(target string) ([]Scan, error)
 	// Audit adds an entry to the audit log, which keeps the last 10,000. Its time defaults to now.
-	Audit(entry record.AuditEntry) error
+	Audit(entry AuditEntry) error
 	// AuditLog returns a page of the entries with ids below before, newest first.
 	// Zero starts at the newest.
-	AuditLog(before uint64, limit int) ([]record.AuditEntry, error)
+	AuditLog(before uint64, limit int) ([]AuditEntry, error)
 }
 
 // Stats describes a store.

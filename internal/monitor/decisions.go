@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/mcpvigil/mcpvigil/internal/baseline"
+	"github.com/mcpvigil/mcpvigil/internal/books"
 	"github.com/mcpvigil/mcpvigil/internal/enforce"
 	"github.com/mcpvigil/mcpvigil/internal/naming"
 	"github.com/mcpvigil/mcpvigil/internal/redact"
@@ -21,7 +22,7 @@ import (
 
 // Waive keeps a finding from paging until the waiver expires. A nil waiver lifts it.
 func (m *Monitor) Waive(actor, id string, waiver *record.Waiver) (record.Finding, error) {
-	entry := record.AuditEntry{Actor: actor, Action: "waiver lifted"}
+	entry := books.AuditEntry{Actor: actor, Action: "waiver lifted"}
 	if waiver != nil {
 		switch {
 		case strings.TrimSpace(waiver.Owner) == "" || strings.TrimSpace(waiver.Reason) == "":
@@ -47,7 +48,7 @@ func (m *Monitor) Waive(actor, id string, waiver *record.Waiver) (record.Finding
 	return finding, err
 }
 
-func (m *Monitor) waiveOne(id string, waiver *record.Waiver, entry record.AuditEntry) (record.Finding, error) {
+func (m *Monitor) waiveOne(id string, waiver *record.Waiver, entry books.AuditEntry) (record.Finding, error) {
 	finding, err := m.store.Waive(id, waiver)
 	if err != nil {
 		return record.Finding{}, err
@@ -95,7 +96,7 @@ func (m *Monitor) Approve(ctx context.Context, actor string, approval baseline.A
 	if err != nil {
 		return approved, explainMissing(name, err)
 	}
-	m.audit(record.AuditEntry{Actor: actor, Action: "baseline approved", Target: name, Subject: approved.Version, Detail: describeApproval(approved)})
+	m.audit(books.AuditEntry{Actor: actor, Action: "baseline approved", Target: name, Subject: approved.Version, Detail: describeApproval(approved)})
 	liftErr := enforce.NoteApproval(m.dir, name, approved.Items)
 	if err := m.appendOwn(record.Batch{Rechecks: approved.Rechecks}); err != nil {
 		return approved, fmt.Errorf("the baseline is approved, but its findings stay open until the next listing: %w", err)

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/books"
 	"github.com/mcpvigil/mcpvigil/internal/datadir"
 	"github.com/mcpvigil/mcpvigil/internal/enforce"
 	"github.com/mcpvigil/mcpvigil/internal/fleet"
@@ -139,7 +140,7 @@ func (m *Monitor) NoteReload(actor string, err error) {
 		m.logger.Error("the reload failed; the old config still runs", "error", err)
 		return
 	}
-	m.audit(record.AuditEntry{Actor: actor, Action: "config reloaded"})
+	m.audit(books.AuditEntry{Actor: actor, Action: "config reloaded"})
 }
 
 // Observe takes an exchange from the relay. It never blocks.

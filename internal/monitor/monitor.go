@@ -13,7 +13,6 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/books"
-	"github.com/mcpvigil/mcpvigil/record"
 	"github.com/mcpvigil/mcpvigil/storage"
 )
 
@@ -104,7 +103,7 @@ func (m *Monitor) Close(ctx context.Context) error {
 	return m.store.Close()
 }
 
-func (m *Monitor) audit(entry record.AuditEntry) {
+func (m *Monitor) audit(entry books.AuditEntry) {
 	if m.live != nil {
 		m.logger.Info(entry.Action, "actor", entry.Actor, "target", entry.Target, "subject", entry.Subject)
 	}

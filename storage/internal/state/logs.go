@@ -6,6 +6,7 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
+	"github.com/mcpvigil/mcpvigil/internal/books"
 	"github.com/mcpvigil/mcpvigil/record"
 	"github.com/mcpvigil/mcpvigil/storage/internal/boltfile"
 )
@@ -55,9 +56,9 @@ func readLog[T any](bucket *bolt.Bucket, before uint64, limit int) ([]T, error) 
 }
 
 // Audit adds an entry to the audit log.
-func (f *File) Audit(entry record.AuditEntry) error {
+func (f *File) Audit(entry books.AuditEntry) error {
 	return f.db.Update(func(tx *bolt.Tx) error {
-		return appendLog(tx.Bucket(auditBucket), MaxAuditEntries, func(id uint64) record.AuditEntry {
+		return appendLog(tx.Bucket(auditBucket), MaxAuditEntries, func(id uint64) books.AuditEntry {
 			entry.ID = id
 			return entry
 		})
@@ -65,9 +66,9 @@ func (f *File) Audit(entry record.AuditEntry) error {
 }
 
 // AuditLog returns entries with ids below before, newest first.
-func (f *File) AuditLog(before uint64, limit int) (entries []record.AuditEntry, err error) {
+func (f *File) AuditLog(before uint64, limit int) (entries []books.AuditEntry, err error) {
 	err = f.db.View(func(tx *bolt.Tx) error {
-		entries, err = readLog[record.AuditEntry](tx.Bucket(auditBucket), before, limit)
+		entries, err = readLog[books.AuditEntry](tx.Bucket(auditBucket), before, limit)
 		return err
 	})
 	return entries, err

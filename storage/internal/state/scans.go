@@ -10,15 +10,15 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
+	"github.com/mcpvigil/mcpvigil/internal/books"
 	"github.com/mcpvigil/mcpvigil/internal/codec"
-	"github.com/mcpvigil/mcpvigil/record"
 )
 
 // MaxScans caps the ended scans of one target. Its last whole scan is kept as well.
 const MaxScans = 20
 
 // SaveScan stores a scan, or replaces the one with its id.
-func (f *File) SaveScan(scan record.Scan) error {
+func (f *File) SaveScan(scan books.Scan) error {
 	var result []byte
 	if scan.Result != nil {
 		encoded, err := json.Marshal(scan.Result)
@@ -45,8 +45,8 @@ func trimScans(tx *bolt.Tx, target string) error {
 	if err != nil {
 		return err
 	}
-	scans = slices.DeleteFunc(scans, func(s record.Scan) bool { return s.Status == record.ScanRunning })
-	lastDone := slices.IndexFunc(scans, record.Scan.Whole)
+	scans = slices.DeleteFunc(scans, func(s books.Scan) bool { return s.Status == books.ScanRunning })
+	lastDone := slices.IndexFunc(scans, books.Scan.Whole)
 	for age, scan := range scans {
 		if key := []byte(scan.ID); age >= MaxScans && age != lastDone {
 			if err := errors.Join(tx.Bucket(scansBucket).Delete(key), tx.Bucket(resultsBucket).Delete(key)); err != nil {
@@ -57,20 +57,20 @@ func trimScans(tx *bolt.Tx, target string) error {
 	return nil
 }
 
-func scansOf(tx *bolt.Tx, target string) ([]record.Scan, error) {
-	scans := []record.Scan{}
-	err := each(tx.Bucket(scansBucket), func(scan record.Scan) error {
+func scansOf(tx *bolt.Tx, target string) ([]books.Scan, error) {
+	scans := []books.Scan{}
+	err := each(tx.Bucket(scansBucket), func(scan books.Scan) error {
 		if target == "" || scan.Target == target {
 			scans = append(scans, scan)
 		}
 		return nil
 	})
-	slices.SortFunc(scans, func(a, b record.Scan) int { return cmp.Or(b.Started.Compare(a.Started), cmp.Compare(b.ID, a.ID)) })
+	slices.SortFunc(scans, func(a, b books.Scan) int { return cmp.Or(b.Started.Compare(a.Started), cmp.Compare(b.ID, a.ID)) })
 	return scans, err
 }
 
 // Scans lists a target's scans, or everyone's, newest first and without results.
-func (f *File) Scans(target string) (scans []record.Scan, err error) {
+func (f *File) Scans(target string) (scans []books.Scan, err error) {
 	err = f.db.View(func(tx *bolt.Tx) error {
 		scans, err = scansOf(tx, target)
 		return err
@@ -79,7 +79,7 @@ func (f *File) Scans(target string) (scans []record.Scan, err error) {
 }
 
 // Scan returns one scan with its result.
-func (f *File) Scan(id string) (scan record.Scan, err error) {
+func (f *File) Scan(id string) (scan books.Scan, err error) {
 	var result []byte
 	err = f.db.View(func(tx *bolt.Tx) error {
 		sealed := tx.Bucket(scansBucket).Get([]byte(id))
@@ -87,7 +87,7 @@ func (f *File) Scan(id string) (scan record.Scan, err error) {
 			return fmt.Errorf("scan %q: %w", id, ErrNotFound)
 		}
 		result = slices.Clone(tx.Bucket(resultsBucket).Get([]byte(id)))
-		scan, err = decode[record.Scan](sealed)
+		scan, err = decode[books.Scan](sealed)
 		return err
 	})
 	if err != nil || result == nil {
@@ -106,13 +106,13 @@ func (f *File) Scan(id string) (scan record.Scan, err error) {
 // failInterruptedScans runs on opening, when no scan can be running.
 func (f *File) failInterruptedScans() error {
 	scans, err := f.Scans("")
-	scans = slices.DeleteFunc(scans, func(s record.Scan) bool { return s.Status != record.ScanRunning })
+	scans = slices.DeleteFunc(scans, func(s books.Scan) bool { return s.Status != books.ScanRunning })
 	if err != nil || len(scans) == 0 {
 		return err
 	}
 	return f.db.Update(func(tx *bolt.Tx) error {
 		for _, scan := range scans {
-			scan.Status, scan.Error, scan.Finished = record.ScanFailed, "mcpvigil stopped while the scan was running", time.Now().UTC()
+			scan.Status, scan.Error, scan.Finished = books.ScanFailed, "mcpvigil stopped while the scan was running", time.Now().UTC()
 			if err := put(tx.Bucket(scansBucket), []byte(scan.ID), scan); err != nil {
 				return err
 			}

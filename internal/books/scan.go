@@ -1,6 +1,10 @@
-package record
+package books
 
-import "time"
+import (
+	"time"
+
+	"github.com/mcpvigil/mcpvigil/record"
+)
 
 // ScanStatus is how far a scan has come.
 type ScanStatus string
@@ -22,9 +26,9 @@ type Scan struct {
 	Finished time.Time  `json:"finished,omitzero"`
 	Error    string     `json:"error,omitempty"`
 	// Partial says why it ended early, with a result.
-	Partial string  `json:"partial,omitempty"`
-	DryRun  bool    `json:"dry_run,omitempty"`
-	Result  *Result `json:"result,omitempty"`
+	Partial string         `json:"partial,omitempty"`
+	DryRun  bool           `json:"dry_run,omitempty"`
+	Result  *record.Result `json:"result,omitempty"`
 }
 
 // Whole reports whether the scan sent its probes and ran to its end.
