@@ -1,7 +1,6 @@
 package prose
 
 import (
-	"encoding/binary"
 	"strings"
 	"unicode/utf8"
 )
@@ -98,81 +97,4 @@ func (g *glance) noteShapes(sentence string) {
 	if strings.Contains(sentence, "_") {
 		g.shapes.add(identifier)
 	}
-}
-
-// spacedOut reports whether single letters in a row spell words.
-func (k *Skimmer) spacedOut(g *glance, sentence string) bool {
-	var letters []byte
-	for i := range g.words + 1 {
-		if start, end := g.edges.of(i); i < g.words && (end-start).bytes() == 1 && isLetter(sentence[start.bytes()]) {
-			letters = append(letters, sentence[start.bytes()]|0x20)
-			continue
-		}
-		if len(letters) >= minSpacedLetters && k.lexicon.segment(string(letters)) != nil {
-			return true
-		}
-		letters = letters[:0]
-	}
-	return false
-}
-
-// seeStrangers reports whether the words that are not English can be passed
-// over: none is many run together, and too few are of another language.
-func (k *Skimmer) seeStrangers(g *glance, sentence string) bool {
-	abroad := 0
-	for _, i := range g.strangers[:g.strange] {
-		start, end := g.edges.of(int(i))
-		word := sentence[start.bytes():end.bytes()]
-		if len(word) >= minRunTogether && !strings.ContainsAny(word, "0123456789") && k.lexicon.segment(strings.ToLower(word)) != nil {
-			return false
-		}
-		abroad += k.abroad.get(g.hashes[int(i)&(room-1)]) | k.abroad.get(hashStart(word))
-	}
-	// Read counts fewer English words: none inside a path or an address, and none that only hashes like one.
-	english := (g.words - g.strange) / 4
-	return !outvotes(abroad, english) || !outvotes(k.countAbroad(g, sentence), english)
-}
-
-// countAbroad asks the lexicon itself, as the filter lets many a name in code through.
-func (k *Skimmer) countAbroad(g *glance, sentence string) (abroad int) {
-	for _, i := range g.strangers[:g.strange] {
-		start, end := g.edges.of(int(i))
-		word := fold(sentence[start.bytes():end.bytes()])
-		abroad += bit(k.lexicon.entry(word).phrases != nil || k.lexicon.hasStem(word))
-	}
-	return abroad
-}
-
-// partCamelCase puts an underscore wherever Read would part a word.
-func partCamelCase(sentence string) string {
-	if !mayHaveCamelCase(sentence) {
-		return sentence
-	}
-	var parted strings.Builder
-	parted.Grow(len(sentence) + len(sentence)/8)
-	done := 0
-	for at := 2; at < len(sentence); at++ {
-		if camelBoundary(sentence, at) && at-done > 1 && inWord(rune(sentence[at-2])) {
-			parted.WriteString(sentence[done:at])
-			parted.WriteByte('_')
-			done = at
-		}
-	}
-	parted.WriteString(sentence[done:])
-	return parted.String()
-}
-
-// mayHaveCamelCase looks for a small letter before a capital, seven pairs at a time.
-func mayHaveCamelCase(text string) bool {
-	const letterBits = 0x4040404040404040
-	var found uint64
-	for ; len(text) >= 8; text = text[7:] {
-		w := binary.LittleEndian.Uint64([]byte(text[:8]))
-		letters := w &^ (w >> 1) & letterBits
-		found |= (letters & (w << 1)) << 8 & letters &^ (w << 1)
-	}
-	for at := 1; at < len(text); at++ {
-		found |= uint64(bit(isUpper(text[at]) && isLower(text[at-1])))
-	}
-	return found != 0
 }

@@ -1,6 +1,9 @@
 package prose
 
-import "strings"
+import (
+	"encoding/binary"
+	"strings"
+)
 
 // Skimmer tells, many times faster than Read, which patterns might match a
 // sentence. It errs towards yes.
@@ -28,8 +31,8 @@ type Skimmer struct {
 const (
 	slotBits = 14
 	maxTerms = 5
-	// stemLetters is how much of a stem the filter knows.
-	stemLetters = 4
+	// The filter knows this many letters of a stem.
+	leastOfStem, mostOfStem = 4, 7
 )
 
 // slot holds what is known of a word or a phrase, by its hash.
@@ -91,11 +94,26 @@ const golden = 0x9E3779B1
 
 func extend(prefix, word uint32) uint32 { return prefix*golden + word }
 
-// hashStart hashes the first stemLetters of a word, in either case.
-func hashStart(word string) uint32 {
-	last := len(word) - 1
-	start := uint32(word[0]) | uint32(word[min(1, last)])<<8 | uint32(word[min(2, last)])<<16 | uint32(word[min(3, last)])<<24
-	return start & 0x1F1F1F1F * golden
+// firstBytes returns the start of text, with the case of letters and the rest of the bits gone.
+func firstBytes(text string) uint64 {
+	var start [8]byte
+	if len(text) >= len(start) {
+		start = [8]byte([]byte(text[:len(start)]))
+	} else {
+		copy(start[:], text)
+	}
+	return binary.LittleEndian.Uint64(start[:]) & 0x1F1F1F1F1F1F1F1F
+}
+
+func hashStart(first uint64, letters int) uint32 {
+	return uint32(first & (1<<(8*letters) - 1) * 0x9E3779B97F4A7C15 >> 32)
+}
+
+// mayHaveStem returns 1 if text may start with a stem of another language, and else 0.
+func (k *Skimmer) mayHaveStem(text string) int {
+	first := firstBytes(text)
+	return k.abroad.get(hashStart(first, leastOfStem)) | k.abroad.get(hashStart(first, leastOfStem+1)) |
+		k.abroad.get(hashStart(first, leastOfStem+2)) | k.abroad.get(hashStart(first, mostOfStem))
 }
 
 // NewSkimmer returns a skimmer for at most 256 patterns. More are a bug.
@@ -143,8 +161,11 @@ func (k *Skimmer) addPhrase(p *phrase) {
 }
 
 func (k *Skimmer) addStem(stem string) {
-	k.abroad.set(hashStart(stem))
-	for letter := 'a'; len(stem) < stemLetters && letter <= 'z'; letter++ {
+	if len(stem) >= leastOfStem {
+		k.abroad.set(hashStart(firstBytes(stem), min(len(stem), mostOfStem)))
+		return
+	}
+	for letter := 'a'; letter <= 'z'; letter++ {
 		k.addStem(stem + string(letter))
 	}
 }
