@@ -74,7 +74,7 @@ func (u *usualReply) Read(p []byte) (int, error) {
 	if u.left -= int64(n); u.left == 0 {
 		return n, io.EOF
 	}
-	if err == io.EOF { //nolint:errorlint // a reader returns it bare
+	if err == io.EOF {
 		err = io.ErrUnexpectedEOF
 	}
 	return n, err
