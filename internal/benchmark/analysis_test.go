@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"path/filepath"
+	"strconv"
 	"testing"
 	"time"
 
@@ -66,12 +67,17 @@ func BenchmarkAnalysis(b *testing.B) {
 
 func BenchmarkListing(b *testing.B) {
 	w := usualWorkload(b)
-	engine, _ := analyzers.New(analyzers.Options{Target: "library", BaselineFile: filepath.Join(b.TempDir(), "baseline.json"), Learn: true})
-	first := w.exchange(listTools, 1000, "")
-	again := first
-	engine.Analyze(&first)
-	for b.Loop() {
-		ex := again
-		engine.Analyze(&ex)
+	for _, tools := range []int{100, 1000} {
+		b.Run(strconv.Itoa(tools), func(b *testing.B) {
+			engine, _ := analyzers.New(analyzers.Options{Target: "library", BaselineFile: filepath.Join(b.TempDir(), "baseline.json"), Learn: true})
+			first := w.exchange(listTools, tools, "")
+			again := first
+			engine.Analyze(&first)
+			b.SetBytes(int64(len(again.Response.Raw)))
+			for b.Loop() {
+				ex := again
+				engine.Analyze(&ex)
+			}
+		})
 	}
 }
