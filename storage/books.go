@@ -80,10 +80,7 @@ func (s keeper) Series(target string, since time.Time, step time.Duration) ([]bo
 }
 
 func (s keeper) Overflows() []books.Overflow {
-	overflows := []books.Overflow{}
-	for _, o := range s.state.Overflows() {
-		overflows = append(overflows, books.Overflow(o))
-	}
+	overflows := s.state.Overflows()
 	slices.SortFunc(overflows, func(a, b books.Overflow) int {
 		return cmp.Or(cmp.Compare(a.Target, b.Target), cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Origin, b.Origin))
 	})

@@ -13,6 +13,7 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
+	"github.com/mcpvigil/mcpvigil/internal/books"
 	"github.com/mcpvigil/mcpvigil/internal/codec"
 	"github.com/mcpvigil/mcpvigil/storage/internal/boltfile"
 	"github.com/mcpvigil/mcpvigil/storage/internal/ledger"
@@ -53,7 +54,7 @@ type File struct {
 	// Readers see only what is committed, and never wait for the disk.
 	reading   sync.RWMutex
 	findings  map[string]entry
-	overflows map[groupKey]Overflow
+	overflows map[groupKey]books.Overflow
 }
 
 // Open opens or creates the file and reads all of it, so that damage shows at once.
@@ -64,7 +65,7 @@ func Open(path string, quiet time.Duration, logger *slog.Logger) (*File, error) 
 	}
 	f := &File{
 		db: db, quiet: quiet, logger: logger, unsaved: ledger.Entries{},
-		findings: map[string]entry{}, overflows: map[groupKey]Overflow{},
+		findings: map[string]entry{}, overflows: map[groupKey]books.Overflow{},
 	}
 	if err := db.View(f.load); err != nil {
 		return nil, errors.Join(err, db.Close())
@@ -101,8 +102,8 @@ func (f *File) load(tx *bolt.Tx) error {
 		}
 		f.findings[id] = e
 	}
-	return each(tx.Bucket(overflowsBucket), func(o Overflow) error {
-		f.overflows[o.key()] = o
+	return each(tx.Bucket(overflowsBucket), func(o books.Overflow) error {
+		f.overflows[overflowKey(o)] = o
 		return nil
 	})
 }

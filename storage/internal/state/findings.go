@@ -10,6 +10,7 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
+	"github.com/mcpvigil/mcpvigil/internal/books"
 	"github.com/mcpvigil/mcpvigil/record"
 	"github.com/mcpvigil/mcpvigil/storage/internal/boltfile"
 	"github.com/mcpvigil/mcpvigil/storage/internal/ledger"
@@ -198,7 +199,7 @@ func (f *File) Finding(prefix string) (record.Finding, error) {
 }
 
 // Overflows returns the caps that were hit lately, in no order.
-func (f *File) Overflows() []Overflow {
+func (f *File) Overflows() []books.Overflow {
 	f.reading.RLock()
 	defer f.reading.RUnlock()
 	return slices.Collect(maps.Values(f.overflows))

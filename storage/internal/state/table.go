@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcpvigil/mcpvigil/internal/books"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -18,22 +19,12 @@ const (
 	keepEnded = 30 * 24 * time.Hour
 )
 
-// Overflow is storage.Overflow, where its fields are described.
-type Overflow struct {
-	Rule     string          `json:"rule"`
-	Target   string          `json:"target"`
-	Origin   record.Origin   `json:"origin"`
-	Severity record.Severity `json:"severity"`
-	Count    int64           `json:"count"`
-	LastSeen time.Time       `json:"last_seen"`
-}
-
 type groupKey struct {
 	rule, target string
 	origin       record.Origin
 }
 
-func (o Overflow) key() groupKey { return groupKey{o.Rule, o.Target, o.Origin} }
+func overflowKey(o books.Overflow) groupKey { return groupKey{o.Rule, o.Target, o.Origin} }
 
 func groupOf(f *record.Finding) groupKey { return groupKey{f.Rule, f.Target, f.Origin} }
 
@@ -49,13 +40,13 @@ type group struct {
 type table struct {
 	entries   map[string]*entry
 	groups    map[groupKey]*group
-	overflows map[groupKey]Overflow
+	overflows map[groupKey]books.Overflow
 
 	dirty          map[string]bool // by id; false if only the sightings changed
 	dirtyOverflows map[groupKey]bool
 }
 
-func newTable(findings map[string]entry, overflows map[groupKey]Overflow) *table {
+func newTable(findings map[string]entry, overflows map[groupKey]books.Overflow) *table {
 	t := &table{
 		entries: map[string]*entry{}, groups: map[groupKey]*group{}, overflows: maps.Clone(overflows),
 		dirty: map[string]bool{}, dirtyOverflows: map[groupKey]bool{},
