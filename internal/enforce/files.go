@@ -8,12 +8,11 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/mcpvigil/mcpvigil/internal/baseline"
 	"github.com/mcpvigil/mcpvigil/internal/textfile"
 )
 
 const format = 1
-
-var errNewerFormat = errors.New("written by a newer mcpvigil; upgrade this one")
 
 // readFile leaves content as it is if there is no file. version points into content.
 func readFile(path string, content any, version *int) error {
@@ -27,7 +26,7 @@ func readFile(path string, content any, version *int) error {
 	err = json.Unmarshal(text, content)
 	switch {
 	case *version > format:
-		return fmt.Errorf("%s was %w", path, errNewerFormat)
+		return fmt.Errorf("%s was %w", path, baseline.ErrNewerFormat)
 	case err == nil && *version != format:
 		err = errors.New("it lacks mcpvigil_enforcement")
 	case err == nil:
@@ -41,7 +40,7 @@ func writeFile(path string, content any) error {
 	var old struct {
 		Format int `json:"mcpvigil_enforcement"`
 	}
-	if err := readFile(path, &old, &old.Format); errors.Is(err, errNewerFormat) {
+	if err := readFile(path, &old, &old.Format); errors.Is(err, baseline.ErrNewerFormat) {
 		return err
 	}
 	text, err := json.MarshalIndent(content, "", "  ")

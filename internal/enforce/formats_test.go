@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/baseline"
 )
 
 // The fixture's folder ignores descriptions, so only its enforcement files know of this poison.
@@ -36,7 +37,7 @@ func TestNewerHoldsAreRefusedAndUntouched(t *testing.T) {
 	check(os.WriteFile(path, []byte(newer), 0o600))
 	running.listing(tool("ambiguous", hostile))
 	running.gives(t, "ambiguous", errPoisoned)
-	if _, err := loadHolds(path, nil); !errors.Is(err, errNewerFormat) || string(must(os.ReadFile(path))) != newer {
+	if _, err := loadHolds(path, nil); !errors.Is(err, baseline.ErrNewerFormat) || string(must(os.ReadFile(path))) != newer {
 		t.Errorf("got %v, and the file holds %s", err, must(os.ReadFile(path)))
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/baseline"
 	"github.com/mcpvigil/mcpvigil/internal/textfile"
 )
 
@@ -66,7 +67,7 @@ func loadSettings(dir string) (configs.Config, error) {
 		}
 		// A cap that is misread as absent would cost the recording.
 		if yaml.Unmarshal(content, &kept) == nil && kept.Format > settingsFormat {
-			return config, fmt.Errorf("%s was written by a newer mcpvigil; upgrade this one", path)
+			return config, fmt.Errorf("%s was %w", path, baseline.ErrNewerFormat)
 		}
 		err = yaml.Unmarshal(content, &config)
 	}
