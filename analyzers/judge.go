@@ -14,8 +14,6 @@ type subject struct {
 	name string
 }
 
-const ruleFailed = "the rule failed"
-
 // run calls one hook. A rule that panics has not checked anything.
 func (e *Engine) run(r *activeRule, revision record.Revision, name string, hook func(*rule.Pass)) (pass *rule.Pass) {
 	pass = &e.pass
@@ -23,15 +21,14 @@ func (e *Engine) run(r *activeRule, revision record.Revision, name string, hook 
 	pass.Problems, pass.Skips, pass.DidCheck = nil, nil, false
 	defer func() {
 		if recover() != nil {
-			e.notePanic(r)
-			pass.NotReached(name, ruleFailed)
+			e.notePanic(r, name)
 		}
 	}()
 	hook(pass)
 	return pass
 }
 
-func (e *Engine) notePanic(r *activeRule) {
+func (e *Engine) notePanic(r *activeRule, name string) {
 	// The panic's value may quote traffic, so only the stack is logged, and
 	// ever more rarely, since the same input may come with every call.
 	if r.panics++; r.panics&(r.panics-1) == 0 {
@@ -40,6 +37,7 @@ func (e *Engine) notePanic(r *activeRule) {
 	if e.options.OnPanic != nil {
 		e.options.OnPanic(r.ID)
 	}
+	e.pass.NotReached(name, "the rule failed")
 }
 
 func (e *Engine) judgeExchange(out *Judgement, ex *rule.Exchange, now time.Time) {
@@ -61,8 +59,7 @@ func (e *Engine) runUntilNews(rules []*activeRule, ex *rule.Exchange, name strin
 	pass.Problems, pass.Skips = nil, nil
 	defer func() {
 		if recover() != nil {
-			e.notePanic(rules[ran-1])
-			pass.NotReached(name, ruleFailed)
+			e.notePanic(rules[ran-1], name)
 		}
 	}()
 	for _, r := range rules {
