@@ -152,10 +152,11 @@ func judgeShape(p *rule.Pass, ex *rule.Exchange, state *shape) {
 
 // searchEnds returns the first thing that find sees near either end of the result's JSON.
 func searchEnds(result wire.Value, find func(text []byte) []byte) []byte {
-	raw := result.Raw()
-	head, tail := withoutRepeat(result)
-	if len(raw) > 2*ends {
+	var head, tail []byte
+	if raw := result.Raw(); len(raw) > 2*ends {
 		head, tail = raw[:ends], raw[len(raw)-ends:]
+	} else {
+		head, tail = withoutRepeat(result)
 	}
 	if found := find(head); found != nil {
 		return found
