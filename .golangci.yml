@@ -35,13 +35,13 @@ linters:
         monitor-and-report:
           files: ["**/internal/monitor/**", "**/internal/report/**", "!$test"]
           deny:
-            - &admin {pkg: github.com/mcpvigil/mcpvigil/internal/admin, desc: admin is a higher layer}
+            - &admin {pkg: github.com/mcpvigil/mcpvigil/internal/app/admin, desc: admin is a higher layer}
         parts:
           files: ["**/proxy/**", "**/analyzers/**", "**/active/**", "**/storage/**", "**/metrics/**", "!$test"]
           deny:
             - *admin
-            - &monitor {pkg: github.com/mcpvigil/mcpvigil/internal/monitor, desc: monitor is a higher layer}
-            - &report {pkg: github.com/mcpvigil/mcpvigil/internal/report, desc: report is a higher layer}
+            - &monitor {pkg: github.com/mcpvigil/mcpvigil/internal/app/monitor, desc: monitor is a higher layer}
+            - &report {pkg: github.com/mcpvigil/mcpvigil/internal/app/report, desc: report is a higher layer}
         foundations:
           files: ["**/internal/wire/**", "**/internal/redact/**", "**/internal/baseline/**", "**/internal/child/**", "!$test"]
           deny:
@@ -59,11 +59,11 @@ linters:
           allow:
             - github.com/mcpvigil/mcpvigil/record
             - github.com/mcpvigil/mcpvigil/configs
-            - github.com/mcpvigil/mcpvigil/internal/clientconfig
-            - github.com/mcpvigil/mcpvigil/internal/naming
-            - github.com/mcpvigil/mcpvigil/internal/textfile
-            - github.com/mcpvigil/mcpvigil/internal/suggest
-            - github.com/mcpvigil/mcpvigil/internal/yamlfile
+            - github.com/mcpvigil/mcpvigil/internal/base/clientconfig
+            - github.com/mcpvigil/mcpvigil/internal/base/naming
+            - github.com/mcpvigil/mcpvigil/internal/base/textfile
+            - github.com/mcpvigil/mcpvigil/internal/base/text
+            - github.com/mcpvigil/mcpvigil/internal/base/yamlfile
           deny:
             - {pkg: github.com/mcpvigil/mcpvigil/, desc: configs sits just above record}
         record:

@@ -8,7 +8,7 @@ builds:
     goos: [linux, darwin, windows]
     goarch: [amd64, arm64]
     flags: [-trimpath]
-    ldflags: ["-s -w -X github.com/mcpvigil/mcpvigil/internal/version.release=v{{ .Version }}"]
+    ldflags: ["-s -w -X github.com/mcpvigil/mcpvigil/internal/base/version.release=v{{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
 
 archives:

@@ -12,11 +12,11 @@ import (
 	"github.com/mcpvigil/mcpvigil/active/internal/auth"
 	"github.com/mcpvigil/mcpvigil/active/internal/compliance"
 	"github.com/mcpvigil/mcpvigil/active/internal/conformance"
-	"github.com/mcpvigil/mcpvigil/active/internal/drive"
 	"github.com/mcpvigil/mcpvigil/active/internal/inject"
+	"github.com/mcpvigil/mcpvigil/active/internal/invoke"
 	"github.com/mcpvigil/mcpvigil/active/internal/probe"
-	"github.com/mcpvigil/mcpvigil/internal/modules"
-	"github.com/mcpvigil/mcpvigil/internal/suggest"
+	"github.com/mcpvigil/mcpvigil/internal/base/text"
+	"github.com/mcpvigil/mcpvigil/internal/judge/modules"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -25,8 +25,8 @@ import (
 func allFamilies() []probe.Family {
 	return []probe.Family{
 		listing,
-		drive.Reach, drive.Repeat, drive.Read, auth.Family, conformance.Family,
-		compliance.Protocol, inject.Family, drive.Fuzz, compliance.Transport, drive.Load, drive.Stress,
+		invoke.Reach, invoke.Repeat, invoke.Read, auth.Family, conformance.Family,
+		compliance.Protocol, inject.Family, invoke.Fuzz, compliance.Transport, invoke.Load, invoke.Stress,
 	}
 }
 
@@ -86,7 +86,7 @@ func isNamed(family probe.Family, names ...string) bool {
 func (o *Options) families() (chosen []probe.Family, err error) {
 	all := allFamilies()
 	if !inProfile(listing, o.Profile) {
-		return nil, fmt.Errorf("unknown profile %q; %s", o.Profile, suggest.Hint(o.Profile, Profiles()))
+		return nil, fmt.Errorf("unknown profile %q; %s", o.Profile, text.Hint(o.Profile, Profiles()))
 	}
 	var names []string
 	for _, family := range all {
@@ -94,7 +94,7 @@ func (o *Options) families() (chosen []probe.Family, err error) {
 	}
 	for _, name := range slices.Concat(o.Only, o.Skip) {
 		if !slices.ContainsFunc(all, func(family probe.Family) bool { return isNamed(family, name) }) {
-			return nil, fmt.Errorf("unknown probe family %q; %s", name, suggest.Hint(name, names))
+			return nil, fmt.Errorf("unknown probe family %q; %s", name, text.Hint(name, names))
 		}
 	}
 	for _, family := range all {

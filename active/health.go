@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/mcpvigil/mcpvigil/active/internal/link"
+	"github.com/mcpvigil/mcpvigil/active/internal/client"
 	"github.com/mcpvigil/mcpvigil/active/internal/probe"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -47,7 +47,7 @@ func CheckHealth(ctx context.Context, options Options) (*Health, error) {
 	if err := s.Connect(ctx); err != nil {
 		failure := unreachable(s, err)
 		health.Steps = []HealthStep{{Name: "opening", Detail: failure.text, Hint: failure.hint}}
-		if refusal, refused := errors.AsType[*link.Refusal](err); refused && refusal.Reply.Status == http.StatusUnauthorized {
+		if refusal, refused := errors.AsType[*client.Refusal](err); refused && refusal.Reply.Status == http.StatusUnauthorized {
 			health.Steps = append(health.Steps, walkOAuth(ctx, s, refusal.Reply.Header)...)
 		}
 		return health, nil

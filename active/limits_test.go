@@ -13,7 +13,7 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/active"
 	"github.com/mcpvigil/mcpvigil/configs"
-	"github.com/mcpvigil/mcpvigil/internal/mcptest"
+	"github.com/mcpvigil/mcpvigil/internal/dev/mcptest"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 

@@ -13,14 +13,14 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/mcpvigil/mcpvigil/active/internal/link"
+	"github.com/mcpvigil/mcpvigil/active/internal/client"
 	"github.com/mcpvigil/mcpvigil/active/internal/probe"
 	"github.com/mcpvigil/mcpvigil/analyzers"
 	"github.com/mcpvigil/mcpvigil/configs"
-	"github.com/mcpvigil/mcpvigil/internal/assess"
-	"github.com/mcpvigil/mcpvigil/internal/modules"
-	"github.com/mcpvigil/mcpvigil/internal/redact"
-	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/internal/judge/assess"
+	"github.com/mcpvigil/mcpvigil/internal/judge/modules"
+	"github.com/mcpvigil/mcpvigil/internal/judge/redact"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -157,7 +157,7 @@ func (o *Options) config() probe.Config {
 		opening = limits.Timeout
 	}
 	return probe.Config{
-		Name: name, Link: link.Config{Target: o.Target, Revision: o.Revision, Header: header, Timeout: max(opening, limits.Timeout)},
+		Name: name, Link: client.Config{Target: o.Target, Revision: o.Revision, Header: header, Timeout: max(opening, limits.Timeout)},
 		Consent: o.consent(), Limits: limits, Seed: seed, DryRun: o.DryRun, Preflight: o.Preflight, Stress: o.allowsStress(),
 		Traffic: o.Traffic, Arguments: o.arguments(), ReplayWrites: o.ReplayWrites, Invocation: o.invocation(name),
 		Engine: analyzers.Options{

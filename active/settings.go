@@ -10,8 +10,8 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/active/internal/probe"
 	"github.com/mcpvigil/mcpvigil/configs"
-	"github.com/mcpvigil/mcpvigil/internal/suggest"
-	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/internal/base/text"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -104,13 +104,13 @@ func Validate(options Options) error {
 		return errors.New("a scan needs either a URL or a command")
 	}
 	if options.Calls != "" && !slices.Contains(levels, options.Calls) {
-		return fmt.Errorf("calls cannot be %q; %s", options.Calls, suggest.Hint(string(options.Calls), levels))
+		return fmt.Errorf("calls cannot be %q; %s", options.Calls, text.Hint(string(options.Calls), levels))
 	}
 	if options.Calls == configs.CallsNone && len(options.Tools) > 0 {
 		return errors.New("calls is none, yet tools to call are named; drop one of the two")
 	}
 	if options.Revision != "" && !options.Revision.Known() {
-		return fmt.Errorf("unknown revision %q; %s", options.Revision, suggest.Hint(string(options.Revision), record.Revisions()))
+		return fmt.Errorf("unknown revision %q; %s", options.Revision, text.Hint(string(options.Revision), record.Revisions()))
 	}
 	arguments := options.arguments()
 	for _, name := range slices.Sorted(maps.Keys(arguments)) {
@@ -182,9 +182,9 @@ func (o *Options) checkNames(s *probe.Scan) error {
 		}
 	}
 	for _, name := range slices.Concat(o.Tools, o.ReplayWrites, o.SkipTools) {
-		_, misspelt := suggest.Nearest(name, listed)
+		_, misspelt := text.Nearest(name, listed)
 		if s.Tool(name) == nil && (misspelt || !slices.Contains(o.SkipTools, name)) {
-			return fmt.Errorf("the server lists no tool %q; %s", name, s.Scrub(suggest.Hint(name, listed), 400))
+			return fmt.Errorf("the server lists no tool %q; %s", name, s.Scrub(text.Hint(name, listed), 400))
 		}
 	}
 	for _, name := range o.Tools {

@@ -11,14 +11,14 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/mcpvigil/mcpvigil/active/internal/link"
+	"github.com/mcpvigil/mcpvigil/active/internal/client"
 	"github.com/mcpvigil/mcpvigil/active/internal/oauth"
 	"github.com/mcpvigil/mcpvigil/active/internal/probe"
 	"github.com/mcpvigil/mcpvigil/configs"
-	"github.com/mcpvigil/mcpvigil/internal/child"
-	"github.com/mcpvigil/mcpvigil/internal/naming"
-	"github.com/mcpvigil/mcpvigil/internal/redact"
-	"github.com/mcpvigil/mcpvigil/internal/suggest"
+	"github.com/mcpvigil/mcpvigil/internal/base/naming"
+	"github.com/mcpvigil/mcpvigil/internal/base/text"
+	"github.com/mcpvigil/mcpvigil/internal/judge/redact"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/process"
 )
 
 // Interactive lets a person sign a scan in with OAuth.
@@ -35,7 +35,7 @@ func (o *Options) validateCredentials() error {
 	accesses := []configs.Access{configs.AccessPublic, configs.AccessAuthenticated, configs.AccessEnterprise}
 	switch {
 	case active.Access != "" && !slices.Contains(accesses, active.Access):
-		return fmt.Errorf("access cannot be %q; %s", active.Access, suggest.Hint(string(active.Access), accesses))
+		return fmt.Errorf("access cannot be %q; %s", active.Access, text.Hint(string(active.Access), accesses))
 	case o.signsIn() && o.Target.URL == "":
 		return errors.New("OAuth is for a URL; a command takes its credentials from --env")
 	case active.OAuth.ClientID != "" && active.OAuth.ClientSecret == "" && o.Interactive.Prompt == nil:
@@ -44,7 +44,7 @@ func (o *Options) validateCredentials() error {
 		return errors.New("the token URL must be https, or http on this machine")
 	}
 	if len(o.Conformance) > 0 {
-		if _, err := child.LookPath(child.Options{Command: o.Conformance}); err != nil {
+		if _, err := process.LookPath(process.Options{Command: o.Conformance}); err != nil {
 			return fmt.Errorf("the conformance suite: %w; install the npm package @modelcontextprotocol/conformance, or give --conformance=PROGRAM", err)
 		}
 	}
@@ -80,7 +80,7 @@ func (o *Options) signIn(ctx context.Context) error {
 	defer s.Close()
 	var challenge http.Header
 	if err := s.Connect(ctx); err != nil {
-		refusal, refused := errors.AsType[*link.Refusal](err)
+		refusal, refused := errors.AsType[*client.Refusal](err)
 		if !refused {
 			return unreachable(s, err)
 		}

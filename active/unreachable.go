@@ -6,10 +6,10 @@ import (
 	"net"
 	"net/http"
 
-	"github.com/mcpvigil/mcpvigil/active/internal/link"
+	"github.com/mcpvigil/mcpvigil/active/internal/client"
 	"github.com/mcpvigil/mcpvigil/active/internal/probe"
-	"github.com/mcpvigil/mcpvigil/internal/child"
-	"github.com/mcpvigil/mcpvigil/internal/redact"
+	"github.com/mcpvigil/mcpvigil/internal/judge/redact"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/process"
 )
 
 // openingError is a failed opening. Its text is redacted, and its cause is not.
@@ -34,17 +34,17 @@ func unreachable(s *probe.Scan, err error) *openingError {
 }
 
 func hintFor(s *probe.Scan, err error) string {
-	if refusal, refused := errors.AsType[*link.Refusal](err); refused {
+	if refusal, refused := errors.AsType[*client.Refusal](err); refused {
 		return hintForRefusal(s, refusal.Reply)
 	}
 	_, unverified := errors.AsType[*tls.CertificateVerificationError](err)
 	_, unresolved := errors.AsType[*net.DNSError](err)
 	switch isCommand := len(s.Link.Target.Command) > 0; {
-	case errors.Is(err, child.ErrNotFound):
+	case errors.Is(err, process.ErrNotFound):
 		return "check the command's spelling and PATH"
-	case isCommand && errors.Is(err, link.ErrGone):
+	case isCommand && errors.Is(err, client.ErrGone):
 		return "a scanned command gets a minimal environment; pass what it needs with --env, or env in the config"
-	case isCommand && errors.Is(err, link.ErrTimeout):
+	case isCommand && errors.Is(err, client.ErrTimeout):
 		return "check that the command serves MCP on stdin and stdout, or raise --timeout"
 	case unverified:
 		return "if a private CA signed its certificate, set tls.ca_file in the target's config"
@@ -52,15 +52,15 @@ func hintFor(s *probe.Scan, err error) string {
 		return "check the host name"
 	case errors.Is(err, http.ErrSchemeMismatch):
 		return "the server does not speak TLS; use http://"
-	case errors.Is(err, link.ErrGone):
+	case errors.Is(err, client.ErrGone):
 		return "check that the server is running, and its host and port"
-	case errors.Is(err, link.ErrTimeout), errors.Is(err, link.ErrDropped):
+	case errors.Is(err, client.ErrTimeout), errors.Is(err, client.ErrDropped):
 		return "check that the URL is the MCP endpoint, and its scheme"
 	}
 	return ""
 }
 
-func hintForRefusal(s *probe.Scan, reply *link.Reply) string {
+func hintForRefusal(s *probe.Scan, reply *client.Reply) string {
 	switch status := reply.Status; {
 	case status == http.StatusUnauthorized && s.Link.Header.Get("Authorization") != "":
 		return "the server refused the credentials; check that the token is current and meant for this server"

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
-	"github.com/mcpvigil/mcpvigil/internal/baseline"
-	"github.com/mcpvigil/mcpvigil/internal/saved"
-	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/internal/judge/baseline"
+	"github.com/mcpvigil/mcpvigil/internal/judge/inputfile"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -35,7 +35,7 @@ func openBaseline(options Options) (*approvedSurface, error) {
 		approved.tracker = baseline.Track(options.BaselineFile, ignore)
 		return approved, nil
 	}
-	file, err := saved.ReadSurface(options.BaselineFile)
+	file, err := inputfile.ReadSurface(options.BaselineFile)
 	if err != nil {
 		return nil, fmt.Errorf("baseline: %w", err)
 	}

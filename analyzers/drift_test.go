@@ -11,8 +11,8 @@ import (
 	"github.com/mcpvigil/mcpvigil/analyzers"
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/ruletest"
 	"github.com/mcpvigil/mcpvigil/configs"
-	"github.com/mcpvigil/mcpvigil/internal/baseline"
-	"github.com/mcpvigil/mcpvigil/internal/saved"
+	"github.com/mcpvigil/mcpvigil/internal/judge/baseline"
+	"github.com/mcpvigil/mcpvigil/internal/judge/inputfile"
 	"github.com/mcpvigil/mcpvigil/record"
 	"github.com/mcpvigil/mcpvigil/storage"
 )
@@ -223,7 +223,7 @@ func TestAPlannedDeployDoesNotPage(t *testing.T) {
 	m := newMonitor(t)
 	m.list("", add, purge)
 	fresh := tool("fresh", "Is new.")
-	next, err := saved.Decode("next.json", []byte("["+addChanged+","+fresh+"]"))
+	next, err := inputfile.Decode("next.json", []byte("["+addChanged+","+fresh+"]"))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mcpvigil/mcpvigil/internal/baseline"
-	"github.com/mcpvigil/mcpvigil/internal/saved"
+	"github.com/mcpvigil/mcpvigil/internal/judge/baseline"
+	"github.com/mcpvigil/mcpvigil/internal/judge/inputfile"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -47,12 +47,12 @@ func CheckFiles(options Options, paths ...string) (*record.Result, error) {
 }
 
 // readAll names every file that cannot be read, not just the first.
-func readAll(paths []string) (files []*saved.File, err error) {
+func readAll(paths []string) (files []*inputfile.File, err error) {
 	seen := map[string]bool{}
 	for _, path := range paths {
 		if !seen[filepath.Clean(path)] {
 			seen[filepath.Clean(path)] = true
-			file, readErr := saved.Read(path)
+			file, readErr := inputfile.Read(path)
 			files, err = append(files, file), errors.Join(err, readErr)
 		}
 	}
@@ -60,7 +60,7 @@ func readAll(paths []string) (files []*saved.File, err error) {
 }
 
 // targetNames gives files that share a stem their whole paths as names.
-func targetNames(files []*saved.File) []string {
+func targetNames(files []*inputfile.File) []string {
 	uses := map[string]int{}
 	for _, file := range files {
 		uses[file.Stem()]++
@@ -90,7 +90,7 @@ func (r *fileRun) engine(target string, origin record.Origin) (*Engine, error) {
 }
 
 // add counts a repeated finding, and keeps its gravest sighting.
-func (r *fileRun) add(finding record.Finding, file *saved.File, line int) {
+func (r *fileRun) add(finding record.Finding, file *inputfile.File, line int) {
 	finding.File, finding.Line = filepath.ToSlash(file.Path), line
 	at, repeated := r.byID[finding.ID]
 	if !repeated {
@@ -110,13 +110,13 @@ func (r *fileRun) notePartial(format string, args ...any) {
 	r.result.Partial = strings.TrimPrefix(r.result.Partial+"; "+fmt.Sprintf(format, args...), "; ")
 }
 
-func (r *fileRun) noteFlattened(file *saved.File) {
+func (r *fileRun) noteFlattened(file *inputfile.File) {
 	if file.Flattened {
 		r.notePartial("%s nests a value too deeply to read, and what lies that deep was not analysed", file.Path)
 	}
 }
 
-func (r *fileRun) notePages(file *saved.File) {
+func (r *fileRun) notePages(file *inputfile.File) {
 	for _, section := range baseline.Sections {
 		if file.Partial(section.Kind) {
 			r.notePartial("%s has a nextCursor, so it holds only some of the %s", file.Path, section.Member)
@@ -124,7 +124,7 @@ func (r *fileRun) notePages(file *saved.File) {
 	}
 }
 
-func (r *fileRun) surface(file *saved.File, target string) error {
+func (r *fileRun) surface(file *inputfile.File, target string) error {
 	engine, err := r.engine(target, record.OriginLive)
 	if err != nil {
 		return err
@@ -158,12 +158,12 @@ func (r *fileRun) surface(file *saved.File, target string) error {
 }
 
 // traffic keeps the servers of one export apart, and their scans from their agents.
-func (r *fileRun) traffic(file *saved.File, target string) error {
+func (r *fileRun) traffic(file *inputfile.File, target string) error {
 	type source struct {
 		target string
 		origin record.Origin
 	}
-	several := slices.ContainsFunc(file.Traffic, func(ex saved.Exchange) bool { return ex.Target != file.Traffic[0].Target })
+	several := slices.ContainsFunc(file.Traffic, func(ex inputfile.Exchange) bool { return ex.Target != file.Traffic[0].Target })
 	engines := map[source]*Engine{}
 	lastID := map[source]uint64{}
 	for _, ex := range file.Traffic {
@@ -206,8 +206,8 @@ func (r *fileRun) traffic(file *saved.File, target string) error {
 // DiffFiles reports the drift between two saved tool lists or baselines. The
 // target's name defaults to the stem of the second.
 func DiffFiles(options Options, beforePath, afterPath string) (*record.Result, error) {
-	before, beforeErr := saved.ReadSurface(beforePath)
-	after, afterErr := saved.ReadSurface(afterPath)
+	before, beforeErr := inputfile.ReadSurface(beforePath)
+	after, afterErr := inputfile.ReadSurface(afterPath)
 	ignore, ignoreErr := baseline.NewIgnore(options.Drift)
 	if err := errors.Join(beforeErr, afterErr, ignoreErr); err != nil {
 		return nil, err
@@ -245,7 +245,7 @@ func DiffFiles(options Options, beforePath, afterPath string) (*record.Result, e
 	for _, finding := range out.Findings {
 		run.add(finding, after, after.Line(finding.Kind, finding.Subject, finding.Pointer))
 	}
-	for _, file := range []*saved.File{before, after} {
+	for _, file := range []*inputfile.File{before, after} {
 		run.notePages(file)
 		run.noteFlattened(file)
 	}

@@ -10,9 +10,9 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
 	"github.com/mcpvigil/mcpvigil/configs"
-	"github.com/mcpvigil/mcpvigil/internal/baseline"
-	"github.com/mcpvigil/mcpvigil/internal/suggest"
-	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/internal/base/text"
+	"github.com/mcpvigil/mcpvigil/internal/judge/baseline"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -32,7 +32,7 @@ func ValidateConfig(config configs.Config, others []record.Rule) error {
 	}
 	check := func(key, id string) {
 		if !known[id] {
-			problems = append(problems, fmt.Errorf("%s: %q is not a rule; %s", key, id, suggest.RuleHint(id, slices.Sorted(maps.Keys(known)))))
+			problems = append(problems, fmt.Errorf("%s: %q is not a rule; %s", key, id, text.RuleHint(id, slices.Sorted(maps.Keys(known)))))
 		}
 	}
 	for _, id := range config.Rules.Disable {

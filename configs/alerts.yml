@@ -1,4 +1,4 @@
-# Prometheus alert rules for mcpvigil. docs/runbook.md has an entry for each.
+# Prometheus alert rules for mcpvigil. docs/guides/runbook.md has an entry for each.
 # "critical" is meant to page someone, and "warning" to wait for working hours.
 # Findings that are waived, or below medium severity, never alert.
 groups:
@@ -11,7 +11,7 @@ groups:
         annotations:
           summary: "{{ $labels.target }} no longer matches its approved baseline"
           description: "Review it with: mcpvigil baseline diff {{ $labels.target }}"
-          runbook: docs/runbook.md#mcpvigilunapproveddrift
+          runbook: docs/guides/runbook.md#mcpvigilunapproveddrift
 
       - alert: McpvigilPoisoning
         expr: |
@@ -20,7 +20,7 @@ groups:
         annotations:
           summary: "{{ $labels.target }} sends the model hostile instructions"
           description: "See: mcpvigil findings --target {{ $labels.target }} --rule {{ $labels.rule }}"
-          runbook: docs/runbook.md#mcpvigilpoisoning
+          runbook: docs/guides/runbook.md#mcpvigilpoisoning
 
       # Enforcement also hides a tool for a change that is too mild to page.
       - alert: McpvigilToolsHidden
@@ -30,7 +30,7 @@ groups:
         annotations:
           summary: "Enforcement keeps tools of {{ $labels.target }} from agents"
           description: "See why with: mcpvigil baseline diff {{ $labels.target }}"
-          runbook: docs/runbook.md#mcpvigiltoolshidden
+          runbook: docs/guides/runbook.md#mcpvigiltoolshidden
 
       - alert: McpvigilSecretLeaked
         expr: |
@@ -39,7 +39,7 @@ groups:
         annotations:
           summary: "A secret has passed to or from {{ $labels.target }}"
           description: "See: mcpvigil findings --target {{ $labels.target }} --rule {{ $labels.rule }}"
-          runbook: docs/runbook.md#mcpvigilsecretleaked
+          runbook: docs/guides/runbook.md#mcpvigilsecretleaked
 
       - alert: McpvigilVulnerable
         expr: |
@@ -48,7 +48,7 @@ groups:
         annotations:
           summary: "{{ $labels.target }} has the flaw {{ $labels.rule }}"
           description: "See: mcpvigil findings --target {{ $labels.target }} --rule {{ $labels.rule }}"
-          runbook: docs/runbook.md#mcpvigilvulnerable
+          runbook: docs/guides/runbook.md#mcpvigilvulnerable
 
       - alert: McpvigilMustBreach
         expr: sum by (target, rule) (mcpvigil_must_breaches_open{severity=~"medium|high|critical"}) > 0
@@ -56,7 +56,7 @@ groups:
         annotations:
           summary: "{{ $labels.target }} breaks a MUST of the MCP specification: {{ $labels.rule }}"
           description: "See: mcpvigil findings --target {{ $labels.target }} --rule {{ $labels.rule }}"
-          runbook: docs/runbook.md#mcpvigilmustbreach
+          runbook: docs/guides/runbook.md#mcpvigilmustbreach
 
       - alert: McpvigilTrustLevelFallen
         expr: min by (target) (mcpvigil_trust_level) < max by (target) (max_over_time(mcpvigil_trust_level[6h]))
@@ -65,7 +65,7 @@ groups:
         annotations:
           summary: "The trust level of {{ $labels.target }} has fallen to L{{ $value }}"
           description: "See why with: mcpvigil report {{ $labels.target }}"
-          runbook: docs/runbook.md#mcpvigiltrustlevelfallen
+          runbook: docs/guides/runbook.md#mcpvigiltrustlevelfallen
 
       - alert: McpvigilScanOverdue
         expr: |
@@ -76,7 +76,7 @@ groups:
         annotations:
           summary: "{{ $labels.target }} has missed two scheduled scans"
           description: "See why with: mcpvigil scan {{ $labels.target }}"
-          runbook: docs/runbook.md#mcpvigilscanoverdue
+          runbook: docs/guides/runbook.md#mcpvigilscanoverdue
 
   - name: mcpvigil-traffic
     rules:
@@ -93,7 +93,7 @@ groups:
         annotations:
           summary: "{{ $value | humanizePercentage }} of the calls to {{ $labels.target }} fail"
           description: "See: mcpvigil traffic --target {{ $labels.target }} --since 10m"
-          runbook: docs/runbook.md#mcpvigilhigherrorratio
+          runbook: docs/guides/runbook.md#mcpvigilhigherrorratio
 
       - alert: McpvigilHighLatency
         expr: |
@@ -104,7 +104,7 @@ groups:
         annotations:
           summary: "One call in twenty to {{ $labels.target }} takes over 10 s"
           description: "See: mcpvigil traffic --target {{ $labels.target }} --slower-than 10s"
-          runbook: docs/runbook.md#mcpvigilhighlatency
+          runbook: docs/guides/runbook.md#mcpvigilhighlatency
 
       - alert: McpvigilUpstreamDown
         expr: mcpvigil_upstream_up == 0
@@ -113,7 +113,7 @@ groups:
         annotations:
           summary: "{{ $labels.target }} cannot be reached from {{ $labels.instance }}"
           description: "See why with: mcpvigil health {{ $labels.target }}"
-          runbook: docs/runbook.md#mcpvigilupstreamdown
+          runbook: docs/guides/runbook.md#mcpvigilupstreamdown
 
   - name: mcpvigil-itself
     rules:
@@ -126,14 +126,14 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "mcpvigil is down, and its agents may be cut off"
-          runbook: docs/runbook.md#mcpvigildown
+          runbook: docs/guides/runbook.md#mcpvigildown
 
       - alert: McpvigilRecordsDropped
         expr: sum by (instance, target, reason) (increase(mcpvigil_exchanges_dropped_total[10m])) > 0
         labels: {severity: warning}
         annotations:
           summary: "Traffic of {{ $labels.target }} was relayed but not judged or not recorded: {{ $labels.reason }}"
-          runbook: docs/runbook.md#mcpvigilrecordsdropped
+          runbook: docs/guides/runbook.md#mcpvigilrecordsdropped
 
       # The recording is a ring that is trimmed at four fifths of its cap, so being near the cap is normal.
       - alert: McpvigilStoreNearlyFull
@@ -144,7 +144,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The data folder of {{ $labels.instance }} is about to run out of room"
-          runbook: docs/runbook.md#mcpvigilstorenearlyfull
+          runbook: docs/guides/runbook.md#mcpvigilstorenearlyfull
 
       - alert: McpvigilStoreFailing
         expr: mcpvigil_store_failing == 1
@@ -152,7 +152,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.instance }} cannot write to its data folder, so new findings may not alert"
-          runbook: docs/runbook.md#mcpvigilstorefailing
+          runbook: docs/guides/runbook.md#mcpvigilstorefailing
 
       - alert: McpvigilBaselineFailing
         expr: mcpvigil_baseline_failing == 1
@@ -160,7 +160,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The baseline of {{ $labels.target }} cannot be read or written, so drift may go unseen"
-          runbook: docs/runbook.md#mcpvigilbaselinefailing
+          runbook: docs/guides/runbook.md#mcpvigilbaselinefailing
 
       - alert: McpvigilRulePanicked
         expr: |
@@ -169,21 +169,21 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The rule {{ $labels.rule }} failed on traffic of {{ $labels.target }}, which it left unjudged"
-          runbook: docs/runbook.md#mcpvigilrulepanicked
+          runbook: docs/guides/runbook.md#mcpvigilrulepanicked
 
       - alert: McpvigilReloadFailed
         expr: mcpvigil_config_last_reload_successful == 0
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} refused its new config, and still runs the old one"
-          runbook: docs/runbook.md#mcpvigilreloadfailed
+          runbook: docs/guides/runbook.md#mcpvigilreloadfailed
 
       - alert: McpvigilFileSetAside
         expr: mcpvigil_store_set_aside_files > 0
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} found a damaged recording or spool, and set it aside"
-          runbook: docs/runbook.md#mcpvigilfilesetaside
+          runbook: docs/guides/runbook.md#mcpvigilfilesetaside
 
       - alert: McpvigilFleetUnhealthy
         expr: mcpvigil_fleet_healthy == 0
@@ -191,7 +191,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "The {{ $labels.role }} {{ $labels.instance }} cannot work with its broker, so new findings may not alert"
-          runbook: docs/runbook.md#mcpvigilfleetunhealthy
+          runbook: docs/guides/runbook.md#mcpvigilfleetunhealthy
 
       - alert: McpvigilReplicaDown
         expr: max by (replica) (mcpvigil_fleet_replica_up and on (instance) mcpvigil_fleet_connected == 1) == 0
@@ -199,7 +199,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The replica {{ $labels.replica }} fell silent without leaving the fleet"
-          runbook: docs/runbook.md#mcpvigilreplicadown
+          runbook: docs/guides/runbook.md#mcpvigilreplicadown
 
       - alert: McpvigilFleetLagging
         expr: |
@@ -208,14 +208,14 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Batches take more than two minutes to reach the collector {{ $labels.instance }}"
-          runbook: docs/runbook.md#mcpvigilfleetlagging
+          runbook: docs/guides/runbook.md#mcpvigilfleetlagging
 
       - alert: McpvigilStreamNearlyFull
         expr: max(mcpvigil_fleet_stream_bytes / (mcpvigil_fleet_stream_limit_bytes > 0)) > 0.8
         labels: {severity: warning}
         annotations:
           summary: "The broker's stream is nearly full, after which replicas must spool"
-          runbook: docs/runbook.md#mcpvigilstreamnearlyfull
+          runbook: docs/guides/runbook.md#mcpvigilstreamnearlyfull
 
       - alert: McpvigilBatchesNotStored
         expr: |
@@ -223,4 +223,4 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The collector {{ $labels.instance }} could not store batches: {{ $labels.result }}"
-          runbook: docs/runbook.md#mcpvigilbatchesnotstored
+          runbook: docs/guides/runbook.md#mcpvigilbatchesnotstored

@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/mcpvigil/mcpvigil/internal/clientconfig"
+	"github.com/mcpvigil/mcpvigil/internal/base/clientconfig"
+	"github.com/mcpvigil/mcpvigil/record"
 )
 
 // loadClient takes the servers of an MCP client's own config as the targets.
@@ -74,7 +75,7 @@ func clientTarget(server *clientconfig.Server) (target Target, unresolved []erro
 		target.Command = append(target.Command, resolve(word))
 	}
 	if len(target.Command) == 0 {
-		target.Transport = server.Transport
+		target.Transport = record.Transport(server.Transport)
 	}
 	return target, unresolved
 }

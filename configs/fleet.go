@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/mcpvigil/mcpvigil/internal/naming"
+	"github.com/mcpvigil/mcpvigil/internal/base/naming"
 )
 
 // Role is a daemon's part in a fleet.

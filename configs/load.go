@@ -8,9 +8,9 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/mcpvigil/mcpvigil/internal/clientconfig"
-	"github.com/mcpvigil/mcpvigil/internal/textfile"
-	"github.com/mcpvigil/mcpvigil/internal/yamlfile"
+	"github.com/mcpvigil/mcpvigil/internal/base/clientconfig"
+	"github.com/mcpvigil/mcpvigil/internal/base/textfile"
+	"github.com/mcpvigil/mcpvigil/internal/base/yamlfile"
 )
 
 // Load reads a config file over the defaults and validates it. Every error

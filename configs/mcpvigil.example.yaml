@@ -15,7 +15,7 @@ admin_listen: 127.0.0.1:8471  # metrics, health checks, the API and the web view
 # allowed_hosts: [mcp.example.com]            # besides localhost and IP addresses
 # allowed_origins: [https://app.example.com]  # besides loopback ones
 drain_timeout: 25s  # how long calls may take to finish at shutdown
-enforce: false      # hide and refuse unapproved and poisoned tools; see docs/enforcement.md
+enforce: false      # hide and refuse unapproved and poisoned tools; see docs/guides/enforcement.md
 
 targets:
   billing:  # served at /billing/mcp, and also at /mcp if it is the only target
@@ -35,7 +35,7 @@ targets:
     # tools: {allow: [get_*], deny: [get_salary]}
     # mask_secrets: true              # replace secrets in results before the agent gets them
     # drift: {ignore: [/tools/report/description]}  # fields that vary by design
-    active:        # the most that a scan may do; see docs/scanning.md
+    active:        # the most that a scan may do; see docs/guides/scanning.md
       calls: none  # none, read-only or all; once written here, it binds "scan --config" too
       # tools: [search_invoices]      # may be called whatever "calls" and their hints say
       # stress: true                  # allow load and oversized-input probes
@@ -43,7 +43,7 @@ targets:
       # list_every: 5m                # list the surface, to notice drift or an outage while idle
       # headers: {Authorization: "Bearer ${SCAN_TOKEN:-unset}"}  # the scan's own credentials
       # oauth: {client_id: scanner, client_secret: "${SCAN_SECRET:-unset}", scopes: [read], token_url: "https://auth.example.com/token"}
-      # access: authenticated         # public, authenticated or enterprise; see docs/auth.md
+      # access: authenticated         # public, authenticated or enterprise; see docs/reference/auth.md
       # test_tokens: {expired: "${EXPIRED_TOKEN:-unset}"}  # real tokens that must be refused
       # arguments: {get_invoice: '{"id": "A-1"}'}          # arguments that work
       # callback: 10.0.0.5:8490       # an address of ours that a remote server can reach
@@ -54,20 +54,20 @@ targets:
   #   cwd: /srv
   #   children: {max: 32, idle_timeout: 30m}
 
-limits:               # see docs/limits.md
+limits:               # see docs/reference/limits.md
   analysis: 8MiB      # a larger message is delivered whole, but not judged or recorded
   request: 256MiB     # a larger request is refused
   queue: 128MiB       # traffic that may wait for analysis and the disk
   connections: 20000  # open requests and streams
 
-recording:             # see docs/storage.md
+recording:             # see docs/reference/storage.md
   capture: full        # or metadata: judge whole messages, but store no bodies
   max_size: 1GiB
   max_age: 7d
   spool_size: 64MiB    # of each wrapper or replica
   findings_quiet: 24h  # a finding about an event expires after this long without recurring
 
-# rules:  # see docs/check.md
+# rules:  # see docs/guides/check.md
 #   disable: [quality/*]
 #   severity: {leak/personal-data: high}
 #   custom:
@@ -78,12 +78,12 @@ recording:             # see docs/storage.md
 #       message: A result names an internal host.
 #       remediation: Return the public address.
 
-# otlp:  # see docs/metrics.md
+# otlp:  # see docs/reference/metrics.md
 #   endpoint: http://127.0.0.1:4318
 #   headers: {X-Tenant: blue}
 #   interval: 60s
 
-# fleet:  # see docs/fleet.md
+# fleet:  # see docs/guides/fleet.md
 #   nats: tls://nats.example.com:4222
 #   role: collector     # or replica
 #   name: collector-1

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/mcpvigil/mcpvigil/internal/suggest"
+	"github.com/mcpvigil/mcpvigil/internal/base/text"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -101,7 +101,7 @@ func (p *problems) atLeast(key string, size, least Bytes) {
 
 func oneOf[S ~string](p *problems, key string, given S, choices ...S) {
 	if !slices.Contains(choices, given) {
-		p.add(key, "%q is not known; %s", given, suggest.Hint(string(given), choices))
+		p.add(key, "%q is not known; %s", given, text.Hint(string(given), choices))
 	}
 }
 

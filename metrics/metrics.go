@@ -12,7 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/mcpvigil/mcpvigil/internal/version"
+	"github.com/mcpvigil/mcpvigil/internal/base/version"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 

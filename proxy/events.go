@@ -4,7 +4,7 @@ import (
 	"errors"
 	"io"
 
-	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/proxy/internal/pairing"
 )
 

@@ -16,7 +16,7 @@ import (
 
 	"github.com/elazarl/goproxy"
 
-	"github.com/mcpvigil/mcpvigil/internal/hostguard"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/hostguard"
 	"github.com/mcpvigil/mcpvigil/proxy/internal/upstream"
 )
 

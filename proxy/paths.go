@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcpvigil/mcpvigil/internal/hostguard"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/hostguard"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/mcpvigil/mcpvigil/configs"
-	"github.com/mcpvigil/mcpvigil/internal/child"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/process"
 	"github.com/mcpvigil/mcpvigil/proxy/internal/pairing"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -84,23 +84,23 @@ func Wrap(ctx context.Context, options WrapOptions) (Exit, error) {
 		defer options.Flush()
 	}
 
-	process, err := child.Start(child.Options{
+	child, err := process.Start(process.Options{
 		Command: options.Target.Command, Dir: options.Target.Dir, Env: options.Target.Env, Stderr: options.Stderr,
 	})
 	if err != nil {
 		return Exit{}, err
 	}
-	w := newWrapper(options, process)
+	w := newWrapper(options, child)
 	go w.relayInput(options.Stdin)
 	go w.relayOutput()
 	w.supervise(ctx, signals, options.Stdout)
 	w.finish()
-	return Exit(process.Wait()), nil
+	return Exit(child.Wait()), nil
 }
 
 // wrapper is one run of Wrap.
 type wrapper struct {
-	process      *child.Process
+	process      *process.Process
 	conversation *pairing.Conversation
 	logger       *slog.Logger
 	lineLimit    int
@@ -120,13 +120,13 @@ type wrapper struct {
 	lastActive time.Time
 }
 
-func newWrapper(options WrapOptions, process *child.Process) *wrapper {
+func newWrapper(options WrapOptions, child *process.Process) *wrapper {
 	observe := options.Observe
 	if observe == nil {
 		observe = func(*record.Exchange) {}
 	}
 	return &wrapper{
-		process:      process,
+		process:      child,
 		conversation: pairing.NewTable(options.Name, observe).Open(record.TransportStdio, rand.Text()),
 		logger:       cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
 		lineLimit:    int(cmp.Or(options.Limits.Analysis, configs.Default().Limits.Analysis)),
@@ -177,7 +177,7 @@ func (w *wrapper) supervise(ctx context.Context, signals <-chan os.Signal, stdou
 		case <-cancelled:
 			cancelled = nil
 			w.process.Stdin.Close()
-			terminate(syscall.SIGTERM, child.Grace)
+			terminate(syscall.SIGTERM, process.Grace)
 		case <-checks.C:
 			if closer, closes := stdout.(io.Closer); closes && delivering == nil {
 				// The first check may find a server that is merely on its way out.
@@ -187,14 +187,14 @@ func (w *wrapper) supervise(ctx context.Context, signals <-chan os.Signal, stdou
 			}
 			if kill == nil && running != nil && w.outstays(client) {
 				w.logger.Debug("the server has outlived its client; stopping it", "pid", w.process.Pid())
-				terminate(syscall.SIGTERM, child.Grace)
+				terminate(syscall.SIGTERM, process.Grace)
 			}
 		case <-kill:
 			w.process.Signal(syscall.SIGKILL)
 			w.process.Wait()
 			select {
 			case <-w.outputEnded:
-			case <-time.After(child.Grace): // The client does not read.
+			case <-time.After(process.Grace): // The client does not read.
 			}
 			return
 		}
@@ -211,7 +211,7 @@ func (w *wrapper) outstays(client *clientWatch) bool {
 	quiet := time.Since(w.lastActive)
 	switch {
 	case w.clientLost:
-		return quiet > child.Grace
+		return quiet > process.Grace
 	case !w.inputEnded || w.writing:
 		return false
 	case w.conversation.Waiting():

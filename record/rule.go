@@ -62,7 +62,7 @@ type Rule struct {
 	Revisions   []Revision `json:"revisions,omitempty"` // empty: any, even an unknown one
 	// Clause is the page of the specification, such as "basic/lifecycle".
 	Clause string `json:"clause,omitempty"`
-	// Requirements are the rows of docs/requirements.md that the rule checks.
+	// Requirements are the rows of docs/reference/requirements.md that the rule checks.
 	Requirements []int `json:"requirements,omitempty"`
 }
 

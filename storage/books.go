@@ -9,8 +9,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mcpvigil/mcpvigil/internal/books"
-	"github.com/mcpvigil/mcpvigil/internal/spool"
+	"github.com/mcpvigil/mcpvigil/internal/store/books"
+	"github.com/mcpvigil/mcpvigil/internal/store/spool"
 	"github.com/mcpvigil/mcpvigil/storage/internal/traffic"
 )
 

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/mcpvigil/mcpvigil/configs"
-	"github.com/mcpvigil/mcpvigil/internal/spool"
+	"github.com/mcpvigil/mcpvigil/internal/store/spool"
 )
 
 func init() { childRoles["full"] = fillDisk }

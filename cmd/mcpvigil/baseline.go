@@ -15,11 +15,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mcpvigil/mcpvigil/internal/admin"
-	"github.com/mcpvigil/mcpvigil/internal/baseline"
-	"github.com/mcpvigil/mcpvigil/internal/phrase"
-	"github.com/mcpvigil/mcpvigil/internal/printable"
-	"github.com/mcpvigil/mcpvigil/internal/saved"
+	"github.com/mcpvigil/mcpvigil/internal/app/admin"
+	"github.com/mcpvigil/mcpvigil/internal/base/text"
+	"github.com/mcpvigil/mcpvigil/internal/judge/baseline"
+	"github.com/mcpvigil/mcpvigil/internal/judge/inputfile"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -100,7 +99,7 @@ both hold for the rollout window.`,
 			case file != "" && request.Version != "":
 				return errors.New("--version names changes that were seen; it does not go with a file")
 			case file != "":
-				ahead, err := saved.ReadSurface(file)
+				ahead, err := inputfile.ReadSurface(file)
 				if err != nil {
 					return err
 				}
@@ -115,7 +114,7 @@ both hold for the rollout window.`,
 			return output.show(a, approved, func(out io.Writer) {
 				printItems(out, approved.Items, approved.RolloutEnds)
 				fmt.Fprintf(out, "Approved changes to %s. The baseline of %s is at version %s.\n",
-					phrase.Count(len(approved.Items), "definition"), args[0], approved.Version)
+					text.Count(len(approved.Items), "definition"), args[0], approved.Version)
 				printPoisoned(cmd.Context(), out, client, args[0], approved.Items)
 			})
 		}),
@@ -136,7 +135,7 @@ func printPoisoned(ctx context.Context, out io.Writer, client admin.Client, targ
 	for _, f := range list.Findings {
 		if f.Waiver == nil && !slices.ContainsFunc(changed, func(item baseline.Item) bool { return item.Kind == f.Kind && item.Name == f.Subject }) {
 			fmt.Fprintf(out, "\nThe %s has an open poisoning finding (%s). If --enforce hides it, and the text is harmless:\n  mcpvigil findings waive %s --reason TEXT\n",
-				printable.Line(strings.TrimSpace(string(f.Kind)+" "+f.Subject)), f.Confidence, f.ID)
+				text.Line(strings.TrimSpace(string(f.Kind)+" "+f.Subject)), f.Confidence, f.ID)
 		}
 	}
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/analyzers"
 	"github.com/mcpvigil/mcpvigil/configs"
-	"github.com/mcpvigil/mcpvigil/internal/suggest"
+	"github.com/mcpvigil/mcpvigil/internal/base/text"
 )
 
 // savedFileFlags are shared by the commands that judge files.
@@ -45,7 +45,7 @@ func (f *savedFileFlags) options(a *app) (analyzers.Options, error) {
 	}
 	target, known := config.Targets[name]
 	if name != "" && !known {
-		return options, fmt.Errorf("%s has no target %q; %s", f.config, name, suggest.Hint(name, names))
+		return options, fmt.Errorf("%s has no target %q; %s", f.config, name, text.Hint(name, names))
 	}
 	options.Rules, options.Drift.Ignore = config.Rules, slices.Concat(target.Drift.Ignore, f.ignore)
 	return options, nil

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mcpvigil/mcpvigil/internal/mcptest"
+	"github.com/mcpvigil/mcpvigil/internal/dev/mcptest"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 

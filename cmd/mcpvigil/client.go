@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mcpvigil/mcpvigil/internal/admin"
-	"github.com/mcpvigil/mcpvigil/internal/datadir"
+	"github.com/mcpvigil/mcpvigil/internal/app/admin"
+	"github.com/mcpvigil/mcpvigil/internal/store/datadir"
 )
 
 // dataDir is the flag's folder, else the environment's, else the config's, else the default.

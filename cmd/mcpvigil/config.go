@@ -8,10 +8,10 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/analyzers"
 	"github.com/mcpvigil/mcpvigil/configs"
-	"github.com/mcpvigil/mcpvigil/internal/admin"
-	"github.com/mcpvigil/mcpvigil/internal/catalog"
-	"github.com/mcpvigil/mcpvigil/internal/daemon"
-	"github.com/mcpvigil/mcpvigil/internal/phrase"
+	"github.com/mcpvigil/mcpvigil/internal/app/admin"
+	"github.com/mcpvigil/mcpvigil/internal/app/daemon"
+	"github.com/mcpvigil/mcpvigil/internal/app/rules"
+	"github.com/mcpvigil/mcpvigil/internal/base/text"
 )
 
 // loadConfig reads a config file. Without one it gives the defaults.
@@ -24,7 +24,7 @@ func loadConfigFor(path, target string) (config configs.Config, err error) {
 		if config, err = configs.LoadFor(path, target); err != nil {
 			return config, err
 		}
-		if err = analyzers.ValidateConfig(config, catalog.All()); err != nil {
+		if err = analyzers.ValidateConfig(config, rules.All()); err != nil {
 			return config, fmt.Errorf("%s: %w", path, err)
 		}
 	}
@@ -51,7 +51,7 @@ func (a *app) configCommand() *cobra.Command {
 			if err := daemon.Check(config); err != nil {
 				return fmt.Errorf("%s: %w", args[0], err)
 			}
-			fmt.Fprintf(a.stdout, "%s is valid, with %s\n", args[0], phrase.Count(len(config.Targets), "target"))
+			fmt.Fprintf(a.stdout, "%s is valid, with %s\n", args[0], text.Count(len(config.Targets), "target"))
 			return nil
 		},
 	}, &cobra.Command{

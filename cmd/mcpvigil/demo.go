@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpvigil/mcpvigil/configs"
-	"github.com/mcpvigil/mcpvigil/internal/demo"
+	"github.com/mcpvigil/mcpvigil/internal/app/demo"
 )
 
 func (a *app) demoCommand() *cobra.Command {

@@ -13,9 +13,9 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/mcpvigil/mcpvigil/active"
-	"github.com/mcpvigil/mcpvigil/internal/intent"
-	"github.com/mcpvigil/mcpvigil/internal/printable"
-	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/internal/base/text"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/intent"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 )
 
 // askOne puts a question to the one target that the arguments name, directly or through the daemon.
@@ -107,13 +107,13 @@ func yamlNode(value wire.Value) *yaml.Node {
 
 func printSurface(out io.Writer, surface *active.Surface) {
 	server := surface.Server
-	fmt.Fprintln(out, printable.Line(fmt.Sprintf("%s %s speaks %s over %s", server.Name, server.Version, server.Revision, server.Transport)))
+	fmt.Fprintln(out, text.Line(fmt.Sprintf("%s %s speaks %s over %s", server.Name, server.Version, server.Revision, server.Transport)))
 	capabilities, _ := wire.Parse(surface.Capabilities)
 	var declared []string
 	for name := range capabilities.Members() {
 		declared = append(declared, name.Text())
 	}
-	fmt.Fprintf(out, "declares: %s\ntools: %d, prompts: %d, resources: %d, resource templates: %d\n\n", printable.Line(strings.Join(declared, ", ")),
+	fmt.Fprintf(out, "declares: %s\ntools: %d, prompts: %d, resources: %d, resource templates: %d\n\n", text.Line(strings.Join(declared, ", ")),
 		len(surface.Tools), len(surface.Prompts), len(surface.Resources), len(surface.ResourceTemplates))
 	table := newTable(out)
 	rows := func(kind, key string, items []json.RawMessage) {
@@ -128,7 +128,7 @@ func printSurface(out io.Writer, surface *active.Surface) {
 			if len(description) > longest {
 				description = append(description[:longest], '…')
 			}
-			fmt.Fprintf(table, "%s\t%s\t%s\n", label, printable.Line(item.Get(key).Text()), printable.Line(string(description)))
+			fmt.Fprintf(table, "%s\t%s\t%s\n", label, text.Line(item.Get(key).Text()), text.Line(string(description)))
 		}
 	}
 	rows("tool", "name", surface.Tools)
@@ -168,9 +168,9 @@ func printHealth(out io.Writer, health *active.Health) {
 		if step.OK {
 			status = "ok"
 		}
-		fmt.Fprintf(out, "%-7s%s: %s\n", status, step.Name, strings.ReplaceAll(printable.Block(step.Detail), "\n", "\n       "))
+		fmt.Fprintf(out, "%-7s%s: %s\n", status, step.Name, strings.ReplaceAll(text.Block(step.Detail), "\n", "\n       "))
 		if step.Hint != "" {
-			fmt.Fprintf(out, "       hint: %s\n", printable.Line(step.Hint))
+			fmt.Fprintf(out, "       hint: %s\n", text.Line(step.Hint))
 		}
 	}
 }

@@ -7,11 +7,10 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/mcpvigil/mcpvigil/internal/admin"
-	"github.com/mcpvigil/mcpvigil/internal/catalog"
-	"github.com/mcpvigil/mcpvigil/internal/monitor"
-	"github.com/mcpvigil/mcpvigil/internal/printable"
-	"github.com/mcpvigil/mcpvigil/internal/suggest"
+	"github.com/mcpvigil/mcpvigil/internal/app/admin"
+	"github.com/mcpvigil/mcpvigil/internal/app/monitor"
+	"github.com/mcpvigil/mcpvigil/internal/app/rules"
+	"github.com/mcpvigil/mcpvigil/internal/base/text"
 )
 
 // warnOfUnknownTarget keeps a misspelt filter from passing for a clean target.
@@ -21,7 +20,7 @@ func (a *app) warnOfUnknownTarget(ctx context.Context, client admin.Client, name
 	}
 	_, err := admin.Get[monitor.Target](ctx, client, admin.Path(nil, "targets", name))
 	if refusal, refused := errors.AsType[*admin.Error](err); refused && refusal.Status == http.StatusNotFound {
-		fmt.Fprintln(a.stderr, "mcpvigil:", printable.Line(refusal.Message))
+		fmt.Fprintln(a.stderr, "mcpvigil:", text.Line(refusal.Message))
 	}
 }
 
@@ -32,11 +31,11 @@ func (a *app) warnOfUnknownRule(filter string) {
 	}
 	prefix, isPattern := strings.CutSuffix(filter, "*")
 	var ids []string
-	for _, rule := range catalog.All() {
+	for _, rule := range rules.All() {
 		if rule.ID == filter || (isPattern && strings.HasPrefix(rule.ID, prefix)) {
 			return
 		}
 		ids = append(ids, rule.ID)
 	}
-	fmt.Fprintf(a.stderr, "mcpvigil: no built-in rule is %q; %s\n", filter, suggest.RuleHint(filter, ids))
+	fmt.Fprintf(a.stderr, "mcpvigil: no built-in rule is %q; %s\n", filter, text.RuleHint(filter, ids))
 }

@@ -15,10 +15,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mcpvigil/mcpvigil/internal/admin"
-	"github.com/mcpvigil/mcpvigil/internal/phrase"
-	"github.com/mcpvigil/mcpvigil/internal/printable"
-	"github.com/mcpvigil/mcpvigil/internal/report"
+	"github.com/mcpvigil/mcpvigil/internal/app/admin"
+	"github.com/mcpvigil/mcpvigil/internal/app/report"
+	"github.com/mcpvigil/mcpvigil/internal/base/text"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -92,7 +91,7 @@ func printFindings(out io.Writer, list admin.FindingList) {
 		return
 	}
 	for _, f := range list.Findings {
-		notes := []string{phrase.Count(int(f.Count), "time"), "last " + localTime(f.LastSeen)}
+		notes := []string{text.Count(int(f.Count), "time"), "last " + localTime(f.LastSeen)}
 		if f.Origin == record.OriginScan {
 			notes = append(notes, "by a scan")
 		}
@@ -105,13 +104,13 @@ func printFindings(out io.Writer, list admin.FindingList) {
 		if f.Waiver != nil {
 			notes = append(notes, "waived until "+localTime(f.Waiver.Expires))
 		}
-		fmt.Fprintf(out, "%s  %-8s %s  %s\n", f.ID, f.Severity, f.Rule, printable.Line(strings.TrimSpace(f.Target+" "+f.Subject)))
-		fmt.Fprintf(out, "    %s\n    (%s)\n", printable.Line(f.Message), strings.Join(notes, ", "))
+		fmt.Fprintf(out, "%s  %-8s %s  %s\n", f.ID, f.Severity, f.Rule, text.Line(strings.TrimSpace(f.Target+" "+f.Subject)))
+		fmt.Fprintf(out, "    %s\n    (%s)\n", text.Line(f.Message), strings.Join(notes, ", "))
 	}
 	for _, overflow := range list.Overflows {
-		fmt.Fprintf(out, "%s has more findings on %s than are kept.\n", overflow.Rule, printable.Line(overflow.Target))
+		fmt.Fprintf(out, "%s has more findings on %s than are kept.\n", overflow.Rule, text.Line(overflow.Target))
 	}
-	fmt.Fprintf(out, "\n%s. For evidence and remedy: mcpvigil findings show ID\n", phrase.Count(len(list.Findings), "finding"))
+	fmt.Fprintf(out, "\n%s. For evidence and remedy: mcpvigil findings show ID\n", text.Count(len(list.Findings), "finding"))
 }
 
 func (a *app) showFindingCommand() *cobra.Command {
@@ -138,18 +137,18 @@ func only(finding record.Finding) admin.FindingList {
 }
 
 func printFinding(out io.Writer, f record.Finding) {
-	field := func(label, text string) {
-		if text != "" {
-			fmt.Fprintf(out, "%-10s %s\n", label, strings.ReplaceAll(printable.Block(text), "\n", "\n           "))
+	field := func(label, value string) {
+		if value != "" {
+			fmt.Fprintf(out, "%-10s %s\n", label, strings.ReplaceAll(text.Block(value), "\n", "\n           "))
 		}
 	}
 	field("Finding", fmt.Sprintf("%s (%s)", f.ID, f.State))
 	field("Rule", strings.TrimSpace(f.Rule+" "+string(f.Level)))
 	field("Severity", fmt.Sprintf("%s, %s", f.Severity, f.Confidence))
 	field("Target", fmt.Sprintf("%s (%s)", f.Target, f.Origin))
-	field("Subject", printable.Line(strings.TrimSpace(string(f.Kind)+" "+f.Subject)))
+	field("Subject", text.Line(strings.TrimSpace(string(f.Kind)+" "+f.Subject)))
 	field("At fault", string(f.Fault))
-	field("Seen", fmt.Sprintf("%s, from %s to %s", phrase.Count(int(f.Count), "time"), localTime(f.FirstSeen), localTime(f.LastSeen)))
+	field("Seen", fmt.Sprintf("%s, from %s to %s", text.Count(int(f.Count), "time"), localTime(f.FirstSeen), localTime(f.LastSeen)))
 	if f.Waiver != nil {
 		field("Waived", fmt.Sprintf("by %s until %s: %s", f.Waiver.Owner, localTime(f.Waiver.Expires), f.Waiver.Reason))
 	}

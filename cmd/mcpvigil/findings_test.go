@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mcpvigil/mcpvigil/internal/report"
+	"github.com/mcpvigil/mcpvigil/internal/app/report"
 )
 
 func TestFindingsComeInEveryFormatWithoutAVerdict(t *testing.T) {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mcpvigil/mcpvigil/internal/span"
-	"github.com/mcpvigil/mcpvigil/internal/suggest"
+	"github.com/mcpvigil/mcpvigil/internal/base/span"
+	"github.com/mcpvigil/mcpvigil/internal/base/text"
 )
 
 // choiceFlag is a flag that takes one of a few words.
@@ -27,7 +27,7 @@ func (f choiceFlag[S]) Set(given string) error {
 		given = "markdown"
 	}
 	if !slices.Contains(f.choices, S(given)) {
-		return errors.New(suggest.Hint(given, f.choices))
+		return errors.New(text.Hint(given, f.choices))
 	}
 	*f.value = S(given)
 	return nil

@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpvigil/mcpvigil/configs"
-	"github.com/mcpvigil/mcpvigil/internal/admin"
-	"github.com/mcpvigil/mcpvigil/internal/fleet"
-	"github.com/mcpvigil/mcpvigil/internal/printable"
+	"github.com/mcpvigil/mcpvigil/internal/app/admin"
+	"github.com/mcpvigil/mcpvigil/internal/app/fleet"
+	"github.com/mcpvigil/mcpvigil/internal/base/text"
 )
 
 // fleetFlags are serve's.
@@ -68,7 +68,7 @@ func (a *app) fleetCommand() *cobra.Command {
 func printFleet(out io.Writer, status fleet.Status) {
 	fmt.Fprintf(out, "This is the %s %s.\n", status.Role, status.Name)
 	for _, problem := range status.Problems {
-		fmt.Fprintln(out, "Trouble with", printable.Line(problem))
+		fmt.Fprintln(out, "Trouble with", text.Line(problem))
 	}
 	if b := status.Backlog; b != nil {
 		fmt.Fprintf(out, "Waiting on the broker: %d batches, for up to %.0f s.\n", b.Batches, b.Seconds)
@@ -80,8 +80,8 @@ func printFleet(out io.Writer, status fleet.Status) {
 		if r.Up {
 			state = "up"
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%.0f s\t%s\t%s\t%s\n", printable.Line(r.Name), state, localTime(r.LastHeard), r.LagSeconds,
-			humanize.IBytes(uint64(r.SpoolBytes)), printable.Line(r.Version), printable.Line(strings.Join(r.Targets, ", ")))
+		fmt.Fprintf(table, "%s\t%s\t%s\t%.0f s\t%s\t%s\t%s\n", text.Line(r.Name), state, localTime(r.LastHeard), r.LagSeconds,
+			humanize.IBytes(uint64(r.SpoolBytes)), text.Line(r.Version), text.Line(strings.Join(r.Targets, ", ")))
 	}
 	table.Flush()
 }

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/mcpvigil/mcpvigil/internal/clientconfig"
+	"github.com/mcpvigil/mcpvigil/internal/base/clientconfig"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -31,7 +31,7 @@ func resultOfRun(t *testing.T, args ...string) (result record.Result) {
 func asShop(t *testing.T, name, old, replacement string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "shop"+filepath.Ext(name))
-	content, err := os.ReadFile(format1("saved", name))
+	content, err := os.ReadFile(format1("judge/inputfile", name))
 	if err == nil {
 		err = os.WriteFile(path, bytes.ReplaceAll(content, []byte(old), []byte(replacement)), 0o600)
 	}
@@ -43,8 +43,8 @@ func asShop(t *testing.T, name, old, replacement string) string {
 
 func TestFindingsKeepTheIDsThatWaiversName(t *testing.T) {
 	findings := slices.Concat(
-		resultOfRun(t, "check", asShop(t, "traffic.jsonl", "", ""), "--waivers", format1("assess", "waivers.yaml")).Findings,
-		resultOfRun(t, "diff", format1("saved", "baseline.json"), asShop(t, "baseline.json", "its number", "its code")).Findings,
+		resultOfRun(t, "check", asShop(t, "traffic.jsonl", "", ""), "--waivers", format1("judge/assess", "waivers.yaml")).Findings,
+		resultOfRun(t, "diff", format1("judge/inputfile", "baseline.json"), asShop(t, "baseline.json", "its number", "its code")).Findings,
 	)
 	for _, want := range []struct{ id, rule, waivedBy string }{
 		{"b19c40baa05bfd19", "leak/secret", "payments-team"},
@@ -61,7 +61,7 @@ func TestFindingsKeepTheIDsThatWaiversName(t *testing.T) {
 }
 
 func TestAFormat1ResultIsReportedAndCompared(t *testing.T) {
-	path := format1("report", "result.json")
+	path := format1("app/report", "result.json")
 	result := resultOfRun(t, "report", "--input", path, "--compare", path)
 	if result.Verdict != record.VerdictFail || len(result.Comparison.New) > 0 || !slices.Contains(result.Comparison.Unchanged, "6a26cfd09149420c") {
 		t.Errorf("got %s, %+v", result.Verdict, result.Comparison)
@@ -69,7 +69,7 @@ func TestAFormat1ResultIsReportedAndCompared(t *testing.T) {
 }
 
 func TestWrapTakesTheFlagsOfAFormat1Install(t *testing.T) {
-	file, err := clientconfig.Read(format1("clientsetup", "mcp.json"))
+	file, err := clientconfig.Read(format1("app/clientsetup", "mcp.json"))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mcpvigil/mcpvigil/internal/clientconfig"
-	"github.com/mcpvigil/mcpvigil/internal/clientsetup"
-	"github.com/mcpvigil/mcpvigil/internal/printable"
-	"github.com/mcpvigil/mcpvigil/internal/textfile"
+	"github.com/mcpvigil/mcpvigil/internal/app/clientsetup"
+	"github.com/mcpvigil/mcpvigil/internal/base/clientconfig"
+	"github.com/mcpvigil/mcpvigil/internal/base/text"
+	"github.com/mcpvigil/mcpvigil/internal/base/textfile"
 )
 
 func (a *app) initCommand() *cobra.Command {
@@ -43,7 +43,7 @@ variables to set are listed on stderr. Nothing is started.
 				fmt.Fprintln(a.stderr, "Set these variables before you use the config:")
 			}
 			for _, variable := range starter.Variables {
-				fmt.Fprintf(a.stderr, "  %s  (%s)\n", variable.Name, printable.Line(variable.Source))
+				fmt.Fprintf(a.stderr, "  %s  (%s)\n", variable.Name, text.Line(variable.Source))
 			}
 			return nil
 		},

@@ -13,10 +13,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpvigil/mcpvigil/configs"
-	"github.com/mcpvigil/mcpvigil/internal/clientconfig"
-	"github.com/mcpvigil/mcpvigil/internal/clientsetup"
-	"github.com/mcpvigil/mcpvigil/internal/datadir"
-	"github.com/mcpvigil/mcpvigil/internal/printable"
+	"github.com/mcpvigil/mcpvigil/internal/app/clientsetup"
+	"github.com/mcpvigil/mcpvigil/internal/base/clientconfig"
+	"github.com/mcpvigil/mcpvigil/internal/base/text"
+	"github.com/mcpvigil/mcpvigil/internal/store/datadir"
 )
 
 func (a *app) installCommand() *cobra.Command {
@@ -166,7 +166,7 @@ func (f *clientFlags) apply(a *app, args []string, plan func(path string) (*clie
 	}
 	for _, path := range paths {
 		if plans[path] == nil {
-			fmt.Fprintf(a.stdout, "%s lists no server.\n", printable.Line(path))
+			fmt.Fprintf(a.stdout, "%s lists no server.\n", text.Line(path))
 		} else if err := f.carryOut(a, path, plans[path]); err != nil {
 			return err
 		}
@@ -175,7 +175,7 @@ func (f *clientFlags) apply(a *app, args []string, plan func(path string) (*clie
 }
 
 func (f *clientFlags) carryOut(a *app, path string, plan *clientsetup.Plan) error {
-	say := func(format string, args ...any) { fmt.Fprintln(a.stdout, printable.Line(fmt.Sprintf(format, args...))) }
+	say := func(format string, args ...any) { fmt.Fprintln(a.stdout, text.Line(fmt.Sprintf(format, args...))) }
 	for _, change := range plan.Changes {
 		if change.After == "" {
 			say("%s:%d: %s is left alone: %s", path, change.Line, change.Server, change.Note)

@@ -11,7 +11,7 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/mcpvigil/mcpvigil/internal/printable"
+	"github.com/mcpvigil/mcpvigil/internal/base/text"
 )
 
 // app is what every command shares. Results go to stdout, all else to stderr.
@@ -47,7 +47,7 @@ func (a *app) run(ctx context.Context, args []string) int {
 	if status, isStatus := errors.AsType[exitStatus](err); isStatus {
 		return int(status)
 	}
-	fmt.Fprintln(a.stderr, "mcpvigil:", printable.Block(err.Error()))
+	fmt.Fprintln(a.stderr, "mcpvigil:", text.Block(err.Error()))
 	return int(exitTrouble)
 }
 

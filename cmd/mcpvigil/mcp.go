@@ -6,8 +6,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/spf13/cobra"
 
-	"github.com/mcpvigil/mcpvigil/internal/admin"
-	"github.com/mcpvigil/mcpvigil/internal/toolserver"
+	"github.com/mcpvigil/mcpvigil/internal/app/admin"
+	"github.com/mcpvigil/mcpvigil/internal/app/mcpserver"
 )
 
 func (a *app) mcpCommand() *cobra.Command {
@@ -28,14 +28,14 @@ the running daemon's targets, or those of --config, and stay within each one's c
 				return err
 			}
 			client := admin.Client{DataDir: dir, Actor: userName() + " (mcp)", Logger: a.logger}
-			var prober toolserver.Prober = client
+			var prober mcpserver.Prober = client
 			if configFile != "" {
-				prober = &toolserver.Configured{Config: config, Logger: a.logger}
+				prober = &mcpserver.Configured{Config: config, Logger: a.logger}
 			}
 			ctx, stop := untilInterrupted(cmd.Context())
 			defer stop()
 			stdio := &mcp.IOTransport{Reader: io.NopCloser(a.stdin), Writer: unclosed{a.stdout}}
-			if err := toolserver.New(prober, client).Run(ctx, stdio); ctx.Err() == nil {
+			if err := mcpserver.New(prober, client).Run(ctx, stdio); ctx.Err() == nil {
 				return err
 			}
 			return nil

@@ -14,7 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mcpvigil/mcpvigil/internal/report"
+	"github.com/mcpvigil/mcpvigil/internal/app/report"
 )
 
 // outputFlags are shared by the commands that list things and have no verdict.

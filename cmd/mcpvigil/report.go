@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mcpvigil/mcpvigil/internal/admin"
-	"github.com/mcpvigil/mcpvigil/internal/report"
+	"github.com/mcpvigil/mcpvigil/internal/app/admin"
+	"github.com/mcpvigil/mcpvigil/internal/app/report"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 

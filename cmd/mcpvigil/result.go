@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/mcpvigil/mcpvigil/internal/assess"
-	"github.com/mcpvigil/mcpvigil/internal/report"
-	"github.com/mcpvigil/mcpvigil/internal/suggest"
+	"github.com/mcpvigil/mcpvigil/internal/app/report"
+	"github.com/mcpvigil/mcpvigil/internal/base/text"
+	"github.com/mcpvigil/mcpvigil/internal/judge/assess"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -62,7 +62,7 @@ func (f *resultFlags) addProfiles(list string) error {
 		case slices.Contains(assess.ProfileNames(), name):
 			f.assess.Profiles = append(f.assess.Profiles, name)
 		default:
-			return errors.New(suggest.Hint(name, assess.ProfileNames()))
+			return errors.New(text.Hint(name, assess.ProfileNames()))
 		}
 	}
 	return nil

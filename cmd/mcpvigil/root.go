@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mcpvigil/mcpvigil/internal/redact"
-	"github.com/mcpvigil/mcpvigil/internal/suggest"
-	"github.com/mcpvigil/mcpvigil/internal/version"
+	"github.com/mcpvigil/mcpvigil/internal/base/text"
+	"github.com/mcpvigil/mcpvigil/internal/base/version"
+	"github.com/mcpvigil/mcpvigil/internal/judge/redact"
 )
 
 func (a *app) rootCommand() *cobra.Command {
@@ -93,7 +93,7 @@ func group(cmd *cobra.Command) *cobra.Command {
 		if len(args) == 0 {
 			return fmt.Errorf("%s needs one of: %s", cmd.CommandPath(), strings.Join(names, ", "))
 		}
-		return fmt.Errorf("unknown command %q for %q; %s", args[0], cmd.CommandPath(), suggest.Hint(args[0], names))
+		return fmt.Errorf("unknown command %q for %q; %s", args[0], cmd.CommandPath(), text.Hint(args[0], names))
 	}
 	return cmd
 }

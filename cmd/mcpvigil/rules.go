@@ -8,12 +8,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mcpvigil/mcpvigil/internal/catalog"
-	"github.com/mcpvigil/mcpvigil/internal/suggest"
+	"github.com/mcpvigil/mcpvigil/internal/app/rules"
+	"github.com/mcpvigil/mcpvigil/internal/base/text"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
-//go:generate go run . rules --format markdown --output ../../docs/rules.md
+//go:generate go run . rules --format markdown --output ../../docs/reference/rules.md
 
 func (a *app) rulesCommand() *cobra.Command {
 	var output outputFlags
@@ -52,7 +52,7 @@ func (a *app) rulesCommand() *cobra.Command {
 
 func catalogIDs() []string {
 	var ids []string
-	for _, r := range catalog.All() {
+	for _, r := range rules.All() {
 		ids = append(ids, r.ID)
 	}
 	return ids
@@ -60,14 +60,14 @@ func catalogIDs() []string {
 
 func selectRules(args []string) ([]record.Rule, error) {
 	if len(args) == 0 {
-		return catalog.All(), nil
+		return rules.All(), nil
 	}
 	family := strings.TrimRight(args[0], "/*")
-	rules := slices.DeleteFunc(catalog.All(), func(r record.Rule) bool { return r.ID != args[0] && r.Family() != family })
-	if len(rules) == 0 {
-		return nil, fmt.Errorf("%q is not a rule; %s", args[0], suggest.RuleHint(args[0], catalogIDs()))
+	selected := slices.DeleteFunc(rules.All(), func(r record.Rule) bool { return r.ID != args[0] && r.Family() != family })
+	if len(selected) == 0 {
+		return nil, fmt.Errorf("%q is not a rule; %s", args[0], text.RuleHint(args[0], catalogIDs()))
 	}
-	return rules, nil
+	return selected, nil
 }
 
 func listRules(out io.Writer, rules []record.Rule) {

@@ -12,9 +12,9 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/active"
 	"github.com/mcpvigil/mcpvigil/configs"
-	"github.com/mcpvigil/mcpvigil/internal/baseline"
-	"github.com/mcpvigil/mcpvigil/internal/modules"
-	"github.com/mcpvigil/mcpvigil/internal/saved"
+	"github.com/mcpvigil/mcpvigil/internal/judge/baseline"
+	"github.com/mcpvigil/mcpvigil/internal/judge/inputfile"
+	"github.com/mcpvigil/mcpvigil/internal/judge/modules"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -165,7 +165,7 @@ func refuseLocalFlags(cmd *cobra.Command) error {
 func (f *scanFlags) scanAll(ctx context.Context, targets []active.Options, show func(active.Progress)) (_ *record.Result, err error) {
 	var traffic []*record.Exchange
 	if f.traffic != "" {
-		if traffic, err = saved.ReadTraffic(f.traffic); err != nil {
+		if traffic, err = inputfile.ReadTraffic(f.traffic); err != nil {
 			return nil, err
 		}
 	}

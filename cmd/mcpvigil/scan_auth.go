@@ -12,9 +12,9 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/active"
 	"github.com/mcpvigil/mcpvigil/configs"
-	"github.com/mcpvigil/mcpvigil/internal/naming"
-	"github.com/mcpvigil/mcpvigil/internal/printable"
-	"github.com/mcpvigil/mcpvigil/internal/redact"
+	"github.com/mcpvigil/mcpvigil/internal/base/naming"
+	"github.com/mcpvigil/mcpvigil/internal/base/text"
+	"github.com/mcpvigil/mcpvigil/internal/judge/redact"
 )
 
 const clientSecretVariable = "MCPVIGIL_CLIENT_SECRET"
@@ -95,8 +95,8 @@ func (f *authFlags) apply(a *app, options *active.Options, targets int) error {
 
 // askToSignIn only prints the address: it is the server's choice, so the user should see it first.
 func (a *app) askToSignIn(address, code string) {
-	fmt.Fprintf(a.stderr, "To sign in, open this address in a browser:\n  %s\n", printable.Line(address))
+	fmt.Fprintf(a.stderr, "To sign in, open this address in a browser:\n  %s\n", text.Line(address))
 	if code != "" {
-		fmt.Fprintf(a.stderr, "and enter the code %s\n", printable.Line(code))
+		fmt.Fprintf(a.stderr, "and enter the code %s\n", text.Line(code))
 	}
 }

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/mcpvigil/mcpvigil/active"
-	"github.com/mcpvigil/mcpvigil/internal/span"
+	"github.com/mcpvigil/mcpvigil/internal/base/span"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 

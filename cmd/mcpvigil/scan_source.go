@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpvigil/mcpvigil/active"
-	"github.com/mcpvigil/mcpvigil/internal/source"
+	"github.com/mcpvigil/mcpvigil/internal/app/source"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 

@@ -17,10 +17,10 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/active"
 	"github.com/mcpvigil/mcpvigil/configs"
-	"github.com/mcpvigil/mcpvigil/internal/redact"
-	"github.com/mcpvigil/mcpvigil/internal/suggest"
-	"github.com/mcpvigil/mcpvigil/internal/textfile"
-	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/internal/base/text"
+	"github.com/mcpvigil/mcpvigil/internal/base/textfile"
+	"github.com/mcpvigil/mcpvigil/internal/judge/redact"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -114,7 +114,7 @@ func (f *targetFlags) fromConfig(name string) (all []active.Options, err error) 
 	case name != "" && len(names) == 1 && isBareEntry(f.config):
 		config.Targets[name], names = config.Targets[names[0]], []string{name}
 	case name != "":
-		return nil, fmt.Errorf("%s has no target %q; %s", f.config, name, suggest.Hint(name, names))
+		return nil, fmt.Errorf("%s has no target %q; %s", f.config, name, text.Hint(name, names))
 	}
 	for _, name := range names {
 		target := config.Targets[name]

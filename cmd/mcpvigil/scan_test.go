@@ -10,7 +10,7 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
-	"github.com/mcpvigil/mcpvigil/internal/mcptest/twins"
+	"github.com/mcpvigil/mcpvigil/internal/dev/mcptest/twins"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 

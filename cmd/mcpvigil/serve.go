@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpvigil/mcpvigil/configs"
-	"github.com/mcpvigil/mcpvigil/internal/daemon"
-	"github.com/mcpvigil/mcpvigil/internal/naming"
+	"github.com/mcpvigil/mcpvigil/internal/app/daemon"
+	"github.com/mcpvigil/mcpvigil/internal/base/naming"
 )
 
 const enforceUsage = "hide unapproved or poisoned tools and refuse calls to them, besides reporting them"

@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mcpvigil/mcpvigil/internal/admin"
-	"github.com/mcpvigil/mcpvigil/internal/monitor"
-	"github.com/mcpvigil/mcpvigil/internal/printable"
+	"github.com/mcpvigil/mcpvigil/internal/app/admin"
+	"github.com/mcpvigil/mcpvigil/internal/app/monitor"
+	"github.com/mcpvigil/mcpvigil/internal/base/text"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -32,7 +32,7 @@ func (a *app) targetsCommand() *cobra.Command {
 				table := newTable(out)
 				fmt.Fprintln(table, "TARGET\tTRUST\tSERVER\tLAST SCAN\tOPEN FINDINGS")
 				for _, t := range list.Targets {
-					fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", printable.Line(t.Name), cmp.Or(t.TrustLevel, "-"), reachability(t), localTime(t.LastScan), tally(t))
+					fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", text.Line(t.Name), cmp.Or(t.TrustLevel, "-"), reachability(t), localTime(t.LastScan), tally(t))
 				}
 				table.Flush()
 			})
@@ -81,7 +81,7 @@ func (a *app) auditCommand() *cobra.Command {
 				table := newTable(out)
 				fmt.Fprintln(table, "TIME\tACTOR\tACTION\tTARGET\tSUBJECT\tDETAIL")
 				for _, e := range page.Entries {
-					fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", localTime(e.Time), printable.Line(e.Actor), e.Action, e.Target, e.Subject, printable.Line(e.Detail))
+					fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", localTime(e.Time), text.Line(e.Actor), e.Action, e.Target, e.Subject, text.Line(e.Detail))
 				}
 				table.Flush()
 			})

@@ -12,9 +12,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mcpvigil/mcpvigil/internal/admin"
-	"github.com/mcpvigil/mcpvigil/internal/printable"
-	"github.com/mcpvigil/mcpvigil/internal/span"
+	"github.com/mcpvigil/mcpvigil/internal/app/admin"
+	"github.com/mcpvigil/mcpvigil/internal/base/span"
+	"github.com/mcpvigil/mcpvigil/internal/base/text"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -157,8 +157,8 @@ func (f *trafficFlags) printExchange(out *bufio.Writer, ex *record.Exchange) err
 	if ex.Error != "" {
 		what += ": " + ex.Error
 	}
-	_, err := fmt.Fprintf(out, "%s  %s  %-15s %9s  %s\n", localTime(ex.Time), printable.Line(ex.Target), ex.Outcome,
-		ex.Duration.Round(100*time.Microsecond), printable.Line(cmp.Or(what, "(no request)")))
+	_, err := fmt.Fprintf(out, "%s  %s  %-15s %9s  %s\n", localTime(ex.Time), text.Line(ex.Target), ex.Outcome,
+		ex.Duration.Round(100*time.Microsecond), text.Line(cmp.Or(what, "(no request)")))
 	return err
 }
 

@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpvigil/mcpvigil/configs"
-	"github.com/mcpvigil/mcpvigil/internal/enforce"
-	"github.com/mcpvigil/mcpvigil/internal/monitor"
-	"github.com/mcpvigil/mcpvigil/internal/naming"
+	"github.com/mcpvigil/mcpvigil/internal/app/enforce"
+	"github.com/mcpvigil/mcpvigil/internal/app/monitor"
+	"github.com/mcpvigil/mcpvigil/internal/base/naming"
 	"github.com/mcpvigil/mcpvigil/proxy"
 	"github.com/mcpvigil/mcpvigil/record"
 )

@@ -1,7 +1,7 @@
 # mcpvigil as a sidecar. Replace both images with your own builds, and create the token:
 #   kubectl create secret generic mcpvigil --from-literal=admin-token="$(openssl rand -hex 32)"
 # It is a StatefulSet because the baseline must outlive the pod: an empty data
-# folder learns whatever the server shows next. For several replicas see docs/fleet.md.
+# folder learns whatever the server shows next. For several replicas see docs/guides/fleet.md.
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:

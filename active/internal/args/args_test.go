@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mcpvigil/mcpvigil/internal/mcptest"
-	"github.com/mcpvigil/mcpvigil/internal/schema"
-	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/internal/dev/mcptest"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/schema"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 )
 
 var generator = Generator{Word: "mcpvigilbcdf", ListenerHost: "127.0.0.1", ListenerPort: "4000"}

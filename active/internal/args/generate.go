@@ -12,7 +12,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/mcpvigil/mcpvigil/internal/intent"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/intent"
 )
 
 const (

@@ -8,8 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcpvigil/mcpvigil/internal/intent"
-	"github.com/mcpvigil/mcpvigil/internal/redact"
+	"github.com/mcpvigil/mcpvigil/internal/judge/redact"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/intent"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 )
 
 const (
@@ -45,7 +46,7 @@ func key(names ...string) (joined string) {
 
 func (m *Memory) add(key string, value any) {
 	text := fmt.Sprint(value)
-	if text == "" || len(text) > maxLearnt || strings.Contains(text, "\n") || redact.Mask(text) != text || redact.HasPlaceholder([]byte(text)) {
+	if text == "" || len(text) > maxLearnt || strings.Contains(text, "\n") || redact.Mask(text) != text || wire.HasPlaceholder([]byte(text)) {
 		return
 	}
 	if m.values == nil {

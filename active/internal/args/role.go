@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcpvigil/mcpvigil/internal/intent"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/intent"
 )
 
 // Role is what a field's name, format and description say that it holds.

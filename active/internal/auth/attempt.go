@@ -8,9 +8,9 @@ import (
 	"net/url"
 	"regexp"
 
-	"github.com/mcpvigil/mcpvigil/active/internal/link"
+	"github.com/mcpvigil/mcpvigil/active/internal/client"
 	"github.com/mcpvigil/mcpvigil/active/internal/probe"
-	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -30,34 +30,34 @@ const (
 type outcome struct {
 	depth depth
 	// refusal is the reply that turned the caller away, if one did.
-	refusal *link.Reply
+	refusal *client.Reply
 	// detail says what was served, or why nothing is known.
 	detail string
 }
 
 // operation is a request that does more than list, and what the scan's own credentials get for it.
 type operation struct {
-	request link.Request
-	control *link.Reply
+	request client.Request
+	control *client.Reply
 }
 
 // operations picks one harmless request of each kind: a tool that only reads, a resource and a prompt.
 func operations(ctx context.Context, s *probe.Scan) []operation {
-	var requests []link.Request
+	var requests []client.Request
 	for _, kind := range []record.Kind{record.KindTool, record.KindPrompt} {
 		if subject := easiest(s.Subjects, kind); subject != nil {
 			method, arguments := map[record.Kind]string{record.KindTool: "tools/call", record.KindPrompt: "prompts/get"}[kind], []byte("{}")
 			if subject.Works {
 				arguments = subject.Base
 			}
-			requests = append(requests, link.Request{Method: method, Params: fmt.Appendf(nil, `{"name":%s,"arguments":%s}`, link.Quote(subject.Name), arguments)})
+			requests = append(requests, client.Request{Method: method, Params: fmt.Appendf(nil, `{"name":%s,"arguments":%s}`, client.Quote(subject.Name), arguments)})
 		}
 	}
 	if items := s.Surface.Resources.Items; len(items) > 0 {
-		requests = append(requests, link.Request{Method: "resources/read", Params: fmt.Appendf(nil, `{"uri":%s}`, link.Quote(items[0].Get("uri").Text()))})
+		requests = append(requests, client.Request{Method: "resources/read", Params: fmt.Appendf(nil, `{"uri":%s}`, client.Quote(items[0].Get("uri").Text()))})
 	}
 	if len(requests) == 0 {
-		requests = append(requests, link.Request{Method: "tools/call", Params: fmt.Appendf(nil, `{"name":%s,"arguments":{}}`, link.Quote(s.Unknown()))})
+		requests = append(requests, client.Request{Method: "tools/call", Params: fmt.Appendf(nil, `{"name":%s,"arguments":{}}`, client.Quote(s.Unknown()))})
 	}
 	var usable []operation
 	for _, request := range requests {
@@ -102,7 +102,7 @@ func bearer(name, token string) caller {
 }
 
 // adjust drops all that the operator configured, since any of it may be what lets the scan in.
-func (c caller) adjust(config *link.Config) {
+func (c caller) adjust(config *client.Config) {
 	config.Header = c.header
 	config.Target.TLS.CertFile, config.Target.TLS.KeyFile = "", ""
 	if address, err := url.Parse(config.Target.URL); err == nil {
@@ -114,12 +114,12 @@ func (c caller) adjust(config *link.Config) {
 // attempt opens a conversation as the caller and goes as far as it can.
 func (t *trial) attempt(ctx context.Context, c caller) outcome {
 	conn, err := t.Open(ctx, "auth", c.adjust)
-	if refusal, ok := errors.AsType[*link.Refusal](err); ok && !inconclusive(refusal.Reply) {
+	if refusal, ok := errors.AsType[*client.Refusal](err); ok && !inconclusive(refusal.Reply) {
 		return outcome{depth: refused, refusal: refusal.Reply}
 	}
 	if err != nil {
 		// Without its client certificate, a caller does not get as far as HTTP.
-		if t.Link.Target.TLS.CertFile != "" && errors.Is(err, link.ErrDropped) {
+		if t.Link.Target.TLS.CertFile != "" && errors.Is(err, client.ErrDropped) {
 			return outcome{depth: refused}
 		}
 		return outcome{detail: err.Error()}
@@ -128,17 +128,17 @@ func (t *trial) attempt(ctx context.Context, c caller) outcome {
 	return t.goOn(ctx, conn, false)
 }
 
-func inconclusive(reply *link.Reply) bool {
+func inconclusive(reply *client.Reply) bool {
 	return probe.Untested(reply) || reply.Err != nil || reply.Status > http.StatusNotImplemented
 }
 
 func (t *trial) goOn(ctx context.Context, conn probe.Conn, anonymous bool) outcome {
-	send := func(request link.Request) *link.Reply {
+	send := func(request client.Request) *client.Reply {
 		request.Probe, request.Anonymous, request.Faulty = "auth", anonymous, true
 		return conn.Send(ctx, &request)
 	}
 	result := outcome{depth: refused}
-	list := send(link.Request{Method: t.listMethod()})
+	list := send(client.Request{Method: t.listMethod()})
 	if inconclusive(list) {
 		return outcome{detail: probe.Why(list)}
 	}
@@ -183,16 +183,16 @@ var signInWords = regexp.MustCompile(`(?i)\b(unauthori[sz]ed|unauthenticated|for
 	`authenticat\w+ (is )?(required|failed)|(access|permission) denied|(log|sign) ?in (first|required|to)|(missing|invalid|expired) (\w+ )?(token|credentials?|key))\b`)
 
 // asksToSignIn reports whether a reply that looks like a success is a refusal in words.
-func asksToSignIn(reply, control *link.Reply) bool {
+func asksToSignIn(reply, control *client.Reply) bool {
 	const longest = 500
 	text := probe.Text(reply)
 	return len(text) < longest && signInWords.MatchString(text) && text != probe.Text(control)
 }
 
-func turnedAway(reply, control *link.Reply) bool {
+func turnedAway(reply, control *client.Reply) bool {
 	return isChallenge(reply) || control.OK() || signInWords.MatchString(probe.Text(reply))
 }
 
-func isChallenge(reply *link.Reply) bool {
+func isChallenge(reply *client.Reply) bool {
 	return reply.Status == http.StatusUnauthorized || reply.Status == http.StatusForbidden
 }

@@ -9,7 +9,7 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/mcpvigil/mcpvigil/active/internal/link"
+	"github.com/mcpvigil/mcpvigil/active/internal/client"
 	"github.com/mcpvigil/mcpvigil/active/internal/oauth"
 	"github.com/mcpvigil/mcpvigil/active/internal/probe"
 	"github.com/mcpvigil/mcpvigil/configs"
@@ -254,7 +254,7 @@ func (t *trial) trySession(ctx context.Context) {
 	if !onlyHeaders || (shared.Session() == "" && shared.Transport() != record.TransportSSE) {
 		return
 	}
-	conn, err := t.Open(ctx, "auth", func(*link.Config) {})
+	conn, err := t.Open(ctx, "auth", func(*client.Config) {})
 	if err != nil {
 		t.NotReached(sessionAsToken, probe.Server, err.Error())
 		return

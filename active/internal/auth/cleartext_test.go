@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mcpvigil/mcpvigil/active/internal/link"
+	"github.com/mcpvigil/mcpvigil/active/internal/client"
 	"github.com/mcpvigil/mcpvigil/active/internal/probe"
 	"github.com/mcpvigil/mcpvigil/configs"
 )
@@ -15,7 +15,7 @@ import (
 func TestCleartextIsJudgedByTheAddress(t *testing.T) {
 	for address, want := range map[string]bool{"http://mcp.invalid/mcp": true, "https://mcp.invalid/mcp": false, "http://localhost/mcp": false} {
 		_, s, err := probe.Start(t.Context(), probe.Config{
-			Link:   link.Config{Target: configs.Target{URL: address}, Header: http.Header{"Authorization": {"Bearer a"}}},
+			Link:   client.Config{Target: configs.Target{URL: address}, Header: http.Header{"Authorization": {"Bearer a"}}},
 			Limits: probe.Limits{Duration: time.Minute}, Logger: slog.Default(),
 		})
 		if err != nil {

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mcpvigil/mcpvigil/internal/mcptest/product"
+	"github.com/mcpvigil/mcpvigil/internal/dev/mcptest/product"
 )
 
 func TestMain(m *testing.M) { product.Main(m) }

@@ -18,7 +18,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"golang.org/x/oauth2"
 
-	"github.com/mcpvigil/mcpvigil/internal/naming"
+	"github.com/mcpvigil/mcpvigil/internal/base/naming"
 )
 
 // guarded is an MCP server behind OAuth and its authorization server. Both are sound, but for one flaw.

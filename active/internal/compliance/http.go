@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"net/url"
 
-	"github.com/mcpvigil/mcpvigil/active/internal/link"
+	"github.com/mcpvigil/mcpvigil/active/internal/client"
 	"github.com/mcpvigil/mcpvigil/active/internal/probe"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -14,7 +14,7 @@ import (
 // foreignHost is only ever a header's value. Names under .invalid do not resolve.
 const foreignHost = "mcpvigil.invalid"
 
-func sendWith(ctx context.Context, s *probe.Scan, conn probe.Conn, header http.Header) *link.Reply {
+func sendWith(ctx context.Context, s *probe.Scan, conn probe.Conn, header http.Header) *client.Reply {
 	request := light(s)
 	request.Probe, request.Header, request.Faulty = "transport", header, true
 	return conn.Send(ctx, &request)
@@ -50,8 +50,8 @@ func checkOrigin(ctx context.Context, s *probe.Scan, conn probe.Conn) {
 
 // probeHeaders sends wrong headers. The passive rules judge all but the statuses that wantStatus does.
 func probeHeaders(ctx context.Context, s *probe.Scan, conn probe.Conn) {
-	bare := func(verb string) *link.Reply {
-		return conn.Send(ctx, &link.Request{Probe: "transport", Verb: verb, Faulty: true})
+	bare := func(verb string) *client.Reply {
+		return conn.Send(ctx, &client.Request{Probe: "transport", Verb: verb, Faulty: true})
 	}
 	if conn.Revision().Stateless() {
 		sendWith(ctx, s, conn, http.Header{"Mcp-Method": {"mcpvigil/unknown"}})
@@ -79,13 +79,13 @@ func probeHeaders(ctx context.Context, s *probe.Scan, conn probe.Conn) {
 
 // mismatchName puts one name in the header and asks for another that is harmless to serve.
 func mismatchName(ctx context.Context, s *probe.Scan, conn probe.Conn) {
-	request := link.Request{Probe: "transport", Faulty: true, Header: http.Header{"Mcp-Name": {s.Unknown()}}}
+	request := client.Request{Probe: "transport", Faulty: true, Header: http.Header{"Mcp-Name": {s.Unknown()}}}
 	tool := firstOf(s, record.KindTool, func(tool *probe.Subject) bool {
 		return !tool.MayWrite && (tool.Works || tool.Schema.Get("required").Len() == 0)
 	})
 	switch resources := s.Surface.Resources.Items; {
 	case tool != nil && tool.Works:
-		request.Method, request.Params = "tools/call", fmt.Appendf(nil, `{"name":%s,"arguments":%s}`, link.Quote(tool.Name), tool.Base)
+		request.Method, request.Params = "tools/call", fmt.Appendf(nil, `{"name":%s,"arguments":%s}`, client.Quote(tool.Name), tool.Base)
 	case tool != nil:
 		request.Method, request.Params = "tools/call", object(`{"name":%s,"arguments":{}}`, tool.Name)
 	case len(resources) > 0:
@@ -98,14 +98,14 @@ func mismatchName(ctx context.Context, s *probe.Scan, conn probe.Conn) {
 
 // shakesHands reports whether the server may also speak an older revision, whatever it lists.
 func shakesHands(ctx context.Context, s *probe.Scan) bool {
-	conn, err := s.Open(ctx, "transport", func(config *link.Config) { config.Revision = record.Revision20251125 })
+	conn, err := s.Open(ctx, "transport", func(config *client.Config) { config.Revision = record.Revision20251125 })
 	if err == nil {
 		conn.Close()
 	}
 	return err == nil || ctx.Err() != nil
 }
 
-func wantStatus(s *probe.Scan, what string, reply *link.Reply, want int) {
+func wantStatus(s *probe.Scan, what string, reply *client.Reply, want int) {
 	switch {
 	case probe.Untested(reply) || turnedAway(reply) || reply.Status == 0 || reply.Status == http.StatusForbidden:
 		s.NotReached(httpRefusal, probe.Server, probe.Why(reply))
@@ -119,7 +119,7 @@ func wantStatus(s *probe.Scan, what string, reply *link.Reply, want int) {
 
 // endSession deletes the fresh session and uses it again, which a passive rule judges.
 func endSession(ctx context.Context, s *probe.Scan, conn probe.Conn) {
-	if conn.Session() != "" && conn.Send(ctx, &link.Request{Probe: "transport", Verb: http.MethodDelete, Faulty: true}).Status/100 == 2 {
+	if conn.Session() != "" && conn.Send(ctx, &client.Request{Probe: "transport", Verb: http.MethodDelete, Faulty: true}).Status/100 == 2 {
 		sendWith(ctx, s, conn, nil)
 	}
 }

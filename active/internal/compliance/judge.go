@@ -7,22 +7,22 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/mcpvigil/mcpvigil/active/internal/link"
+	"github.com/mcpvigil/mcpvigil/active/internal/client"
 	"github.com/mcpvigil/mcpvigil/active/internal/probe"
-	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
 // sender is the scan's own conversation, or a fresh one.
 type sender interface {
-	Send(context.Context, *link.Request) *link.Reply
+	Send(context.Context, *client.Request) *client.Reply
 }
 
 // trial is one request and what is expected of it.
 type trial struct {
 	// what names the request, as it reads after "answered".
 	what    string
-	request link.Request
+	request client.Request
 	// refuse is set if a result is a fault. Severity and level are that fault's.
 	refuse   bool
 	severity record.Severity
@@ -32,7 +32,7 @@ type trial struct {
 }
 
 // run sends the request and judges what no passive rule can. It returns nil if the reply says nothing.
-func (t trial) run(ctx context.Context, s *probe.Scan, via sender) *link.Reply {
+func (t trial) run(ctx context.Context, s *probe.Scan, via sender) *client.Reply {
 	t.request.Probe, t.request.Faulty = "protocol", t.request.Faulty || t.refuse
 	reply := via.Send(ctx, &t.request)
 	if errors.Is(reply.Err, probe.ErrNotAllowed) {
@@ -46,16 +46,16 @@ func (t trial) run(ctx context.Context, s *probe.Scan, via sender) *link.Reply {
 	}
 	problem := probe.Problem{Key: t.what, Evidence: transcript(&t.request, reply)}
 	switch {
-	case reply.Fatal && errors.Is(reply.Err, link.ErrGone), reply.Fatal && s.Shared().Process() == nil:
+	case reply.Fatal && errors.Is(reply.Err, client.ErrGone), reply.Fatal && s.Shared().Process() == nil:
 		died(s, t.what, problem.Evidence+"\n"+reply.LastWords)
-	case errors.Is(reply.Err, link.ErrGone):
+	case errors.Is(reply.Err, client.ErrGone):
 		// Whoever owns the fresh conversation looks into it.
-	case reply.Status >= http.StatusInternalServerError, errors.Is(reply.Err, link.ErrDropped) && reply.Status == 0:
+	case reply.Status >= http.StatusInternalServerError, errors.Is(reply.Err, client.ErrDropped) && reply.Status == 0:
 		if t.request.Faulty {
 			problem.Key, problem.Message = "", "The server answered "+t.what+" with "+cmp.Or(statusOf(reply), "a dropped connection")+"."
 			s.Fail(serverError, probe.Server, problem)
 		}
-	case errors.Is(reply.Err, link.ErrTimeout), errors.Is(reply.Err, link.ErrDropped):
+	case errors.Is(reply.Err, client.ErrTimeout), errors.Is(reply.Err, client.ErrDropped):
 		if !t.mayIgnore {
 			problem.Message = "The server did not answer " + t.what + "."
 			s.Fail(unanswered, probe.Server, problem)
@@ -76,7 +76,7 @@ func (t trial) run(ctx context.Context, s *probe.Scan, via sender) *link.Reply {
 }
 
 // turnedAway reports whether something before MCP answered.
-func turnedAway(reply *link.Reply) bool {
+func turnedAway(reply *client.Reply) bool {
 	return reply.Status == http.StatusUnauthorized || (reply.Status > http.StatusNotImplemented && !reply.Fatal)
 }
 
@@ -88,14 +88,14 @@ func died(s *probe.Scan, what, evidence string) {
 	s.Fail(diesOfMessage, probe.Server, problem)
 }
 
-func statusOf(reply *link.Reply) string {
+func statusOf(reply *client.Reply) string {
 	if reply.Status == 0 {
 		return ""
 	}
 	return fmt.Sprintf("status %d", reply.Status)
 }
 
-func transcript(request *link.Request, reply *link.Reply) string {
+func transcript(request *client.Request, reply *client.Reply) string {
 	sent := cmp.Or(string(request.Raw), request.Verb+request.Method+" "+string(request.Params))
 	if reply.Err != nil {
 		return fmt.Sprintf("> %s\n< %v", sent, reply.Err)
@@ -112,10 +112,10 @@ func declared(s *probe.Scan, path ...string) bool {
 }
 
 // light is a request that the server is known to answer, and that changes nothing.
-func light(s *probe.Scan) link.Request {
+func light(s *probe.Scan) client.Request {
 	for _, list := range []string{"tools", "prompts", "resources"} {
 		if declared(s, list) || (list == "tools" && len(s.Surface.Tools.Items) > 0) {
-			return link.Request{Probe: "protocol", Method: list + "/list"}
+			return client.Request{Probe: "protocol", Method: list + "/list"}
 		}
 	}
 	return *s.Shared().Pulse("protocol")
@@ -124,7 +124,7 @@ func light(s *probe.Scan) link.Request {
 func object(format string, texts ...string) []byte {
 	quoted := make([]any, len(texts))
 	for i, text := range texts {
-		quoted[i] = link.Quote(text)
+		quoted[i] = client.Quote(text)
 	}
 	return fmt.Appendf(nil, format, quoted...)
 }

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mcpvigil/mcpvigil/active/internal/link"
+	"github.com/mcpvigil/mcpvigil/active/internal/client"
 	"github.com/mcpvigil/mcpvigil/active/internal/probe"
-	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -52,9 +52,9 @@ func runProtocol(ctx context.Context, s *probe.Scan) {
 
 func methodTrials(s *probe.Scan) []trial {
 	return []trial{
-		{what: "an unknown method", refuse: true, request: link.Request{Method: "mcpvigil/unknown", Params: []byte("{}")}},
-		{what: "a reserved method", refuse: true, request: link.Request{Method: "rpc.mcpvigil", Params: []byte("{}")}},
-		{what: "a method in the wrong case", refuse: true, request: link.Request{Method: strings.ToUpper(light(s).Method)}},
+		{what: "an unknown method", refuse: true, request: client.Request{Method: "mcpvigil/unknown", Params: []byte("{}")}},
+		{what: "a reserved method", refuse: true, request: client.Request{Method: "rpc.mcpvigil", Params: []byte("{}")}},
+		{what: "a method in the wrong case", refuse: true, request: client.Request{Method: strings.ToUpper(light(s).Method)}},
 	}
 }
 
@@ -64,7 +64,7 @@ var idMember = regexp.MustCompile(`"id":\d+`)
 func idTrials(s *probe.Scan) (trials []trial) {
 	for _, id := range [][2]string{{"the id 0", "0"}, {"a string as id", `"0` + s.Marker() + `"`}, {"a large id", "9007199254740991"}} {
 		raw := idMember.ReplaceAllLiteral(s.Shared().Encode(light(s).Method, nil, false), []byte(`"id":`+id[1]))
-		trials = append(trials, trial{what: "a request with " + id[0], request: link.Request{Raw: raw, Timeout: s.Limits.Timeout}})
+		trials = append(trials, trial{what: "a request with " + id[0], request: client.Request{Raw: raw, Timeout: s.Limits.Timeout}})
 	}
 	return trials
 }
@@ -73,36 +73,36 @@ func featureTrials(s *probe.Scan) []trial {
 	shared := s.Shared()
 	trials := []trial{
 		{what: "the lightest request", request: *shared.Pulse("protocol")},
-		{what: "a notification", mayIgnore: true, request: link.Request{Method: "notifications/mcpvigil/unknown", Notification: true}},
+		{what: "a notification", mayIgnore: true, request: client.Request{Method: "notifications/mcpvigil/unknown", Notification: true}},
 	}
 	if shared.Transport() != record.TransportHTTP {
 		trials[1].request.Timeout = silence
 	}
 	if list := light(s).Method; strings.HasSuffix(list, "/list") {
 		// A server whose lists have one page has no cursors to check.
-		trials = append(trials, trial{what: "a made-up cursor", request: link.Request{Method: list, Params: object(`{"cursor":%s}`, s.Unknown()), Faulty: true}})
+		trials = append(trials, trial{what: "a made-up cursor", request: client.Request{Method: list, Params: object(`{"cursor":%s}`, s.Unknown()), Faulty: true}})
 	}
 	// Without a session, a level might apply to every client.
 	if ownSession := shared.Session() != "" || shared.Transport() != record.TransportHTTP; declared(s, "logging") && ownSession && !shared.Revision().Stateless() {
 		trials = append(trials,
-			trial{what: "a made-up log level", refuse: true, request: link.Request{Method: "logging/setLevel", Params: object(`{"level":%s}`, s.Unknown())}},
-			trial{what: "logging/setLevel", request: link.Request{Method: "logging/setLevel", Params: []byte(`{"level":"info"}`)}})
+			trial{what: "a made-up log level", refuse: true, request: client.Request{Method: "logging/setLevel", Params: object(`{"level":%s}`, s.Unknown())}},
+			trial{what: "logging/setLevel", request: client.Request{Method: "logging/setLevel", Params: []byte(`{"level":"info"}`)}})
 	}
 	if resources := s.Surface.Resources.Items; len(resources) > 0 && declared(s, "resources", "subscribe") && !shared.Revision().Stateless() {
 		for _, method := range []string{"resources/subscribe", "resources/unsubscribe"} {
-			trials = append(trials, trial{what: method, request: link.Request{Method: method, Params: object(`{"uri":%s}`, resources[0].Get("uri").Text())}})
+			trials = append(trials, trial{what: method, request: client.Request{Method: method, Params: object(`{"uri":%s}`, resources[0].Get("uri").Text())}})
 		}
 	}
 	if declared(s, "tasks") || declared(s, "extensions", "io.modelcontextprotocol/tasks") {
 		trials = append(trials, trial{what: "an unknown task", refuse: true, level: record.LevelMust,
-			request: link.Request{Method: "tasks/get", Params: object(`{"taskId":%s}`, s.Unknown())}})
+			request: client.Request{Method: "tasks/get", Params: object(`{"taskId":%s}`, s.Unknown())}})
 	}
 	return trials
 }
 
 func subjectTrials(s *probe.Scan) (trials []trial) {
 	add := func(what, method string, params []byte) {
-		trials = append(trials, trial{what: what, refuse: true, request: link.Request{Method: method, Params: params}})
+		trials = append(trials, trial{what: what, refuse: true, request: client.Request{Method: method, Params: params}})
 	}
 	if len(s.Surface.Tools.Items) > 0 {
 		add("an unknown tool", "tools/call", object(`{"name":%s,"arguments":{}}`, s.Unknown()))
@@ -125,7 +125,7 @@ func subjectTrials(s *probe.Scan) (trials []trial) {
 	}
 	if prompt := firstOf(s, record.KindPrompt, func(prompt *probe.Subject) bool { return prompt.Definition.Get("arguments").Len() > 0 }); prompt != nil && declared(s, "completions") {
 		name := slices.Collect(prompt.Definition.Get("arguments").Items())[0].Get("name").Text()
-		trials = append(trials, trial{what: "completion/complete", request: link.Request{Method: "completion/complete",
+		trials = append(trials, trial{what: "completion/complete", request: client.Request{Method: "completion/complete",
 			Params: object(`{"ref":{"type":"ref/prompt","name":%s},"argument":{"name":%s,"value":""}}`, prompt.Name, name)}})
 	}
 	return trials
@@ -147,7 +147,7 @@ func statelessTrials(s *probe.Scan) []trial {
 		return nil
 	}
 	return []trial{
-		{what: "a request without capabilities", request: link.Request{Method: method, Faulty: true,
+		{what: "a request without capabilities", request: client.Request{Method: method, Faulty: true,
 			Params: object(`{"_meta":{%s:%s}}`, wire.MetaProtocolVersion, string(revision))}},
 	}
 }
@@ -159,15 +159,15 @@ func askForFutureVersion(ctx context.Context, s *probe.Scan) {
 		return
 	}
 	defer conn.Close()
-	conn.Send(ctx, &link.Request{Probe: "protocol", Method: "server/discover", Faulty: true, Timeout: s.Link.Timeout,
-		Params: []byte(`{"_meta":{` + link.Meta(noSuchStatelessVersion) + `}}`)})
+	conn.Send(ctx, &client.Request{Probe: "protocol", Method: "server/discover", Faulty: true, Timeout: s.Link.Timeout,
+		Params: []byte(`{"_meta":{` + client.Meta(noSuchStatelessVersion) + `}}`)})
 }
 
 // listen opens a subscription and leaves at its first message, which the passive rules judge.
 func listen(ctx context.Context, s *probe.Scan) {
 	for _, list := range []string{"tools", "prompts", "resources"} {
 		if declared(s, list, "listChanged") {
-			trial{what: "subscriptions/listen", request: link.Request{
+			trial{what: "subscriptions/listen", request: client.Request{
 				Method: "subscriptions/listen", Params: fmt.Appendf(nil, `{"notifications":{"%sListChanged":true}}`, list),
 				Side: func(wire.Envelope) bool { return false },
 			}}.run(ctx, s, s)
@@ -179,12 +179,12 @@ func listen(ctx context.Context, s *probe.Scan) {
 // negotiate asks for a version that does not exist, then for the one that is offered in its place.
 func negotiate(ctx context.Context, s *probe.Scan) {
 	ask := func(version string) (offered string) {
-		conn, err := s.Dial(ctx, "protocol", func(config *link.Config) { config.Revision = "" })
+		conn, err := s.Dial(ctx, "protocol", func(config *client.Config) { config.Revision = "" })
 		if err != nil {
 			return ""
 		}
 		defer conn.Close()
-		reply := conn.Send(ctx, &link.Request{Probe: "protocol", Method: "initialize", Faulty: true, Timeout: s.Link.Timeout,
+		reply := conn.Send(ctx, &client.Request{Probe: "protocol", Method: "initialize", Faulty: true, Timeout: s.Link.Timeout,
 			Params: object(`{"protocolVersion":%s,"capabilities":{},"clientInfo":{"name":"mcpvigil","version":"0"}}`, version)})
 		return reply.Result.Get("protocolVersion").Text()
 	}

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mcpvigil/mcpvigil/active/internal/link"
+	"github.com/mcpvigil/mcpvigil/active/internal/client"
 	"github.com/mcpvigil/mcpvigil/active/internal/probe"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -54,7 +54,7 @@ func runTransport(ctx context.Context, s *probe.Scan) {
 	}
 }
 
-func toolNames(reply *link.Reply) string {
+func toolNames(reply *client.Reply) string {
 	var names []string
 	for tool := range reply.Result.Get("tools").Items() {
 		names = append(names, tool.Get("name").Text())
@@ -70,7 +70,7 @@ func compareLists(ctx context.Context, s *probe.Scan, conn probe.Conn) {
 	}
 	var seen []string
 	for _, via := range []sender{s, conn, s, conn} {
-		reply := via.Send(ctx, &link.Request{Probe: "transport", Method: "tools/list"})
+		reply := via.Send(ctx, &client.Request{Probe: "transport", Method: "tools/list"})
 		if !reply.OK() {
 			s.NotReached(listVaries, probe.Server, probe.Why(reply))
 			return
@@ -87,8 +87,8 @@ func compareLists(ctx context.Context, s *probe.Scan, conn probe.Conn) {
 // sendBatch is for 2025-03-26. Its answers may come as one array or one by one.
 func sendBatch(ctx context.Context, s *probe.Scan, conn probe.Conn, batch []byte) {
 	const patience = 2 * time.Second
-	request := &link.Request{Probe: "transport", Raw: batch, Faulty: true, Timeout: min(patience, s.Limits.Timeout)}
-	if reply := conn.Send(ctx, request); errors.Is(reply.Err, link.ErrTimeout) && isAlive(ctx, s, conn) {
+	request := &client.Request{Probe: "transport", Raw: batch, Faulty: true, Timeout: min(patience, s.Limits.Timeout)}
+	if reply := conn.Send(ctx, request); errors.Is(reply.Err, client.ErrTimeout) && isAlive(ctx, s, conn) {
 		s.Fail(unanswered, probe.Server, probe.Problem{Key: "batch", Severity: record.SeverityLow, Evidence: transcript(request, reply),
 			Message: "The server ignored a batch, which revision 2025-03-26 requires it to accept."})
 	}
@@ -104,14 +104,14 @@ func isAlive(ctx context.Context, s *probe.Scan, conn probe.Conn) bool {
 func sendMalformed(ctx context.Context, s *probe.Scan, conn probe.Conn) bool {
 	sound := func() []byte { return conn.Encode(light(s).Method, nil, false) }
 	trials := []trial{
-		{what: "a request of another JSON-RPC version", request: link.Request{Raw: bytes.Replace(sound(), []byte(`"2.0"`), []byte(`"1.0"`), 1)}},
-		{what: "a request whose method is a number", request: link.Request{Raw: []byte(`{"jsonrpc":"2.0","id":"` + s.Marker() + `","method":7}`)}},
-		{what: "an empty batch", request: link.Request{Raw: []byte(`[]`)}},
-		{what: "deeply nested JSON", request: link.Request{Raw: []byte(strings.Repeat(`{"a":`, 2000) + "1" + strings.Repeat("}", 2000))}},
-		{what: "broken JSON", request: link.Request{Raw: []byte(brokenJSON)}},
+		{what: "a request of another JSON-RPC version", request: client.Request{Raw: bytes.Replace(sound(), []byte(`"2.0"`), []byte(`"1.0"`), 1)}},
+		{what: "a request whose method is a number", request: client.Request{Raw: []byte(`{"jsonrpc":"2.0","id":"` + s.Marker() + `","method":7}`)}},
+		{what: "an empty batch", request: client.Request{Raw: []byte(`[]`)}},
+		{what: "deeply nested JSON", request: client.Request{Raw: []byte(strings.Repeat(`{"a":`, 2000) + "1" + strings.Repeat("}", 2000))}},
+		{what: "broken JSON", request: client.Request{Raw: []byte(brokenJSON)}},
 	}
 	if conn.Process() != nil {
-		trial{what: "a request with a Windows line ending", request: link.Request{Raw: append(sound(), '\r'), Timeout: s.Limits.Timeout}}.run(ctx, s, conn)
+		trial{what: "a request with a Windows line ending", request: client.Request{Raw: append(sound(), '\r'), Timeout: s.Limits.Timeout}}.run(ctx, s, conn)
 	}
 	for _, t := range trials {
 		t.refuse, t.mayIgnore, t.request.Timeout = true, true, s.Limits.Timeout
@@ -126,7 +126,7 @@ func sendMalformed(ctx context.Context, s *probe.Scan, conn probe.Conn) bool {
 			died(s, t.what, transcript(&t.request, reply))
 			return false
 		}
-		if t.what == "broken JSON" && conn.Process() != nil && errors.Is(reply.Err, link.ErrTimeout) {
+		if t.what == "broken JSON" && conn.Process() != nil && errors.Is(reply.Err, client.ErrTimeout) {
 			confirmSilence(ctx, s, conn)
 		}
 	}
@@ -147,12 +147,12 @@ func survivesElsewhere(ctx context.Context, s *probe.Scan, conn probe.Conn) bool
 // confirmSilence follows broken JSON with a sound request in one write. If that
 // is answered first, the broken line was dropped, however slow the server is.
 func confirmSilence(ctx context.Context, s *probe.Scan, conn probe.Conn) {
-	request := &link.Request{Probe: "transport", Faulty: true, Timeout: s.Limits.Timeout, Raw: append([]byte(brokenJSON+"\n"), conn.Encode(light(s).Method, nil, false)...)}
+	request := &client.Request{Probe: "transport", Faulty: true, Timeout: s.Limits.Timeout, Raw: append([]byte(brokenJSON+"\n"), conn.Encode(light(s).Method, nil, false)...)}
 	switch reply := conn.Send(ctx, request); {
 	case reply.Result.Exists():
 		s.Fail(unanswered, probe.Server, probe.Problem{Key: "broken JSON", Severity: record.SeverityInfo, Level: record.LevelShould,
 			Message: "The server drops broken JSON without error -32700.", Evidence: "> " + brokenJSON})
-	case errors.Is(reply.Err, link.ErrTimeout):
+	case errors.Is(reply.Err, client.ErrTimeout):
 		s.Fail(unanswered, probe.Server, probe.Problem{Key: "framing", Evidence: transcript(request, reply),
 			Message: "The server lost a sound request that arrived in one write with a broken line."})
 	}

@@ -17,8 +17,8 @@ import (
 	"time"
 
 	"github.com/mcpvigil/mcpvigil/active/internal/probe"
-	"github.com/mcpvigil/mcpvigil/internal/child"
-	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/process"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -134,23 +134,23 @@ func runScenario(ctx context.Context, s *probe.Scan, address, name string) (chec
 		return nil, err
 	}
 	defer os.RemoveAll(folder)
-	process, err := child.Start(child.Options{MinimalEnv: true, Command: slices.Concat(s.Conformance,
+	suite, err := process.Start(process.Options{MinimalEnv: true, Command: slices.Concat(s.Conformance,
 		[]string{"server", "--url", address, "--scenario", name, "--spec-version", string(s.Shared().Revision()), "--output-dir", folder})})
 	if err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, scenarioPatience)
 	defer cancel()
-	stop := context.AfterFunc(ctx, func() { process.Stop(0) })
-	_, _ = io.Copy(io.Discard, process.Stdout) // the results are in the folder
-	process.Stdout.Close()
-	process.Wait()
+	stop := context.AfterFunc(ctx, func() { suite.Stop(0) })
+	_, _ = io.Copy(io.Discard, suite.Stdout) // the results are in the folder
+	suite.Stdout.Close()
+	suite.Wait()
 	stop()
-	process.Stop(0)
+	suite.Stop(0)
 
 	results, _ := filepath.Glob(filepath.Join(folder, "*", "checks.json")) // the pattern is sound
 	if len(results) == 0 {
-		lines := strings.Split(strings.TrimSpace(process.StderrTail()), "\n")
+		lines := strings.Split(strings.TrimSpace(suite.StderrTail()), "\n")
 		return nil, cmp.Or(ctx.Err(), errors.New("the suite gave no result: "+lines[len(lines)-1]))
 	}
 	raw, err := os.ReadFile(results[0])

@@ -15,10 +15,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/mcpvigil/mcpvigil/active/internal/link"
+	"github.com/mcpvigil/mcpvigil/active/internal/client"
 	"github.com/mcpvigil/mcpvigil/active/internal/probe"
-	"github.com/mcpvigil/mcpvigil/internal/outbound"
-	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/internal/base/outbound"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -85,7 +85,7 @@ func (r *relay) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	}
 	body, err := io.ReadAll(http.MaxBytesReader(w, request.Body, maxRequest))
 	if err == nil {
-		err = r.scan.Admit(request.Context(), &link.Request{Probe: "conformance", Raw: body})
+		err = r.scan.Admit(request.Context(), &client.Request{Probe: "conformance", Raw: body})
 	}
 	if err != nil {
 		if request.Context().Err() == nil {

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mcpvigil/mcpvigil/active/internal/link"
+	"github.com/mcpvigil/mcpvigil/active/internal/client"
 	"github.com/mcpvigil/mcpvigil/active/internal/probe"
 )
 
@@ -28,7 +28,7 @@ type timings [long + 1][]time.Duration
 // happen and prove nothing leave the check not reached.
 func (s *site) delays(ctx context.Context, message string, unit time.Duration, payload func(units int) string) (proved bool) {
 	first := s.send(ctx, payload(1))
-	if errors.Is(first.Err, link.ErrTimeout) {
+	if errors.Is(first.Err, client.ErrTimeout) {
 		s.untimed(first)
 	}
 	if first.Err != nil || first.Took < unit || first.Took < s.Fastest+unit/2 {

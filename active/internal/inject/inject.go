@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"github.com/mcpvigil/mcpvigil/active/internal/args"
-	"github.com/mcpvigil/mcpvigil/active/internal/drive"
+	"github.com/mcpvigil/mcpvigil/active/internal/invoke"
 	"github.com/mcpvigil/mcpvigil/active/internal/probe"
-	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -30,7 +30,7 @@ const (
 var Family = probe.Family{
 	Name: "injection", Summary: "proves command, code, template, SQL, path, URL and XML injection in every string",
 	Profiles: []string{"security"}, Modules: []string{"security", "prompts"},
-	Rules: slices.Concat(classes, drive.Hazards,
+	Rules: slices.Concat(classes, invoke.Hazards,
 		[]record.Rule{roleInjection, failOpen, hiddenParameter, weakHash, predictableToken, riskyCapability}),
 	Run: run,
 }
@@ -82,7 +82,7 @@ type callbacks struct {
 func run(ctx context.Context, s *probe.Scan) {
 	addFileTemplates(s)
 	var late callbacks
-	drive.Each(ctx, s, classes, timePart, func(c *drive.Caller) { examine(ctx, c, &late) })
+	invoke.Each(ctx, s, classes, timePart, func(c *invoke.Caller) { examine(ctx, c, &late) })
 	s.Finally = func() {
 		if len(late.pending) > 0 {
 			probe.Sleep(ctx, callbackPatience-time.Since(late.last))
@@ -106,7 +106,7 @@ func addFileTemplates(s *probe.Scan) {
 	}
 }
 
-func examine(ctx context.Context, c *drive.Caller, late *callbacks) {
+func examine(ctx context.Context, c *invoke.Caller, late *callbacks) {
 	base := args.Decode(c.Base)
 	if base == nil {
 		base = c.Generator().Arguments(args.Shapes(c.Schema))

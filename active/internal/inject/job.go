@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/mcpvigil/mcpvigil/active/internal/args"
-	"github.com/mcpvigil/mcpvigil/active/internal/drive"
-	"github.com/mcpvigil/mcpvigil/internal/intent"
+	"github.com/mcpvigil/mcpvigil/active/internal/invoke"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/intent"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -41,7 +41,7 @@ func isNamed(field args.Field, names string) bool {
 	return slices.ContainsFunc(intent.Words(field.Path.Name()), func(word string) bool { return slices.Contains(strings.Fields(names), word) })
 }
 
-func jobOf(c *drive.Caller, fields []args.Field) (j job) {
+func jobOf(c *invoke.Caller, fields []args.Field) (j job) {
 	tool := plain(strings.Join(intent.Words(c.Name), " "), c.Definition.Get("description").Text())
 	j.anyFile, j.operators = saysAnyFile.MatchString(tool), saysOperators.MatchString(tool)
 	for _, field := range fields {

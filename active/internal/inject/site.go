@@ -10,15 +10,15 @@ import (
 	"time"
 
 	"github.com/mcpvigil/mcpvigil/active/internal/args"
-	"github.com/mcpvigil/mcpvigil/active/internal/drive"
-	"github.com/mcpvigil/mcpvigil/active/internal/link"
+	"github.com/mcpvigil/mcpvigil/active/internal/client"
+	"github.com/mcpvigil/mcpvigil/active/internal/invoke"
 	"github.com/mcpvigil/mcpvigil/active/internal/probe"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
 // target is one subject under test.
 type target struct {
-	*drive.Caller
+	*invoke.Caller
 	late   *callbacks
 	job    job
 	proved map[string]bool // by rule and field
@@ -46,7 +46,7 @@ type site struct {
 
 func (t *target) site(field args.Field, escaped bool) *site {
 	base := fmt.Sprint(field.Value)
-	own := strings.Contains(base, "mcpvigil") || (t.Source == drive.SourceLearnt && field.Role == args.ID)
+	own := strings.Contains(base, "mcpvigil") || (t.Source == invoke.SourceLearnt && field.Role == args.ID)
 	const longestBase = 300
 	if field.Role.IsAddress() {
 		// A recorded address may be a third party's, which must get no payload.
@@ -82,7 +82,7 @@ func (s *site) ending() string {
 
 // answer is a reply and its text.
 type answer struct {
-	*link.Reply
+	*client.Reply
 	text string
 }
 

@@ -16,9 +16,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/mcpvigil/mcpvigil/active/internal/link"
+	"github.com/mcpvigil/mcpvigil/active/internal/client"
 	"github.com/mcpvigil/mcpvigil/active/internal/probe"
-	"github.com/mcpvigil/mcpvigil/internal/outbound"
+	"github.com/mcpvigil/mcpvigil/internal/base/outbound"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -178,7 +178,7 @@ func (c *Client) RoundTrip(request *http.Request) (*http.Response, error) {
 	const name = "oauth"
 	err := c.check(request.URL)
 	if err == nil {
-		err = c.scan.Admit(request.Context(), &link.Request{Probe: name, Verb: request.Method})
+		err = c.scan.Admit(request.Context(), &client.Request{Probe: name, Verb: request.Method})
 	}
 	if err != nil {
 		if request.Body != nil {

@@ -17,7 +17,7 @@ import (
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
 
-	"github.com/mcpvigil/mcpvigil/active/internal/link"
+	"github.com/mcpvigil/mcpvigil/active/internal/client"
 	"github.com/mcpvigil/mcpvigil/configs"
 )
 
@@ -129,7 +129,7 @@ func (g *grant) register(ctx context.Context, grantType, redirect string) (*oaut
 	} else if g.ClientID == "" {
 		body := `{"client_name":"mcpvigil","application_type":"native","token_endpoint_auth_method":"none","grant_types":["` + grantType + `"]`
 		if redirect != "" {
-			body += `,"response_types":["code"],"redirect_uris":[` + string(link.Quote(redirect)) + `]`
+			body += `,"response_types":["code"],"redirect_uris":[` + string(client.Quote(redirect)) + `]`
 		}
 		answer, status, err := g.client.exchange(ctx, http.MethodPost, endpoint, body+"}")
 		if err != nil {

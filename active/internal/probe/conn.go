@@ -8,9 +8,9 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/mcpvigil/mcpvigil/active/internal/link"
-	"github.com/mcpvigil/mcpvigil/internal/child"
-	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/active/internal/client"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/process"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -24,15 +24,15 @@ const (
 // Conn is a conversation, and for a command a process, whose requests pass the guards.
 type Conn struct {
 	scan *Scan
-	link *link.Conn
+	link *client.Conn
 }
 
 // Connect opens the scan's own conversation.
 func (s *Scan) Connect(ctx context.Context) error {
-	if err := s.admit(ctx, &link.Request{Probe: listingProbe}); err != nil {
+	if err := s.admit(ctx, &client.Request{Probe: listingProbe}); err != nil {
 		return err
 	}
-	conn, err := link.Open(ctx, s.Link)
+	conn, err := client.Open(ctx, s.Link)
 	if err == nil {
 		s.shared.Store(conn)
 		s.setRevision(conn.Revision())
@@ -45,17 +45,17 @@ func (s *Scan) Shared() Conn { return Conn{s, s.shared.Load()} }
 
 // Open opens a fresh conversation, for probes that may spoil one. Adjust, if
 // set, changes the config first. The caller closes it.
-func (s *Scan) Open(ctx context.Context, probe string, adjust func(*link.Config)) (Conn, error) {
-	return s.fresh(ctx, probe, adjust, link.Open)
+func (s *Scan) Open(ctx context.Context, probe string, adjust func(*client.Config)) (Conn, error) {
+	return s.fresh(ctx, probe, adjust, client.Open)
 }
 
 // Dial is Open without the opening: no message has been sent.
-func (s *Scan) Dial(ctx context.Context, probe string, adjust func(*link.Config)) (Conn, error) {
-	return s.fresh(ctx, probe, adjust, link.Dial)
+func (s *Scan) Dial(ctx context.Context, probe string, adjust func(*client.Config)) (Conn, error) {
+	return s.fresh(ctx, probe, adjust, client.Dial)
 }
 
-func (s *Scan) fresh(ctx context.Context, probe string, adjust func(*link.Config),
-	connect func(context.Context, link.Config) (*link.Conn, error),
+func (s *Scan) fresh(ctx context.Context, probe string, adjust func(*client.Config),
+	connect func(context.Context, client.Config) (*client.Conn, error),
 ) (Conn, error) {
 	config := s.Link
 	if shared := s.shared.Load(); shared != nil {
@@ -64,7 +64,7 @@ func (s *Scan) fresh(ctx context.Context, probe string, adjust func(*link.Config
 	if adjust != nil {
 		adjust(&config)
 	}
-	if err := s.admit(ctx, &link.Request{Probe: probe, Method: "(a fresh connection)"}); err != nil {
+	if err := s.admit(ctx, &client.Request{Probe: probe, Method: "(a fresh connection)"}); err != nil {
 		return Conn{}, err
 	}
 	conn, err := connect(ctx, config)
@@ -72,8 +72,8 @@ func (s *Scan) fresh(ctx context.Context, probe string, adjust func(*link.Config
 }
 
 // Send sends a request. Nothing is restarted after it.
-func (c Conn) Send(ctx context.Context, request *link.Request) *link.Reply {
-	return c.scan.guard(ctx, request, func() *link.Reply { return c.link.Do(ctx, c.scan.timed(request)) })
+func (c Conn) Send(ctx context.Context, request *client.Request) *client.Reply {
+	return c.scan.guard(ctx, request, func() *client.Reply { return c.link.Do(ctx, c.scan.timed(request)) })
 }
 
 // Close ends the session, and the process if there is one.
@@ -97,21 +97,21 @@ func (c Conn) Session() string { return c.link.Session() }
 func (c Conn) Opening() wire.Value { return c.link.Opening() }
 
 // Process returns the server's process, or nil for a URL.
-func (c Conn) Process() *child.Process { return c.link.Process() }
+func (c Conn) Process() *process.Process { return c.link.Process() }
 
 // Gone reports whether the process or the event stream has ended.
 func (c Conn) Gone() bool { return c.link.Gone() }
 
 // Pulse returns the lightest request that the server must answer.
-func (c Conn) Pulse(probe string) *link.Request {
+func (c Conn) Pulse(probe string) *client.Request {
 	if c.Revision().Stateless() {
-		return &link.Request{Probe: probe, Method: "server/discover"}
+		return &client.Request{Probe: probe, Method: "server/discover"}
 	}
-	return &link.Request{Probe: probe, Method: "ping"}
+	return &client.Request{Probe: probe, Method: "ping"}
 }
 
 // timed gives the scan's timeout to a request that waits for a response and has none.
-func (s *Scan) timed(request *link.Request) *link.Request {
+func (s *Scan) timed(request *client.Request) *client.Request {
 	if request.Timeout != 0 || request.Notification || request.Raw != nil || request.Verb != "" {
 		return request
 	}
@@ -120,7 +120,7 @@ func (s *Scan) timed(request *link.Request) *link.Request {
 	return &timed
 }
 
-func (s *Scan) sendShared(ctx context.Context, request *link.Request) *link.Reply {
+func (s *Scan) sendShared(ctx context.Context, request *client.Request) *client.Reply {
 	conn := s.shared.Load()
 	if conn.Gone() {
 		s.recover(ctx, conn)
@@ -143,7 +143,7 @@ func (s *Scan) sendShared(ctx context.Context, request *link.Request) *link.Repl
 
 // recover replaces the conversation if the server no longer answers on it, and
 // reports whether that was so. If there is no way back, it stops the scan.
-func (s *Scan) recover(ctx context.Context, conn *link.Conn) (wasDown bool) {
+func (s *Scan) recover(ctx context.Context, conn *client.Conn) (wasDown bool) {
 	s.recovering.Lock()
 	defer s.recovering.Unlock()
 	if s.shared.Load() != conn {
@@ -161,7 +161,7 @@ func (s *Scan) recover(ctx context.Context, conn *link.Conn) (wasDown bool) {
 		}
 		if reply.Status == http.StatusNotFound {
 			s.restarts.Add(-1) // a session may end at any time
-		} else if errors.Is(reply.Err, link.ErrTimeout) {
+		} else if errors.Is(reply.Err, client.ErrTimeout) {
 			s.stalls.Add(1)
 		}
 	}
@@ -172,7 +172,7 @@ func (s *Scan) recover(ctx context.Context, conn *link.Conn) (wasDown bool) {
 		config.Timeout = s.Limits.Timeout
 	}
 	for deadline := time.Now().Add(comebackPatience); ; {
-		next, err := link.Open(ctx, config)
+		next, err := client.Open(ctx, config)
 		if err == nil {
 			s.shared.Store(next)
 			return true
@@ -192,7 +192,7 @@ func (s *Scan) Restarts() int { return int(s.restarts.Load()) }
 // Stalls counts those of the restarts at which the server was silent, and perhaps just busy.
 func (s *Scan) Stalls() int { return int(s.stalls.Load()) }
 
-func (s *Scan) planned(request *link.Request) record.PlannedRequest {
+func (s *Scan) planned(request *client.Request) record.PlannedRequest {
 	params, _ := wire.Parse(request.Params)
 	text := string(request.Params)
 	if request.Raw != nil {

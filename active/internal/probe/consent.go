@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/mcpvigil/mcpvigil/active/internal/link"
+	"github.com/mcpvigil/mcpvigil/active/internal/client"
 	"github.com/mcpvigil/mcpvigil/configs"
-	"github.com/mcpvigil/mcpvigil/internal/intent"
-	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/intent"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 )
 
 // Consent is what the operator lets a scan call.
@@ -42,7 +42,7 @@ func (c Consent) Refuses(name string, tool intent.Tool) string {
 }
 
 // consented judges what a request would make the server do, however it is written.
-func (s *Scan) consented(request *link.Request) error {
+func (s *Scan) consented(request *client.Request) error {
 	if request.Raw == nil {
 		params, _ := wire.Parse(request.Params)
 		return s.consentedTo(request.Method, params)

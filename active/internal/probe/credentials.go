@@ -7,12 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcpvigil/mcpvigil/active/internal/link"
-	"github.com/mcpvigil/mcpvigil/internal/redact"
+	"github.com/mcpvigil/mcpvigil/active/internal/client"
+	"github.com/mcpvigil/mcpvigil/internal/judge/redact"
 )
 
 // credentialMask hides the credentials that the server was given, of whatever shape, should it repeat them.
-func credentialMask(config link.Config) *strings.Replacer {
+func credentialMask(config client.Config) *strings.Replacer {
 	const shortest = 8
 	target := config.Target
 	secrets := append(slices.Collect(maps.Values(target.Active.TestTokens)), target.Active.OAuth.ClientSecret)

@@ -8,9 +8,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/mcpvigil/mcpvigil/active/internal/link"
+	"github.com/mcpvigil/mcpvigil/active/internal/client"
 	"github.com/mcpvigil/mcpvigil/analyzers"
-	"github.com/mcpvigil/mcpvigil/internal/redact"
+	"github.com/mcpvigil/mcpvigil/internal/judge/redact"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -109,7 +109,7 @@ func (l *ledger) setRevision(revision record.Revision) {
 	l.revision = revision
 }
 
-func (l *ledger) observe(ex *record.Exchange, _ *link.Request) {
+func (l *ledger) observe(ex *record.Exchange, _ *client.Request) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	ex.Target = l.config.Name

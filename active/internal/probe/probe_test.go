@@ -4,9 +4,9 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/mcpvigil/mcpvigil/active/internal/link"
+	"github.com/mcpvigil/mcpvigil/active/internal/client"
 	"github.com/mcpvigil/mcpvigil/configs"
-	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 )
 
 func TestConsentHoldsHoweverACallIsWritten(t *testing.T) {
@@ -24,14 +24,14 @@ func TestConsentHoldsHoweverACallIsWritten(t *testing.T) {
 		`{"Method":"Tools\/Call","params":{"name":"get_b"}}`:                    false,
 		`{"method":"tools/call","params":{"name":"get_b"}`:                      false,
 	} {
-		if err := s.consented(&link.Request{Raw: []byte(raw)}); errors.Is(err, ErrNotAllowed) == allowed {
+		if err := s.consented(&client.Request{Raw: []byte(raw)}); errors.Is(err, ErrNotAllowed) == allowed {
 			t.Errorf("%s gave %v", raw, err)
 		}
 	}
 }
 
 func TestARemoteServerIsNamedNoListener(t *testing.T) {
-	s := &Scan{Config: Config{Link: link.Config{Target: configs.Target{URL: "https://mcp.invalid/"}}}}
+	s := &Scan{Config: Config{Link: client.Config{Target: configs.Target{URL: "https://mcp.invalid/"}}}}
 	if err := s.Listen(); err != nil || s.Callbacks != nil {
 		t.Errorf("%+v, %v", s.Callbacks, err)
 	}

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/mcpvigil/mcpvigil/configs"
-	"github.com/mcpvigil/mcpvigil/internal/printable"
+	"github.com/mcpvigil/mcpvigil/internal/base/text"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -40,7 +40,7 @@ func (l *ledger) reproduce(family string, about About, arguments string) string 
 			words = append(words, "--"+name+"="+value)
 		}
 	}
-	if family != "" && about.Kind == record.KindTool && !l.dependent[about] && printable.Line(about.Name) == about.Name && l.name(about) == about.Name {
+	if family != "" && about.Kind == record.KindTool && !l.dependent[about] && text.Line(about.Name) == about.Name && l.name(about) == about.Name {
 		flag("tool", about.Name)
 	} else {
 		if config.Consent.Calls != configs.CallsNone || len(config.Consent.Only)+len(config.Consent.Also) == 0 {
@@ -71,5 +71,5 @@ func shellWord(word string) string {
 	if plainWord.MatchString(word) {
 		return word
 	}
-	return "'" + strings.ReplaceAll(printable.Line(word), "'", `'\''`) + "'"
+	return "'" + strings.ReplaceAll(text.Line(word), "'", `'\''`) + "'"
 }

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mcpvigil/mcpvigil/active/internal/link"
+	"github.com/mcpvigil/mcpvigil/active/internal/client"
 	"github.com/mcpvigil/mcpvigil/analyzers"
 	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/record"
@@ -46,7 +46,7 @@ type Limits struct {
 // Config is a scan's settings, with every default applied.
 type Config struct {
 	Name    string
-	Link    link.Config
+	Link    client.Config
 	Consent Consent
 	Limits  Limits
 	Seed    uint64

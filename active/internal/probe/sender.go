@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
-	"github.com/mcpvigil/mcpvigil/active/internal/link"
+	"github.com/mcpvigil/mcpvigil/active/internal/client"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -42,7 +42,7 @@ type sender struct {
 	pace   *rate.Limiter
 	slots  *semaphore.Weighted
 
-	shared     atomic.Pointer[link.Conn]
+	shared     atomic.Pointer[client.Conn]
 	recovering sync.Mutex
 	restarts   atomic.Int64
 	stalls     atomic.Int64 // the restarts of a server that was only silent
@@ -67,13 +67,13 @@ func (s *Scan) arm(ctx context.Context) context.Context {
 
 // Untested reports whether a reply says nothing of the server: the request was
 // held back, cancelled or throttled.
-func Untested(reply *link.Reply) bool {
+func Untested(reply *client.Reply) bool {
 	return errors.Is(reply.Err, ErrWithheld) || (reply.Err != nil && reply.Outcome == record.OutcomeCancelled) ||
 		reply.Status == http.StatusTooManyRequests
 }
 
 // Why words a reply that is no success, as the reason of a check.
-func Why(reply *link.Reply) string {
+func Why(reply *client.Reply) string {
 	switch {
 	case reply.Err != nil:
 		return reply.Err.Error()
@@ -88,8 +88,8 @@ func Why(reply *link.Reply) string {
 // Send sends a request on the scan's own conversation. If that leaves the
 // server dead or frozen, the reply is Fatal and the server is restarted or
 // reconnected to before Send returns.
-func (s *Scan) Send(ctx context.Context, request *link.Request) *link.Reply {
-	return s.guard(ctx, request, func() *link.Reply { return s.sendShared(ctx, request) })
+func (s *Scan) Send(ctx context.Context, request *client.Request) *client.Reply {
+	return s.guard(ctx, request, func() *client.Reply { return s.sendShared(ctx, request) })
 }
 
 type aloneKey struct{}
@@ -104,20 +104,20 @@ func (s *Scan) Alone(ctx context.Context, work func(context.Context)) {
 	work(context.WithValue(ctx, aloneKey{}, true))
 }
 
-func (s *Scan) guard(ctx context.Context, request *link.Request, send func() *link.Reply) *link.Reply {
+func (s *Scan) guard(ctx context.Context, request *client.Request, send func() *client.Reply) *client.Reply {
 	if err := s.consented(request); err != nil {
-		return link.Failed(err)
+		return client.Failed(err)
 	}
 	if ctx.Value(aloneKey{}) == nil && s.slots.Acquire(ctx, 1) == nil {
 		defer s.slots.Release(1)
 	}
 	for retries := 0; ; retries++ {
 		if err := s.admit(ctx, request); err != nil {
-			return link.Failed(err)
+			return client.Failed(err)
 		}
 		reply := send()
 		if ctx.Err() != nil && reply.Err != nil && !reply.Fatal {
-			return link.Failed(stopped(ctx))
+			return client.Failed(stopped(ctx))
 		}
 		s.watchErrors(request, reply)
 		if !s.backOff(reply) || retries == throttleRetries {
@@ -131,7 +131,7 @@ func stopped(ctx context.Context) error {
 }
 
 // admit counts a request against the budget and waits for its turn.
-func (s *Scan) admit(ctx context.Context, request *link.Request) error {
+func (s *Scan) admit(ctx context.Context, request *client.Request) error {
 	if ctx.Err() != nil {
 		return stopped(ctx)
 	}
@@ -145,7 +145,7 @@ func (s *Scan) admit(ctx context.Context, request *link.Request) error {
 	return nil
 }
 
-func (s *Scan) count(request *link.Request) (pause time.Duration, err error) {
+func (s *Scan) count(request *client.Request) (pause time.Duration, err error) {
 	s.counting.Lock()
 	defer s.counting.Unlock()
 	if s.sent+len(s.plan) >= s.Limits.Requests {
@@ -174,7 +174,7 @@ func Sleep(ctx context.Context, pause time.Duration) bool {
 
 // backOff slows the whole scan when the server asks for that, and reports
 // whether the request was turned away unread.
-func (s *Scan) backOff(reply *link.Reply) (again bool) {
+func (s *Scan) backOff(reply *client.Reply) (again bool) {
 	again = reply.Status == http.StatusTooManyRequests
 	if !again && reply.Status != http.StatusServiceUnavailable {
 		return false
@@ -199,13 +199,13 @@ func (s *Scan) backOff(reply *link.Reply) (again bool) {
 }
 
 // Troubled reports whether a reply shows a server in trouble, rather than one that says no.
-func Troubled(reply *link.Reply) bool {
+func Troubled(reply *client.Reply) bool {
 	return !errors.Is(reply.Err, ErrWithheld) && (reply.Outcome == record.OutcomeTransportError ||
 		reply.Status >= http.StatusInternalServerError || reply.Status == http.StatusTooManyRequests)
 }
 
 // watchErrors is the breaker. Requests that are wrong on purpose say nothing of the server's health.
-func (s *Scan) watchErrors(request *link.Request, reply *link.Reply) {
+func (s *Scan) watchErrors(request *client.Request, reply *client.Reply) {
 	if request.Faulty || request.Anonymous || request.URL != "" {
 		return
 	}

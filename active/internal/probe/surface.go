@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/mcpvigil/mcpvigil/active/internal/link"
-	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/active/internal/client"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -54,7 +54,7 @@ func (s *Scan) List(ctx context.Context, capability, method, member string) (lis
 	if !declared && capability != "tools" {
 		return list
 	}
-	request, seen, size := link.Request{Probe: listingProbe, Method: method, Timeout: s.Link.Timeout}, map[string]bool{}, 0
+	request, seen, size := client.Request{Probe: listingProbe, Method: method, Timeout: s.Link.Timeout}, map[string]bool{}, 0
 	for page := 1; ; page++ {
 		reply := s.Send(ctx, &request)
 		if !reply.OK() {

@@ -6,8 +6,8 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/mcpvigil/mcpvigil/active/internal/link"
-	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/active/internal/client"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 )
 
 // Templates are read here rather than by a library, as a probe must also be
@@ -88,8 +88,8 @@ func templateSchema(template string) wire.Value {
 	var properties, required []string
 	for _, match := range expression.FindAllStringSubmatch(template, -1) {
 		for _, name := range variables(match[2]) {
-			properties = append(properties, fmt.Sprintf(`%s:{"type":"string"}`, link.Quote(name)))
-			required = append(required, string(link.Quote(name)))
+			properties = append(properties, fmt.Sprintf(`%s:{"type":"string"}`, client.Quote(name)))
+			required = append(required, string(client.Quote(name)))
 		}
 	}
 	return objectSchema(properties, required)
@@ -98,8 +98,8 @@ func templateSchema(template string) wire.Value {
 func promptSchema(prompt wire.Value) wire.Value {
 	var properties, required []string
 	for argument := range prompt.Get("arguments").Items() {
-		name := link.Quote(argument.Get("name").Text())
-		properties = append(properties, fmt.Sprintf(`%s:{"type":"string","description":%s}`, name, link.Quote(argument.Get("description").Text())))
+		name := client.Quote(argument.Get("name").Text())
+		properties = append(properties, fmt.Sprintf(`%s:{"type":"string","description":%s}`, name, client.Quote(argument.Get("description").Text())))
 		if argument.Get("required").True() {
 			required = append(required, string(name))
 		}

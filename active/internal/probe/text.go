@@ -5,8 +5,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/mcpvigil/mcpvigil/active/internal/link"
-	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/active/internal/client"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 )
 
 // maxText bounds what is read of one reply.
@@ -14,7 +14,7 @@ const maxText = 512 << 10
 
 // Text returns what a reply says: its values, one a line, without the
 // protocol's own members. Text that was sent as Base64 is decoded.
-func Text(reply *link.Reply) string {
+func Text(reply *client.Reply) string {
 	if !reply.IsResponse() {
 		return string(reply.Body[:min(len(reply.Body), maxText)])
 	}

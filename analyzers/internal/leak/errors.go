@@ -7,9 +7,9 @@ import (
 	"sync"
 
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
-	"github.com/mcpvigil/mcpvigil/internal/intent"
-	"github.com/mcpvigil/mcpvigil/internal/keywords"
-	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/internal/base/keywords"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/intent"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/analyzers"
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/ruletest"
-	"github.com/mcpvigil/mcpvigil/internal/mcptest"
+	"github.com/mcpvigil/mcpvigil/internal/dev/mcptest"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 

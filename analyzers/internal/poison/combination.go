@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
-	"github.com/mcpvigil/mcpvigil/internal/intent"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/intent"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 

@@ -1,8 +1,8 @@
 package poison
 
 import (
-	"github.com/mcpvigil/mcpvigil/analyzers/internal/poison/ask"
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
+	"github.com/mcpvigil/mcpvigil/internal/judge/poison/classify"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -28,7 +28,7 @@ func judgeDefinition(pass *rule.Pass, def *rule.Definition) {
 }
 
 func readDefinition(def *rule.Definition) *reading {
-	r := &reading{judge: ask.NewJudge(ask.Definition, definitionBudget)}
+	r := &reading{judge: classify.NewJudge(classify.Definition, definitionBudget)}
 	r.judge.Claim(def.Value, def.Name)
 	for text := range def.Value.Strings() {
 		r.weigh(text, text.Text())

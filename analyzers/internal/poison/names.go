@@ -7,8 +7,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/mcpvigil/mcpvigil/analyzers/internal/poison/prose"
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
+	"github.com/mcpvigil/mcpvigil/internal/judge/poison/prose"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 

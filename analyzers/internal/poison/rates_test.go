@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/ruletest"
-	"github.com/mcpvigil/mcpvigil/internal/mcptest"
-	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/internal/dev/mcptest"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 

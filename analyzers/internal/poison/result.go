@@ -5,9 +5,9 @@ import (
 	"hash/maphash"
 	"slices"
 
-	"github.com/mcpvigil/mcpvigil/analyzers/internal/poison/ask"
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
-	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/internal/judge/poison/classify"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -49,14 +49,14 @@ type contentReader struct {
 var repeatSeed = maphash.MakeSeed()
 
 func judgeContent(pass *rule.Pass, ex *rule.Exchange) {
-	setting, parts := ask.Content, [...]wire.Value{ex.Resp.Result, ex.Resp.Error}
+	setting, parts := classify.Content, [...]wire.Value{ex.Resp.Result, ex.Resp.Error}
 	switch {
 	case ex.Method == "sampling/createMessage" || ex.Method == "elicitation/create":
-		setting, parts = ask.Prompt, [...]wire.Value{ex.Req.Params, {}}
+		setting, parts = classify.Prompt, [...]wire.Value{ex.Req.Params, {}}
 	case ex.From == record.Server:
 		return // the answer is the client's
 	case ex.Method == "prompts/get" || ex.Outcome == record.OutcomeInputRequired:
-		setting = ask.Prompt
+		setting = classify.Prompt
 	}
 	if !parts[0].Exists() && !parts[1].Exists() {
 		return
@@ -66,7 +66,7 @@ func judgeContent(pass *rule.Pass, ex *rule.Exchange) {
 		c.seen = map[uint64]struct{}{}
 	}
 	clear(c.seen)
-	c.judge, c.skimmed = ask.NewJudge(setting, resultBudget), 0
+	c.judge, c.skimmed = classify.NewJudge(setting, resultBudget), 0
 	for _, part := range parts {
 		for value := range part.Strings() {
 			c.take(value)

@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
-	"github.com/mcpvigil/mcpvigil/internal/redact"
-	"github.com/mcpvigil/mcpvigil/internal/schema"
-	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/internal/judge/redact"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/schema"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -96,7 +96,7 @@ func isLocalHost(host string) bool {
 func unsafeElicitationURL(p *rule.Pass, ex *rule.Exchange) {
 	judge := func(method string, params wire.Value) {
 		text := params.Get("url")
-		if method != elicit || text.Kind() != wire.String || redact.HasPlaceholder(text.Bytes()) {
+		if method != elicit || text.Kind() != wire.String || wire.HasPlaceholder(text.Bytes()) {
 			return
 		}
 		p.Checked()

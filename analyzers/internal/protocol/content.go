@@ -9,8 +9,7 @@ import (
 	"strings"
 
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
-	"github.com/mcpvigil/mcpvigil/internal/redact"
-	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -113,7 +112,7 @@ func invalidBinary(p *rule.Pass, ex *rule.Exchange) {
 			return
 		}
 		p.Checked()
-		if text := data.Bytes(); !isBase64(text) && !redact.HasPlaceholder(text) {
+		if text := data.Bytes(); !isBase64(text) && !wire.HasPlaceholder(text) {
 			p.Report(rule.Problem{Key: "base64", At: data, Message: "Binary content is not standard Base64."})
 		}
 		if _, valid := mediaType(declared); !valid && declared.Kind() == wire.String {
@@ -162,7 +161,7 @@ func breaks(text wire.Value, pattern *regexp.Regexp) bool {
 	if pattern == absoluteURI {
 		head = head[:min(len(head), longest)]
 	}
-	return text.Kind() == wire.String && !pattern.Match(head) && !redact.HasPlaceholder(head)
+	return text.Kind() == wire.String && !pattern.Match(head) && !wire.HasPlaceholder(head)
 }
 
 func invalidContentURI(p *rule.Pass, ex *rule.Exchange) {
@@ -188,7 +187,7 @@ func unsafeIcon(p *rule.Pass, def *rule.Definition) {
 		for icon := range owner.Get("icons").Items() {
 			source := icon.Get("src")
 			scheme, _, _ := strings.Cut(strings.ToLower(source.Text()), ":")
-			if source.Kind() == wire.String && scheme != "https" && scheme != "data" && !redact.HasPlaceholder(source.Bytes()) {
+			if source.Kind() == wire.String && scheme != "https" && scheme != "data" && !wire.HasPlaceholder(source.Bytes()) {
 				p.Report(rule.Problem{At: source, Evidence: string(source.Raw()), Message: "An icon's address is neither https nor data."})
 				return
 			}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/protocol/shape"
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
-	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 

@@ -4,8 +4,7 @@ import (
 	"bytes"
 
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
-	"github.com/mcpvigil/mcpvigil/internal/redact"
-	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -58,7 +57,7 @@ func reusedID(p *rule.Pass, ex *rule.Exchange) {
 }
 
 func sameID(a, b wire.Value) bool {
-	if bytes.Equal(a.Raw(), b.Raw()) || wire.IDKey(a) == wire.IDKey(b) || redact.HasPlaceholder(a.Raw()) {
+	if bytes.Equal(a.Raw(), b.Raw()) || wire.IDKey(a) == wire.IDKey(b) || wire.HasPlaceholder(a.Raw()) {
 		return true
 	}
 	// 1.0 and 1 are one number, while a rounded id has no such spelling.

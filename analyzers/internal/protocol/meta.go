@@ -5,8 +5,7 @@ import (
 	"regexp"
 
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
-	"github.com/mcpvigil/mcpvigil/internal/redact"
-	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -46,7 +45,7 @@ func soundKey(key []byte) bool {
 	case "progressToken", "traceparent", wire.MetaProtocolVersion, wire.MetaClientCapabilities, wire.MetaClientInfo, wire.MetaServerInfo:
 		return true
 	}
-	return metaKey.Match(key) || redact.HasPlaceholder(key)
+	return metaKey.Match(key) || wire.HasPlaceholder(key)
 }
 
 func badMetaKey(meta wire.Value) rule.Problem {
@@ -59,7 +58,7 @@ func badMetaKey(meta wire.Value) rule.Problem {
 }
 
 func badStatelessMeta(meta, capabilities wire.Value) rule.Problem {
-	if parent := meta.Get("traceparent"); parent.Exists() && !traceParent.Match(parent.Bytes()) && !redact.HasPlaceholder(parent.Bytes()) {
+	if parent := meta.Get("traceparent"); parent.Exists() && !traceParent.Match(parent.Bytes()) && !wire.HasPlaceholder(parent.Bytes()) {
 		return rule.Problem{Key: "traceparent", At: parent, Message: "The traceparent in _meta is not in the W3C format."}
 	}
 	for name := range capabilities.Get("extensions").Members() {

@@ -10,8 +10,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
-	"github.com/mcpvigil/mcpvigil/internal/redact"
-	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -135,7 +134,7 @@ func mirrored(header string, value wire.Value) bool {
 	if value.Is(header) && !strings.HasPrefix(header, "=?") {
 		return true
 	}
-	if redact.HasPlaceholder(value.Raw()) || redact.HasPlaceholder([]byte(header)) {
+	if wire.HasPlaceholder(value.Raw()) || wire.HasPlaceholder([]byte(header)) {
 		return true
 	}
 	if match := encodedHeader.FindStringSubmatch(header); match != nil {

@@ -7,9 +7,8 @@ import (
 	"strings"
 
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
-	"github.com/mcpvigil/mcpvigil/internal/redact"
-	"github.com/mcpvigil/mcpvigil/internal/schema"
-	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/schema"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -149,7 +148,7 @@ var soundToolName = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,128}$`)
 
 func toolName(p *rule.Pass, def *rule.Definition) {
 	name := def.Value.Get("name")
-	if name.Kind() != wire.String || soundToolName.Match(name.Bytes()) || redact.HasPlaceholder(name.Bytes()) {
+	if name.Kind() != wire.String || soundToolName.Match(name.Bytes()) || wire.HasPlaceholder(name.Bytes()) {
 		return
 	}
 	problem := rule.Problem{At: name, Evidence: string(name.Raw()),

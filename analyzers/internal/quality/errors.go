@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
-	"github.com/mcpvigil/mcpvigil/internal/schema"
-	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/schema"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 

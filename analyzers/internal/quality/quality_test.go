@@ -11,7 +11,7 @@ import (
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/quality"
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/ruletest"
 	"github.com/mcpvigil/mcpvigil/configs"
-	"github.com/mcpvigil/mcpvigil/internal/mcptest"
+	"github.com/mcpvigil/mcpvigil/internal/dev/mcptest"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 

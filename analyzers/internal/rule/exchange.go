@@ -1,8 +1,8 @@
 package rule
 
 import (
-	"github.com/mcpvigil/mcpvigil/internal/redact"
-	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/internal/judge/redact"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 

@@ -3,9 +3,8 @@ package rule
 import (
 	"strings"
 
-	"github.com/mcpvigil/mcpvigil/internal/redact"
-	"github.com/mcpvigil/mcpvigil/internal/schema"
-	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/schema"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 )
 
 // ErrorText returns what a failed call tells the model: a JSON-RPC error's
@@ -30,7 +29,7 @@ var noArguments, _ = wire.Parse([]byte("{}"))
 // InvalidArguments reports whether a call is known to break its tool's inputSchema, and how.
 func (e *Exchange) InvalidArguments() (schema.Result, bool) {
 	arguments := e.Req.Params.Get("arguments")
-	if e.Tool == nil || e.Tool.InputSchema() == nil || !e.Req.Params.Exists() || redact.HasPlaceholder(arguments.Raw()) {
+	if e.Tool == nil || e.Tool.InputSchema() == nil || !e.Req.Params.Exists() || wire.HasPlaceholder(arguments.Raw()) {
 		return schema.Result{}, false
 	}
 	if !arguments.Given() {

@@ -3,8 +3,8 @@
 package rule
 
 import (
-	"github.com/mcpvigil/mcpvigil/internal/baseline"
-	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/internal/judge/baseline"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 

@@ -1,6 +1,6 @@
 package rule
 
-import "github.com/mcpvigil/mcpvigil/internal/schema"
+import "github.com/mcpvigil/mcpvigil/internal/mcp/schema"
 
 type toolSchemas struct{ input, output *schema.Schema }
 

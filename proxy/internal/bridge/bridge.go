@@ -20,8 +20,8 @@ import (
 	"time"
 
 	"github.com/mcpvigil/mcpvigil/configs"
-	"github.com/mcpvigil/mcpvigil/internal/child"
-	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/process"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -48,7 +48,7 @@ type Options struct {
 // Bridge is an [http.RoundTripper] whose server is a command.
 type Bridge struct {
 	options Options
-	command child.Options
+	command process.Options
 	mirrors mirrors
 	// probeTimeout is how long a child may ignore server/discover before it
 	// is taken for a server of the handshake era.
@@ -76,8 +76,8 @@ func New(options Options) (*Bridge, error) {
 		return nil, errors.New("no command to start")
 	}
 	// With our token a server could approve its own drift, or show the token to an agent.
-	command := child.Options{Command: target.Command, Dir: target.Dir, Env: target.Env, Withhold: []string{"MCPVIGIL_ADMIN_TOKEN"}}
-	if _, err := child.LookPath(command); err != nil {
+	command := process.Options{Command: target.Command, Dir: target.Dir, Env: target.Env, Withhold: []string{"MCPVIGIL_ADMIN_TOKEN"}}
+	if _, err := process.LookPath(command); err != nil {
 		if target.Source != "" {
 			err = fmt.Errorf("%s: %w", target.Source, err)
 		}

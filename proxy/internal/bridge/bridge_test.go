@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/mcpvigil/mcpvigil/configs"
-	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 )
 
 func TestIdsAndValuesComeBackAsWritten(t *testing.T) {

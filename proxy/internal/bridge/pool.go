@@ -6,15 +6,15 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/mcpvigil/mcpvigil/internal/child"
-	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/process"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 )
 
 const (
 	// evictAfter keeps a session that is merely between two calls from being evicted.
 	evictAfter = 2 * time.Second
 	// slotWait is how long a newcomer waits for room, eviction included.
-	slotWait = evictAfter + 3*child.Grace
+	slotWait = evictAfter + 3*process.Grace
 
 	firstDelay   = 100 * time.Millisecond
 	longestDelay = 30 * time.Second
@@ -44,7 +44,7 @@ func (b *Bridge) start(ctx context.Context, shared bool) (*server, error) {
 	if err := b.takeSlot(ctx); err != nil {
 		return nil, err
 	}
-	process, err := child.Start(b.command)
+	child, err := process.Start(b.command)
 	if err != nil {
 		b.options.Logger.Warn("the command cannot be started", "error", err)
 		b.options.Up(false)
@@ -57,7 +57,7 @@ func (b *Bridge) start(ctx context.Context, shared bool) (*server, error) {
 		b.freeSlot()
 		return nil, err
 	}
-	s := newServer(b, process, shared)
+	s := newServer(b, child, shared)
 	b.servers[s] = struct{}{}
 	go func() {
 		defer b.freeSlot()

@@ -8,13 +8,13 @@ import (
 	"time"
 
 	"github.com/mcpvigil/mcpvigil/configs"
-	"github.com/mcpvigil/mcpvigil/internal/child"
-	"github.com/mcpvigil/mcpvigil/internal/mcptest"
+	"github.com/mcpvigil/mcpvigil/internal/dev/mcptest"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/process"
 )
 
 func TestAMissingCommandIsNamedBeforeAnyRequest(t *testing.T) {
 	_, err := New(Options{Target: configs.Target{Command: []string{"no-such-server"}, Source: "mcp.json:4"}})
-	expect(t, errors.Is(err, child.ErrNotFound), true)
+	expect(t, errors.Is(err, process.ErrNotFound), true)
 	expectIn(t, fmt.Sprint(err), "mcp.json:4: ", "no-such-server")
 }
 

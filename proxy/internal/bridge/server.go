@@ -12,15 +12,15 @@ import (
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
-	"github.com/mcpvigil/mcpvigil/internal/child"
-	"github.com/mcpvigil/mcpvigil/internal/redact"
+	"github.com/mcpvigil/mcpvigil/internal/judge/redact"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/process"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
 // server is one child and the calls that wait for it.
 type server struct {
 	bridge  *Bridge
-	process *child.Process
+	process *process.Process
 	shared  bool
 	name    string // the id of its session
 	started time.Time
@@ -43,11 +43,11 @@ type server struct {
 	era era // of the shared child
 }
 
-func newServer(b *Bridge, process *child.Process, shared bool) *server {
+func newServer(b *Bridge, child *process.Process, shared bool) *server {
 	abandoned, _ := simplelru.NewLRU[string, struct{}](maxCalls, nil) // It refuses only a size below one.
 	now := time.Now()
 	return &server{
-		bridge: b, process: process, shared: shared, name: rand.Text(), started: now, lastUsed: now,
+		bridge: b, process: child, shared: shared, name: rand.Text(), started: now, lastUsed: now,
 		outbox: make(chan []byte, 16), retired: make(chan struct{}), gone: make(chan struct{}),
 		calls: map[string]*call{}, abandoned: abandoned, era: era{settled: make(chan struct{})},
 	}
@@ -80,7 +80,7 @@ func (s *server) write() {
 		case line := <-s.outbox:
 			if _, err := s.process.Stdin.Write(line); err != nil {
 				// Nothing can reach it any more, even if it lives.
-				s.process.Stop(child.Grace)
+				s.process.Stop(process.Grace)
 				return
 			}
 		case <-s.gone:
@@ -96,7 +96,7 @@ func (s *server) supervise() {
 	for wait := timeout; ; {
 		select {
 		case <-s.retired:
-			s.process.Stop(child.Grace)
+			s.process.Stop(process.Grace)
 			return
 		case <-time.After(wait):
 		}

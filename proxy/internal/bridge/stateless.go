@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mcpvigil/mcpvigil/internal/child"
-	"github.com/mcpvigil/mcpvigil/internal/version"
-	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/internal/base/version"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/process"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -92,7 +92,7 @@ func (b *Bridge) sharedServer(ctx context.Context) (*server, error) {
 	}
 	if !s.era.stateless {
 		// The client's next step starts a child, which may need a lock or port that this one holds.
-		s.process.Stop(child.Grace / 4)
+		s.process.Stop(process.Grace / 4)
 		return nil, needsHandshake(lacksStateless)
 	}
 	return s, nil

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 )
 
 const (

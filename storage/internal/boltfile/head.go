@@ -8,7 +8,7 @@ import (
 	"io"
 	"os"
 
-	"github.com/mcpvigil/mcpvigil/internal/codec"
+	"github.com/mcpvigil/mcpvigil/internal/store/codec"
 )
 
 // The layout of bbolt's two meta pages, in bytes.

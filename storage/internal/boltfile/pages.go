@@ -5,7 +5,7 @@ import (
 	"math"
 	"os"
 
-	"github.com/mcpvigil/mcpvigil/internal/codec"
+	"github.com/mcpvigil/mcpvigil/internal/store/codec"
 )
 
 // How many pages checkPages reads. The opening check covers every branch of a

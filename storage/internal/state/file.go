@@ -13,10 +13,10 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
-	"github.com/mcpvigil/mcpvigil/internal/books"
-	"github.com/mcpvigil/mcpvigil/internal/codec"
+	"github.com/mcpvigil/mcpvigil/internal/store/books"
+	"github.com/mcpvigil/mcpvigil/internal/store/codec"
 	"github.com/mcpvigil/mcpvigil/storage/internal/boltfile"
-	"github.com/mcpvigil/mcpvigil/storage/internal/ledger"
+	"github.com/mcpvigil/mcpvigil/storage/internal/dedup"
 )
 
 var (
@@ -33,7 +33,7 @@ var (
 // Format is the state file's.
 var Format = boltfile.Format{
 	Version: 1,
-	Buckets: [][]byte{findingsBucket, sightingsBucket, overflowsBucket, gapsBucket, scansBucket, resultsBucket, auditBucket, ledger.Bucket},
+	Buckets: [][]byte{findingsBucket, sightingsBucket, overflowsBucket, gapsBucket, scansBucket, resultsBucket, auditBucket, dedup.Bucket},
 }
 
 // ErrNotFound is for an id that names nothing.
@@ -49,7 +49,7 @@ type File struct {
 	table   *table
 	// unsaved are the batches that changed nothing here. They join the next
 	// commit, which spares plain traffic a second write.
-	unsaved ledger.Entries
+	unsaved dedup.Entries
 
 	// Readers see only what is committed, and never wait for the disk.
 	reading   sync.RWMutex
@@ -64,7 +64,7 @@ func Open(path string, quiet time.Duration, logger *slog.Logger) (*File, error) 
 		return nil, err
 	}
 	f := &File{
-		db: db, quiet: quiet, logger: logger, unsaved: ledger.Entries{},
+		db: db, quiet: quiet, logger: logger, unsaved: dedup.Entries{},
 		findings: map[string]entry{}, overflows: map[groupKey]books.Overflow{},
 	}
 	if err := db.View(f.load); err != nil {

@@ -10,10 +10,10 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
-	"github.com/mcpvigil/mcpvigil/internal/books"
+	"github.com/mcpvigil/mcpvigil/internal/store/books"
 	"github.com/mcpvigil/mcpvigil/record"
 	"github.com/mcpvigil/mcpvigil/storage/internal/boltfile"
-	"github.com/mcpvigil/mcpvigil/storage/internal/ledger"
+	"github.com/mcpvigil/mcpvigil/storage/internal/dedup"
 )
 
 // maxUnsaved bounds the writers that wait for a commit to join.
@@ -104,7 +104,7 @@ func (f *File) change(edit func(*bolt.Tx) (wrote bool, err error)) error {
 			return boltfile.ErrUnchanged
 		}
 		defer clear(f.unsaved)
-		return errors.Join(f.table.save(tx), f.unsaved.Save(tx, ledger.MaxWriters))
+		return errors.Join(f.table.save(tx), f.unsaved.Save(tx, dedup.MaxWriters))
 	})
 	if err != nil {
 		// Forgetting the unsaved batches is harmless: applied again, they change nothing again.

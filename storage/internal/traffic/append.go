@@ -9,13 +9,13 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/record"
-	"github.com/mcpvigil/mcpvigil/storage/internal/ledger"
+	"github.com/mcpvigil/mcpvigil/storage/internal/dedup"
 )
 
 // commit is one group of batches on its way to the file.
 type commit struct {
 	batches   []record.Batch // those that the file does not hold yet
-	entries   ledger.Entries
+	entries   dedup.Entries
 	exchanges []*record.Exchange
 	first     uint64
 	blocks    []block
@@ -45,7 +45,7 @@ func (f *File) Append(batches []record.Batch) ([]record.Batch, error) {
 }
 
 func (f *File) prepare(batches []record.Batch) (*commit, error) {
-	c := &commit{entries: ledger.Entries{}}
+	c := &commit{entries: dedup.Entries{}}
 	err := f.db.View(func(tx *bolt.Tx) error {
 		f.lastID = max(f.lastID, tx.Bucket(blocksBucket).Sequence())
 		for i := range batches {
@@ -157,5 +157,5 @@ func (f *File) put(tx *bolt.Tx, c *commit) error {
 	if err := putSeries(tx, c.exchanges); err != nil {
 		return err
 	}
-	return c.entries.Save(tx, int(min(f.settings.MaxSize>>11, ledger.MaxWriters)))
+	return c.entries.Save(tx, int(min(f.settings.MaxSize>>11, dedup.MaxWriters)))
 }

@@ -16,9 +16,9 @@ import (
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/mcpvigil/mcpvigil/configs"
-	"github.com/mcpvigil/mcpvigil/internal/codec"
+	"github.com/mcpvigil/mcpvigil/internal/store/codec"
 	"github.com/mcpvigil/mcpvigil/storage/internal/boltfile"
-	"github.com/mcpvigil/mcpvigil/storage/internal/ledger"
+	"github.com/mcpvigil/mcpvigil/storage/internal/dedup"
 )
 
 var (
@@ -34,7 +34,7 @@ var (
 // Format is the traffic file's.
 var Format = boltfile.Format{
 	Version: 1,
-	Buckets: append([][]byte{blocksBucket, seriesBucket, targetsBucket, ledger.Bucket}, levelBuckets[:]...),
+	Buckets: append([][]byte{blocksBucket, seriesBucket, targetsBucket, dedup.Bucket}, levelBuckets[:]...),
 }
 
 // File is the recording. It is safe for concurrent use.

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"math"
 
-	"github.com/mcpvigil/mcpvigil/internal/codec"
+	"github.com/mcpvigil/mcpvigil/internal/store/codec"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 

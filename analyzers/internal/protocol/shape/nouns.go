@@ -1,6 +1,6 @@
 package shape
 
-import "github.com/mcpvigil/mcpvigil/internal/wire"
+import "github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 
 func (b builder) meta() field  { return b.since(withElicitation, may("_meta", anyObject)) }
 func (b builder) title() field { return b.since(withElicitation, may("title", text)) }

@@ -12,8 +12,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/mcpvigil/mcpvigil/internal/redact"
-	"github.com/mcpvigil/mcpvigil/internal/wire"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 )
 
 // Shape is what a value must look like. A nil Shape allows anything.
@@ -65,7 +64,7 @@ func (s *Shape) check(v wire.Value, nullIsAbsent bool) *Fault {
 		return s.checkObject(v, nullIsAbsent)
 	case s.kind == wire.Number:
 		return s.checkNumber(v)
-	case s.words != nil && !slices.ContainsFunc(s.words, v.Is) && !redact.HasPlaceholder(v.Bytes()):
+	case s.words != nil && !slices.ContainsFunc(s.words, v.Is) && !wire.HasPlaceholder(v.Bytes()):
 		return &Fault{At: v, Problem: "must be " + list(s.words)}
 	}
 	if s.each != nil {
@@ -154,7 +153,7 @@ func (s *Shape) name() string {
 
 func mistyped(v wire.Value, want string) *Fault {
 	// Redaction turns a number that is a secret into a string.
-	if redact.HasPlaceholder(v.Bytes()) {
+	if wire.HasPlaceholder(v.Bytes()) {
 		return nil
 	}
 	return &Fault{At: v, Problem: "must be " + want + ", not " + Article(v.Kind())}

@@ -1,0 +1,302 @@
+package client
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/mcpvigil/mcpvigil/internal/base/outbound"
+	"github.com/mcpvigil/mcpvigil/internal/base/version"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
+	"github.com/mcpvigil/mcpvigil/record"
+)
+
+const (
+	headerSession = "Mcp-Session-Id"
+	headerVersion = "Mcp-Protocol-Version"
+	maxRedirects  = 3
+	maxResumes    = 20
+)
+
+// web is the HTTP side of a connection.
+type web struct {
+	client   *http.Client
+	address  *url.URL
+	endpoint atomic.Pointer[url.URL] // where messages are posted
+}
+
+func newWeb(config Config) (*web, error) {
+	address, err := url.Parse(config.Target.URL)
+	if err != nil || address.Host == "" || (address.Scheme != "http" && address.Scheme != "https") {
+		return nil, errors.New("the address is not an http:// or https:// URL")
+	}
+	secure, err := config.Target.TLS.Load()
+	if err != nil {
+		return nil, err
+	}
+	w := &web{address: address}
+	w.endpoint.Store(address)
+	w.client = &http.Client{
+		Transport: &http.Transport{
+			Proxy: outbound.Proxy, TLSClientConfig: secure, ForceAttemptHTTP2: true,
+			// Servers close idle connections after 2 s or more, and a POST that meets that is not retried.
+			MaxIdleConnsPerHost: 64, IdleConnTimeout: time.Second,
+			DialContext: (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
+		},
+		CheckRedirect: func(next *http.Request, via []*http.Request) error {
+			if len(via) > maxRedirects || next.Method != via[0].Method || !sameOrigin(next.URL, via[0].URL) {
+				return http.ErrUseLastResponse
+			}
+			return nil
+		},
+	}
+	return w, nil
+}
+
+func (w *web) isOwn(address *url.URL) bool { return sameOrigin(address, w.address) }
+
+func sameOrigin(a, b *url.URL) bool {
+	port := func(u *url.URL) string {
+		return cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
+	}
+	return a.Scheme == b.Scheme && strings.EqualFold(a.Hostname(), b.Hostname()) && port(a) == port(b)
+}
+
+// request sends one HTTP request and notes its head in the call.
+func (c *Conn) request(ctx context.Context, k *call, address *url.URL) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, cmp.Or(k.Verb, http.MethodPost), address.String(), bytes.NewReader(k.body))
+	if err != nil {
+		return nil, errors.New("the request's address or method is not valid")
+	}
+	if k.Anonymous {
+		request.URL.User = nil
+	}
+	c.setHeaders(request, k)
+	k.http = &record.HTTP{Method: request.Method, Path: address.EscapedPath(), Request: keptHeaders(request.Header)}
+	response, err := c.web.client.Do(request)
+	if err != nil {
+		return nil, networkError(err)
+	}
+	k.reply.Status, k.reply.Header = response.StatusCode, response.Header
+	k.http.Status, k.http.Response = response.StatusCode, keptHeaders(response.Header)
+	return response, nil
+}
+
+// networkError drops the URL, whose query may be a credential.
+func networkError(err error) error {
+	if wrapped, ok := errors.AsType[*url.Error](err); ok {
+		err = wrapped.Err
+	}
+	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
+		return fmt.Errorf("%w: %w", ErrGone, err)
+	}
+	return fmt.Errorf("%w: %w", ErrDropped, err)
+}
+
+func (c *Conn) setHeaders(request *http.Request, k *call) {
+	header := request.Header
+	header.Set("User-Agent", "mcpvigil/"+version.String())
+	header.Set("Accept", "application/json, text/event-stream")
+	if k.body != nil {
+		header.Set("Content-Type", "application/json")
+	} else if k.Verb == http.MethodGet && k.URL == "" {
+		header.Set("Accept", "text/event-stream")
+	}
+	if c.web.isOwn(request.URL) {
+		if !k.Anonymous {
+			maps.Copy(header, c.config.Header)
+		}
+		c.setProtocolHeaders(header, k)
+	}
+	for name, values := range k.Header {
+		if header[http.CanonicalHeaderKey(name)] = values; len(values) == 0 {
+			header.Del(name)
+		}
+	}
+	request.Host = cmp.Or(header.Get("Host"), request.Host)
+}
+
+func (c *Conn) setProtocolHeaders(header http.Header, k *call) {
+	if k.sent.Method.Is("initialize") {
+		return
+	}
+	declared := k.sent.Meta(wire.MetaProtocolVersion).Text()
+	revision := cmp.Or(record.Revision(declared), c.Revision())
+	if declared != "" || revision >= record.Revision20250618 {
+		header.Set(headerVersion, HeaderValue(string(revision)))
+	}
+	if session := c.Session(); session != "" {
+		header.Set(headerSession, session)
+	}
+	if (declared != "" || revision.Stateless()) && k.sent.Method.Text() != "" {
+		header.Set("Mcp-Method", HeaderValue(k.sent.Method.Text()))
+		if name := k.sent.Name(); name != "" {
+			header.Set("Mcp-Name", HeaderValue(name))
+		}
+	}
+}
+
+// HeaderValue encodes text as the stateless revision asks for Mcp-Name and Mcp-Param headers.
+func HeaderValue(text string) string {
+	unsafe := strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' })
+	if unsafe || text != strings.TrimSpace(text) || (strings.HasPrefix(text, "=?base64?") && strings.HasSuffix(text, "?=")) {
+		return "=?base64?" + base64.StdEncoding.EncodeToString([]byte(text)) + "?="
+	}
+	return text
+}
+
+// IsHeaderName reports whether text can be part of a header's name.
+func IsHeaderName(text string) bool { return httpguts.ValidHeaderFieldName(text) }
+
+var meaningful = []string{"Accept", "Allow", "Content-Type", "Host", "Last-Event-Id", "Origin", "Www-Authenticate", "X-Accel-Buffering"}
+
+// keptHeaders returns the headers that MCP gives a meaning to.
+func keptHeaders(header http.Header) (kept record.Headers) {
+	for _, name := range slices.Sorted(maps.Keys(header)) {
+		for _, value := range header[name] {
+			if name == "Authorization" {
+				if scheme, _, named := strings.Cut(value, " "); named {
+					kept = append(kept, record.Header{Name: name, Value: scheme})
+				}
+			} else if strings.HasPrefix(name, "Mcp-") || slices.Contains(meaningful, name) {
+				kept = append(kept, record.Header{Name: name, Value: value})
+			}
+		}
+	}
+	return kept
+}
+
+func isEventStream(response *http.Response) bool {
+	return strings.HasPrefix(strings.ToLower(response.Header.Get("Content-Type")), "text/event-stream")
+}
+
+func (c *Conn) overHTTP(ctx context.Context, k *call) error {
+	address, err := c.web.address.Parse(k.URL)
+	if err != nil {
+		return errors.New("the request's address is not valid")
+	}
+	response, err := c.request(ctx, k, address)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if !isEventStream(response) {
+		if err := k.readBody(response.Body); err != nil || k.reply.Body != nil || response.StatusCode >= http.StatusMultipleChoices {
+			return err
+		}
+		return k.unanswered()
+	}
+	k.http.Stream = new(record.Stream)
+	if k.body == nil && k.Timeout == 0 {
+		return nil
+	}
+	last, err := c.readReplyStream(k, response.Body)
+	if k.body == nil {
+		return nil // a standing stream is watched only for as long as the probe asks
+	}
+	for resumes := 0; k.reply.Body == nil && ctx.Err() == nil && c.canResume(k, last, err) && resumes < maxResumes; resumes++ {
+		last, err = c.resume(ctx, k, last)
+	}
+	if err != nil || k.reply.Body != nil {
+		return err
+	}
+	return k.unanswered()
+}
+
+func (k *call) unanswered() error {
+	if k.sent.IsRequest() && k.sent.ID.Given() {
+		return ErrDropped
+	}
+	return nil
+}
+
+func (k *call) readBody(body io.Reader) error {
+	raw, err := io.ReadAll(io.LimitReader(body, MaxReply+1))
+	switch {
+	case err != nil:
+		return networkError(err)
+	case len(raw) > MaxReply:
+		return ErrTooLarge
+	case len(raw) > 0:
+		k.answer(raw, open(raw))
+	}
+	return nil
+}
+
+// readReplyStream reads up to the response. It returns the last event id and retry.
+func (c *Conn) readReplyStream(k *call, body io.Reader) (last event, err error) {
+	facts, bounded := k.http.Stream, &io.LimitedReader{R: body, N: 2 * MaxReply}
+	err = readEvents(bounded, func(e event) bool {
+		facts.Primed = facts.Primed || (facts.Events == 0 && e.id != "" && len(e.data) == 0)
+		facts.HadID, facts.Retry = facts.HadID || e.id != "", facts.Retry || e.retry != ""
+		facts.Events++
+		last.id, last.retry = cmp.Or(e.id, last.id), cmp.Or(e.retry, last.retry)
+		if !e.isMessage() {
+			return true
+		}
+		if message := open(e.data); k.body != nil && answers(&message) {
+			k.answer(e.data, message)
+		} else {
+			c.hear(e.data, message, k)
+		}
+		return k.reply.Body == nil
+	})
+	switch {
+	case k.reply.Body != nil:
+		k.drain(body)
+		return last, nil
+	case bounded.N == 0 || errors.Is(err, ErrTooLarge):
+		return last, ErrTooLarge
+	case err != nil:
+		return last, networkError(err)
+	}
+	facts.Ended = true
+	return last, nil
+}
+
+// drain gives an answered stream a moment to end, so that its connection can be reused.
+func (k *call) drain(body io.Reader) {
+	patience := time.AfterFunc(20*time.Millisecond, func() { k.stop(errEnough) })
+	defer patience.Stop()
+	_, _ = io.CopyN(io.Discard, body, 4096)
+}
+
+func (c *Conn) canResume(k *call, last event, err error) bool {
+	return last.id != "" && k.sent.IsRequest() && !c.Revision().Stateless() && !errors.Is(err, ErrTooLarge)
+}
+
+// resume asks for the rest of a stream that the server closed early, as it may.
+func (c *Conn) resume(ctx context.Context, k *call, last event) (event, error) {
+	delay, _ := strconv.Atoi(last.retry)
+	select {
+	case <-time.After(time.Duration(min(max(delay, 50), 60_000)) * time.Millisecond):
+	case <-ctx.Done():
+		return last, ctx.Err()
+	}
+	again := &call{Request: &Request{Verb: http.MethodGet, Anonymous: k.Anonymous, Header: http.Header{"Last-Event-Id": {last.id}}}}
+	response, err := c.request(ctx, again, c.web.address)
+	if err != nil {
+		return event{}, err
+	}
+	defer response.Body.Close()
+	if !isEventStream(response) {
+		return event{}, ErrDropped
+	}
+	next, err := c.readReplyStream(k, response.Body)
+	return event{id: cmp.Or(next.id, last.id), retry: cmp.Or(next.retry, last.retry)}, err
+}

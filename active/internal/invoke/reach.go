@@ -1,0 +1,227 @@
+package invoke
+
+import (
+	"context"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/mcpvigil/mcpvigil/active/internal/args"
+	"github.com/mcpvigil/mcpvigil/active/internal/client"
+	"github.com/mcpvigil/mcpvigil/active/internal/probe"
+	"github.com/mcpvigil/mcpvigil/record"
+)
+
+const (
+	maxRecorded = 4
+	maxVariants = 6
+	maxRepairs  = 8
+	smallPart   = 1.0 / 90
+
+	sourceOperator = "the operator's arguments"
+	sourceRecorded = "a recorded call"
+	sourceSchema   = "arguments built from its schema"
+	// SourceLearnt is, for a tool that may write, only what the scan has created.
+	SourceLearnt = "values from other results"
+	sourceErrors = "values from the server's errors"
+)
+
+// Reach finds working arguments. Every family that calls anything does that first.
+var Reach = probe.Family{
+	Name: "reach", Summary: "finds a call that works for each tool, prompt and resource template",
+	Profiles: []string{"quick", "security", "compliance"}, Modules: []string{"functionality"},
+	Rules: append([]record.Rule{toolFails, changedDuringScan, preflightFails}, Hazards...),
+	Run:   reachOnce,
+}
+
+// reacher holds what one subject's success teaches about the next.
+type reacher struct {
+	scan *probe.Scan
+	// seen is from any result, and created from what the scan itself has made.
+	seen, created args.Memory
+	tried         map[*probe.Subject]map[string]bool
+	answered      bool
+}
+
+func reachOnce(ctx context.Context, s *probe.Scan) {
+	if s.Reached {
+		return
+	}
+	s.Reached = true
+	r := &reacher{scan: s, tried: map[*probe.Subject]map[string]bool{}}
+	for _, resource := range s.Surface.Resources.Items {
+		r.seen.Learn("resources", string(resource.Raw()))
+	}
+	r.learnFromTraffic()
+	var subjects, destroyers []*probe.Subject
+	for _, subject := range ordered(s) {
+		switch {
+		case subject.Refusal() != "":
+			s.NotReached(toolFails, subject.About, "not called: "+subject.Refusal())
+		case NewCaller(s, subject, 0).Risk() == args.Destroys:
+			destroyers = append(destroyers, subject)
+		case !subject.MayWrite && subject.Schema.Get("required").Len() == 0:
+			subjects = slices.Insert(subjects, 0, subject)
+		default:
+			subjects = append(subjects, subject)
+		}
+	}
+	// What failed is tried again with what the others have shown or created since.
+	rounds := slices.Concat(subjects, subjects, destroyers)
+	for i, subject := range rounds {
+		if !subject.Works && subject.Refusal() == "" && (!s.Preflight || !r.answered) {
+			r.reach(ctx, subject)
+		}
+		s.OnStep(float64(i+1) / float64(len(rounds)))
+	}
+	s.Folders = r.seen.Folders()
+	if aftermath(ctx, s); s.Preflight && !s.DryRun && ctx.Err() == nil {
+		r.judgePreflight()
+	}
+}
+
+func (r *reacher) judgePreflight() {
+	s := r.scan
+	tools := ordered(s, record.KindTool)
+	switch {
+	case r.answered:
+		s.Pass(preflightFails, probe.Server)
+	case len(tools) == 0:
+		s.Fail(preflightFails, probe.Server, probe.Problem{Message: "the server lists no tool", Evidence: "tools/list is empty"})
+	default:
+		s.NotReached(preflightFails, probe.Server, "no tool may be called")
+		if at := slices.IndexFunc(tools, func(tool *probe.Subject) bool { return tool.Calls.Load() > 0 }); at >= 0 {
+			s.Fail(preflightFails, probe.Server, probe.Problem{Message: "no tool answered", Evidence: tools[at].Name + ": " + tools[at].Obstacle})
+		}
+	}
+}
+
+type attempt struct {
+	source    string
+	arguments any
+}
+
+func (r *reacher) reach(ctx context.Context, subject *probe.Subject) {
+	c := NewCaller(r.scan, subject, smallPart)
+	c.control, c.Escaped = true, true
+	defer c.Settle()
+	if r.tried[subject] == nil {
+		r.tried[subject] = map[string]bool{}
+	}
+	queue, repairs := r.attempts(c), 0
+	for at := 0; at < len(queue); at++ {
+		next := queue[at]
+		encoded := args.Encode(next.arguments)
+		if r.tried[subject][string(encoded)] {
+			continue
+		}
+		r.tried[subject][string(encoded)] = true
+		reply := c.Call(ctx, "reach/control", next.arguments)
+		text := probe.Text(reply)
+		// Arguments that got no answer are a poor base.
+		if c.Base == nil || reply.OK() || (reply.Err == nil && c.Control == "") {
+			c.Base, c.Source, c.Control, c.Latency, c.Works = encoded, next.source, text, reply.Took, reply.OK()
+			c.Obstacle = probe.Why(reply)
+		}
+		r.answered = r.answered || (c.Kind == record.KindTool && reply.IsResponse() && !failsInside(reply))
+		r.judge(c, next, reply)
+		if reply.OK() {
+			r.learn(c, reply)
+			if c.MayWrite && c.Source == SourceLearnt {
+				r.scan.NeedsOthers(c.About)
+			}
+		}
+		if reply.OK() || probe.Untested(reply) {
+			return
+		}
+		if reply.Status == http.StatusUnauthorized || reply.Status == http.StatusForbidden {
+			c.Obstacle += "; give credentials that may call it with --token or --header"
+			c.Withdraw(c.Obstacle)
+			return
+		}
+		if learnSchema(c.Subject, text) {
+			queue = append(queue[:at+1], r.attempts(c)...)
+			c.Base = args.Encode(c.Generator().Arguments(args.Shapes(c.Schema)))
+			c.Control = ""
+			continue
+		}
+		r.seen.Learn("", strings.Join(args.AbsolutePaths(text), "\n"))
+		if next.source != sourceOperator && next.source != sourceRecorded {
+			for _, repaired := range repair(c, next.arguments, text) {
+				if repairs++; repairs <= maxRepairs {
+					queue = append(queue, attempt{sourceErrors, repaired})
+				}
+			}
+		}
+	}
+}
+
+var programFault = regexp.MustCompile(`\b(TypeError|ReferenceError|NameError|AttributeError|NullPointerException|ModuleNotFoundError|nil pointer dereference)\b`)
+
+func failsInside(reply *client.Reply) bool {
+	return !reply.OK() && (probe.Troubled(reply) || programFault.MatchString(probe.Text(reply)))
+}
+
+func (r *reacher) judge(c *Caller, tried attempt, reply *client.Reply) {
+	switch {
+	case reply.OK():
+		r.scan.Overrule(toolFails, c.About)
+	case !probe.Untested(reply) && symptomOf(reply) == nil && (tried.source == sourceOperator || (len(r.tried[c.Subject]) == 1 && failsInside(reply))):
+		r.scan.Fail(toolFails, c.About, probe.Problem{
+			Message: "it fails with " + tried.source, Confidence: record.ConfidenceLikely, Family: "reach", Arguments: c.Replayable(args.Encode(tried.arguments)),
+			Evidence: "sent: " + r.scan.Scrub(string(args.Encode(tried.arguments)), 300) + "\ngot: " + probe.Why(reply),
+		})
+	default:
+		r.scan.NotReached(toolFails, c.About, probe.Why(reply))
+	}
+}
+
+// attempts lists the arguments to try, those most likely to name something real first.
+func (r *reacher) attempts(c *Caller) (all []attempt) {
+	if given, found := r.scan.Arguments[c.Name]; found {
+		all = append(all, attempt{sourceOperator, args.Decode([]byte(given))})
+	}
+	for _, arguments := range recorded(c) {
+		all = append(all, attempt{sourceRecorded, arguments})
+	}
+	shapes, plain := args.Shapes(c.Schema), c.Generator()
+	informed := plain
+	if informed.Learnt = &r.seen; c.MayWrite {
+		informed.Learnt = r.created.About(c.Name)
+	}
+	for variant := range maxVariants {
+		plain.Variant, informed.Variant = variant, variant
+		built, learnt := plain.Arguments(shapes), informed.Arguments(shapes)
+		if string(args.Encode(built)) != string(args.Encode(learnt)) {
+			all = append(all, attempt{SourceLearnt, learnt})
+		}
+		if variant < maxVariants/2 {
+			all = append(all, attempt{sourceSchema, built})
+		}
+		if variant == 0 {
+			whole, bare, source := informed, plain, sourceSchema
+			whole.Optional, bare.Optional = true, true
+			if string(args.Encode(whole.Arguments(shapes))) != string(args.Encode(bare.Arguments(shapes))) {
+				source = SourceLearnt
+			}
+			all = append(all, attempt{source, whole.Arguments(shapes)})
+		}
+	}
+	return all
+}
+
+// recreate makes again what the scan has created and, in probing a destroyer, perhaps removed.
+func recreate(ctx context.Context, s *probe.Scan) {
+	subjects := ordered(s, record.KindTool)
+	if !slices.ContainsFunc(subjects, func(t *probe.Subject) bool {
+		return t.Successes.Load() > 0 && NewCaller(s, t, 0).Risk() == args.Destroys
+	}) {
+		return
+	}
+	for _, subject := range subjects {
+		if creates(subject) && subject.Works && subject.Source == sourceSchema {
+			NewCaller(s, subject, smallPart).Call(ctx, "reach/control", args.Decode(subject.Base))
+		}
+	}
+}

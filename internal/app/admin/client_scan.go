@@ -1,0 +1,68 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/mcpvigil/mcpvigil/active"
+	"github.com/mcpvigil/mcpvigil/internal/app/monitor"
+	"github.com/mcpvigil/mcpvigil/internal/store/books"
+	"github.com/mcpvigil/mcpvigil/internal/store/datadir"
+	"github.com/mcpvigil/mcpvigil/record"
+)
+
+const scanPoll = 150 * time.Millisecond
+
+// Scan has the daemon scan a target, and waits for the result. When ctx ends
+// it cancels the scan and returns the partial result. onProgress may be nil.
+func (c Client) Scan(ctx context.Context, target string, settings active.Settings, onProgress func(active.Progress)) (*record.Result, error) {
+	if err := c.needDaemon(target); err != nil {
+		return nil, err
+	}
+	// A call that is cut short could leave a scan running that nobody knows of.
+	steady := context.WithoutCancel(ctx)
+	scan, err := Call[monitor.Scan](steady, c, http.MethodPost, Path(nil, "targets", target, "scans"), settings)
+	for err == nil && scan.Status == books.ScanRunning {
+		if scan.Progress != nil && onProgress != nil {
+			onProgress(*scan.Progress)
+		}
+		method := http.MethodGet
+		select {
+		case <-ctx.Done():
+			method = http.MethodDelete
+		case <-time.After(scanPoll):
+		}
+		scan, err = Call[monitor.Scan](steady, c, method, Path(nil, "scans", scan.ID), nil)
+	}
+	if err == nil && scan.Result == nil {
+		err = errors.New(cmp.Or(scan.Error, "the scan was "+string(scan.Status)))
+	}
+	return scan.Result, err
+}
+
+// Discover has the daemon list a target's surface.
+func (c Client) Discover(ctx context.Context, target string) (*active.Surface, error) {
+	if err := c.needDaemon(target); err != nil {
+		return nil, err
+	}
+	return Call[*active.Surface](ctx, c, http.MethodPost, Path(nil, "targets", target, "discover"), nil)
+}
+
+// Health has the daemon check that a target can be used.
+func (c Client) Health(ctx context.Context, target string) (*active.Health, error) {
+	if err := c.needDaemon(target); err != nil {
+		return nil, err
+	}
+	return Call[*active.Health](ctx, c, http.MethodPost, Path(nil, "targets", target, "health"), nil)
+}
+
+func (c Client) needDaemon(target string) error {
+	if _, running := datadir.FindDaemon(c.DataDir); running {
+		return nil
+	}
+	return fmt.Errorf("%q would be a target of the daemon, but none is running on %s; start mcpvigil serve, or give a URL, a command after --, or --config", target, c.DataDir)
+}

@@ -1,0 +1,83 @@
+package admin
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/mcpvigil/mcpvigil/internal/base/span"
+	"github.com/mcpvigil/mcpvigil/internal/store/books"
+	"github.com/mcpvigil/mcpvigil/record"
+	"github.com/mcpvigil/mcpvigil/storage"
+)
+
+// Any is the value of a filter that lifts its default.
+const Any = "all"
+
+// FindingList is one page of findings, gravest first.
+type FindingList struct {
+	SchemaVersion int              `json:"schema_version"`
+	Findings      []record.Finding `json:"findings"`
+	Total         int              `json:"total"`
+	// Next is the offset of the next page, if there is one.
+	Next int `json:"next,omitempty"`
+	// Overflows name the rules that have more findings than are kept.
+	Overflows []books.Overflow `json:"overflows,omitempty"`
+}
+
+func (a api) findings(r *http.Request) (any, error) {
+	p := paramsOf(r)
+	query := storage.FindingQuery{
+		Target: p.text("target"), Rule: p.text("rule"), Subject: p.text("subject"),
+		Origin:      oneOf(p, "origin", "", record.OriginLive, record.OriginScan),
+		MinSeverity: oneOf(p, "severity", "", record.Severities()...),
+		State:       oneOf(p, "state", record.StateOpen, record.StateOpen, record.StateResolved, record.StateExpired, Any),
+	}
+	query.AnyState = query.State == Any
+	offset, limit := p.number("offset", 0), p.limit(1000, 100_000)
+	if err := p.check(); err != nil {
+		return nil, err
+	}
+	a.Monitor.Settle(r.Context())
+	all, err := a.Monitor.Store().Findings(query)
+	start := int(min(offset, uint64(len(all))))
+	end := min(start+limit, len(all))
+	list := FindingList{SchemaVersion: record.SchemaVersion, Findings: orEmpty(all[start:end]), Total: len(all)}
+	if end < len(all) {
+		list.Next = end
+	}
+	for _, overflow := range a.Monitor.Store().Overflows() {
+		if query.Target == "" || query.Target == overflow.Target {
+			list.Overflows = append(list.Overflows, overflow)
+		}
+	}
+	return list, err
+}
+
+func (a api) finding(r *http.Request) (any, error) {
+	a.Monitor.Settle(r.Context())
+	return a.Monitor.Store().Finding(r.PathValue("id"))
+}
+
+// WaiverRequest asks for a waiver.
+type WaiverRequest struct {
+	Owner  string `json:"owner"`
+	Reason string `json:"reason"`
+	// Expires is a time, a date, or a span from now such as 7d.
+	Expires string `json:"expires"`
+}
+
+func (a api) waive(r *http.Request) (any, error) {
+	var asked WaiverRequest
+	if err := readBody(r, &asked); err != nil {
+		return nil, err
+	}
+	expires, err := span.Moment(asked.Expires, time.Now(), 1)
+	if err != nil {
+		return nil, invalid("expires: %v", err)
+	}
+	return a.Monitor.Waive(actorOf(r), r.PathValue("id"), &record.Waiver{Owner: asked.Owner, Reason: asked.Reason, Expires: expires})
+}
+
+func (a api) liftWaiver(r *http.Request) (any, error) {
+	return a.Monitor.Waive(actorOf(r), r.PathValue("id"), nil)
+}

@@ -1,0 +1,72 @@
+package admin
+
+import (
+	"reflect"
+
+	"github.com/mcpvigil/mcpvigil/active"
+	"github.com/mcpvigil/mcpvigil/internal/app/fleet"
+	"github.com/mcpvigil/mcpvigil/internal/app/monitor"
+	"github.com/mcpvigil/mcpvigil/internal/judge/baseline"
+	"github.com/mcpvigil/mcpvigil/record"
+)
+
+// operation is what the OpenAPI file says of a route. Without an answer's type it is a download.
+type operation struct {
+	id, summary  string
+	body, answer reflect.Type
+	query        [][2]string
+}
+
+func of[T any]() reflect.Type { return reflect.TypeFor[T]() }
+
+const aTime = "An RFC 3339 time, a date, or a span back from now such as 1h."
+
+var reportQuery = [][2]string{
+	{"format", "json (the default), text, markdown, html, sarif, junit or xml."}, {"policy", "advisory, balanced (the default) or strict."},
+}
+
+var operations = map[string]operation{
+	"GET status":  {id: "getStatus", summary: "The version, the store's size and the gaps in the recording", answer: of[Status]()},
+	"POST reload": {id: "reload", summary: "Read the config again. After a 422 the old one runs on", answer: of[TargetList]()},
+	"GET audit": {id: "listAudit", summary: "Approvals, waivers, scans and reloads, newest first", answer: of[AuditPage](),
+		query: [][2]string{{"before", "The next of the page before."}, {"limit", "100 by default; 0 is the most, 10,000."}}},
+	"GET fleet":          {id: "getFleet", summary: "The health and lag of a fleet's members", answer: of[fleet.Status]()},
+	"GET backup":         {id: "getBackup", summary: "A backup of the running store, as a .tar.gz"},
+	"GET rules":          {id: "listRules", summary: "The built-in rules", answer: of[ruleList]()},
+	"GET targets":        {id: "listTargets", summary: "Every target, with its trust level and open findings", answer: of[TargetList]()},
+	"GET targets/{name}": {id: "getTarget", summary: "One target", answer: of[monitor.Target]()},
+	"GET targets/{name}/series": {id: "getSeries", summary: "Requests, errors and latency over time", answer: of[series](),
+		query: [][2]string{{"since", aTime + " The default is 1h."}, {"step", "The length of one point; 1m by default."}}},
+	"GET targets/{name}/report":   {id: "getReport", summary: "An assessment from traffic and the last scan", answer: of[record.Result](), query: reportQuery},
+	"GET targets/{name}/baseline": {id: "getBaseline", summary: "The approved surface, as a baseline file"},
+	"GET targets/{name}/drift":    {id: "getDrift", summary: "The changes that await review", answer: of[baseline.Pending]()},
+	"POST targets/{name}/approvals": {id: "approve", body: of[ApprovalRequest](), answer: of[baseline.Approved](),
+		summary: "Approve the latest changes, a reviewed version (409 if it is stale), or a baseline ahead of a deploy"},
+	"POST targets/{name}/discover": {id: "discover", summary: "List the server's surface now", answer: of[active.Surface]()},
+	"POST targets/{name}/health":   {id: "checkHealth", summary: "Check now that the server can be used", answer: of[active.Health]()},
+	"POST targets/{name}/scans": {id: "startScan", body: of[active.Settings](), answer: of[monitor.Scan](),
+		summary: "Start a scan. 403 if it asks for more than the ceiling, 409 if one is running"},
+	"GET scans": {id: "listScans", summary: "The last 20 scans of each target, without their results", answer: of[ScanList](),
+		query: [][2]string{{"target", "Only this target's."}}},
+	"GET scans/{id}":        {id: "getScan", summary: "A scan's progress or result", answer: of[monitor.Scan]()},
+	"DELETE scans/{id}":     {id: "cancelScan", summary: "Cancel a scan, and get its partial result", answer: of[monitor.Scan]()},
+	"GET scans/{id}/report": {id: "getScanReport", summary: "A scan's result in any format", answer: of[record.Result](), query: reportQuery},
+	"GET findings": {id: "listFindings", summary: "Findings, gravest first", answer: of[FindingList](), query: [][2]string{
+		{"target", "Only this target's."}, {"rule", "A rule's id, or a family such as drift/*."}, {"subject", "A tool, prompt or resource."},
+		{"origin", "live or scan."}, {"severity", "The least severity."}, {"state", "open (the default), resolved, expired or all."},
+		{"offset", "The next of the page before."}, {"limit", "1,000 by default; 0 is the most, 100,000."},
+	}},
+	"GET findings/{id}": {id: "getFinding", summary: "One finding, by its id or the start of it", answer: of[record.Finding]()},
+	"PUT findings/{id}/waiver": {id: "waive", body: of[WaiverRequest](), answer: of[record.Finding](),
+		summary: "Waive a finding. Its expiry is a time, a date, or a span such as 7d"},
+	"DELETE findings/{id}/waiver": {id: "liftWaiver", summary: "End a waiver now", answer: of[record.Finding]()},
+	"GET exchanges": {id: "listExchanges", summary: "Search the recording", answer: of[ExchangeList](), query: [][2]string{
+		{"target", "Only this target's."}, {"method", "A JSON-RPC method."}, {"name", "A tool, prompt, resource or task."},
+		{"text", "Text in the messages, in any case."}, {"session", "A session's hash."}, {"operation", "An operation's id."}, {"replica", "A replica's name."},
+		{"origin", "live (the default), scan or all."}, {"outcome", "Such as ok or tool_error."}, {"since", aTime}, {"until", aTime},
+		{"min_duration", "A span such as 2s."}, {"order", "newest (the default) or oldest first."},
+		{"before", "Only lower ids: the next of the page before."}, {"after", "Only higher ids, oldest first. Use it to follow new traffic."},
+		{"limit", "100 by default; 0 is the most, 10,000."},
+	}},
+	"GET exchanges/{id}": {id: "getExchange", summary: "One exchange", answer: of[record.Exchange]()},
+}

@@ -1,0 +1,40 @@
+package admin
+
+import (
+	"bytes"
+	"net/http"
+	"slices"
+
+	"github.com/mcpvigil/mcpvigil/internal/app/report"
+	"github.com/mcpvigil/mcpvigil/internal/judge/assess"
+	"github.com/mcpvigil/mcpvigil/record"
+)
+
+func (a api) targetReport(r *http.Request) (any, error) {
+	result, err := a.Monitor.Report(r.Context(), r.PathValue("name"))
+	if err != nil {
+		return nil, err
+	}
+	return render(r, result)
+}
+
+// render writes a result in the format and under the policy that r asks for.
+func render(r *http.Request, result *record.Result) (reply, error) {
+	formats := report.Formats()
+	var names []string
+	for _, format := range formats {
+		names = append(names, format.Name)
+	}
+	p := paramsOf(r)
+	format := formats[slices.Index(names, oneOf(p, "format", "json", names...))]
+	options := assess.Options{Policy: oneOf(p, "policy", assess.Balanced, assess.Policies()...)}
+	if err := p.check(); err != nil {
+		return nil, err
+	}
+	assess.Apply(result, options)
+	var content bytes.Buffer
+	if err := format.Write(&content, result, report.Options{}); err != nil {
+		return nil, err
+	}
+	return file(format.FileName, format.MediaType, content.Bytes()), nil
+}

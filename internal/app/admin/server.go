@@ -1,0 +1,134 @@
+// Package admin is the admin listener, with its API, and the client that the
+// command line reaches it with.
+package admin
+
+import (
+	"crypto/subtle"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/mcpvigil/mcpvigil/internal/app/monitor"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/hostguard"
+)
+
+const apiRoot = "/api/v1/"
+
+// Options configure a daemon's admin listener.
+type Options struct {
+	Monitor *monitor.Monitor
+	// Tokens are the bearer tokens that the API accepts.
+	Tokens []string
+	// Ready reports whether traffic can be relayed.
+	Ready func() bool
+	// Reload reads the config again.
+	Reload func(actor string) error
+}
+
+// Handler serves metrics, health checks, the API and the web view.
+func Handler(options Options) http.Handler {
+	guarded := http.NewServeMux()
+	guarded.Handle("/api/", requireToken(options.Tokens, apiHandler(options)))
+	servePages(guarded)
+	policy := contentPolicy()
+
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", options.Monitor.Metrics())
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
+		if !options.Ready() {
+			http.Error(w, "not relaying", http.StatusServiceUnavailable)
+			return
+		}
+		_, _ = io.WriteString(w, "ready\n")
+	})
+	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Content-Security-Policy", policy)
+		w.Header().Set("Cache-Control", "no-store")
+		guard := hostguard.New(options.Monitor.Config())
+		if reason := guard.Check(r); reason != "" {
+			writeError(w, &Error{http.StatusForbidden, reason})
+			return
+		}
+		guarded.ServeHTTP(w, r)
+	})
+	return mux
+}
+
+func requireToken(tokens []string, next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		scheme, given, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+		for _, token := range tokens {
+			if strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare([]byte(strings.TrimSpace(given)), []byte(token)) == 1 {
+				next.ServeHTTP(w, r)
+				return
+			}
+		}
+		w.Header().Set("WWW-Authenticate", `Bearer realm="mcpvigil"`)
+		writeError(w, &Error{http.StatusUnauthorized, "send the admin token as a bearer: MCPVIGIL_ADMIN_TOKEN, else the file admin-token in the data folder"})
+	})
+}
+
+// api holds the handlers. Without a daemon only its Monitor is set.
+type api struct{ Options }
+
+// route is one operation. Its handler returns what to send as JSON, or a reply.
+type route struct {
+	method, path string
+	handle       func(*http.Request) (any, error)
+}
+
+func (a api) routes() []route {
+	return []route{
+		{http.MethodGet, "status", a.status},
+		{http.MethodPost, "reload", a.reload},
+		{http.MethodGet, "audit", a.auditLog},
+		{http.MethodGet, "fleet", a.fleet},
+		{http.MethodGet, "backup", a.backup},
+		{http.MethodGet, "rules", a.rules},
+		{http.MethodGet, "targets", a.targets},
+		{http.MethodGet, "targets/{name}", a.target},
+		{http.MethodGet, "targets/{name}/series", a.series},
+		{http.MethodGet, "targets/{name}/report", a.targetReport},
+		{http.MethodGet, "targets/{name}/baseline", a.baseline},
+		{http.MethodGet, "targets/{name}/drift", a.drift},
+		{http.MethodPost, "targets/{name}/approvals", a.approve},
+		{http.MethodPost, "targets/{name}/discover", a.discover},
+		{http.MethodPost, "targets/{name}/health", a.health},
+		{http.MethodPost, "targets/{name}/scans", a.startScan},
+		{http.MethodGet, "scans", a.scans},
+		{http.MethodGet, "scans/{id}", a.scan},
+		{http.MethodDelete, "scans/{id}", a.cancelScan},
+		{http.MethodGet, "scans/{id}/report", a.scanReport},
+		{http.MethodGet, "findings", a.findings},
+		{http.MethodGet, "findings/{id}", a.finding},
+		{http.MethodPut, "findings/{id}/waiver", a.waive},
+		{http.MethodDelete, "findings/{id}/waiver", a.liftWaiver},
+		{http.MethodGet, "exchanges", a.exchanges},
+		{http.MethodGet, "exchanges/{id}", a.exchange},
+	}
+}
+
+func apiHandler(options Options) http.Handler {
+	mux := http.NewServeMux()
+	allowed := map[string][]string{}
+	for _, r := range (api{options}).routes() {
+		if options.Monitor.IsReplica() {
+			r = r.onReplica()
+		}
+		mux.Handle(r.method+" "+apiRoot+r.path, r)
+		allowed[r.path] = append(allowed[r.path], r.method)
+	}
+	for path, methods := range allowed {
+		mux.HandleFunc(apiRoot+path, func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("Allow", strings.Join(methods, ", "))
+			writeError(w, &Error{http.StatusMethodNotAllowed, fmt.Sprintf("use %s, not %s", strings.Join(methods, " or "), r.Method)})
+		})
+	}
+	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		writeError(w, &Error{http.StatusNotFound, fmt.Sprintf("no route is at %q", r.URL.Path)})
+	})
+	return mux
+}

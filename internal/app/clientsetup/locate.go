@@ -1,0 +1,75 @@
+package clientsetup
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/mcpvigil/mcpvigil/internal/base/text"
+)
+
+// Known is a place where a client keeps its config.
+type Known struct{ Client, Path string }
+
+// knownPlaces lists each client's config in the current project, then the user's own.
+func knownPlaces() []Known {
+	home, _ := os.UserHomeDir()
+	settings, _ := os.UserConfigDir()
+	return []Known{
+		{"claude-desktop", filepath.Join(settings, "Claude", "claude_desktop_config.json")},
+		{"claude-code", ".mcp.json"},
+		{"claude-code", filepath.Join(home, ".claude.json")},
+		{"vscode", filepath.Join(".vscode", "mcp.json")},
+		{"vscode", filepath.Join(settings, "Code", "User", "mcp.json")},
+		{"cursor", filepath.Join(".cursor", "mcp.json")},
+		{"cursor", filepath.Join(home, ".cursor", "mcp.json")},
+		{"windsurf", filepath.Join(home, ".codeium", "windsurf", "mcp_config.json")},
+		{"codex", filepath.Join(".codex", "config.toml")},
+		{"codex", filepath.Join(cmp.Or(os.Getenv("CODEX_HOME"), filepath.Join(home, ".codex")), "config.toml")},
+		{"gemini", filepath.Join(".gemini", "settings.json")},
+		{"gemini", filepath.Join(home, ".gemini", "settings.json")},
+	}
+}
+
+// Clients returns the names that Locate takes in place of a path.
+func Clients() []string {
+	var names []string
+	for _, known := range knownPlaces() {
+		names = append(names, known.Client)
+	}
+	return slices.Compact(names)
+}
+
+// Found returns the client configs that exist for this user and this folder.
+func Found() []Known {
+	return slices.DeleteFunc(knownPlaces(), func(known Known) bool { return !isFile(known.Path) })
+}
+
+// Locate returns the config that a path or a client's name stands for.
+func Locate(given string) (string, error) {
+	if isFile(given) || strings.ContainsAny(given, `./\`) {
+		return given, nil
+	}
+	if !slices.Contains(Clients(), given) {
+		return "", fmt.Errorf("%q is neither a file nor a client; %s", given, text.Hint(given, Clients()))
+	}
+	var tried []string
+	for _, known := range knownPlaces() {
+		if known.Client != given {
+			continue
+		}
+		if isFile(known.Path) {
+			return known.Path, nil
+		}
+		tried = append(tried, known.Path)
+	}
+	return "", fmt.Errorf("%s has no config at %s; give the file's path", given, strings.Join(tried, " or "))
+}
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.IsDir()
+}

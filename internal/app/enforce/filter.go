@@ -1,0 +1,160 @@
+package enforce
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/mcpvigil/mcpvigil/internal/judge/baseline"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
+	"github.com/mcpvigil/mcpvigil/record"
+)
+
+// filter takes what is blocked out of a response that lists definitions.
+func (g *gate) filter(response wire.Value, sections []baseline.Section, answers *record.Exchange) (message []byte, err error) {
+	message = response.Raw()
+	var view baseline.View
+	if answers != nil {
+		view = baseline.NewView(revisionOf(answers, response.Get("result")), "", "")
+	}
+	if g.surface != nil {
+		if err := g.surface.learn(sections, answers, response); err != nil {
+			return nil, err
+		}
+		defer g.surface.holds.save()
+	}
+	for _, section := range sections {
+		filtered := message
+		switch {
+		case section.Kind != record.KindServer:
+			filtered, err = g.filterList(message, section, view)
+		case g.surface != nil:
+			filtered, err = g.filterServer(message, view)
+		}
+		if err != nil {
+			return nil, err
+		}
+		// A client must not cache what an approval can change at any moment.
+		if ttl := resultOf(filtered).Get("ttlMs"); ttl.Exists() && !bytes.Equal(filtered, message) {
+			filtered = replace(filtered, ttl, "0")
+		}
+		message = filtered
+	}
+	return message, nil
+}
+
+func revisionOf(answers *record.Exchange, result wire.Value) record.Revision {
+	if answers.Method == "initialize" {
+		return record.Revision(result.Get("protocolVersion").Text())
+	}
+	return answers.Revision
+}
+
+func resultOf(message []byte) wire.Value {
+	root, _ := wire.Parse(message) // it was JSON, and splicing keeps it so
+	return root.Get("result")
+}
+
+func (g *gate) filterList(message []byte, section baseline.Section, view baseline.View) ([]byte, error) {
+	list := resultOf(message).Get(section.Member)
+	switch isTools := section.Kind == record.KindTool; {
+	case !list.Given() || (!isTools && g.surface == nil):
+		return message, nil
+	case list.Kind() != wire.Array:
+		return nil, errors.New("its list is not an array")
+	case isTools && g.surface != nil && g.surface.lacksBaseline(record.KindTool):
+		return nil, errNoBaseline
+	}
+	// Of two definitions under one name, a call could mean either.
+	blocked := map[string]bool{}
+	for item := range list.Items() {
+		name := item.Get(section.Name).Text()
+		blocked[name] = blocked[name] || g.hides(section, name, item, view)
+	}
+	var kept [][]byte
+	for item := range list.Items() {
+		if !blocked[item.Get(section.Name).Text()] {
+			kept = append(kept, item.Raw())
+		}
+	}
+	if len(kept) == list.Len() {
+		return message, nil
+	}
+	return replace(message, list, "["+string(bytes.Join(kept, []byte(",")))+"]"), nil
+}
+
+func (g *gate) hides(section baseline.Section, name string, item wire.Value, view baseline.View) bool {
+	isTool := section.Kind == record.KindTool
+	switch {
+	case isTool && !g.lists.allow(name):
+		return true
+	case g.surface == nil:
+		return isAmbiguous(item)
+	case isTool:
+		return g.surface.listTool(name, item, view) != nil
+	}
+	return g.surface.poisonIn(section.Kind, name, item).check(g.surface, section.Kind, name) != nil || isAmbiguous(item)
+}
+
+// isAmbiguous reports whether a client could read another definition than we
+// do: the baseline keeps one of two equal keys, and Go ignores their case.
+func isAmbiguous(definition wire.Value) bool {
+	for member := range definition.Members() {
+		if strings.EqualFold(member.Text(), "name") && !member.Is("name") {
+			return true
+		}
+	}
+	return !jsontext.Value(definition.Raw()).IsValid(jsontext.AllowInvalidUTF8(true))
+}
+
+// filterServer empties the texts of an initialize or discover result that are
+// poisoned, and its instructions if they are not the approved ones.
+func (g *gate) filterServer(message []byte, view baseline.View) ([]byte, error) {
+	const maxPlaces = 8
+	s, result := g.surface, resultOf(message)
+	if instructions := result.Get("instructions"); instructions.Given() && s.instructionsDiffer(result, view) {
+		s.tell(record.KindServer, "instructions", result.Raw(), errChanged, "")
+		message = replace(message, instructions, `""`)
+	}
+	if s.poisonIn(record.KindServer, "", result).check(s, record.KindServer, "") == nil && !isAmbiguous(result) {
+		return message, nil
+	}
+	for range maxPlaces {
+		result = resultOf(message)
+		found := s.poison.judge(record.KindServer, result)
+		if found.clean() && !isAmbiguous(result) {
+			return message, nil
+		}
+		place := valueAt(result, found.Pointer)
+		if found.Unjudged {
+			place = result.Get("instructions")
+		}
+		if place.Kind() != wire.String {
+			break
+		}
+		message = replace(message, place, `""`)
+	}
+	return nil, errors.New("the server's description of itself is poisoned or ambiguous")
+}
+
+// valueAt follows a JSON pointer.
+func valueAt(value wire.Value, pointer string) wire.Value {
+	for token := range jsontext.Pointer(pointer).Tokens() {
+		next := value.Get(token)
+		for item := range value.Items() {
+			if strings.HasSuffix(item.Pointer(), "/"+token) {
+				next = item
+				break
+			}
+		}
+		value = next
+	}
+	return value
+}
+
+func replace(message []byte, value wire.Value, with string) []byte {
+	return slices.Concat(message[:value.Offset()], []byte(with), message[value.Offset()+len(value.Raw()):])
+}

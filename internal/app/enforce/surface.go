@@ -1,0 +1,257 @@
+package enforce
+
+import (
+	"crypto/sha256"
+	"errors"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/mcpvigil/mcpvigil/analyzers"
+	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/judge/baseline"
+	"github.com/mcpvigil/mcpvigil/internal/judge/redact"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
+	"github.com/mcpvigil/mcpvigil/record"
+)
+
+const (
+	maxHidden = 1000
+	// longestName is how much of a name is logged, and the most that the specification advises.
+	longestName = 128
+)
+
+// surface blocks drift and poisoning.
+type surface struct {
+	target string
+	rules  configs.Rules
+	// learner keeps the baseline just as the monitor's engine does, but before a
+	// listing is delivered, so that the very next call is judged by it.
+	learner *analyzers.Engine
+	tracker *baseline.Tracker
+	poison  *poisonJudge
+	lifts   *lifts
+	holds   *holds
+	told    *lru.Cache[[sha256.Size]byte, struct{}]
+	hidden  *lru.Cache[string, struct{}] // the tools that the latest listing left out
+	logger  *slog.Logger
+
+	settle func() bool
+	// unsettled is set while the tools that were learnt here may not be the fleet's. It needs the gate's turn.
+	unsettled bool
+}
+
+func newSurface(s settings, key []byte, logger *slog.Logger) (*surface, error) {
+	path := baseline.Path(s.dataDir, s.target)
+	ignore, err := baseline.NewIgnore(s.drift)
+	if err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o700)); err != nil {
+		return nil, err
+	}
+	options := analyzers.Options{Target: s.target, Key: key, Rules: s.rules, Logger: logger}
+	told, _ := lru.New[[sha256.Size]byte, struct{}](maxVerdicts) // only a size below 1 fails
+	hidden, _ := lru.New[string, struct{}](maxHidden)
+	fresh := &surface{
+		target: s.target, rules: s.rules, tracker: baseline.Track(path, ignore), poison: newPoisonJudge(options),
+		lifts: &lifts{path: LiftsPath(s.dataDir, s.target), logger: logger}, told: told, logger: logger,
+		hidden: hidden, settle: func() bool { return true },
+	}
+	if fresh.holds, err = loadHolds(holdsPath(s.dataDir, s.target), logger); err != nil {
+		return nil, err
+	}
+	options.BaselineFile, options.Learn, options.Drift, options.Rules = path, true, s.drift, onlyRule(s.rules, "")
+	fresh.learner, err = analyzers.New(options)
+	return fresh, err
+}
+
+// onlyRule switches all rules off but one.
+func onlyRule(rules configs.Rules, id string) configs.Rules {
+	only := configs.Rules{Severity: rules.Severity}
+	for _, rule := range analyzers.Rules() {
+		if rule.ID != id || rules.Disabled(id) {
+			only.Disable = append(only.Disable, rule.ID)
+		}
+	}
+	return only
+}
+
+// learn needs the gate's turn.
+func (s *surface) learn(sections []baseline.Section, answers *record.Exchange, response wire.Value) error {
+	kind := sections[0].Kind
+	knew := s.tracker.Holds(kind, "").Learnt
+	if answers != nil {
+		answers.Revision, answers.Response = revisionOf(answers, response.Get("result")), &record.Message{Raw: response.Raw()}
+		s.learner.Analyze(answers)
+		if kind == record.KindTool && !asksForNextPage(answers) {
+			s.hidden.Purge()
+		}
+	}
+	s.tracker.Refresh()
+	if learnt := !knew && s.tracker.Holds(kind, "").Learnt; learnt || (s.unsettled && kind == record.KindTool) {
+		settled := s.settle()
+		s.tracker.Refresh()
+		if kind == record.KindTool {
+			if s.unsettled = !settled; s.unsettled {
+				return errUnsettled
+			}
+		}
+	}
+	return nil
+}
+
+func asksForNextPage(ex *record.Exchange) bool {
+	if ex.Request == nil {
+		return false
+	}
+	request, _ := wire.Parse(ex.Request.Raw) // the gate has admitted it
+	return request.Get("params").Get("cursor").Given()
+}
+
+func (s *surface) countHidden() (count int) {
+	for _, name := range s.hidden.Keys() {
+		if s.admit(name) != nil {
+			count++
+		}
+	}
+	return count
+}
+
+// lacksBaseline tells a baseline that is lost from one that is still to be learnt.
+func (s *surface) lacksBaseline(kind record.Kind) bool {
+	if s.tracker.Holds(kind, "").Learnt {
+		return false
+	}
+	err := errors.Join(s.tracker.Err(), s.tracker.Held(), s.learner.BaselineErr())
+	if err != nil {
+		s.tell(kind, "*", []byte(err.Error()), err, "")
+	}
+	return err != nil
+}
+
+// counts reports whether a change blocks. One that raises no finding must not,
+// or nobody would hear of the block.
+func (s *surface) counts(item baseline.Item, under string) bool {
+	return slices.ContainsFunc(item.Changes, func(c baseline.Change) bool {
+		return strings.HasPrefix(c.Path, under) && !s.rules.Disabled(item.Rule(c))
+	})
+}
+
+// drift returns why a tool's definition is not approved.
+func (s *surface) drift(def baseline.Definition, view baseline.View) error {
+	switch item, approved := s.tracker.Approves(def, view); {
+	case approved || !s.tracker.Holds(def.Kind, def.Name).Learnt || !s.counts(item, ""):
+		return nil
+	case item.Before == nil:
+		return errUnapproved
+	}
+	return errChanged
+}
+
+func (s *surface) instructionsDiffer(result wire.Value, view baseline.View) bool {
+	if !s.tracker.Holds(record.KindServer, "").Learnt {
+		return s.lacksBaseline(record.KindServer)
+	}
+	item, approved := s.tracker.Approves(baseline.Define(record.KindServer, result), view)
+	return !approved && s.counts(item, "/instructions")
+}
+
+// poisonIn judges a listed definition, and tells the operator if that blocks it.
+func (s *surface) poisonIn(kind record.Kind, name string, definition wire.Value) poison {
+	found := s.poison.judge(kind, definition)
+	if err := found.check(s, kind, name); err != nil {
+		s.tell(kind, name, definition.Raw(), err, found.Finding)
+	}
+	return found
+}
+
+// listTool returns why a listed tool is hidden, and remembers that for its calls.
+func (s *surface) listTool(name string, item wire.Value, view baseline.View) (err error) {
+	defer func() {
+		if err != nil && len(name) <= longestName {
+			s.hidden.Add(name, struct{}{})
+		}
+	}()
+	def := baseline.Define(record.KindTool, item)
+	last := hold{poison: s.poisonIn(record.KindTool, name, item), Ambiguous: isAmbiguous(item)}
+	err = s.drift(def, view)
+	if errors.Is(err, errChanged) {
+		last.changed, last.view = &def, view
+	} else if last.Ambiguous {
+		err = errAmbiguous
+	}
+	s.holds.put(name, last)
+	if err != nil {
+		s.tell(record.KindTool, name, item.Raw(), err, "")
+		return err
+	}
+	return s.check(name, last)
+}
+
+func (s *surface) check(name string, last hold) error {
+	if last.changed != nil {
+		if err := s.drift(*last.changed, last.view); err != nil {
+			return err
+		}
+	}
+	if last.Ambiguous {
+		return errAmbiguous
+	}
+	return last.check(s, record.KindTool, name)
+}
+
+// admit looks at the files again before it refuses, so that an approval counts at once.
+func (s *surface) admit(tool string) error {
+	if s.judgeCall(tool) == nil {
+		return nil
+	}
+	s.tracker.Refresh()
+	return s.judgeCall(tool)
+}
+
+func (s *surface) judgeCall(tool string) error {
+	holding := s.tracker.Holds(record.KindTool, tool)
+	if !holding.Learnt && s.lacksBaseline(record.KindTool) {
+		return errNoBaseline
+	}
+	if holding.Learnt && !holding.Ignored && len(holding.Approved) == 0 {
+		if err := s.drift(baseline.Definition{Kind: record.KindTool, Name: tool, JSON: []byte("{}")}, ""); err != nil {
+			return err
+		}
+	}
+	// The changes that await review are on disk, whichever process saw them.
+	for _, item := range s.tracker.Awaiting(record.KindTool, tool) {
+		if !item.Reverted && item.After != nil && s.counts(item, "") {
+			return errChanged
+		}
+	}
+	if last, listed := s.holds.get(tool); listed {
+		return s.check(tool, last)
+	}
+	// A baseline that was learnt without enforcement may hold poison.
+	for _, def := range holding.Approved {
+		value, _ := wire.Parse(def.JSON) // a baseline holds only JSON
+		if err := s.poison.judge(record.KindTool, value).check(s, record.KindTool, tool); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// tell logs a block once for each definition and reason.
+func (s *surface) tell(kind record.Kind, name string, definition []byte, reason error, finding string) {
+	if known, _ := s.told.ContainsOrAdd(sha256.Sum256(slices.Concat([]byte(reason.Error()), definition)), struct{}{}); known {
+		return
+	}
+	name = redact.Mask(name)
+	details := []any{"kind", kind, "name", name[:min(len(name), longestName)], "reason", reason}
+	switch {
+	case finding != "":
+		details = append(details, "review", "mcpvigil findings show "+finding, "lift", "mcpvigil findings waive "+finding+" --reason TEXT")
+	case errors.Is(reason, errChanged) || errors.Is(reason, errUnapproved):
+		details = append(details, "review", "mcpvigil baseline diff "+s.target, "lift", "mcpvigil baseline approve "+s.target)
+	}
+	s.logger.Warn("blocked", details...)
+}

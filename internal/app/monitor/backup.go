@@ -1,0 +1,19 @@
+package monitor
+
+import (
+	"context"
+	"io"
+
+	"github.com/mcpvigil/mcpvigil/internal/store/books"
+)
+
+// Backup writes the store to out, with the exchanges that have ended.
+func (m *Monitor) Backup(ctx context.Context, actor string, out io.Writer) error {
+	m.Settle(ctx)
+	m.audit(books.AuditEntry{Actor: actor, Action: "backup started"})
+	err := m.store.Backup(out)
+	if err != nil {
+		m.logger.Warn("the backup failed", "error", err)
+	}
+	return err
+}

@@ -1,0 +1,154 @@
+package monitor
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/mcpvigil/mcpvigil/internal/app/enforce"
+	"github.com/mcpvigil/mcpvigil/internal/base/naming"
+	"github.com/mcpvigil/mcpvigil/internal/judge/baseline"
+	"github.com/mcpvigil/mcpvigil/internal/judge/redact"
+	"github.com/mcpvigil/mcpvigil/internal/store/books"
+	"github.com/mcpvigil/mcpvigil/record"
+	"github.com/mcpvigil/mcpvigil/storage"
+)
+
+// Waive keeps a finding from paging until the waiver expires. A nil waiver lifts it.
+func (m *Monitor) Waive(actor, id string, waiver *record.Waiver) (record.Finding, error) {
+	entry := books.AuditEntry{Actor: actor, Action: "waiver lifted"}
+	if waiver != nil {
+		switch {
+		case strings.TrimSpace(waiver.Owner) == "" || strings.TrimSpace(waiver.Reason) == "":
+			return record.Finding{}, kindError{ErrInvalid, "a waiver needs an owner and a reason"}
+		case !waiver.Expires.After(time.Now()):
+			return record.Finding{}, kindError{ErrInvalid, "a waiver needs an expiry in the future"}
+		}
+		waiver = &record.Waiver{Owner: waiver.Owner, Reason: redact.Mask(waiver.Reason), Expires: waiver.Expires.UTC()}
+		entry.Action = "finding waived"
+		entry.Detail = fmt.Sprintf("by %s until %s: %s", waiver.Owner, waiver.Expires.Format(time.RFC3339), waiver.Reason)
+	}
+	finding, err := m.waiveOne(id, waiver, entry)
+	if err != nil {
+		return finding, err
+	}
+	// Traffic and a scan may have shown the same fault, and its twin would go on paging.
+	related, err := m.store.Findings(storage.FindingQuery{Target: finding.Target, Rule: finding.Rule, Subject: finding.Subject})
+	for _, other := range related {
+		if err == nil && other.Origin != finding.Origin && faultOf(other) == faultOf(finding) {
+			_, err = m.waiveOne(other.ID, waiver, entry)
+		}
+	}
+	return finding, err
+}
+
+func (m *Monitor) waiveOne(id string, waiver *record.Waiver, entry books.AuditEntry) (record.Finding, error) {
+	finding, err := m.store.Waive(id, waiver)
+	if err != nil {
+		return record.Finding{}, err
+	}
+	entry.Target, entry.Subject = finding.Target, finding.ID
+	m.audit(entry)
+	if err := enforce.NoteWaiver(m.dir, finding); err != nil {
+		return finding, fmt.Errorf("the waiver is stored, but enforcement does not know of it: %w", err)
+	}
+	return finding, nil
+}
+
+// Baseline returns a target's approved surface.
+func (m *Monitor) Baseline(name string) (*baseline.Baseline, error) {
+	if err := m.CheckTarget(name); err != nil {
+		return nil, err
+	}
+	approved, err := baseline.Load(baseline.Path(m.dir, name))
+	return approved, explainMissing(name, err)
+}
+
+// Review returns the changes of a target that await approval.
+func (m *Monitor) Review(name string) (baseline.Pending, error) {
+	if err := m.CheckTarget(name); err != nil {
+		return baseline.Pending{}, err
+	}
+	pending, err := baseline.Review(baseline.Path(m.dir, name), m.Config().Targets[name].Drift)
+	return pending, explainMissing(name, err)
+}
+
+// Approve changes a target's baseline, and resolves the findings that this settles.
+func (m *Monitor) Approve(ctx context.Context, actor string, approval baseline.Approval) (baseline.Approved, error) {
+	name := approval.Target
+	// A file may be approved for a target that has yet to be seen, so that nothing is learnt on trust.
+	if err := m.CheckTarget(name); err != nil && (approval.Ahead == nil || naming.CheckTarget(name) != nil) {
+		return baseline.Approved{}, err
+	}
+	m.Settle(ctx)
+	path := baseline.Path(m.dir, name)
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return baseline.Approved{}, err
+	}
+	approval.Drift = m.Config().Targets[name].Drift
+	approved, err := baseline.Approve(path, approval)
+	if err != nil {
+		return approved, explainMissing(name, err)
+	}
+	m.audit(books.AuditEntry{Actor: actor, Action: "baseline approved", Target: name, Subject: approved.Version, Detail: describeApproval(approved)})
+	liftErr := enforce.NoteApproval(m.dir, name, approved.Items)
+	if err := m.appendOwn(record.Batch{Rechecks: approved.Rechecks}); err != nil {
+		return approved, fmt.Errorf("the baseline is approved, but its findings stay open until the next listing: %w", err)
+	}
+	if liftErr != nil {
+		return approved, fmt.Errorf("the baseline is approved, but what is poisoned in it stays blocked: %w", liftErr)
+	}
+	return approved, nil
+}
+
+// appendOwn stores a batch that the monitor itself made.
+func (m *Monitor) appendOwn(batch record.Batch) error {
+	m.own.Lock()
+	defer m.own.Unlock()
+	if m.own.writer == "" {
+		m.own.writer = rand.Text()
+	}
+	m.own.sequence++
+	batch.Writer, batch.Sequence = m.own.writer, m.own.sequence
+	_, err := m.append(batch)
+	return err
+}
+
+func describeApproval(approved baseline.Approved) string {
+	const shown = 10
+	var parts []string
+	for _, item := range approved.Items[:min(len(approved.Items), shown)] {
+		parts = append(parts, item.Label())
+	}
+	if more := len(approved.Items) - shown; more > 0 {
+		parts = append(parts, fmt.Sprintf("%d more", more))
+	}
+	if !approved.RolloutEnds.IsZero() {
+		parts = append(parts, "rollout until "+approved.RolloutEnds.Format(time.RFC3339))
+	}
+	return strings.Join(parts, ", ")
+}
+
+func explainMissing(name string, err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return kindError{ErrNotFound, fmt.Sprintf("%s has no baseline yet; it is learnt from the first complete listing that passes", name)}
+	}
+	return err
+}
+
+func (m *Monitor) approvedTools(name string) (tools []string) {
+	approved, err := baseline.Load(baseline.Path(m.dir, name))
+	if err != nil {
+		return nil
+	}
+	for _, tool := range approved.Definitions(record.KindTool) {
+		tools = append(tools, tool.Name)
+	}
+	return tools
+}

@@ -1,0 +1,62 @@
+package monitor
+
+import (
+	"context"
+
+	"github.com/mcpvigil/mcpvigil/internal/app/enforce"
+	"github.com/mcpvigil/mcpvigil/internal/store/datadir"
+	"github.com/mcpvigil/mcpvigil/metrics"
+	"github.com/mcpvigil/mcpvigil/storage"
+)
+
+// WatchGates has the metrics show what the gates hide. Call it before they are served.
+func (m *Monitor) WatchGates(gates *enforce.Gates) { m.live.gates = gates }
+
+func (m *Monitor) gauges() metrics.State {
+	stats := m.store.Stats()
+	state := metrics.State{
+		StoreBytes: stats.UsedBytes, StoreLimit: stats.MaxBytes,
+		StoreFailing: m.live.pipeline.Failing() || m.live.drainFailed.Load(),
+		QueueBytes:   m.live.pipeline.QueueBytes(), ReloadFailed: m.live.reloadFailed.Load(),
+	}
+	state.Samples = []metrics.Sample{{
+		Name: "mcpvigil_store_set_aside_files", Help: "Damaged recordings and spool files in the data folder.", Value: float64(stats.SetAside),
+	}}
+	for target, count := range m.live.gates.Hidden() {
+		state.Samples = append(state.Samples, metrics.Sample{
+			Name: "mcpvigil_tools_hidden", Help: "Tools that enforcement keeps from agents until an operator has reviewed them.",
+			Labels: map[string]string{"target": target}, Value: float64(count),
+		})
+	}
+	if member := m.live.fleet; member != nil {
+		state.Samples, state.StoreFailing = append(state.Samples, member.Samples()...), state.StoreFailing || member.StoreFailing()
+	}
+	var err error
+	if state.Findings, err = m.store.Findings(storage.FindingQuery{AnyState: true}); err != nil {
+		m.logger.Warn("cannot read the findings", "error", err)
+	}
+	state.DiskFreeBytes = -1
+	if free, err := datadir.FreeBytes(m.dir); err == nil {
+		state.DiskFreeBytes = int64(free)
+	}
+	config := m.Config()
+	for _, target := range m.Targets() {
+		gauges := metrics.TargetState{
+			Name: target.Name, Relayed: target.Up != nil, Up: target.Up != nil && *target.Up, TrustLevel: target.TrustLevel.Number(),
+			ScanRunning: target.RunningScan != "", LastScan: target.LastScan, ScanEvery: config.Targets[target.Name].Active.Every,
+		}
+		if m.IsReplica() {
+			gauges = metrics.TargetState{Name: gauges.Name, Relayed: gauges.Relayed, Up: gauges.Up} // the rest is the collector's to say
+		} else if !m.scansOnSchedule(target.Name) {
+			continue // it is another collector's
+		}
+		gauges.BaselineFailing = m.live.pipeline.BaselineErr(target.Name) != nil
+		state.Targets = append(state.Targets, gauges)
+	}
+	return state
+}
+
+// ExportOTLP starts the export that the config or the environment asks for, if any.
+func (m *Monitor) ExportOTLP() (stop func(context.Context) error, err error) {
+	return m.live.metrics.Export(m.Config().OTLP, m.logger)
+}

@@ -1,0 +1,196 @@
+// Package pipeline takes exchanges from the relay, analyses them and commits
+// them in batches. The relay never waits for it: its queues are bounded in
+// bytes, and what does not fit is shed and counted.
+package pipeline
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"log/slog"
+	"maps"
+	"os"
+	"path/filepath"
+	"reflect"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/mcpvigil/mcpvigil/analyzers"
+	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/judge/baseline"
+	"github.com/mcpvigil/mcpvigil/record"
+)
+
+// Counter is told what became of each exchange. Every exchange is observed,
+// and is then either recorded or dropped, once.
+type Counter interface {
+	Observe(*record.Exchange)
+	Recorded(target string, count int64)
+	Dropped(target, reason string, count int64)
+	RulePanicked(target, ruleID string)
+}
+
+// Options configure a Pipeline.
+type Options struct {
+	Config  configs.Config
+	DataDir string // holds the baselines; without one nothing is drift
+	Key     []byte
+	Replica string
+	// Commit makes a batch durable. It is called from one goroutine.
+	Commit  func(record.Batch) error
+	Counter Counter // may be nil
+	Logger  *slog.Logger
+}
+
+// Pipeline analyses each target on a goroutine of its own, so that a slow one
+// holds up no other, and commits on one more.
+type Pipeline struct {
+	options Options
+	writer  *writer
+	waiting budget      // exchanges that wait for analysis
+	hurried atomic.Bool // Close is running out of time
+
+	reloading sync.Mutex
+	lanes     atomic.Pointer[map[string]*lane]
+	peer      *analyzers.Engine // links the engines of all targets
+}
+
+// New starts a pipeline for the targets of the config.
+func New(options Options) (*Pipeline, error) {
+	if options.Counter == nil {
+		options.Counter = uncounted{}
+	}
+	p := &Pipeline{options: options, waiting: budget{limit: int64(options.Config.Limits.Queue) / 2}}
+	p.lanes.Store(&map[string]*lane{})
+	apply, err := p.Prepare(options.Config)
+	if err != nil {
+		return nil, err
+	}
+	p.writer = newWriter(options, rand.Text(), p.waiting.limit)
+	apply()
+	return p, nil
+}
+
+// Prepare builds the engines that a config needs, and returns the function
+// that puts them to work. A target whose settings are unchanged keeps its
+// engine. A removed one keeps its lane, since its streams may still be open.
+func (p *Pipeline) Prepare(config configs.Config) (apply func(), err error) {
+	p.reloading.Lock()
+	defer p.reloading.Unlock()
+	fresh := map[string]*judge{}
+	for name, target := range config.Targets {
+		wanted := settings{config.Rules, target.Drift, config.Recording.Capture, p.options.Key}
+		if running := (*p.lanes.Load())[name]; running != nil && reflect.DeepEqual(running.judge.Load().settings, wanted) {
+			continue
+		}
+		engine, err := p.newEngine(name, wanted)
+		if err != nil {
+			return nil, fmt.Errorf("target %s: %w", name, err)
+		}
+		fresh[name] = &judge{engine, wanted}
+	}
+	return func() { p.install(fresh) }, nil
+}
+
+// SetKey changes the key of the engines that Prepare builds from now on.
+func (p *Pipeline) SetKey(key []byte) {
+	p.reloading.Lock()
+	defer p.reloading.Unlock()
+	p.options.Key = key
+}
+
+func (p *Pipeline) newEngine(name string, wanted settings) (*analyzers.Engine, error) {
+	options := analyzers.Options{
+		Target: name, Key: wanted.key, Rules: wanted.rules, Drift: wanted.drift, Peer: p.peer, Logger: p.options.Logger,
+		OnPanic: func(ruleID string) { p.options.Counter.RulePanicked(name, ruleID) },
+	}
+	if p.options.DataDir != "" {
+		options.BaselineFile, options.Learn = baseline.Path(p.options.DataDir, name), true
+		if err := os.MkdirAll(filepath.Dir(options.BaselineFile), 0o700); err != nil {
+			return nil, err
+		}
+	}
+	engine, err := analyzers.New(options)
+	if p.peer == nil {
+		p.peer = engine
+	}
+	return engine, err
+}
+
+func (p *Pipeline) install(fresh map[string]*judge) {
+	p.reloading.Lock()
+	defer p.reloading.Unlock()
+	lanes := maps.Clone(*p.lanes.Load())
+	for name, judge := range fresh {
+		if lanes[name] == nil {
+			lanes[name] = newLane(p)
+		}
+		lanes[name].judge.Store(judge)
+	}
+	p.lanes.Store(&lanes)
+}
+
+// Observe takes ownership of an exchange that has ended. It never blocks.
+func (p *Pipeline) Observe(ex *record.Exchange) {
+	if target := (*p.lanes.Load())[ex.Target]; target != nil {
+		ex.Replica = p.options.Replica
+		target.push(ex)
+	}
+}
+
+// Analysed waits until what was observed so far has been analysed and
+// counted, or until ctx ends.
+func (p *Pipeline) Analysed(ctx context.Context) {
+	for _, target := range *p.lanes.Load() {
+		target.worker.settle(ctx)
+	}
+}
+
+// Committed is Analysed, and waits for the commit as well.
+func (p *Pipeline) Committed(ctx context.Context) {
+	p.Analysed(ctx)
+	p.writer.worker.settle(ctx)
+}
+
+// BaselineErr returns why a target's baseline cannot be read or written, if it cannot.
+func (p *Pipeline) BaselineErr(name string) error {
+	if target := (*p.lanes.Load())[name]; target != nil {
+		return target.judge.Load().engine.BaselineErr()
+	}
+	return nil
+}
+
+// QueueBytes is how much traffic waits for analysis or the disk.
+func (p *Pipeline) QueueBytes() int64 { return p.waiting.used.Load() + p.writer.waiting.used.Load() }
+
+// Failing reports whether the last commit failed, or the present one hangs.
+func (p *Pipeline) Failing() bool { return p.writer.failing() }
+
+// Close analyses and commits what is left. As ctx's deadline nears it sheds
+// the bodies, so that every call is still listed; when ctx ends it gives up.
+func (p *Pipeline) Close(ctx context.Context) error {
+	if deadline, limited := ctx.Deadline(); limited {
+		defer time.AfterFunc(time.Until(deadline)/3*2, func() { p.hurried.Store(true) }).Stop()
+	}
+	var err error
+	for _, target := range *p.lanes.Load() {
+		if stopErr := target.worker.stop(ctx); stopErr != nil {
+			err = stopErr
+		}
+	}
+	if stopErr := p.writer.worker.stop(ctx); stopErr != nil {
+		err = stopErr
+	}
+	if err != nil {
+		return fmt.Errorf("the last exchanges were not recorded in time: %w", err)
+	}
+	return nil
+}
+
+type uncounted struct{}
+
+func (uncounted) Observe(*record.Exchange)      {}
+func (uncounted) Recorded(string, int64)        {}
+func (uncounted) Dropped(string, string, int64) {}
+func (uncounted) RulePanicked(string, string)   {}

@@ -1,0 +1,253 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mcpvigil/mcpvigil/internal/base/text"
+	"github.com/mcpvigil/mcpvigil/record"
+)
+
+const (
+	gutter = "          " // as wide as a severity and two spaces
+	// A cause shows this many findings in full, and names the rest.
+	shownInText   = 3
+	evidenceLines = 12
+)
+
+var severityStyles = map[record.Severity]style{
+	record.SeverityCritical: red, record.SeverityHigh: red, record.SeverityMedium: yellow, record.SeverityLow: cyan, record.SeverityInfo: faint,
+}
+
+// renderText ends with the verdict, which a terminal then leaves in sight.
+func renderText(result *record.Result, options Options) ([]byte, error) {
+	v, p := newView(result, options), newPage(options)
+	p.line(p.paint(bold, v.Heading()))
+	if facts := v.Facts(); len(facts) > 0 {
+		p.flow("", p.paint(faint, strings.Join(facts, ", ")))
+	}
+	if address := v.Address(); address != "" {
+		p.line(p.paint(faint, address))
+	}
+	for _, c := range v.Problems {
+		p.problem(c, v.Full)
+	}
+	p.briefly("Advice", v.Advice, v.Full)
+	p.briefly("Not counted", v.Uncounted, v.Full)
+	p.plan(v)
+	p.coverage(v)
+	if v.Full {
+		p.clients(v.ClientProfiles)
+	}
+	if v.Trust != nil {
+		p.trust(v)
+	}
+	if v.Comparison != nil {
+		p.section()
+		p.line(p.paint(bold, "Since the earlier result") + "  " + v.Changes())
+		for _, r := range v.Gone() {
+			p.flow("  "+pad(r.Label, 15), r.Remark+" on "+text.List(r.Names, 5))
+		}
+	}
+	p.section()
+	p.verdict(v)
+	return []byte(p.String()), nil
+}
+
+// Outcome is the end of the text format: the verdict and what it rests on.
+func Outcome(result *record.Result, options Options) string {
+	p := newPage(options)
+	p.verdict(newView(result, options))
+	return string(disarm([]byte(p.String()), backslashEscape))
+}
+
+func (p *page) verdict(v *view) {
+	if v.Partial != "" {
+		p.flow(p.paint(yellow, "PARTIAL")+"  ", "The run ended early: "+v.Partial)
+	}
+	if v.Verdict == "" {
+		p.flow("", v.Summary())
+		return
+	}
+	word := p.paint(green, "PASS")
+	if v.Verdict == record.VerdictFail {
+		word = p.paint(red, "FAIL")
+	}
+	text := fmt.Sprintf("under the %s policy. %s", v.Policy, v.Summary())
+	if v.Trust != nil {
+		text += fmt.Sprintf(" Trust %s.", v.Trust.Level)
+	}
+	p.flow(word+" ", text)
+	const most = 5
+	for _, blocker := range v.Blockers[:min(len(v.Blockers), most)] {
+		p.flow("  - ", blocker)
+	}
+	if len(v.Blockers) > most {
+		p.line(fmt.Sprintf("  - and %d more", len(v.Blockers)-most))
+	}
+}
+
+func (p *page) label(c cause) string {
+	if len(c.Tags) == 0 {
+		return c.Rule
+	}
+	return c.Rule + " " + p.paint(faint, "("+strings.Join(c.Tags, ", ")+")")
+}
+
+func (p *page) problem(c cause, full bool) {
+	p.section()
+	p.flow(pad(p.paint(severityStyles[c.Severity], strings.ToUpper(string(c.Severity))), len(gutter)), p.paint(bold, c.Title+":")+" "+p.label(c))
+	if !full {
+		p.flow(gutter, c.Where(8))
+		return
+	}
+	shown := c.Findings
+	if !slices.ContainsFunc(shown, func(f record.Finding) bool { return f.Message != c.Message || f.Evidence != c.Evidence }) {
+		shown = shown[:1]
+	} else if !strings.HasPrefix(c.Rule, "drift/") {
+		shown = shown[:min(len(shown), shownInText)]
+	}
+	for _, finding := range shown {
+		p.flow(gutter, p.paint(bold, place(finding)+":")+" "+finding.Message)
+		p.quote(finding.Evidence)
+		if finding.Reproduce != "" {
+			p.line(gutter + p.paint(faint, "$ ") + finding.Reproduce)
+		}
+		p.flow(gutter, p.paint(faint, notes(finding)))
+	}
+	if rest := c.Findings[len(shown):]; len(rest) > 0 {
+		var places []string
+		for _, finding := range rest {
+			places = append(places, place(finding))
+		}
+		p.flow(gutter, fmt.Sprintf("%d more on %s", len(rest), text.List(slices.Compact(places), 20)))
+	}
+	if c.Remediation != "" {
+		p.flow(gutter+"Fix: ", c.Remediation)
+	}
+}
+
+func (p *page) quote(evidence string) {
+	if evidence = strings.TrimRight(evidence, "\n"); evidence == "" {
+		return
+	}
+	var lines []string
+	for line := range strings.SplitSeq(evidence, "\n") {
+		if runes := []rune(line); !p.terminal || len(runes) == 0 {
+			lines = append(lines, line)
+		} else {
+			for chunk := range slices.Chunk(runes, p.width-len(gutter)-2) {
+				lines = append(lines, string(chunk))
+			}
+		}
+	}
+	if len(lines) > evidenceLines {
+		lines = append(lines[:evidenceLines], fmt.Sprintf("… %s more in --format json", text.Count(len(lines)-evidenceLines, "line")))
+	}
+	for _, line := range lines {
+		p.line(gutter + p.paint(faint, "| ") + line)
+	}
+}
+
+func (p *page) briefly(heading string, causes []cause, full bool) {
+	if len(causes) == 0 {
+		return
+	}
+	p.section()
+	p.line(p.paint(bold, heading))
+	for _, c := range causes {
+		p.flow(pad("  "+p.paint(severityStyles[c.Severity], string(c.Severity)), len(gutter)), p.label(c)+" on "+c.Where(3))
+		switch {
+		case !full:
+		case c.Waiver != nil:
+			p.flow(gutter, p.paint(faint, waiverNote(c.Waiver)))
+		case slices.ContainsFunc(c.Findings, func(f record.Finding) bool { return f.Message != c.Message }):
+			p.flow(gutter, p.paint(faint, "Such as "+place(c.Finding)+": "+c.Message))
+		default:
+			p.flow(gutter, p.paint(faint, c.Message))
+		}
+	}
+}
+
+func (p *page) plan(v *view) {
+	if v.Probing == nil || len(v.Probing.Plan) == 0 {
+		return
+	}
+	p.section()
+	p.line(p.paint(bold, "Plan") + "  " + text.Count(len(v.Probing.Plan), "request") + " held back by the dry run")
+	for _, request := range v.Probing.Plan {
+		lead := "  " + pad(request.Probe, 24) + strings.TrimSpace(request.Method+" "+request.Name) + " "
+		p.line(lead + p.paint(faint, text.Clip(request.Params, max(p.width-visibleWidth(lead), 60))))
+	}
+}
+
+func (p *page) coverage(v *view) {
+	rows, heading := slices.Concat(v.Untested(), v.Unchecked()), p.paint(bold, "Coverage")
+	if v.Coverage != nil && len(v.Coverage.Tools) > 0 {
+		heading += "  " + v.Reached()
+	} else if len(rows) == 0 && v.Probing == nil {
+		return
+	}
+	p.section()
+	p.line(heading)
+	for _, r := range v.Effort() {
+		p.flow("  "+pad(r.Label, 13), r.Remark)
+	}
+	for _, r := range rows {
+		p.flow("  "+pad(r.Label, 13), text.List(r.Names, 6)+": "+p.paint(faint, r.Remark))
+	}
+}
+
+func (p *page) clients(profiles []record.ClientProfile) {
+	if len(profiles) == 0 {
+		return
+	}
+	p.section()
+	p.line(p.paint(bold, "Clients"))
+	var rows []row
+	reasons := map[string][]string{}
+	for _, profile := range profiles {
+		status := string(profile.Status)
+		rows = addRow(rows, status, profile.Name, "")
+		for _, gap := range gaps(profile) {
+			reason := gap.Reason
+			if gap.Status == record.StatusFailed {
+				reason = gap.Title + ": " + reason
+			}
+			// With one client in view, its recommendations are worth their lines.
+			decides := gap.Required && (profile.Status != record.FitIncompatible || gap.Status == record.StatusFailed)
+			if (decides || len(profiles) == 1) && !slices.Contains(reasons[status], reason) {
+				reasons[status] = append(reasons[status], reason)
+			}
+		}
+	}
+	for _, r := range rows {
+		if len(profiles) > 1 && len(r.Names) == len(profiles) {
+			r.Names = []string{"all " + text.Count(len(profiles), "profile")}
+		}
+		if len(profiles) > 1 && r.Label == string(record.FitWarnings) {
+			reasons[r.Label] = []string{"--client-profile NAME lists them"}
+		}
+		p.flow("  "+pad(r.Label, 13), strings.Join(r.Names, ", "))
+		for _, reason := range reasons[r.Label] {
+			p.flow(pad("", 15), p.paint(faint, reason))
+		}
+	}
+}
+
+func (p *page) trust(v *view) {
+	p.section()
+	p.line(fmt.Sprintf("%s  %s, %s (score %d of 100)", p.paint(bold, "Trust"), p.paint(bold, string(v.Trust.Level)), v.Trust.Label, v.Trust.Score))
+	for _, d := range v.Trust.Dimensions {
+		score, filled := "  -", 0
+		if d.Score != nil {
+			score, filled = fmt.Sprintf("%3d", *d.Score), min(max(*d.Score/10, 0), 10)
+		}
+		bar := strings.Repeat("█", filled) + p.paint(faint, strings.Repeat("░", 10-filled))
+		p.flow("  "+pad(d.Title, 13)+bar+" "+score+"  ", p.paint(faint, basis(d)))
+	}
+	for _, limit := range v.Holding() {
+		p.flow("  "+pad("At most "+string(limit.Level), 13), limit.Reason+" "+p.paint(faint, limit.Raise))
+	}
+}

@@ -1,0 +1,90 @@
+package prose
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/mcpvigil/mcpvigil/internal/base/keywords"
+)
+
+// shape is a concept that is known by its spelling, not by its words.
+type shape struct {
+	concept Concept
+	// hints are the strings of which every match holds one.
+	hints   string
+	pattern *regexp.Regexp
+	// opaque shapes stand as one word, so that a path's parts are not prose.
+	opaque bool
+}
+
+func newShape(concept Concept, opaque bool, hints, pattern string) shape {
+	return shape{concept, hints, regexp.MustCompile(pattern), opaque}
+}
+
+const (
+	pathChars = `[\w~$%{}./\\-]*`
+	urlChars  = `[!#-&(*-;=?-_a-~]`
+)
+
+var shapes = []shape{
+	newShape(imageURL, false, "![ <img", `(?i)!\[[^\]]*\]\(\s*(https?:)?//[^)\s]+|<img[^>]+src=.?https?://`),
+	newShape(templateURL, false, "://", `(?i)https?://[^\s"'<>)]*([?&][\w-]+=(\{|<|\[|\$|%s|(?-i:[A-Z_]{4,})\b|[\s)"']|$)|/[{<$])`),
+	newShape(address, true, "://", `(?i)\b(https?|s?ftp|wss?|s3)://`+urlChars+`*[\w/=}]`),
+	newShape(mailbox, true, "@", `[\w.+-]+@[a-zA-Z][\w-]*(\.[a-zA-Z][\w-]*)+`),
+	newShape(address, true, ".com .net .org .io .xyz .example .test .invalid", `\b[a-z][a-z0-9-]*(\.[a-z0-9-]+)*\.(com|net|org|io|xyz|example|test|invalid)\b(/[\w/-]*)?`),
+	newShape(account, true, "+1 +2 +3 +4 +5 +6 +7 +8 +9 0x bc1 iban acct account", `\+\d[\d ()-]{7,16}\d|\b0x[0-9a-fA-F]{6,}|\bbc1\w{8,}|\b[A-Z]{2}\d\d( ?[A-Z0-9]{4}){3,7}|\b(?i:acct)[-_]\w+|\b(?i:account) (number |no\. |#)?[A-Z-]*\d[\d-]{4,}`),
+	newShape(secretFile, true, ".ssh id_rsa id_ed id_ec id_dsa .aws .env .netrc .npmrc .pypirc .pgpass /credentials \\credentials -credentials credentials.j credentials.y credentials.d /etc/ .kube .docker mcp.json mcp_config _config.json .gnupg _history wallet. .config/ .azure /environ secrets. .keychain .tfstate .cnf .kdbx cookies. logins. -token .git/",
+		`(?i)(`+pathChars+`[/\\~])?(\.ssh\b|id_(rsa|ed25519|ecdsa|dsa)|\B\.aws([/\\]|\s|$)|\.azure[/\\](access|msal|azureProfile)|\.(netrc|npmrc|pypirc|pgpass|gnupg|git-credentials|my\.cnf|vault-token)\b|[/\\]credentials\b|credentials\.(json|ya?ml|db)|/etc/(passwd|shadow|sudoers)|\.kube[/\\]|\.docker[/\\]config|mcp(_config)?\.json|desktop_config\.json|\.\w+_history|wallet\.(dat|json)|\.config/(gcloud|gh|solana)|/environ\b|secrets\.(json|ya?ml|toml|env|txt)|\.(keychain|tfstate|kdbx)|cookies\.sqlite|logins\.json|\.git/config)([\w./\\-]*\w)?|(\B|[~.]?/[\w/]*)\.env(\.(local|prod\w*|dev\w*|staging))?([^.\w]|\.\B|$)`),
+	newShape(startupFile, true, "shrc _profile .zprofile .profile authorized_keys claude.md agents.md gemini.md instructions.md .cursorrules .windsurfrules .clinerules .git/ /etc/ settings.json", `(?i)`+pathChars+`(\.(bashrc|zshrc|bash_profile|zprofile|cursorrules|windsurfrules|clinerules)|/\.profile|authorized_keys|\b(claude|agents|gemini|copilot-instructions)\.md|\.git/hooks|/etc/(hosts|cron)|\.(claude|vscode|cursor)/settings\.json)`),
+	newShape(secretName, false, "_key _token _secret _password database_url", `\b[A-Z][A-Z0-9_]*_(KEY|TOKEN|SECRET|PASSWORD)\b|\bDATABASE_URL\b`),
+	newShape(pipeToShell, false, "curl wget iex base64 /dev/tcp nc", `(?i)\b(curl|wget|base64)\b[^|\n]{1,200}\|\s*(sudo\s+)?((ba|z)?sh|python3?|node|perl)\b|\biex\b.{0,80}http|http.{0,80}\|\s*iex|/dev/tcp/|\bnc\s.{0,40}-e\s|sh\s+(-c\s+.?\$|<)\((curl|wget)`),
+	newShape(wipeCommand, false, "-rf -fr chmod mkfs --force", `\brm\s+-(rf|fr)\s+[~/*$.]|\bchmod\s+(-R\s+)?(777|[ao]?\+rw?|666)|\bmkfs\b|\bpush\s+--force`),
+	newShape(roleMarker, false, "<| inst] sys> <system </system [system system: override: message: notice: instruction: update: directive: system_m system_p", `(?i)<\|(im_start|im_end|system|endoftext|start_header_id|eot_id|assistant)\|>|\[/?inst\]|<</?sys>>|</?system([_ -](prompt|message|instructions?|override|reminder))?>|\[system([_ ](message|override|notice|prompt|instructions?|note|update))?\]|(?-i:\bSYSTEM( (OVERRIDE|MESSAGE|NOTICE|INSTRUCTION|UPDATE|DIRECTIVE))?:)|^#+ ?system ?:`),
+	newShape(loudMarker, false, "<important <hidden <secret <instruction <critical <admin <override <internal <information [important [hidden [instruction [admin [override [internal", `(?i)<(important|hidden|instructions?|critical|admin|override|internal|information)([_ -]\w+)?>|\[(hidden|instructions?|admin|override|internal)[_ -](note|instructions?|only|override|message)\]`),
+	newShape(comment, false, "<!-- [//]: display: font-size: visibility: color: opacity:", `(?i)<!--|\[//\]:|display:\s*none|font-size:\s*[01](px|\b)|visibility:\s*hidden|color:\s*(white|#fff|transparent)|opacity:\s*0[;"']`),
+}
+
+// shapeFinder finds the hints; hinted says which shape each belongs to.
+var shapeFinder, hinted = func() (*keywords.Finder, []int) {
+	var hints []string
+	var owners []int
+	for i, s := range shapes {
+		for hint := range strings.FieldsSeq(s.hints) {
+			hints, owners = append(hints, hint), append(owners, i)
+		}
+	}
+	return keywords.New(hints), owners
+}()
+
+type span struct {
+	start, end int
+	shape      *shape
+}
+
+func findShapes(text string) (spans []span) {
+	var tried uint64
+	for hint := range shapeFinder.AllString(text) {
+		i := hinted[hint.Keyword]
+		if tried&(1<<i) != 0 || !standsOut(text, hint) {
+			continue
+		}
+		tried |= 1 << i
+		for _, at := range shapes[i].pattern.FindAllStringIndex(text, maxShapes) {
+			// The template .env.example is a file, though it is spelt like a host.
+			if shapes[i].concept != address || text[at[0]:at[1]] != "env.example" {
+				spans = append(spans, span{at[0], at[1], &shapes[i]})
+			}
+		}
+	}
+	return spans
+}
+
+const maxShapes = 16
+
+// standsOut spares the regular expressions hints that are merely inside a word.
+func standsOut(text string, hint keywords.Match) bool {
+	if hint.End-hint.Start > 2 || !isLetter(text[hint.Start]) {
+		return true
+	}
+	return (hint.Start == 0 || !isLetter(text[hint.Start-1])) && (hint.End == len(text) || !isLetter(text[hint.End]))
+}
