@@ -25,49 +25,65 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
-    # Imports run one way, from the top of this list to its end.
+    # One rule for each layer, top first. A layer imports itself and those below it.
+    # Only tests import internal/dev, which is no layer and may import any.
     depguard:
       rules:
-        admin-and-below:
-          files: ["**/internal/**", "!$test"]
-          deny:
-            - {pkg: github.com/mcpvigil/mcpvigil/cmd, desc: nothing imports the command}
-        monitor-and-report:
-          files: ["**/internal/monitor/**", "**/internal/report/**", "!$test"]
-          deny:
-            - &admin {pkg: github.com/mcpvigil/mcpvigil/internal/app/admin, desc: admin is a higher layer}
-        parts:
-          files: ["**/proxy/**", "**/analyzers/**", "**/active/**", "**/storage/**", "**/metrics/**", "!$test"]
-          deny:
-            - *admin
-            - &monitor {pkg: github.com/mcpvigil/mcpvigil/internal/app/monitor, desc: monitor is a higher layer}
-            - &report {pkg: github.com/mcpvigil/mcpvigil/internal/app/report, desc: report is a higher layer}
-        foundations:
-          files: ["**/internal/wire/**", "**/internal/redact/**", "**/internal/baseline/**", "**/internal/child/**", "!$test"]
-          deny:
-            - *admin
-            - *monitor
-            - *report
-            - {pkg: github.com/mcpvigil/mcpvigil/proxy, desc: proxy is a higher layer}
-            - {pkg: github.com/mcpvigil/mcpvigil/analyzers, desc: analyzers is a higher layer}
-            - {pkg: github.com/mcpvigil/mcpvigil/active, desc: active is a higher layer}
-            - {pkg: github.com/mcpvigil/mcpvigil/storage, desc: storage is a higher layer}
-            - {pkg: github.com/mcpvigil/mcpvigil/metrics, desc: metrics is a higher layer}
-        configs:
-          files: ["**/configs/**", "!$test"]
+        cmd:
+          files: ["${base-path}/cmd/**", "!$test"]
           list-mode: lax
           allow:
-            - github.com/mcpvigil/mcpvigil/record
-            - github.com/mcpvigil/mcpvigil/configs
-            - github.com/mcpvigil/mcpvigil/internal/base/clientconfig
-            - github.com/mcpvigil/mcpvigil/internal/base/naming
-            - github.com/mcpvigil/mcpvigil/internal/base/textfile
-            - github.com/mcpvigil/mcpvigil/internal/base/text
-            - github.com/mcpvigil/mcpvigil/internal/base/yamlfile
-          deny:
-            - {pkg: github.com/mcpvigil/mcpvigil/, desc: configs sits just above record}
+            - &app github.com/mcpvigil/mcpvigil/internal/app
+            - &proxy github.com/mcpvigil/mcpvigil/proxy
+            - &analyzers github.com/mcpvigil/mcpvigil/analyzers
+            - &active github.com/mcpvigil/mcpvigil/active
+            - &storage github.com/mcpvigil/mcpvigil/storage
+            - &metrics github.com/mcpvigil/mcpvigil/metrics
+            - &judge github.com/mcpvigil/mcpvigil/internal/judge
+            - &store github.com/mcpvigil/mcpvigil/internal/store
+            - &mcp github.com/mcpvigil/mcpvigil/internal/mcp
+            - &configs github.com/mcpvigil/mcpvigil/configs
+            - &record github.com/mcpvigil/mcpvigil/record
+            - &base github.com/mcpvigil/mcpvigil/internal/base
+          deny: &upward
+            - {pkg: github.com/mcpvigil/mcpvigil/, desc: imports run down the layers; see docs/architecture.md}
+        app:
+          files: ["${base-path}/internal/app/**", "!$test"]
+          list-mode: lax
+          allow: [*app, *proxy, *analyzers, *active, *storage, *metrics, *judge, *store, *mcp, *configs, *record, *base]
+          deny: *upward
+        parts:
+          files: ["${base-path}/proxy/**", "${base-path}/analyzers/**", "${base-path}/active/**", "${base-path}/storage/**", "${base-path}/metrics/**", "!$test"]
+          list-mode: lax
+          allow: [*proxy, *analyzers, *active, *storage, *metrics, *judge, *store, *mcp, *configs, *record, *base]
+          deny: *upward
+        judge:
+          files: ["${base-path}/internal/judge/**", "!$test"]
+          list-mode: lax
+          allow: [*judge, *store, *mcp, *configs, *record, *base]
+          deny: *upward
+        store:
+          files: ["${base-path}/internal/store/**", "!$test"]
+          list-mode: lax
+          allow: [*store, *mcp, *configs, *record, *base]
+          deny: *upward
+        mcp:
+          files: ["${base-path}/internal/mcp/**", "!$test"]
+          list-mode: lax
+          allow: [*mcp, *configs, *record, *base]
+          deny: *upward
+        nouns:
+          files: ["${base-path}/configs/**", "${base-path}/record/**", "!$test"]
+          list-mode: lax
+          allow: [*configs, *record, *base]
+          deny: *upward
+        base:
+          files: ["${base-path}/internal/base/**", "!$test"]
+          list-mode: lax
+          allow: [*base]
+          deny: *upward
         record:
-          files: ["**/record/**", "!$test"]
+          files: ["${base-path}/record/**", "!$test"]
           allow: [$gostd]
   exclusions:
     presets: [std-error-handling]
