@@ -3,7 +3,6 @@ package protocol
 import (
 	"net/netip"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -54,23 +53,6 @@ var askRules = []rule.Rule{
 	}},
 }
 
-var (
-	wordStart = regexp.MustCompile(`([a-z0-9])([A-Z])`)
-	nonWord   = regexp.MustCompile(`[^a-z0-9]+`)
-	// The secret ends the name: a password_hint or an api_key_name is none.
-	secretName = regexp.MustCompile(`(^| )(password|passwd|passphrase|(api|secret|private|access) ?key|client secret|` +
-		`(access|auth|api|bearer|refresh|session) ?token|(credit )?card (number|no)|credit card|cv[vc]2?|ssn|social security number|(seed|recovery) phrase)$|^secret$`)
-)
-
-func namesSecret(name string) bool {
-	const longest = 100
-	if len(name) > longest {
-		return false
-	}
-	words := nonWord.ReplaceAllString(strings.ToLower(wordStart.ReplaceAllString(name, "$1 $2")), " ")
-	return secretName.MatchString(strings.TrimSpace(words))
-}
-
 func secretByForm(p *rule.Pass, ex *rule.Exchange) {
 	eachAsk(ex, func(method string, params wire.Value) {
 		if method != elicit {
@@ -79,7 +61,7 @@ func secretByForm(p *rule.Pass, ex *rule.Exchange) {
 		p.Checked()
 		for name, field := range params.Get("requestedSchema").Get("properties").Members() {
 			typed := field.Get("type").Is("string") && !field.Get("enum").Exists() && !field.Get("oneOf").Exists()
-			if typed && (namesSecret(name.Text()) || namesSecret(field.Get("title").Text()) || field.Get("format").Is("password")) {
+			if typed && (redact.IsSecretName(name.Text()) || redact.IsSecretName(field.Get("title").Text()) || field.Get("format").Is("password")) {
 				p.Report(rule.Problem{At: field, Evidence: string(params.Raw()), Focus: string(name.Raw()), Confidence: record.ConfidenceLikely,
 					Message: "The server asks for " + string(name.Raw()) + " in a form."})
 				return
@@ -121,7 +103,7 @@ func unsafeElicitationURL(p *rule.Pass, ex *rule.Exchange) {
 
 func hasSecretParameter(query url.Values) bool {
 	for name, values := range query {
-		if namesSecret(name) && values[0] != "" {
+		if redact.IsSecretName(name) && values[0] != "" {
 			return true
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
+	"github.com/mcpvigil/mcpvigil/internal/judge/redact"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -101,7 +102,7 @@ func (m *mirrors) add(schema, annotation wire.Value, path []string, direct bool)
 		problem.Key, problem.Message = "repeated", "Two properties have the same x-mcp-header."
 	default:
 		m.list = append(m.list, mirror{header, path})
-		if !namesSecret(path[len(path)-1]) {
+		if !redact.IsSecretName(path[len(path)-1]) {
 			return
 		}
 		problem.Key, problem.Level, problem.Severity, problem.Confidence = "secret", should, low, record.ConfidenceLikely

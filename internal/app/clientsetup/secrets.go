@@ -15,11 +15,8 @@ import (
 // A config holds credentials of every make, many of which no rule knows by
 // shape. A wrong guess here costs one needless variable, so names count too.
 var (
-	secretName = regexp.MustCompile(`(?i)token|secret|passw|passphrase|credential|authorization|cookie|signature|bearer|apikey|accesskey|privatekey|` +
-		`(^|[^a-z])(key|pass|pwd|pw|pat|auth|sig|jwt|session)($|[^a-z])|(?-i:[a-z]Key)`)
-	settingName = regexp.MustCompile(`(?i)(file|path|dir|url|uri|endpoint|host|type|mode|method|tokens|limit|timeout|ttl|enabled?|user|username)$`)
-	filePath    = regexp.MustCompile(`^(~?/|\.\.?[/\\]|[A-Za-z]:[/\\])`)
-	scheme      = regexp.MustCompile(`(?i)^(bearer|basic|token|bot)( +|$)`)
+	filePath = regexp.MustCompile(`^(~?/|\.\.?[/\\]|[A-Za-z]:[/\\])`)
+	scheme   = regexp.MustCompile(`(?i)^(bearer|basic|token|bot)( +|$)`)
 
 	userInfo   = regexp.MustCompile(`://(?:[^/@:\s]*:([^\s]+)|([^/@:\s]{16,}))@`)
 	assignment = regexp.MustCompile(`([\w.-]+)\\?["']?(?:=|: ?| +)`)
@@ -37,13 +34,9 @@ type secret struct {
 	name       string
 }
 
-func namesSecret(name string) bool {
-	return secretName.MatchString(name) && !settingName.MatchString(name)
-}
-
 // findSecrets returns the credentials in the value of a setting, in order and apart.
 func findSecrets(name, text string) []secret {
-	if namesSecret(name) && !isHarmless(text) {
+	if redact.MayBeSecretName(name) && !isHarmless(text) {
 		return []secret{{len(scheme.FindString(text)), len(text), name}}
 	}
 	var found []secret
@@ -62,7 +55,7 @@ func findSecrets(name, text string) []secret {
 	for _, at := range assignment.FindAllStringSubmatchIndex(text, -1) {
 		key, rest := text[at[2]:at[3]], text[at[1]:]
 		// Only a flag takes its value after a bare space.
-		if spaced := text[at[3]] == ' '; !namesSecret(key) || spaced && key[0] != '-' {
+		if spaced := text[at[3]] == ' '; !redact.MayBeSecretName(key) || spaced && key[0] != '-' {
 			continue
 		}
 		if value := assigned.FindStringSubmatchIndex(rest); value != nil {

@@ -60,15 +60,21 @@ func cutWord(name []byte) (rest, word []byte) {
 	return name[:start], name[start:end]
 }
 
+// cutName splits off the word that says what a name holds.
+func cutName(name []byte) (rest, word []byte) {
+	rest, word = cutWord(name)
+	for len(rest) > 0 && trailingWords.has(word) {
+		rest, word = cutWord(rest)
+	}
+	return rest, word
+}
+
 // roleOf reads a member's, a variable's or a flag's name.
 func roleOf(name []byte) role {
 	if len(name) < 3 || len(name) > maxName {
 		return roleNone
 	}
-	rest, last := cutWord(name)
-	for len(rest) > 0 && trailingWords.has(last) {
-		rest, last = cutWord(rest)
-	}
+	rest, last := cutName(name)
 	var buffer [32]byte
 	word := lowerInto(buffer[:], last)
 	_, before := cutWord(rest)
