@@ -35,7 +35,7 @@ targets:
     # tools: {allow: [get_*], deny: [get_salary]}
     # mask_secrets: true              # replace secrets in results before the agent gets them
     # drift: {ignore: [/tools/report/description]}  # fields that vary by design
-    active:        # the most that a scan may do; see docs/guides/scanning.md
+    active:        # the most that a scan may do; see docs/reference/scans.md#consent
       calls: none  # none, read-only or all; once written here, it binds "scan --config" too
       # tools: [search_invoices]      # may be called whatever "calls" and their hints say
       # stress: true                  # allow load and oversized-input probes
@@ -67,7 +67,7 @@ recording:             # see docs/reference/storage.md
   spool_size: 64MiB    # of each wrapper or replica
   findings_quiet: 24h  # a finding about an event expires after this long without recurring
 
-# rules:  # see docs/guides/check.md
+# rules:  # see docs/reference/configuration.md#rules
 #   disable: [quality/*]
 #   severity: {leak/personal-data: high}
 #   custom:
@@ -83,7 +83,7 @@ recording:             # see docs/reference/storage.md
 #   headers: {X-Tenant: blue}
 #   interval: 60s
 
-# fleet:  # see docs/guides/fleet.md
+# fleet:  # see docs/reference/fleet.md
 #   nats: tls://nats.example.com:4222
 #   role: collector     # or replica
 #   name: collector-1

@@ -39,7 +39,7 @@ var classRules = map[Class]string{Breaking: RuleBreaking, Privilege: RulePrivile
 
 // Change is a difference in one field.
 type Change struct {
-	// Kind is the sort of change, such as "param-removed". docs/guides/drift.md lists them.
+	// Kind is the sort of change, such as "param-removed". docs/reference/drift.md lists them.
 	Kind     string          `json:"kind"`
 	Class    Class           `json:"class"`
 	Severity record.Severity `json:"severity"`
