@@ -15,9 +15,10 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
-	"github.com/mcpvigil/mcpvigil/storage/internal/boltfile"
-	"github.com/mcpvigil/mcpvigil/storage/internal/state"
-	"github.com/mcpvigil/mcpvigil/storage/internal/traffic"
+	"github.com/mcpvigil/mcpvigil/internal/store/boltfile"
+	"github.com/mcpvigil/mcpvigil/internal/store/database"
+	"github.com/mcpvigil/mcpvigil/internal/store/state"
+	"github.com/mcpvigil/mcpvigil/internal/store/traffic"
 )
 
 // A backup is a gzipped tar file that starts with a manifest.
@@ -58,7 +59,7 @@ func (s *Store) Backup(out io.Writer) error {
 		return err
 	}
 	if err := writeFile(filepath.Join(scratch, stateFile), s.state.Snapshot); err != nil {
-		return stateError(s.dir, err)
+		return database.StateError(s.dir, err)
 	}
 	err = writeFile(filepath.Join(scratch, manifestFile), func(file *os.File) error {
 		return json.NewEncoder(file).Encode(manifest{Format: backupVersion, Created: time.Now().UTC()})

@@ -110,12 +110,12 @@ func TestCompactGivesSpaceBackAndKeepsTheRest(t *testing.T) {
 	must(store.Append(old))
 	must(store.Append(calls(41, 100, 1000)))
 	check(t, store.Maintain(time.Now()))
-	before := store.books().Stats()
+	before := store.db().Stats()
 	check(t, store.Close())
 	check(t, compact(store.dir))
 
 	store = open(t, store.dir, configs.Recording{})
-	after := store.books().Stats()
+	after := store.db().Stats()
 	must(store.Append(calls(41, 100, 1000), calls(42, 100, 1000)))
 	if _, last := wantRun(t, store, 1000); after.TrafficBytes > before.TrafficBytes/4 || after.Exchanges != before.Exchanges || last != 4200 {
 		t.Errorf("%+v became %+v, and the last exchange is %d", before, after, last)

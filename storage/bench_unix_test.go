@@ -80,7 +80,7 @@ func BenchmarkAppend(b *testing.B) {
 					}
 				}
 				b.ReportMetric(float64((cpuTime()-began).Microseconds())/float64(count), "cpu-µs/exchange")
-				b.ReportMetric(float64(store.books().Stats().TrafficBytes)/float64(size), "disk/byte")
+				b.ReportMetric(float64(store.db().Stats().TrafficBytes)/float64(size), "disk/byte")
 			})
 		}
 	}

@@ -85,8 +85,8 @@ func TestWhatWasAcknowledgedSurvivesFiftyKills(t *testing.T) {
 		}
 		// The batch in flight may be stored, its finding first.
 		if stored := last / victimCalls; last%victimCalls != 0 || stored < acknowledged || sightings < stored ||
-			sightings > acknowledged+1 || store.books().Stats().SetAside != 0 {
-			t.Fatalf("kill %d: %d batches acknowledged, %d exchanges and %d sightings stored, %+v", kill, acknowledged, last, sightings, store.books().Stats())
+			sightings > acknowledged+1 || store.db().Stats().SetAside != 0 {
+			t.Fatalf("kill %d: %d batches acknowledged, %d exchanges and %d sightings stored, %+v", kill, acknowledged, last, sightings, store.db().Stats())
 		}
 		check(t, store.Close())
 	}

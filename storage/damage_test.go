@@ -16,9 +16,9 @@ import (
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/store/boltfile"
 	"github.com/mcpvigil/mcpvigil/internal/store/codec"
 	"github.com/mcpvigil/mcpvigil/record"
-	"github.com/mcpvigil/mcpvigil/storage/internal/boltfile"
 )
 
 const page = boltfile.PageSize
@@ -99,8 +99,8 @@ func TestADamagedRecordingIsSetAsideAndFindingsSurvive(t *testing.T) {
 			store := open(t, dir, configs.Recording{})
 			wantRecovery(t, store)
 			aside := glob(dir, trafficFile+".damaged-*")
-			if len(aside) != 1 || store.books().Stats().SetAside != 1 || !bytes.Equal(readFile("", aside[0]), damaged) {
-				t.Errorf("set aside: %v, %+v", aside, store.books().Stats())
+			if len(aside) != 1 || store.db().Stats().SetAside != 1 || !bytes.Equal(readFile("", aside[0]), damaged) {
+				t.Errorf("set aside: %v, %+v", aside, store.db().Stats())
 			}
 		})
 	}
@@ -116,8 +116,8 @@ func TestDamageUnderARunningStoreIsNoCrash(t *testing.T) {
 			if err := os.WriteFile(filepath.Join(dir, trafficFile), damages[name](readFile(dir, trafficFile)), 0o600); err != nil {
 				t.Skip("this system protects a mapped file:", err)
 			}
-			if wantRecovery(t, store); store.books().Stats().SetAside != 1 {
-				t.Errorf("%+v", store.books().Stats())
+			if wantRecovery(t, store); store.db().Stats().SetAside != 1 {
+				t.Errorf("%+v", store.db().Stats())
 			}
 		})
 	}

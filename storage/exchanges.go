@@ -5,13 +5,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mcpvigil/mcpvigil/internal/store/database"
+	"github.com/mcpvigil/mcpvigil/internal/store/traffic"
 	"github.com/mcpvigil/mcpvigil/record"
-	"github.com/mcpvigil/mcpvigil/storage/internal/traffic"
-)
-
-const (
-	defaultPageSize = 100
-	maxPageSize     = 10_000
 )
 
 // Query selects exchanges. Fields left at zero select everything.
@@ -60,16 +56,9 @@ type Page struct {
 // they were stored, newest first by default.
 func (s *Store) Exchanges(query Query) (Page, error) {
 	query.OldestFirst = query.OldestFirst || query.After > 0
-	query.Limit = pageSize(query.Limit)
+	query.Limit = database.PageSize(query.Limit)
 	page, err := s.traffic.Search(traffic.Query(query))
 	return Page(page), err
-}
-
-func pageSize(limit int) int {
-	if limit <= 0 {
-		return defaultPageSize
-	}
-	return min(limit, maxPageSize)
 }
 
 // Exchange returns one exchange of any origin, or ErrNotFound.
@@ -88,5 +77,5 @@ func (s *Store) Exchange(id uint64) (*record.Exchange, error) {
 // incomplete, newest first. The last 1,000 gaps are kept.
 func (s *Store) Gaps(target string) ([]record.Gap, error) {
 	gaps, err := s.state.Gaps()
-	return slices.DeleteFunc(gaps, func(gap record.Gap) bool { return target != "" && gap.Target != target }), stateError(s.dir, err)
+	return slices.DeleteFunc(gaps, func(gap record.Gap) bool { return target != "" && gap.Target != target }), database.StateError(s.dir, err)
 }

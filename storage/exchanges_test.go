@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/store/database"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -169,7 +170,7 @@ func TestTheFileStaysWithinItsCapAndKeepsTheNewest(t *testing.T) {
 		}
 		_, err := store.Append(batch)
 		check(t, err)
-		if size := store.books().Stats().TrafficBytes; size > limit {
+		if size := store.db().Stats().TrafficBytes; size > limit {
 			t.Fatalf("after commit %d the file has %d bytes", commit, size)
 		}
 		if commit%20 != 0 || commit < 60 {
@@ -190,8 +191,8 @@ func TestALoweredCapShrinksTheFile(t *testing.T) {
 	check(t, store.Close())
 	store = open(t, store.dir, configs.Recording{MaxSize: 1 << 20})
 	must(store.Append(calls(11, 500, 1500)))
-	if _, last := wantRun(t, store, 1500); last != 5500 || store.books().Stats().TrafficBytes > 1<<20 {
-		t.Errorf("the last exchange is %d, with %+v", last, store.books().Stats())
+	if _, last := wantRun(t, store, 1500); last != 5500 || store.db().Stats().TrafficBytes > 1<<20 {
+		t.Errorf("the last exchange is %d, with %+v", last, store.db().Stats())
 	}
 }
 
@@ -213,7 +214,7 @@ func TestOldTrafficGoesAndFindingsStay(t *testing.T) {
 	if _, last := wantRun(t, store, 1000); last != 0 || len(must(store.Findings(FindingQuery{}))) != 1 {
 		t.Errorf("it keeps up to %d, and %v", last, must(store.Findings(FindingQuery{})))
 	}
-	if got := store.books().Targets(); !slices.Equal(got, []string{"billing"}) {
+	if got := store.db().Targets(); !slices.Equal(got, []string{"billing"}) {
 		t.Errorf("the targets are %v", got)
 	}
 	store = reopen(t, store)
@@ -257,8 +258,8 @@ func TestABatchIsStoredOnceInAnyOrder(t *testing.T) {
 		}
 	}
 	findings, gaps := must(store.Findings(FindingQuery{})), must(store.Gaps("billing"))
-	if fresh != 60 || store.books().Stats().Exchanges != 120 || findings[0].Count != 60 || len(gaps) != 1 || gaps[0].Count != 60 {
-		t.Errorf("%d batches were new: %+v, count %d, gaps %+v", fresh, store.books().Stats(), findings[0].Count, gaps)
+	if fresh != 60 || store.db().Stats().Exchanges != 120 || findings[0].Count != 60 || len(gaps) != 1 || gaps[0].Count != 60 {
+		t.Errorf("%d batches were new: %+v, count %d, gaps %+v", fresh, store.db().Stats(), findings[0].Count, gaps)
 	}
 }
 
@@ -272,13 +273,13 @@ func TestSeriesCountsLiveCalls(t *testing.T) {
 	batch.Exchanges[101].Method = "notifications/progress"
 	batch.Exchanges[102].Target = "other"
 	must(store.Append(batch))
-	points := must(store.books().Series("billing", epoch, time.Minute))
+	points := must(store.db().Series("billing", epoch, time.Minute))
 	p := points[0]
 	if len(points) < 61 || points[1].Calls != 0 || !p.Time.Equal(epoch) || p.Calls != 100 || p.Errors != 1 ||
 		p.MeanMS != 50.5 || math.Abs(p.P50MS-50) > 5 || math.Abs(p.P95MS-95) > 9.5 {
 		t.Errorf("the first of %d points is %+v", len(points), p)
 	}
-	if points := must(store.books().Series("", time.Time{}, 0)); len(points) > maxPoints || points[len(points)-1].Calls+points[len(points)-2].Calls != 101 {
+	if points := must(store.db().Series("", time.Time{}, 0)); len(points) > database.MaxPoints || points[len(points)-1].Calls+points[len(points)-2].Calls != 101 {
 		t.Errorf("all time gave %d points, ending in %+v", len(points), points[len(points)-1])
 	}
 }

@@ -6,8 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mcpvigil/mcpvigil/internal/store/database"
+	"github.com/mcpvigil/mcpvigil/internal/store/state"
 	"github.com/mcpvigil/mcpvigil/record"
-	"github.com/mcpvigil/mcpvigil/storage/internal/state"
 )
 
 // FindingQuery selects findings. Its zero value selects the open ones of every
@@ -61,5 +62,5 @@ func (s *Store) Waive(idOrPrefix string, waiver *record.Waiver) (record.Finding,
 		return record.Finding{}, err
 	}
 	finding, err = s.state.Waive(finding.ID, waiver)
-	return finding, stateError(s.dir, err)
+	return finding, database.StateError(s.dir, err)
 }

@@ -7,9 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mcpvigil/mcpvigil/internal/store/books"
+	"github.com/mcpvigil/mcpvigil/internal/store/state"
 	"github.com/mcpvigil/mcpvigil/record"
-	"github.com/mcpvigil/mcpvigil/storage/internal/state"
 )
 
 func minute(n int) time.Time { return epoch.Add(time.Duration(n) * time.Minute) }
@@ -173,7 +172,7 @@ func TestAFloodOfFindingsIsCappedAndCannotHideAGraveOne(t *testing.T) {
 	grave.Severity = record.SeverityHigh
 	see(store, append(flood, grave)...)
 	store = reopen(t, store)
-	kept, overflows := must(store.Findings(FindingQuery{})), store.books().Overflows()
+	kept, overflows := must(store.Findings(FindingQuery{})), store.db().Overflows()
 	if len(kept) != state.MaxPerRule || kept[0].ID != grave.ID || len(overflows) != 1 || overflows[0].Count != 101 {
 		t.Fatalf("kept %d, first %q, with %+v", len(kept), kept[0].Subject, overflows)
 	}
@@ -182,7 +181,7 @@ func TestAFloodOfFindingsIsCappedAndCannotHideAGraveOne(t *testing.T) {
 	if opened := see(store, flood[len(flood)-3:]...); len(opened) != 2 {
 		t.Errorf("a waived and a resolved finding made room for %d", len(opened))
 	}
-	if check(t, store.Maintain(epoch.Add(25*time.Hour))); len(store.books().Overflows()) != 0 {
+	if check(t, store.Maintain(epoch.Add(25*time.Hour))); len(store.db().Overflows()) != 0 {
 		t.Error("the overflow outlived the quiet period")
 	}
 }
@@ -190,20 +189,20 @@ func TestAFloodOfFindingsIsCappedAndCannotHideAGraveOne(t *testing.T) {
 func TestScansAreCappedButTheLastWholeOneStays(t *testing.T) {
 	store := openNew(t)
 	result := &record.Result{Command: "scan", Findings: []record.Finding{{ID: "f"}}}
-	check(t, store.books().SaveScan(books.Scan{ID: "whole", Target: "billing", Status: books.ScanDone, Started: epoch, Result: result}))
+	check(t, store.db().SaveScan(state.Scan{ID: "whole", Target: "billing", Status: state.ScanDone, Started: epoch, Result: result}))
 	for i := range state.MaxScans + 5 {
-		check(t, store.books().SaveScan(books.Scan{ID: fmt.Sprint(i), Target: "billing", Status: books.ScanFailed, Started: minute(i + 1)}))
+		check(t, store.db().SaveScan(state.Scan{ID: fmt.Sprint(i), Target: "billing", Status: state.ScanFailed, Started: minute(i + 1)}))
 	}
-	check(t, store.books().SaveScan(books.Scan{ID: "cut", Target: "billing", Status: books.ScanRunning, Started: minute(50)}))
+	check(t, store.db().SaveScan(state.Scan{ID: "cut", Target: "billing", Status: state.ScanRunning, Started: minute(50)}))
 	store = reopen(t, store)
-	scans := must(store.books().Scans("billing"))
-	if len(scans) != state.MaxScans+2 || scans[0].ID != "cut" || scans[0].Status != books.ScanFailed {
+	scans := must(store.db().Scans("billing"))
+	if len(scans) != state.MaxScans+2 || scans[0].ID != "cut" || scans[0].Status != state.ScanFailed {
 		t.Errorf("%d scans, the newest %+v", len(scans), scans[0])
 	}
-	if got := must(store.books().Scan("whole")); got.Result.Findings[0].ID != "f" {
+	if got := must(store.db().Scan("whole")); got.Result.Findings[0].ID != "f" {
 		t.Errorf("got %+v", got)
 	}
-	if _, err := store.books().Scan("0"); !errors.Is(err, ErrNotFound) {
+	if _, err := store.db().Scan("0"); !errors.Is(err, ErrNotFound) {
 		t.Errorf("the oldest failure gave %v", err)
 	}
 }
@@ -211,10 +210,10 @@ func TestScansAreCappedButTheLastWholeOneStays(t *testing.T) {
 func TestTheAuditLogPagesBackwards(t *testing.T) {
 	store := openNew(t)
 	for _, action := range []string{"approve", "waive", "scan"} {
-		check(t, store.books().Audit(books.AuditEntry{Action: action}))
+		check(t, store.db().Audit(state.AuditEntry{Action: action}))
 	}
-	first := must(store.books().AuditLog(0, 2))
-	rest := must(store.books().AuditLog(first[1].ID, 2))
+	first := must(store.db().AuditLog(0, 2))
+	rest := must(store.db().AuditLog(first[1].ID, 2))
 	if first[0].Action != "scan" || first[0].Time.IsZero() || len(rest) != 1 || rest[0].Action != "approve" {
 		t.Errorf("got %+v, then %+v", first, rest)
 	}

@@ -13,9 +13,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/mcpvigil/mcpvigil/configs"
-	"github.com/mcpvigil/mcpvigil/internal/store/books"
 	"github.com/mcpvigil/mcpvigil/internal/store/codec"
 	"github.com/mcpvigil/mcpvigil/internal/store/spool"
+	"github.com/mcpvigil/mcpvigil/internal/store/state"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -57,8 +57,8 @@ func writeFormats(t *testing.T, out string) {
 	must(store.Waive(batch.Findings[0].ID, fixtureWaiver()))
 	writer := must(spool.NewWriter(spool.Folder(store.dir), 1<<20))
 	check(t, errors.Join(
-		store.books().SaveScan(books.Scan{ID: "scan", Target: "billing", Status: books.ScanDone, Result: &record.Result{Command: "scan"}}),
-		store.books().Audit(books.AuditEntry{Action: "waive"}), writer.Append(batch), writer.Close(),
+		store.db().SaveScan(state.Scan{ID: "scan", Target: "billing", Status: state.ScanDone, Result: &record.Result{Command: "scan"}}),
+		store.db().Audit(state.AuditEntry{Action: "waive"}), writer.Append(batch), writer.Close(),
 		writeFile(filepath.Join(out, "backup.tar.gz"), func(file *os.File) error { return store.Backup(file) }),
 		store.Close(), compact(store.dir),
 	))
@@ -109,8 +109,8 @@ func wantFixture(t *testing.T, store *Store) {
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
-	if must(store.books().Scan("scan")).Result.Command != "scan" || must(store.books().AuditLog(0, 0))[0].Action != "waive" ||
-		must(store.books().Series("billing", fixtureTime, time.Hour))[0].Errors != 1 {
+	if must(store.db().Scan("scan")).Result.Command != "scan" || must(store.db().AuditLog(0, 0))[0].Action != "waive" ||
+		must(store.db().Series("billing", fixtureTime, time.Hour))[0].Errors != 1 {
 		t.Error("the scan, the audit log or the series was misread")
 	}
 	check(t, store.Backup(io.Discard))

@@ -11,7 +11,8 @@ import (
 	"time"
 
 	"github.com/mcpvigil/mcpvigil/configs"
-	"github.com/mcpvigil/mcpvigil/internal/store/books"
+	"github.com/mcpvigil/mcpvigil/internal/base/private"
+	"github.com/mcpvigil/mcpvigil/internal/store/database"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -49,7 +50,7 @@ func openNew(t testing.TB) *Store { return open(t, t.TempDir(), configs.Recordin
 func reopen(t testing.TB, store *Store) *Store {
 	t.Helper()
 	check(t, store.Close())
-	return open(t, store.dir, configs.Recording{MaxSize: configs.Bytes(store.maxSize)})
+	return open(t, store.dir, configs.Recording{MaxSize: configs.Bytes(store.db().Stats().MaxBytes)})
 }
 
 // call is the exchange with a given number. Its result holds noise bytes that hardly compress.
@@ -111,9 +112,9 @@ func everything(store *Store, query Query) ([]*record.Exchange, error) {
 // own number, and returns the first and the last.
 func wantRun(t testing.TB, store *Store, noise int) (first, last int) {
 	t.Helper()
-	all, err := everything(store, Query{OldestFirst: true, Limit: maxPageSize})
+	all, err := everything(store, Query{OldestFirst: true, Limit: database.MaxPageSize})
 	check(t, err)
-	if stats := store.books().Stats(); stats.Exchanges != uint64(len(all)) {
+	if stats := store.db().Stats(); stats.Exchanges != uint64(len(all)) {
 		t.Fatalf("Stats counts %d exchanges, but %d can be listed", stats.Exchanges, len(all))
 	}
 	if len(all) == 0 {
@@ -148,4 +149,4 @@ func restore(dir string, backup io.Reader) error {
 	return err
 }
 
-func (s *Store) books() books.Books { return books.Of(s) }
+func (s *Store) db() *database.DB { return private.Get(s) }

@@ -14,9 +14,9 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
-	"github.com/mcpvigil/mcpvigil/storage/internal/boltfile"
-	"github.com/mcpvigil/mcpvigil/storage/internal/state"
-	"github.com/mcpvigil/mcpvigil/storage/internal/traffic"
+	"github.com/mcpvigil/mcpvigil/internal/store/boltfile"
+	"github.com/mcpvigil/mcpvigil/internal/store/state"
+	"github.com/mcpvigil/mcpvigil/internal/store/traffic"
 )
 
 // restored is what a restore replaces.

@@ -15,16 +15,18 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/base/private"
 	"github.com/mcpvigil/mcpvigil/internal/store/codec"
+	"github.com/mcpvigil/mcpvigil/internal/store/database"
+	"github.com/mcpvigil/mcpvigil/internal/store/state"
+	"github.com/mcpvigil/mcpvigil/internal/store/traffic"
 	"github.com/mcpvigil/mcpvigil/record"
-	"github.com/mcpvigil/mcpvigil/storage/internal/state"
-	"github.com/mcpvigil/mcpvigil/storage/internal/traffic"
 )
 
 // The files of the data folder that this package owns.
 const (
-	trafficFile = "traffic.db"
-	stateFile   = "state.db"
+	trafficFile = database.TrafficFile
+	stateFile   = database.StateFile
 	lockFile    = "store.lock"
 )
 
@@ -55,13 +57,16 @@ type Options struct {
 
 // Store is an open data folder. It is safe for concurrent use.
 type Store struct {
+	withDB
 	dir     string
-	maxSize int64
 	logger  *slog.Logger
 	lock    *flock.Flock
 	state   *state.File
 	traffic *traffic.File
 }
+
+// withDB carries the methods that only the daemon needs.
+type withDB = private.Field[*database.DB]
 
 // Open opens the store in a data folder, or creates it. A damaged recording is
 // set aside; a damaged state file is an error that names the way out.
@@ -86,18 +91,18 @@ func withDefaults(settings configs.Recording) configs.Recording {
 }
 
 func (s *Store) openFiles(settings configs.Recording) (err error) {
-	s.maxSize = int64(settings.MaxSize)
 	if err := refuseNewer(s.dir); err != nil {
 		return err
 	}
 	removeScratch(s.dir)
 	if s.state, err = state.Open(filepath.Join(s.dir, stateFile), settings.FindingsQuiet, s.logger); err != nil {
-		return stateError(s.dir, err)
+		return database.StateError(s.dir, err)
 	}
 	path := filepath.Join(s.dir, trafficFile)
 	if s.traffic, err = traffic.Open(path, settings, s.logger); err != nil {
 		return errors.Join(fmt.Errorf("%s: %w", path, err), s.state.Close())
 	}
+	private.Set(s, database.New(s.dir, int64(settings.MaxSize), s.state, s.traffic, s.logger))
 	return nil
 }
 
@@ -110,18 +115,6 @@ func refuseNewer(dir string) error {
 		}
 	}
 	return nil
-}
-
-func stateError(dir string, err error) error {
-	path := filepath.Join(dir, stateFile)
-	switch {
-	case err == nil || errors.Is(err, ErrNotFound):
-		return err
-	case errors.Is(err, ErrDamaged):
-		return fmt.Errorf("%s: %w; put a backup back with `mcpvigil store restore FILE`, "+
-			"or move this file away to start without its findings, waivers, scans and audit log", path, err)
-	}
-	return fmt.Errorf("%s: %w", path, err)
 }
 
 // lockFolder has a file of its own, since the others get replaced.
@@ -166,7 +159,7 @@ type Commit struct {
 func (s *Store) Append(batches ...record.Batch) (Commit, error) {
 	opened, err := s.state.Append(batches)
 	if err != nil {
-		return Commit{}, stateError(s.dir, err)
+		return Commit{}, database.StateError(s.dir, err)
 	}
 	stored, err := s.traffic.Append(batches)
 	if err != nil {
@@ -178,7 +171,7 @@ func (s *Store) Append(batches ...record.Batch) (Commit, error) {
 // Maintain applies the age limit and expires quiet findings. Call it after
 // Open and then about once a minute; it writes only if something is due.
 func (s *Store) Maintain(now time.Time) error {
-	return errors.Join(stateError(s.dir, s.state.Age(now)), s.traffic.Expire(now))
+	return errors.Join(database.StateError(s.dir, s.state.Age(now)), s.traffic.Expire(now))
 }
 
 // Close waits for the calls in progress and releases the data folder.

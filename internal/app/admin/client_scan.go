@@ -10,8 +10,8 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/active"
 	"github.com/mcpvigil/mcpvigil/internal/app/monitor"
-	"github.com/mcpvigil/mcpvigil/internal/store/books"
 	"github.com/mcpvigil/mcpvigil/internal/store/datadir"
+	"github.com/mcpvigil/mcpvigil/internal/store/state"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -26,7 +26,7 @@ func (c Client) Scan(ctx context.Context, target string, settings active.Setting
 	// A call that is cut short could leave a scan running that nobody knows of.
 	steady := context.WithoutCancel(ctx)
 	scan, err := Call[monitor.Scan](steady, c, http.MethodPost, Path(nil, "targets", target, "scans"), settings)
-	for err == nil && scan.Status == books.ScanRunning {
+	for err == nil && scan.Status == state.ScanRunning {
 		if scan.Progress != nil && onProgress != nil {
 			onProgress(*scan.Progress)
 		}

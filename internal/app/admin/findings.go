@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/mcpvigil/mcpvigil/internal/base/span"
-	"github.com/mcpvigil/mcpvigil/internal/store/books"
+	"github.com/mcpvigil/mcpvigil/internal/store/state"
 	"github.com/mcpvigil/mcpvigil/record"
 	"github.com/mcpvigil/mcpvigil/storage"
 )
@@ -21,7 +21,7 @@ type FindingList struct {
 	// Next is the offset of the next page, if there is one.
 	Next int `json:"next,omitempty"`
 	// Overflows name the rules that have more findings than are kept.
-	Overflows []books.Overflow `json:"overflows,omitempty"`
+	Overflows []state.Overflow `json:"overflows,omitempty"`
 }
 
 func (a api) findings(r *http.Request) (any, error) {

@@ -6,14 +6,15 @@ import (
 	"github.com/mcpvigil/mcpvigil/internal/app/monitor"
 	"github.com/mcpvigil/mcpvigil/internal/app/rules"
 	"github.com/mcpvigil/mcpvigil/internal/base/version"
-	"github.com/mcpvigil/mcpvigil/internal/store/books"
+	"github.com/mcpvigil/mcpvigil/internal/store/database"
+	"github.com/mcpvigil/mcpvigil/internal/store/state"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
 // Status describes the monitor itself.
 type Status struct {
-	Version string      `json:"version"`
-	Store   books.Stats `json:"store"`
+	Version string         `json:"version"`
+	Store   database.Stats `json:"store"`
 	// Gaps are where the recording is incomplete, newest first.
 	Gaps []record.Gap `json:"gaps"`
 }
@@ -36,7 +37,7 @@ func (a api) reload(r *http.Request) (any, error) {
 
 // AuditPage is one page of the audit log, newest first.
 type AuditPage struct {
-	Entries []books.AuditEntry `json:"entries"`
+	Entries []state.AuditEntry `json:"entries"`
 	// Next, if set, is the before of the next page.
 	Next uint64 `json:"next,omitempty"`
 }

@@ -6,7 +6,7 @@ import (
 	"net/http"
 
 	"github.com/mcpvigil/mcpvigil/active"
-	"github.com/mcpvigil/mcpvigil/internal/store/books"
+	"github.com/mcpvigil/mcpvigil/internal/store/state"
 )
 
 func (a api) startScan(r *http.Request) (any, error) {
@@ -23,7 +23,7 @@ func (a api) startScan(r *http.Request) (any, error) {
 
 // ScanList is the scans that are kept, newest first and without their results.
 type ScanList struct {
-	Scans []books.Scan `json:"scans"`
+	Scans []state.Scan `json:"scans"`
 }
 
 func (a api) scans(r *http.Request) (any, error) {

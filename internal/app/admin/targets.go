@@ -8,7 +8,7 @@ import (
 	"github.com/mcpvigil/mcpvigil/internal/app/monitor"
 	"github.com/mcpvigil/mcpvigil/internal/base/span"
 	"github.com/mcpvigil/mcpvigil/internal/judge/baseline"
-	"github.com/mcpvigil/mcpvigil/internal/store/books"
+	"github.com/mcpvigil/mcpvigil/internal/store/database"
 )
 
 // TargetList is every target.
@@ -27,7 +27,7 @@ func (a api) target(r *http.Request) (any, error) {
 }
 
 type series struct {
-	Points []books.Point `json:"points"`
+	Points []database.Point `json:"points"`
 }
 
 func (a api) series(r *http.Request) (any, error) {

@@ -15,9 +15,9 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/base/private"
 	"github.com/mcpvigil/mcpvigil/internal/dev/mcptest/product"
 	"github.com/mcpvigil/mcpvigil/internal/judge/baseline"
-	"github.com/mcpvigil/mcpvigil/internal/store/books"
 	"github.com/mcpvigil/mcpvigil/internal/store/codec"
 	"github.com/mcpvigil/mcpvigil/internal/store/datadir"
 	"github.com/mcpvigil/mcpvigil/internal/store/spool"
@@ -74,7 +74,7 @@ func TestACommitThatFailsIsNotAcknowledged(t *testing.T) {
 
 	product.Eventually(t, "the failure shows", collector.StoreFailing)
 	mended.Store(true)
-	product.Eventually(t, "all three are stored", func() bool { return books.Of(store).Stats().Exchanges == 3 && forwarded.Load() == 1 })
+	product.Eventually(t, "all three are stored", func() bool { return private.Get(store).Stats().Exchanges == 3 && forwarded.Load() == 1 })
 	if page, err := store.Exchanges(storage.Query{Target: "c", Replica: "pod"}); len(page.Exchanges) != 1 {
 		t.Errorf("the wrapper's exchange does not name the replica: %v", err)
 	}

@@ -15,14 +15,14 @@ import (
 	"github.com/mcpvigil/mcpvigil/internal/base/naming"
 	"github.com/mcpvigil/mcpvigil/internal/judge/baseline"
 	"github.com/mcpvigil/mcpvigil/internal/judge/redact"
-	"github.com/mcpvigil/mcpvigil/internal/store/books"
+	"github.com/mcpvigil/mcpvigil/internal/store/state"
 	"github.com/mcpvigil/mcpvigil/record"
 	"github.com/mcpvigil/mcpvigil/storage"
 )
 
 // Waive keeps a finding from paging until the waiver expires. A nil waiver lifts it.
 func (m *Monitor) Waive(actor, id string, waiver *record.Waiver) (record.Finding, error) {
-	entry := books.AuditEntry{Actor: actor, Action: "waiver lifted"}
+	entry := state.AuditEntry{Actor: actor, Action: "waiver lifted"}
 	if waiver != nil {
 		switch {
 		case strings.TrimSpace(waiver.Owner) == "" || strings.TrimSpace(waiver.Reason) == "":
@@ -48,7 +48,7 @@ func (m *Monitor) Waive(actor, id string, waiver *record.Waiver) (record.Finding
 	return finding, err
 }
 
-func (m *Monitor) waiveOne(id string, waiver *record.Waiver, entry books.AuditEntry) (record.Finding, error) {
+func (m *Monitor) waiveOne(id string, waiver *record.Waiver, entry state.AuditEntry) (record.Finding, error) {
 	finding, err := m.store.Waive(id, waiver)
 	if err != nil {
 		return record.Finding{}, err
@@ -96,7 +96,7 @@ func (m *Monitor) Approve(ctx context.Context, actor string, approval baseline.A
 	if err != nil {
 		return approved, explainMissing(name, err)
 	}
-	m.audit(books.AuditEntry{Actor: actor, Action: "baseline approved", Target: name, Subject: approved.Version, Detail: describeApproval(approved)})
+	m.audit(state.AuditEntry{Actor: actor, Action: "baseline approved", Target: name, Subject: approved.Version, Detail: describeApproval(approved)})
 	liftErr := enforce.NoteApproval(m.dir, name, approved.Items)
 	if err := m.appendOwn(record.Batch{Rechecks: approved.Rechecks}); err != nil {
 		return approved, fmt.Errorf("the baseline is approved, but its findings stay open until the next listing: %w", err)

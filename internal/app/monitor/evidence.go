@@ -9,7 +9,7 @@ import (
 	"github.com/mcpvigil/mcpvigil/analyzers"
 	"github.com/mcpvigil/mcpvigil/internal/judge/baseline"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
-	"github.com/mcpvigil/mcpvigil/internal/store/books"
+	"github.com/mcpvigil/mcpvigil/internal/store/state"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -42,11 +42,11 @@ func (m *Monitor) gather(target string) (_ *evidence, err error) {
 	}
 	seen.checks, seen.surface = engine.Checks(), engine.Surface()
 	scans, err := m.store.Scans(target)
-	if at := slices.IndexFunc(scans, books.Scan.Whole); at >= 0 {
+	if at := slices.IndexFunc(scans, state.Scan.Whole); at >= 0 {
 		seen.lastScan = scans[at].Finished
 	}
-	if at := slices.IndexFunc(scans, func(s books.Scan) bool { return s.Status == books.ScanDone && !s.DryRun }); at >= 0 {
-		var scan books.Scan
+	if at := slices.IndexFunc(scans, func(s state.Scan) bool { return s.Status == state.ScanDone && !s.DryRun }); at >= 0 {
+		var scan state.Scan
 		if scan, err = m.store.Scan(scans[at].ID); err == nil {
 			seen.scan = scan.Result
 		}

@@ -14,8 +14,8 @@ import (
 	"github.com/mcpvigil/mcpvigil/internal/app/enforce"
 	"github.com/mcpvigil/mcpvigil/internal/app/fleet"
 	"github.com/mcpvigil/mcpvigil/internal/app/pipeline"
-	"github.com/mcpvigil/mcpvigil/internal/store/books"
 	"github.com/mcpvigil/mcpvigil/internal/store/datadir"
+	"github.com/mcpvigil/mcpvigil/internal/store/state"
 	"github.com/mcpvigil/mcpvigil/metrics"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -140,7 +140,7 @@ func (m *Monitor) NoteReload(actor string, err error) {
 		m.logger.Error("the reload failed; the old config still runs", "error", err)
 		return
 	}
-	m.audit(books.AuditEntry{Actor: actor, Action: "config reloaded"})
+	m.audit(state.AuditEntry{Actor: actor, Action: "config reloaded"})
 }
 
 // Observe takes an exchange from the relay. It never blocks.

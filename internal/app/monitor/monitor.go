@@ -12,7 +12,9 @@ import (
 	"time"
 
 	"github.com/mcpvigil/mcpvigil/configs"
-	"github.com/mcpvigil/mcpvigil/internal/store/books"
+	"github.com/mcpvigil/mcpvigil/internal/base/private"
+	"github.com/mcpvigil/mcpvigil/internal/store/database"
+	"github.com/mcpvigil/mcpvigil/internal/store/state"
 	"github.com/mcpvigil/mcpvigil/storage"
 )
 
@@ -39,7 +41,7 @@ const lockWait = 15 * time.Second
 // Store is all of a data folder's store.
 type Store struct {
 	*storage.Store
-	books.Books
+	*database.DB
 }
 
 // Monitor holds an open data folder. It is safe for concurrent use.
@@ -81,7 +83,7 @@ func open(dir string, config configs.Config, lockTimeout time.Duration, logger *
 	if err != nil {
 		return nil, err
 	}
-	m := &Monitor{dir: dir, store: Store{store, books.Of(store)}, logger: logger}
+	m := &Monitor{dir: dir, store: Store{store, private.Get(store)}, logger: logger}
 	m.config.Store(&config)
 	return m, nil
 }
@@ -103,7 +105,7 @@ func (m *Monitor) Close(ctx context.Context) error {
 	return m.store.Close()
 }
 
-func (m *Monitor) audit(entry books.AuditEntry) {
+func (m *Monitor) audit(entry state.AuditEntry) {
 	if m.live != nil {
 		m.logger.Info(entry.Action, "actor", entry.Actor, "target", entry.Target, "subject", entry.Subject)
 	}

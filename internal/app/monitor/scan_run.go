@@ -12,23 +12,23 @@ import (
 	"github.com/mcpvigil/mcpvigil/internal/app/pipeline"
 	"github.com/mcpvigil/mcpvigil/internal/judge/assess"
 	"github.com/mcpvigil/mcpvigil/internal/judge/redact"
-	"github.com/mcpvigil/mcpvigil/internal/store/books"
+	"github.com/mcpvigil/mcpvigil/internal/store/state"
 	"github.com/mcpvigil/mcpvigil/record"
 	"github.com/mcpvigil/mcpvigil/storage"
 )
 
-func (m *Monitor) runScan(ctx context.Context, scan books.Scan, options active.Options) {
+func (m *Monitor) runScan(ctx context.Context, scan state.Scan, options active.Options) {
 	log := scanLog{monitor: m, flushed: time.Now()}
 	options.OnExchange = log.add
 	result, err := m.probe(ctx, options)
 	log.flush()
 
-	scan.Status, scan.Finished, scan.Result = books.ScanDone, time.Now().UTC(), result
+	scan.Status, scan.Finished, scan.Result = state.ScanDone, time.Now().UTC(), result
 	if err != nil {
-		scan.Status, scan.Error = books.ScanFailed, redact.Mask(err.Error())
+		scan.Status, scan.Error = state.ScanFailed, redact.Mask(err.Error())
 	}
 	if ctx.Err() != nil {
-		scan.Status = books.ScanCancelled
+		scan.Status = state.ScanCancelled
 	}
 	var storeErr error
 	if result != nil {
@@ -67,7 +67,7 @@ func (m *Monitor) survive(err *error) {
 
 // storeFindings keeps a scan's findings open until another scan clears them.
 // Quiet proves nothing here, since no one probes in between.
-func (m *Monitor) storeFindings(scan books.Scan) error {
+func (m *Monitor) storeFindings(scan state.Scan) error {
 	open, err := m.store.Findings(storage.FindingQuery{Target: scan.Target, Origin: record.OriginScan})
 	if err != nil {
 		return err

@@ -14,13 +14,13 @@ import (
 	"github.com/mcpvigil/mcpvigil/active"
 	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/judge/redact"
-	"github.com/mcpvigil/mcpvigil/internal/store/books"
 	"github.com/mcpvigil/mcpvigil/internal/store/datadir"
+	"github.com/mcpvigil/mcpvigil/internal/store/state"
 )
 
 // Scan is a stored scan and, while it runs, its progress.
 type Scan struct {
-	books.Scan
+	state.Scan
 	Progress *active.Progress `json:"progress,omitempty"`
 }
 
@@ -86,13 +86,13 @@ func (m *Monitor) StartScan(ctx context.Context, actor, name string, settings ac
 	}
 	options.Settings = settings
 	if err := active.Validate(options); errors.Is(err, active.ErrAboveCeiling) {
-		m.audit(books.AuditEntry{Actor: actor, Action: "scan refused", Target: name, Detail: err.Error()})
+		m.audit(state.AuditEntry{Actor: actor, Action: "scan refused", Target: name, Detail: err.Error()})
 		return Scan{}, err
 	} else if err != nil {
 		return Scan{}, kindError{ErrInvalid, err.Error()}
 	}
 	m.Settle(ctx)
-	scan := books.Scan{ID: strings.ToLower(rand.Text()[:12]), Target: name, Status: books.ScanRunning, Started: time.Now().UTC(), DryRun: settings.DryRun}
+	scan := state.Scan{ID: strings.ToLower(rand.Text()[:12]), Target: name, Status: state.ScanRunning, Started: time.Now().UTC(), DryRun: settings.DryRun}
 	runCtx, run, err := m.reserve(scan)
 	if err != nil {
 		return Scan{}, err
@@ -102,7 +102,7 @@ func (m *Monitor) StartScan(ctx context.Context, actor, name string, settings ac
 		return Scan{}, err
 	}
 	asked, _ := json.Marshal(settings) // plain data
-	m.audit(books.AuditEntry{Actor: actor, Action: "scan started", Target: name, Subject: scan.ID, Detail: fmt.Sprintf("%.1000s", redact.Mask(string(asked)))})
+	m.audit(state.AuditEntry{Actor: actor, Action: "scan started", Target: name, Subject: scan.ID, Detail: fmt.Sprintf("%.1000s", redact.Mask(string(asked)))})
 	go func() {
 		defer m.release(name, run)
 		options.OnProgress = func(progress active.Progress) { run.progress.Store(&progress) }
@@ -111,7 +111,7 @@ func (m *Monitor) StartScan(ctx context.Context, actor, name string, settings ac
 	return Scan{Scan: scan}, nil
 }
 
-func (m *Monitor) reserve(scan books.Scan) (context.Context, *scanRun, error) {
+func (m *Monitor) reserve(scan state.Scan) (context.Context, *scanRun, error) {
 	scans := &m.live.scans
 	scans.Lock()
 	defer scans.Unlock()
@@ -148,7 +148,7 @@ func (m *Monitor) Scan(id string) (Scan, error) {
 	}
 	scan := Scan{Scan: stored}
 	if run := m.runningScan(scan.Target); run != nil && run.id == id {
-		if scan.Status == books.ScanRunning {
+		if scan.Status == state.ScanRunning {
 			scan.Progress = run.progress.Load()
 		} else {
 			<-run.ended // whoever sees a scan ended may start the next
@@ -168,7 +168,7 @@ func (m *Monitor) CancelScan(ctx context.Context, actor, id string) (Scan, error
 	}
 	if run := m.runningScan(scan.Target); run != nil && run.id == id {
 		run.cancel()
-		m.audit(books.AuditEntry{Actor: actor, Action: "scan cancelled", Target: scan.Target, Subject: id})
+		m.audit(state.AuditEntry{Actor: actor, Action: "scan cancelled", Target: scan.Target, Subject: id})
 		select {
 		case <-run.ended:
 		case <-ctx.Done():

@@ -9,7 +9,7 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/active"
 	"github.com/mcpvigil/mcpvigil/internal/judge/redact"
-	"github.com/mcpvigil/mcpvigil/internal/store/books"
+	"github.com/mcpvigil/mcpvigil/internal/store/state"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -25,14 +25,14 @@ type schedule struct {
 	monitor *Monitor
 	// scanning is the target of the last scheduled scan. They run one at a time.
 	scanning  string
-	lastScans map[string]books.Scan
+	lastScans map[string]state.Scan
 	lastLists map[string]time.Time
 	listing   sync.Map // the targets being listed
 	failing   sync.Map // target name to whether its last listing failed
 }
 
 func newSchedule(m *Monitor) *schedule {
-	return &schedule{monitor: m, lastScans: map[string]books.Scan{}, lastLists: map[string]time.Time{}}
+	return &schedule{monitor: m, lastScans: map[string]state.Scan{}, lastLists: map[string]time.Time{}}
 }
 
 func (s *schedule) startDue() {
@@ -58,7 +58,7 @@ func (s *schedule) startDue() {
 	}
 	s.scanning = next
 	if _, err := m.StartScan(m.live.ctx, "schedule", next, active.Settings{}); err != nil {
-		s.lastScans[next] = books.Scan{Status: books.ScanFailed, Started: time.Now(), Finished: time.Now()}
+		s.lastScans[next] = state.Scan{Status: state.ScanFailed, Started: time.Now(), Finished: time.Now()}
 		m.logger.Warn("cannot start a scheduled scan", "target", next, "error", err)
 	}
 }
@@ -69,14 +69,14 @@ func (s *schedule) scanDue(name string, every time.Duration) bool {
 		return false
 	}
 	scans, err := s.monitor.store.Scans(name)
-	if at := slices.IndexFunc(scans, func(scan books.Scan) bool { return !scan.DryRun }); at >= 0 {
+	if at := slices.IndexFunc(scans, func(scan state.Scan) bool { return !scan.DryRun }); at >= 0 {
 		s.lastScans[name] = scans[at]
 	}
 	return err == nil && isDue(s.lastScans[name], every)
 }
 
-func isDue(last books.Scan, every time.Duration) bool {
-	if last.Status == books.ScanFailed {
+func isDue(last state.Scan, every time.Duration) bool {
+	if last.Status == state.ScanFailed {
 		every = min(every, retryScanAfter)
 	}
 	return time.Since(last.Finished) >= every

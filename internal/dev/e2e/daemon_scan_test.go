@@ -7,7 +7,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpvigil/mcpvigil/internal/dev/mcptest/product"
-	"github.com/mcpvigil/mcpvigil/internal/store/books"
+	"github.com/mcpvigil/mcpvigil/internal/store/state"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -39,14 +39,14 @@ func TestAScanCanBeWatchedAndCancelled(t *testing.T) {
 	daemon := folder.Serve("--upstream", stub.Endpoint, "--active-calls=read-only")
 	status, answer := daemon.API(http.MethodPost, "targets/default/scans", `{"limits":{"rate":5}}`)
 	mustEqual(t, answer, status, http.StatusAccepted)
-	route := "scans/" + product.Decode[books.Scan](t, answer).ID
+	route := "scans/" + product.Decode[state.Scan](t, answer).ID
 	product.Eventually(t, "a call arrives", func() bool { return stub.Calls.Load() > 0 })
 	mustEqual(t, "running", daemon.Metric("mcpvigil_scan_running"), 1)
 	status, _ = daemon.API(http.MethodPost, "targets/default/scans", "")
 	mustEqual(t, "a second scan", status, http.StatusConflict)
 
 	_, answer = daemon.API(http.MethodDelete, route, "")
-	if scan := product.Decode[books.Scan](t, answer); scan.Status != books.ScanCancelled || scan.Result.Partial == "" {
+	if scan := product.Decode[state.Scan](t, answer); scan.Status != state.ScanCancelled || scan.Result.Partial == "" {
 		t.Errorf("got %.300s", answer)
 	}
 	mustEqual(t, "running", daemon.Metric("mcpvigil_scan_running"), 0)

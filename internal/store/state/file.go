@@ -13,10 +13,9 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
-	"github.com/mcpvigil/mcpvigil/internal/store/books"
+	"github.com/mcpvigil/mcpvigil/internal/store/boltfile"
 	"github.com/mcpvigil/mcpvigil/internal/store/codec"
-	"github.com/mcpvigil/mcpvigil/storage/internal/boltfile"
-	"github.com/mcpvigil/mcpvigil/storage/internal/dedup"
+	"github.com/mcpvigil/mcpvigil/internal/store/dedup"
 )
 
 var (
@@ -54,7 +53,7 @@ type File struct {
 	// Readers see only what is committed, and never wait for the disk.
 	reading   sync.RWMutex
 	findings  map[string]entry
-	overflows map[groupKey]books.Overflow
+	overflows map[groupKey]Overflow
 }
 
 // Open opens or creates the file and reads all of it, so that damage shows at once.
@@ -65,7 +64,7 @@ func Open(path string, quiet time.Duration, logger *slog.Logger) (*File, error) 
 	}
 	f := &File{
 		db: db, quiet: quiet, logger: logger, unsaved: dedup.Entries{},
-		findings: map[string]entry{}, overflows: map[groupKey]books.Overflow{},
+		findings: map[string]entry{}, overflows: map[groupKey]Overflow{},
 	}
 	if err := db.View(f.load); err != nil {
 		return nil, errors.Join(err, db.Close())
@@ -102,7 +101,7 @@ func (f *File) load(tx *bolt.Tx) error {
 		}
 		f.findings[id] = e
 	}
-	return each(tx.Bucket(overflowsBucket), func(o books.Overflow) error {
+	return each(tx.Bucket(overflowsBucket), func(o Overflow) error {
 		f.overflows[overflowKey(o)] = o
 		return nil
 	})

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mcpvigil/mcpvigil/internal/store/books"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -24,7 +23,7 @@ type groupKey struct {
 	origin       record.Origin
 }
 
-func overflowKey(o books.Overflow) groupKey { return groupKey{o.Rule, o.Target, o.Origin} }
+func overflowKey(o Overflow) groupKey { return groupKey{o.Rule, o.Target, o.Origin} }
 
 func groupOf(f *record.Finding) groupKey { return groupKey{f.Rule, f.Target, f.Origin} }
 
@@ -40,13 +39,13 @@ type group struct {
 type table struct {
 	entries   map[string]*entry
 	groups    map[groupKey]*group
-	overflows map[groupKey]books.Overflow
+	overflows map[groupKey]Overflow
 
 	dirty          map[string]bool // by id; false if only the sightings changed
 	dirtyOverflows map[groupKey]bool
 }
 
-func newTable(findings map[string]entry, overflows map[groupKey]books.Overflow) *table {
+func newTable(findings map[string]entry, overflows map[groupKey]Overflow) *table {
 	t := &table{
 		entries: map[string]*entry{}, groups: map[groupKey]*group{}, overflows: maps.Clone(overflows),
 		dirty: map[string]bool{}, dirtyOverflows: map[groupKey]bool{},

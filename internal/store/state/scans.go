@@ -10,7 +10,6 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
-	"github.com/mcpvigil/mcpvigil/internal/store/books"
 	"github.com/mcpvigil/mcpvigil/internal/store/codec"
 )
 
@@ -18,7 +17,7 @@ import (
 const MaxScans = 20
 
 // SaveScan stores a scan, or replaces the one with its id.
-func (f *File) SaveScan(scan books.Scan) error {
+func (f *File) SaveScan(scan Scan) error {
 	var result []byte
 	if scan.Result != nil {
 		encoded, err := json.Marshal(scan.Result)
@@ -45,8 +44,8 @@ func trimScans(tx *bolt.Tx, target string) error {
 	if err != nil {
 		return err
 	}
-	scans = slices.DeleteFunc(scans, func(s books.Scan) bool { return s.Status == books.ScanRunning })
-	lastDone := slices.IndexFunc(scans, books.Scan.Whole)
+	scans = slices.DeleteFunc(scans, func(s Scan) bool { return s.Status == ScanRunning })
+	lastDone := slices.IndexFunc(scans, Scan.Whole)
 	for age, scan := range scans {
 		if key := []byte(scan.ID); age >= MaxScans && age != lastDone {
 			if err := errors.Join(tx.Bucket(scansBucket).Delete(key), tx.Bucket(resultsBucket).Delete(key)); err != nil {
@@ -57,20 +56,20 @@ func trimScans(tx *bolt.Tx, target string) error {
 	return nil
 }
 
-func scansOf(tx *bolt.Tx, target string) ([]books.Scan, error) {
-	scans := []books.Scan{}
-	err := each(tx.Bucket(scansBucket), func(scan books.Scan) error {
+func scansOf(tx *bolt.Tx, target string) ([]Scan, error) {
+	scans := []Scan{}
+	err := each(tx.Bucket(scansBucket), func(scan Scan) error {
 		if target == "" || scan.Target == target {
 			scans = append(scans, scan)
 		}
 		return nil
 	})
-	slices.SortFunc(scans, func(a, b books.Scan) int { return cmp.Or(b.Started.Compare(a.Started), cmp.Compare(b.ID, a.ID)) })
+	slices.SortFunc(scans, func(a, b Scan) int { return cmp.Or(b.Started.Compare(a.Started), cmp.Compare(b.ID, a.ID)) })
 	return scans, err
 }
 
 // Scans lists a target's scans, or everyone's, newest first and without results.
-func (f *File) Scans(target string) (scans []books.Scan, err error) {
+func (f *File) Scans(target string) (scans []Scan, err error) {
 	err = f.db.View(func(tx *bolt.Tx) error {
 		scans, err = scansOf(tx, target)
 		return err
@@ -79,7 +78,7 @@ func (f *File) Scans(target string) (scans []books.Scan, err error) {
 }
 
 // Scan returns one scan with its result.
-func (f *File) Scan(id string) (scan books.Scan, err error) {
+func (f *File) Scan(id string) (scan Scan, err error) {
 	var result []byte
 	err = f.db.View(func(tx *bolt.Tx) error {
 		sealed := tx.Bucket(scansBucket).Get([]byte(id))
@@ -87,7 +86,7 @@ func (f *File) Scan(id string) (scan books.Scan, err error) {
 			return fmt.Errorf("scan %q: %w", id, ErrNotFound)
 		}
 		result = slices.Clone(tx.Bucket(resultsBucket).Get([]byte(id)))
-		scan, err = decode[books.Scan](sealed)
+		scan, err = decode[Scan](sealed)
 		return err
 	})
 	if err != nil || result == nil {
@@ -106,13 +105,13 @@ func (f *File) Scan(id string) (scan books.Scan, err error) {
 // failInterruptedScans runs on opening, when no scan can be running.
 func (f *File) failInterruptedScans() error {
 	scans, err := f.Scans("")
-	scans = slices.DeleteFunc(scans, func(s books.Scan) bool { return s.Status != books.ScanRunning })
+	scans = slices.DeleteFunc(scans, func(s Scan) bool { return s.Status != ScanRunning })
 	if err != nil || len(scans) == 0 {
 		return err
 	}
 	return f.db.Update(func(tx *bolt.Tx) error {
 		for _, scan := range scans {
-			scan.Status, scan.Error, scan.Finished = books.ScanFailed, "mcpvigil stopped while the scan was running", time.Now().UTC()
+			scan.Status, scan.Error, scan.Finished = ScanFailed, "mcpvigil stopped while the scan was running", time.Now().UTC()
 			if err := put(tx.Bucket(scansBucket), []byte(scan.ID), scan); err != nil {
 				return err
 			}

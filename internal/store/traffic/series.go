@@ -8,9 +8,9 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
+	"github.com/mcpvigil/mcpvigil/internal/store/boltfile"
 	"github.com/mcpvigil/mcpvigil/internal/store/codec"
 	"github.com/mcpvigil/mcpvigil/record"
-	"github.com/mcpvigil/mcpvigil/storage/internal/boltfile"
 )
 
 const (

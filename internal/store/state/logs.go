@@ -6,9 +6,8 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
-	"github.com/mcpvigil/mcpvigil/internal/store/books"
+	"github.com/mcpvigil/mcpvigil/internal/store/boltfile"
 	"github.com/mcpvigil/mcpvigil/record"
-	"github.com/mcpvigil/mcpvigil/storage/internal/boltfile"
 )
 
 // The caps of the two logs, which forget their oldest entries.
@@ -56,9 +55,9 @@ func readLog[T any](bucket *bolt.Bucket, before uint64, limit int) ([]T, error) 
 }
 
 // Audit adds an entry to the audit log.
-func (f *File) Audit(entry books.AuditEntry) error {
+func (f *File) Audit(entry AuditEntry) error {
 	return f.db.Update(func(tx *bolt.Tx) error {
-		return appendLog(tx.Bucket(auditBucket), MaxAuditEntries, func(id uint64) books.AuditEntry {
+		return appendLog(tx.Bucket(auditBucket), MaxAuditEntries, func(id uint64) AuditEntry {
 			entry.ID = id
 			return entry
 		})
@@ -66,9 +65,9 @@ func (f *File) Audit(entry books.AuditEntry) error {
 }
 
 // AuditLog returns entries with ids below before, newest first.
-func (f *File) AuditLog(before uint64, limit int) (entries []books.AuditEntry, err error) {
+func (f *File) AuditLog(before uint64, limit int) (entries []AuditEntry, err error) {
 	err = f.db.View(func(tx *bolt.Tx) error {
-		entries, err = readLog[books.AuditEntry](tx.Bucket(auditBucket), before, limit)
+		entries, err = readLog[AuditEntry](tx.Bucket(auditBucket), before, limit)
 		return err
 	})
 	return entries, err

@@ -8,8 +8,8 @@ import (
 	bolterrors "go.etcd.io/bbolt/errors"
 
 	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/store/dedup"
 	"github.com/mcpvigil/mcpvigil/record"
-	"github.com/mcpvigil/mcpvigil/storage/internal/dedup"
 )
 
 // commit is one group of batches on its way to the file.

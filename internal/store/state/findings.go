@@ -10,10 +10,9 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
-	"github.com/mcpvigil/mcpvigil/internal/store/books"
+	"github.com/mcpvigil/mcpvigil/internal/store/boltfile"
+	"github.com/mcpvigil/mcpvigil/internal/store/dedup"
 	"github.com/mcpvigil/mcpvigil/record"
-	"github.com/mcpvigil/mcpvigil/storage/internal/boltfile"
-	"github.com/mcpvigil/mcpvigil/storage/internal/dedup"
 )
 
 // maxUnsaved bounds the writers that wait for a commit to join.
@@ -199,7 +198,7 @@ func (f *File) Finding(prefix string) (record.Finding, error) {
 }
 
 // Overflows returns the caps that were hit lately, in no order.
-func (f *File) Overflows() []books.Overflow {
+func (f *File) Overflows() []Overflow {
 	f.reading.RLock()
 	defer f.reading.RUnlock()
 	return slices.Collect(maps.Values(f.overflows))
