@@ -1,18 +1,15 @@
 package args
 
 import (
-	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 
+	"github.com/mcpvigil/mcpvigil/internal/mcp/schema"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 )
 
-const (
-	maxParts    = 32
-	maxBranches = 8
-)
+// maxBranches bounds the alternatives that are tried for one value.
+const maxBranches = 8
 
 // Shape is a schema with its references followed and one branch of each union
 // chosen: the parts that a value must all fit. The zero Shape allows anything.
@@ -22,64 +19,18 @@ type Shape struct {
 }
 
 // Shapes returns a schema's alternatives, of which there is at least one.
-func Shapes(schema wire.Value) []Shape { return Shape{root: schema}.alternatives(schema) }
+func Shapes(root wire.Value) []Shape { return Shape{root: root}.alternatives(root) }
 
 func (s Shape) alternatives(schemas ...wire.Value) []Shape {
-	shapes, budget := []Shape{{root: s.root}}, 4*maxParts*maxBranches
-	for _, schema := range schemas {
-		shapes = extend(shapes, schema, &budget)
+	var shapes []Shape
+	for _, parts := range schema.Alternatives(s.root, schemas...) {
+		shapes = append(shapes, Shape{s.root, parts})
 	}
 	given := slices.DeleteFunc(slices.Clone(shapes), func(shape Shape) bool { return shape.Type() == "null" })
 	if len(given) == 0 {
 		return shapes
 	}
 	return given
-}
-
-func extend(shapes []Shape, schema wire.Value, budget *int) []Shape {
-	if *budget--; *budget < 0 || schema.Kind() != wire.Object || len(shapes[0].parts) >= maxParts {
-		return shapes
-	}
-	shapes = slices.Clone(shapes)
-	for i := range shapes {
-		shapes[i].parts = append(slices.Clip(shapes[i].parts), schema)
-	}
-	if reference := schema.Get("$ref"); reference.Exists() {
-		shapes = extend(shapes, follow(shapes[0].root, reference.Text()), budget)
-	}
-	for part := range schema.Get("allOf").Items() {
-		shapes = extend(shapes, part, budget)
-	}
-	for _, keyword := range []string{"anyOf", "oneOf"} {
-		var branches []Shape
-		for branch := range schema.Get(keyword).Items() {
-			if len(branches) < maxBranches {
-				branches = append(branches, extend(shapes, branch, budget)...)
-			}
-		}
-		if len(branches) > 0 {
-			shapes = branches[:min(len(branches), maxBranches)]
-		}
-	}
-	return shapes
-}
-
-// follow resolves a reference within the document. Nothing is fetched.
-func follow(root wire.Value, reference string) wire.Value {
-	pointer, local := strings.CutPrefix(reference, "#")
-	pointer, err := url.PathUnescape(pointer)
-	if !local || err != nil || (pointer != "" && pointer[0] != '/') {
-		return wire.Value{}
-	}
-	for _, step := range strings.Split(pointer, "/")[1:] {
-		if items := slices.Collect(root.Items()); len(items) > 0 {
-			at, _ := strconv.Atoi(step)
-			root = items[min(max(at, 0), len(items)-1)]
-		} else {
-			root = root.Get(strings.NewReplacer("~1", "/", "~0", "~").Replace(step))
-		}
-	}
-	return root
 }
 
 // Get returns a keyword's value.
@@ -170,8 +121,8 @@ func (s Shape) Property(name string) []Shape {
 	var schemas []wire.Value
 	// A branch's own word on a member is the more exact.
 	for _, part := range slices.Backward(s.parts) {
-		if schema := part.Get("properties").Get(name); schema.Exists() {
-			schemas = append(schemas, schema)
+		if property := part.Get("properties").Get(name); property.Exists() {
+			schemas = append(schemas, property)
 		}
 	}
 	if len(schemas) == 0 {

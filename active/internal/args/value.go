@@ -9,7 +9,8 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
+
+	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 )
 
 // Decode reads JSON and keeps every digit. What cannot be read is nil.
@@ -37,12 +38,7 @@ func Encode(value any) []byte {
 type Path []string
 
 // Pointer returns the path as a JSON pointer.
-func (p Path) Pointer() (pointer string) {
-	for _, step := range p {
-		pointer += "/" + strings.NewReplacer("~", "~0", "/", "~1").Replace(step)
-	}
-	return pointer
-}
+func (p Path) Pointer() string { return wire.JoinPointer(p...) }
 
 // Name returns the last step that is no position.
 func (p Path) Name() string {

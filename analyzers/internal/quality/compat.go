@@ -71,8 +71,8 @@ func rootCombinator(p *rule.Pass, def *rule.Definition) {
 func booleanSchemas(p *rule.Pass, def *rule.Definition) {
 	var found places
 	for _, s := range subschemas(p, def) {
-		if s.Kind() == wire.Bool && s.keyword == "properties" {
-			found.add(s.Value, s.name)
+		if s.Kind() == wire.Bool && s.Keyword == "properties" {
+			found.add(s.Value, s.Name)
 		}
 	}
 	for name, property := range def.Value.Get("outputSchema").Get("properties").Members() {
@@ -87,7 +87,7 @@ func arraysWithoutItems(p *rule.Pass, def *rule.Definition) {
 	var found places
 	for _, s := range subschemas(p, def) {
 		if hasType(s.Value, "array") && !hasAny(s.Value, "items", "prefixItems") && !delegates(s.Value) {
-			found.add(s.Value, s.name)
+			found.add(s.Value, s.Name)
 		}
 	}
 	found.report(p, "an array in %s has no items, which some clients refuse")

@@ -7,6 +7,7 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/intent"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/schema"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -62,12 +63,8 @@ func mentions(text string) func(name string) bool {
 }
 
 // parameters returns the top-level ones that are described by an object.
-func parameters(p *rule.Pass, def *rule.Definition) []subschema {
-	topLevel := map[int]bool{}
-	for _, schema := range def.Value.Get("inputSchema").Get("properties").Members() {
-		topLevel[schema.Offset()] = schema.Kind() == wire.Object
-	}
-	return slices.DeleteFunc(slices.Clone(subschemas(p, def)), func(s subschema) bool { return !topLevel[s.Offset()] })
+func parameters(p *rule.Pass, def *rule.Definition) []schema.Subschema {
+	return slices.DeleteFunc(slices.Clone(subschemas(p, def)), func(s schema.Subschema) bool { return len(s.Path) != 1 || s.Kind() != wire.Object })
 }
 
 // explained reports whether a schema, or one that it wraps, says what it is for.
@@ -94,8 +91,8 @@ func undescribedParameters(p *rule.Pass, def *rule.Definition) {
 	var found places
 	mentioned := mentions(descriptionOf(def.Value))
 	for _, s := range parameters(p, def) {
-		if !explained(s.Value) && !mentioned(s.name) {
-			found.add(s.Value, s.name)
+		if !explained(s.Value) && !mentioned(s.Name) {
+			found.add(s.Value, s.Name)
 		}
 	}
 	found.report(p, "nothing describes %s")
@@ -109,8 +106,8 @@ func shapelessParameters(p *rule.Pass, def *rule.Definition) {
 			s.Get("additionalProperties").Len() > 0 {
 			continue
 		}
-		if (!s.Get("type").Given() || hasType(s.Value, "object")) && !mentioned(s.name) {
-			found.add(s.Value, s.name)
+		if (!s.Get("type").Given() || hasType(s.Value, "object")) && !mentioned(s.Name) {
+			found.add(s.Value, s.Name)
 		}
 	}
 	found.report(p, "neither a shape nor a description is given for %s")
@@ -129,13 +126,13 @@ func unconstrainedParameters(p *rule.Pass, def *rule.Definition) {
 		if !hasType(s.Value, "string") || delegates(s.Value) || hasAny(s.Value, "enum", "const", "format", "pattern") {
 			continue
 		}
-		description, words := descriptionOf(s.Value), intent.Words(s.name)
+		description, words := descriptionOf(s.Value), intent.Words(s.Name)
 		switch {
 		case listsChoices.MatchString(description) && !openEnded.MatchString(description):
-			choices.add(s.Value, s.name)
+			choices.add(s.Value, s.Name)
 		case len(words) > 0 && slices.Contains([]string{"date", "datetime", "timestamp"}, words[len(words)-1]) &&
 			!toolShowsFormat && !showsFormat.MatchString(description) && !hasAny(s.Value, "default", "examples"):
-			dates.add(s.Value, s.name)
+			dates.add(s.Value, s.Name)
 		}
 	}
 	if choices.report(p, "the choices for %s are in prose, not in an enum"); len(p.Problems) > 0 {
@@ -147,7 +144,7 @@ func unconstrainedParameters(p *rule.Pass, def *rule.Definition) {
 func undeclaredRequired(p *rule.Pass, def *rule.Definition) {
 	var found places
 	for _, s := range subschemas(p, def) {
-		if s.constrains || s.Get("required").Len() == 0 || delegates(s.Value) || hasAny(s.Value, "patternProperties") {
+		if s.Partial || s.Get("required").Len() == 0 || delegates(s.Value) || hasAny(s.Value, "patternProperties") {
 			continue
 		}
 		declared := map[string]bool{}
@@ -178,7 +175,7 @@ func impossibleDefaults(p *rule.Pass, def *rule.Definition) {
 		choices := slices.Collect(s.Get("enum").Items())
 		unlisted := value.Kind() == wire.String && choices != nil && !slices.ContainsFunc(choices, func(c wire.Value) bool { return c.Is(value.Text()) })
 		if mistyped || unlisted {
-			found.add(s.Value, s.name)
+			found.add(s.Value, s.Name)
 		}
 	}
 	found.report(p, "the default of %s does not fit its own schema")

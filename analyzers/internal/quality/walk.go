@@ -1,9 +1,11 @@
 package quality
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/schema"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 )
 
@@ -12,27 +14,17 @@ const (
 	maxSubschemas = 5000
 )
 
-// subschema is a schema within a tool's inputSchema.
-type subschema struct {
-	wire.Value
-	keyword string // the keyword that holds it
-	name    string // of the nearest property or definition
-	// constrains is set under allOf, anyOf, not and the like, where a schema
-	// may lean on the one around it.
-	constrains bool
-}
-
 type walked struct {
 	done, cutShort bool
-	all            []subschema
+	all            []schema.Subschema
 }
 
 // subschemas returns the input schema and all those in it, outermost first.
-func subschemas(p *rule.Pass, def *rule.Definition) []subschema {
+func subschemas(p *rule.Pass, def *rule.Definition) []schema.Subschema {
 	w := rule.Recall[walked](&def.Memory)
 	if !w.done {
 		w.done = true
-		w.visit(subschema{Value: def.Value.Get("inputSchema"), name: "inputSchema"}, 0)
+		schema.Walk(def.Value.Get("inputSchema"), w.add)
 	}
 	if w.cutShort {
 		p.NotReached(def.Name, "its input schema is too large or too deeply nested")
@@ -40,37 +32,18 @@ func subschemas(p *rule.Pass, def *rule.Definition) []subschema {
 	return w.all
 }
 
-func (w *walked) visit(s subschema, depth int) {
-	if s.Kind() != wire.Object && s.Kind() != wire.Bool {
-		return
-	}
-	if depth > maxDepth || len(w.all) >= maxSubschemas {
+func (w *walked) add(s schema.Subschema) bool {
+	if s.Depth > maxDepth || len(w.all) >= maxSubschemas {
 		w.cutShort = true
-		return
+		return false
 	}
+	s.Name = cmp.Or(s.Name, "inputSchema")
 	w.all = append(w.all, s)
-	for key, value := range s.Members() {
-		inner := subschema{Value: value, keyword: key.Text(), name: s.name, constrains: s.constrains}
-		switch inner.keyword {
-		case "properties", "$defs", "definitions":
-			for name, member := range value.Members() {
-				inner.Value, inner.name = member, name.Text()
-				w.visit(inner, depth+1)
-			}
-		case "anyOf", "oneOf", "allOf", "not", "if", "then", "else":
-			inner.constrains = true
-			fallthrough
-		case "items", "prefixItems", "additionalProperties":
-			w.visit(inner, depth+1)
-			for inner.Value = range value.Items() {
-				w.visit(inner, depth+1)
-			}
-		}
-	}
+	return true
 }
 
-func hasType(schema wire.Value, name string) bool {
-	declared := schema.Get("type")
+func hasType(s wire.Value, name string) bool {
+	declared := s.Get("type")
 	for one := range declared.Items() {
 		if one.Is(name) {
 			return true
@@ -79,11 +52,11 @@ func hasType(schema wire.Value, name string) bool {
 	return declared.Is(name)
 }
 
-func hasAny(schema wire.Value, keywords ...string) bool {
-	return slices.ContainsFunc(keywords, func(keyword string) bool { return schema.Get(keyword).Given() })
+func hasAny(s wire.Value, keywords ...string) bool {
+	return slices.ContainsFunc(keywords, func(keyword string) bool { return s.Get(keyword).Given() })
 }
 
 // delegates reports whether a schema leaves its shape to others.
-func delegates(schema wire.Value) bool {
-	return hasAny(schema, "$ref", "$dynamicRef", "anyOf", "oneOf", "allOf", "if")
+func delegates(s wire.Value) bool {
+	return hasAny(s, "$ref", "$dynamicRef", "anyOf", "oneOf", "allOf", "if")
 }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/mcpvigil/mcpvigil/internal/mcp/schema"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -140,48 +141,47 @@ func normalizeNumber(n *node) {
 	}
 }
 
-// The keywords of JSON Schema that hold schemas.
-var (
-	schemaTables  = []string{"properties", "$defs", "definitions", "patternProperties", "dependentSchemas"}
-	schemaSets    = []string{"anyOf", "oneOf", "allOf"}
-	schemaHolders = []string{
-		"items", "prefixItems", "additionalItems", "additionalProperties", "unevaluatedProperties", "unevaluatedItems",
-		"contains", "propertyNames", "not", "if", "then", "else",
+// layoutOf leaves "dependencies" as it is written, because stored digests do.
+func layoutOf(keyword string) schema.Layout {
+	if keyword == "dependencies" {
+		return schema.NoSubschemas
 	}
-	schemaDefaults = map[string][]string{
-		"required": {"[]"}, "properties": {"{}"}, "$defs": {"{}"}, "definitions": {"{}"},
-		"additionalProperties": {"true", "{}"}, "items": {"true", "{}"}, "description": {`""`}, "title": {`""`},
-		"minLength": {"0"}, "minItems": {"0"}, "minProperties": {"0"},
-		"uniqueItems": {"false"}, "deprecated": {"false"}, "readOnly": {"false"}, "writeOnly": {"false"},
-		"$schema": {`"https://json-schema.org/draft/2020-12/schema"`},
-	}
-)
+	return schema.LayoutOf(keyword)
+}
 
-func normalizeSchema(schema *node) {
-	if !schema.is(wire.Object) {
+var schemaDefaults = map[string][]string{
+	"required": {"[]"}, "properties": {"{}"}, "$defs": {"{}"}, "definitions": {"{}"},
+	"additionalProperties": {"true", "{}"}, "items": {"true", "{}"}, "description": {`""`}, "title": {`""`},
+	"minLength": {"0"}, "minItems": {"0"}, "minProperties": {"0"},
+	"uniqueItems": {"false"}, "deprecated": {"false"}, "readOnly": {"false"}, "writeOnly": {"false"},
+	"$schema": {`"https://json-schema.org/draft/2020-12/schema"`},
+}
+
+func normalizeSchema(n *node) {
+	if !n.is(wire.Object) {
 		return
 	}
-	for keyword, value := range schema.members {
-		switch {
-		case slices.Contains(schemaTables, keyword):
+	for keyword, value := range n.members {
+		switch layoutOf(keyword) {
+		case schema.ByName:
 			for _, member := range value.members {
 				normalizeSchema(member)
 			}
-		case slices.Contains(schemaSets, keyword), slices.Contains(schemaHolders, keyword):
+		case schema.Branches, schema.Nested:
 			normalizeSchema(value)
 			for _, item := range value.items {
 				normalizeSchema(item)
 			}
 		}
-		if keyword == "required" || keyword == "enum" || keyword == "type" || slices.Contains(schemaSets, keyword) {
+		if keyword == "required" || keyword == "enum" || keyword == "type" || layoutOf(keyword) == schema.Branches {
 			sortSet(value)
 		}
 		if keyword == "type" && len(value.items) == 1 {
-			schema.members[keyword] = value.items[0]
+			n.members[keyword] = value.items[0]
 		}
 		atDefault := len(value.members)+len(value.items) == 0 && slices.Contains(schemaDefaults[keyword], string(value.json()))
 		if atDefault || (value.is(wire.Null) && keyword != "default" && keyword != "const") {
-			schema.remove(keyword)
+			n.remove(keyword)
 		}
 	}
 }

@@ -44,12 +44,10 @@ type field struct {
 	before, after *node
 }
 
-var pointerEscaper = strings.NewReplacer("~", "~0", "/", "~1")
-
 func (f field) child(name string) field {
 	const maxStep = 200 // a huge name would be copied into every path below it
 	step := strings.ToValidUTF8(name[:min(len(name), maxStep)], "")
-	return field{f.path + "/" + pointerEscaper.Replace(step), f.before.get(name), f.after.get(name)}
+	return field{f.path + wire.JoinPointer(step), f.before.get(name), f.after.get(name)}
 }
 
 // differing calls visit for each member that is not the same on both sides.

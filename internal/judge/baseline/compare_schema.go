@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/mcpvigil/mcpvigil/internal/mcp/schema"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 )
 
@@ -30,9 +31,9 @@ func (c *comparison) schema(f field) {
 			c.note("param-type", typeGrade(member), member)
 		case keyword == "enum" && member.before != nil && member.after != nil:
 			c.enum(member)
-		case slices.Contains(schemaTables, keyword) && member.before.is(wire.Object) && member.after.is(wire.Object):
+		case layoutOf(keyword) == schema.ByName && member.before.is(wire.Object) && member.after.is(wire.Object):
 			member.differing(func(_ string, entry field) { c.subschema(keyword, entry) })
-		case slices.Contains(schemaSets, keyword):
+		case layoutOf(keyword) == schema.Branches:
 			c.branches(keyword, member)
 		case keyword == "items" || keyword == "additionalProperties":
 			c.subschema(keyword, member)
@@ -44,21 +45,21 @@ func (c *comparison) schema(f field) {
 
 // foldNullable writes anyOf a type and null as a list of types, since schema
 // generators go from one spelling to the other between their releases.
-func foldNullable(schema *node) *node {
+func foldNullable(n *node) *node {
 	const null = `{"type":"null"}`
-	branches := schema.get("anyOf").list()
+	branches := n.get("anyOf").list()
 	at := slices.IndexFunc(branches, func(branch *node) bool { return string(branch.json()) == null })
 	if len(branches) != 2 || at < 0 || !branches[1-at].get("type").is(wire.String) {
-		return schema
+		return n
 	}
 	folded := newObject()
-	maps.Copy(folded.members, schema.members)
+	maps.Copy(folded.members, n.members)
 	folded.remove("anyOf")
 	for keyword, value := range branches[1-at].members {
 		// These would bind null too, once outside their branch.
-		bindsNull := slices.Contains(schemaSets, keyword) || slices.Contains([]string{"enum", "const", "not", "if", "$ref", "$dynamicRef"}, keyword)
+		bindsNull := layoutOf(keyword) == schema.Branches || slices.Contains([]string{"enum", "const", "not", "if", "$ref", "$dynamicRef"}, keyword)
 		if bindsNull || folded.get(keyword) != nil {
-			return schema
+			return n
 		}
 		folded.members[keyword] = value
 	}
@@ -186,11 +187,14 @@ func typeGrade(f field) grade {
 	return privilegeLow
 }
 
-// constraints are the keywords that limit what is valid, besides the bounds.
-var constraints = slices.Concat(schemaSets, schemaHolders, []string{
-	"properties", "patternProperties", "dependentSchemas", "dependentRequired", "dependencies",
-	"enum", "const", "pattern", "format", "multipleOf", "uniqueItems", "$ref", "$dynamicRef",
-})
+// isConstraint reports whether a keyword other than a bound limits what is valid.
+func isConstraint(keyword string) bool {
+	switch keyword {
+	case "enum", "const", "pattern", "format", "multipleOf", "uniqueItems", "dependentRequired", "$ref", "$dynamicRef":
+		return true
+	}
+	return schema.LayoutOf(keyword) != schema.NoSubschemas && keyword != "$defs" && keyword != "definitions"
+}
 
 func keywordGrade(keyword string, f field) grade {
 	lower := strings.HasPrefix(keyword, "min") || keyword == "exclusiveMinimum"
@@ -202,7 +206,7 @@ func keywordGrade(keyword string, f field) grade {
 		return privilegeMedium // the argument is copied into a header that intermediaries see
 	case keyword == "$schema":
 		return harmlessInfo
-	case !lower && !upper && !slices.Contains(constraints, keyword):
+	case !lower && !upper && !isConstraint(keyword):
 		return harmlessLow
 	case f.after == nil && (keyword == "enum" || keyword == "pattern" || keyword == "const"):
 		return privilegeMedium

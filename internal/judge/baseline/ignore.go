@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -17,15 +18,13 @@ type Ignore []pattern
 // pattern matches a path step by step.
 type pattern []*regexp.Regexp
 
-var pointerUnescaper = strings.NewReplacer("~1", "/", "~0", "~")
-
 // NewIgnore reads the ignore paths of a target.
 func NewIgnore(drift configs.Drift) (Ignore, error) {
 	var ignore Ignore
 	for _, path := range drift.Ignore {
 		var steps pattern
-		for step := range strings.SplitSeq(strings.TrimSuffix(strings.TrimPrefix(path, "/"), "/"), "/") {
-			literal := regexp.QuoteMeta(strings.ToValidUTF8(pointerUnescaper.Replace(step), "\uFFFD"))
+		for _, step := range wire.SplitPointer("/" + strings.TrimSuffix(strings.TrimPrefix(path, "/"), "/")) {
+			literal := regexp.QuoteMeta(strings.ToValidUTF8(step, "\uFFFD"))
 			steps = append(steps, regexp.MustCompile(`(?s)^`+strings.ReplaceAll(literal, `\*`, `.*`)+`$`))
 		}
 		if !slices.ContainsFunc(Sections, func(s Section) bool { return steps[0].MatchString(s.Member) }) {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/mcpvigil/mcpvigil/internal/judge/baseline"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
@@ -147,12 +146,10 @@ func answer(method string, result []byte) *record.Exchange {
 	}
 }
 
-var pointerUnescaper = strings.NewReplacer("~1", "/", "~0", "~")
-
 // Line returns the line that is nearest to a finding's place in a saved
 // surface. The pointer leads into the definition, or into a reply of Listings.
 func (f *File) Line(kind record.Kind, name, pointer string) int {
-	steps := strings.Split(pointer, "/")[1:]
+	steps := wire.SplitPointer(pointer)
 	l := f.lists[kind]
 	var at located
 	if l != nil {
@@ -170,7 +167,8 @@ func (f *File) Line(kind record.Kind, name, pointer string) int {
 	if !at.Exists() {
 		return f.ListLine(kind)
 	}
-	return f.lineAt(descend(at, steps).offset())
+	nearest, _ := at.Descend(steps)
+	return f.lineAt(at.with(nearest).offset())
 }
 
 // ListLine returns the line on which the list of a kind begins.
@@ -179,19 +177,4 @@ func (f *File) ListLine(kind record.Kind) int {
 		return 1
 	}
 	return f.lineAt(f.lists[kind].offset)
-}
-
-// descend follows a pointer for as long as it leads somewhere.
-func descend(at located, steps []string) located {
-	for _, step := range steps {
-		next := at.Get(pointerUnescaper.Replace(step))
-		if index, err := strconv.Atoi(step); err == nil && index >= 0 && at.Kind() == wire.Array && index < at.Len() {
-			next = slices.Collect(at.Items())[index]
-		}
-		if !next.Exists() {
-			break
-		}
-		at = at.with(next)
-	}
-	return at
 }

@@ -99,7 +99,7 @@ func TestTheWalkAgreesWithTheLibrary(t *testing.T) {
 		}
 		for range 30 {
 			value := parse(t, g.value(2))
-			w := walk{budget: walkBudget}
+			w := validator{budget: walkBudget}
 			got := w.check(s.root, value)
 			answers[got]++
 			if want := s.consult(value); got != unsure && got != answerOf(want.Status == Valid) {

@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
@@ -28,7 +26,11 @@ func explainCompile(err error, source wire.Value) Result {
 	}
 	if invalid, ok := errors.AsType[*jsonschema.SchemaValidationError](err); ok {
 		if failure, ok := errors.AsType[*jsonschema.ValidationError](invalid.Err); ok {
-			return explain(failure, descend(source, fragmentPath(invalid.URL)))
+			_, fragment, _ := strings.Cut(invalid.URL, "#")
+			if part := Resolve(source, "#"+fragment); part.Exists() {
+				source = part
+			}
+			return explain(failure, source)
 		}
 	}
 	if missing, dangling := errors.AsType[*jsonschema.JSONPointerNotFoundError](err); dangling {
@@ -36,40 +38,6 @@ func explainCompile(err error, source wire.Value) Result {
 		return Result{Status: Invalid, Reason: "the reference #" + fragment + " leads nowhere", Keyword: "$ref", At: source}
 	}
 	return Result{Status: Invalid, Reason: strings.ReplaceAll(err.Error(), location, ""), At: source}
-}
-
-var pointerUnescaper = strings.NewReplacer("~1", "/", "~0", "~")
-
-func fragmentPath(address string) []string {
-	parsed, err := url.Parse(address)
-	if err != nil {
-		return nil
-	}
-	path := strings.Split(parsed.Fragment, "/")[1:]
-	for i, step := range path {
-		path[i] = pointerUnescaper.Replace(step)
-	}
-	return path
-}
-
-// descend follows path as far as it leads.
-func descend(v wire.Value, path []string) wire.Value {
-	for _, step := range path {
-		next := v.Get(step)
-		if index, err := strconv.Atoi(step); err == nil {
-			for item := range v.Items() {
-				if index--; index < 0 {
-					next = item
-					break
-				}
-			}
-		}
-		if !next.Exists() {
-			break
-		}
-		v = next
-	}
-	return v
 }
 
 // explain picks one cause from the library's tree of errors.
@@ -86,7 +54,8 @@ func explain(failure *jsonschema.ValidationError, root wire.Value) Result {
 		if _, loops := cause.ErrorKind.(*kind.RefCycle); loops {
 			return notAnalysed("the schema's references loop")
 		}
-		result = Result{Status: Invalid, At: descend(root, cause.InstanceLocation)}
+		result = Result{Status: Invalid}
+		result.At, _ = root.Descend(cause.InstanceLocation)
 		result.Keyword, result.Reason = describe(cause.ErrorKind)
 		if !wire.HasPlaceholder(result.At.Bytes()) {
 			break

@@ -11,7 +11,7 @@ import (
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 )
 
-// node is a subschema in the form that walk reads.
+// node is a subschema in the form that the validator reads.
 type node struct {
 	never bool
 	kinds []wire.Kind // empty: any

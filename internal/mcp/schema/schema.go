@@ -131,7 +131,7 @@ func (s *Schema) Validate(value wire.Value) Result {
 	if !value.Exists() {
 		return Result{Status: Invalid, Reason: "the value is missing", Keyword: "required"}
 	}
-	w := walk{budget: walkBudget + walkBudgetPerByte*len(value.Raw()), redacted: wire.HasPlaceholder(value.Raw())}
+	w := validator{budget: walkBudget + walkBudgetPerByte*len(value.Raw()), redacted: wire.HasPlaceholder(value.Raw())}
 	answer := w.check(s.root, value)
 	switch {
 	case w.budget < 0:

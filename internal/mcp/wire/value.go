@@ -236,8 +236,6 @@ func (v Value) Strings() iter.Seq[Value] {
 	}
 }
 
-var pointerEscaper = strings.NewReplacer("~", "~0", "/", "~1")
-
 // Pointer returns the JSON pointer from the document's root to v. A member's
 // name has the pointer of its value.
 func (v Value) Pointer() string {
@@ -253,7 +251,7 @@ func (v Value) Pointer() string {
 			for nodes[child+1].next <= v.at {
 				child = nodes[child+1].next
 			}
-			pointer.WriteString(pointerEscaper.Replace(Value{v.doc, child}.Text()))
+			pointer.WriteString(stepEscaper.Replace(Value{v.doc, child}.Text()))
 			child++
 		} else {
 			index := 0

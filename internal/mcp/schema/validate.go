@@ -27,14 +27,14 @@ func answerOf(holds bool) answer {
 	return no
 }
 
-// walk checks the common keywords on the value as it was parsed.
-type walk struct {
+// validator checks the common keywords on the value as it was parsed.
+type validator struct {
 	budget, depth int
 	redacted      bool // the value holds a placeholder somewhere
 	guessed       bool // a pattern could not be evaluated
 }
 
-func (w *walk) check(n *node, v wire.Value) answer {
+func (w *validator) check(n *node, v wire.Value) answer {
 	if n == nil {
 		return yes
 	}
@@ -69,7 +69,7 @@ func (w *walk) check(n *node, v wire.Value) answer {
 	return result
 }
 
-func (w *walk) hidden(v wire.Value) bool {
+func (w *validator) hidden(v wire.Value) bool {
 	if !w.redacted || v.Kind() != wire.String {
 		return false
 	}
@@ -77,12 +77,12 @@ func (w *walk) hidden(v wire.Value) bool {
 	return wire.HasPlaceholder(v.Raw())
 }
 
-func (w *walk) text(v wire.Value) []byte {
+func (w *validator) text(v wire.Value) []byte {
 	w.budget -= len(v.Raw()) / 16
 	return v.Bytes()
 }
 
-func (w *walk) byKind(n *node, v wire.Value) answer {
+func (w *validator) byKind(n *node, v wire.Value) answer {
 	switch v.Kind() {
 	case wire.Object:
 		return w.object(n, v)
@@ -98,7 +98,7 @@ func (w *walk) byKind(n *node, v wire.Value) answer {
 	}
 }
 
-func (w *walk) combined(n *node, v wire.Value) answer {
+func (w *validator) combined(n *node, v wire.Value) answer {
 	result := yes
 	for _, sub := range n.allOf {
 		if result = min(result, w.check(sub, v)); result == no {
@@ -133,7 +133,7 @@ func (w *walk) combined(n *node, v wire.Value) answer {
 	}
 }
 
-func (w *walk) exactlyOne(branches []*node, v wire.Value) answer {
+func (w *validator) exactlyOne(branches []*node, v wire.Value) answer {
 	matches, doubts := 0, 0
 	for _, sub := range branches {
 		switch w.check(sub, v) {
@@ -150,7 +150,7 @@ func (w *walk) exactlyOne(branches []*node, v wire.Value) answer {
 	return answerOf(matches == 1)
 }
 
-func (w *walk) object(n *node, v wire.Value) answer {
+func (w *validator) object(n *node, v wire.Value) answer {
 	result, count, hiddenName := yes, 0, false
 	for name, member := range v.Members() {
 		count++
@@ -171,7 +171,7 @@ func (w *walk) object(n *node, v wire.Value) answer {
 	return min(result, answerOf(n.members.holds(count)))
 }
 
-func (w *walk) member(n *node, name, value wire.Value) answer {
+func (w *validator) member(n *node, name, value wire.Value) answer {
 	text := w.text(name)
 	property, declared := n.properties[string(text)]
 	result := min(w.check(n.names, name), w.check(property, value))
@@ -190,7 +190,7 @@ func (w *walk) member(n *node, name, value wire.Value) answer {
 	return min(result, w.check(n.additional, value))
 }
 
-func (w *walk) array(n *node, v wire.Value) answer {
+func (w *validator) array(n *node, v wire.Value) answer {
 	if n.items == nil && n.prefix == nil && !n.length.limited() {
 		return yes
 	}
@@ -209,7 +209,7 @@ func (w *walk) array(n *node, v wire.Value) answer {
 	return min(result, answerOf(n.length.holds(count)))
 }
 
-func (w *walk) string(n *node, v wire.Value) answer {
+func (w *validator) string(n *node, v wire.Value) answer {
 	if n.pattern == nil && !n.characters.limited() {
 		return yes
 	}
@@ -223,7 +223,7 @@ func (w *walk) string(n *node, v wire.Value) answer {
 	return w.match(n.pattern, text)
 }
 
-func (w *walk) match(p *pattern, text []byte) answer {
+func (w *validator) match(p *pattern, text []byte) answer {
 	if w.budget -= p.cost(len(text)); w.budget < 0 {
 		return unsure
 	}
@@ -232,7 +232,7 @@ func (w *walk) match(p *pattern, text []byte) answer {
 	return result
 }
 
-func (w *walk) among(c *choices, v wire.Value) answer {
+func (w *validator) among(c *choices, v wire.Value) answer {
 	switch kind := v.Kind(); {
 	case kind == wire.String:
 		return answerOf(c.strings[string(w.text(v))])
