@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // Read returns a file's text as UTF-8 without a byte order mark.
@@ -26,8 +27,8 @@ func Read(path string) ([]byte, error) {
 	return text, nil
 }
 
-// Encoding recognises UTF-8 and UTF-16, with or without a byte order mark.
-// Its encoder writes text back in the way that it was saved.
+// Encoding returns what writes text back with the byte order mark, and in the
+// encoding, that it was saved with.
 func Encoding(saved []byte) encoding.Encoding {
 	switch {
 	case bytes.HasPrefix(saved, []byte{0xEF, 0xBB, 0xBF}):
@@ -36,22 +37,21 @@ func Encoding(saved []byte) encoding.Encoding {
 		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
 	case bytes.HasPrefix(saved, []byte{0xFE, 0xFF}):
 		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
-	case len(saved) >= 2 && saved[0] != 0 && saved[1] == 0:
-		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	case len(saved) >= 2 && saved[0] == 0 && saved[1] != 0:
-		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
 	}
 	return encoding.Nop
 }
 
+// ErrNoBOM is the error for a file with a zero byte in its first character.
+var ErrNoBOM = errors.New("this is binary data, or UTF-16 without a byte order mark; save the file as UTF-8")
+
 // Decode is Read for bytes. Its errors begin with a line number.
 func Decode(saved []byte) ([]byte, error) {
-	text := bytes.TrimPrefix(saved, []byte{0xEF, 0xBB, 0xBF})
-	if found := Encoding(saved); found != encoding.Nop && found != unicode.UTF8BOM {
-		var err error
-		if text, err = found.NewDecoder().Bytes(saved); err != nil {
-			return nil, fmt.Errorf("1: broken UTF-16: %w", err)
-		}
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), saved)
+	if err != nil {
+		return nil, fmt.Errorf("1: broken UTF-16: %w", err)
+	}
+	if bytes.IndexByte(saved[:min(len(saved), 2)], 0) >= 0 {
+		return nil, fmt.Errorf("1: %w", ErrNoBOM)
 	}
 	for offset := 0; offset < len(text); {
 		r, size := utf8.DecodeRune(text[offset:])
