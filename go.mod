@@ -31,6 +31,8 @@ require (
 	golang.org/x/time v0.16.0
 )
 
+require github.com/coregx/ahocorasick v0.3.1 // indirect
+
 require (
 	github.com/BobuSumisu/aho-corasick v1.0.3 // indirect
 	github.com/beorn7/perks v1.0.1 // indirect

@@ -2,7 +2,8 @@
 // costly rules run only where one of their keywords stands.
 //
 // Each position costs one table lookup that depends on no other, which is
-// several times faster than stepping an automaton through ordinary prose.
+// faster than stepping an automaton through ordinary prose.
+// BenchmarkAgainstAhoCorasick measures the difference.
 package keywords
 
 import (
