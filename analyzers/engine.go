@@ -12,6 +12,7 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
 	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/judge/finding"
 	"github.com/mcpvigil/mcpvigil/internal/judge/redact"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
@@ -57,8 +58,6 @@ type Engine struct {
 	rules   []*activeRule
 	methods map[string]bool // those that some rule names
 	plans   map[planKey][]*activeRule
-	// notAnalysed is nil if it is switched off.
-	notAnalysed *activeRule
 
 	request, response wire.Parser
 	exchange          rule.Exchange
@@ -67,8 +66,8 @@ type Engine struct {
 	tasks             *simplelru.LRU[string, string] // the tool of each operation
 	surface           *surface
 	approved          *approvedSurface // nil without a baseline
-	checks            checkTable
-	lastChecked       struct{ name, redacted string } // within one exchange
+	collector         finding.Collector
+	lastSubject       struct{ name, redacted string } // within one exchange
 	facts             record.Surface
 	harmless          map[record.Header]struct{}
 }
@@ -82,9 +81,8 @@ type Judgement struct {
 // activeRule is a rule as one engine runs it.
 type activeRule struct {
 	rule.Rule
-	severity record.Severity // the user's choice, if any
-	memory   rule.Memory
-	panics   int
+	memory rule.Memory
+	panics int
 }
 
 // New returns an engine for one target.
@@ -106,6 +104,7 @@ func New(options Options) (*Engine, error) {
 	if options.Peer != nil {
 		e.peers = options.Peer.peers
 	}
+	e.collector = finding.Collector{Target: options.Target, Origin: options.Origin, Rules: options.Rules, Redact: e.scrub}
 	e.pass = rule.Pass{Target: options.Target, Recorded: options.Recorded, Peers: e.peers}
 	custom, err := textRules(options.Rules.Custom)
 	if err != nil {
@@ -120,16 +119,11 @@ func New(options Options) (*Engine, error) {
 
 func (e *Engine) activate(rules []rule.Rule) {
 	e.rules, e.methods, e.plans = nil, map[string]bool{}, map[planKey][]*activeRule{}
-	e.notAnalysed = nil
 	for _, r := range rules {
 		if e.options.Rules.Disabled(r.ID) {
 			continue
 		}
-		severity := cmp.Or(e.options.Rules.Severity[r.ID], e.options.Rules.Severity[r.Family()+"/*"])
-		e.rules = append(e.rules, &activeRule{Rule: r, severity: severity})
-		if r.ID == notAnalysed.ID {
-			e.notAnalysed = e.rules[len(e.rules)-1]
-		}
+		e.rules = append(e.rules, &activeRule{Rule: r})
 		for _, method := range r.Methods {
 			e.methods[method] = true
 		}
@@ -183,7 +177,7 @@ func (e *Engine) Analyze(ex *record.Exchange) Judgement {
 	}
 
 	var out Judgement
-	e.lastChecked.name, e.lastChecked.redacted = "", ""
+	e.lastSubject.name, e.lastSubject.redacted = "", ""
 	now := ex.Time.Add(ex.Duration)
 	e.judgeExchange(&out, parsed, now)
 	listed := e.surface.add(parsed, now)

@@ -40,7 +40,7 @@ func (e *Engine) noteListing(listing *rule.Listing) {
 		for _, def := range listing.Definitions {
 			hints := def.Value.Get("annotations")
 			e.facts.Tools = append(e.facts.Tools, record.ToolFacts{
-				Name:             excerpt(e.scrub(def.Name), "", maxSubject),
+				Name:             e.subjectName(def.Name),
 				DescriptionBytes: len(strings.TrimSpace(def.Value.Get("description").Text())),
 				Titled:           def.Value.Get("title").Text() != "" || hints.Get("title").Text() != "",
 				Annotated:        hints.Len() > 0,

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/mcpvigil/mcpvigil/internal/judge/baseline"
+	"github.com/mcpvigil/mcpvigil/internal/judge/finding"
 	"github.com/mcpvigil/mcpvigil/internal/judge/inputfile"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -27,7 +28,7 @@ func CheckFiles(options Options, paths ...string) (*record.Result, error) {
 	if options.Key == nil {
 		options.Key = []byte(rand.Text())
 	}
-	run := &fileRun{options: options, result: &record.Result{Command: "check", Started: time.Now()}, byID: map[string]int{}}
+	run := &fileRun{options: options, result: &record.Result{Command: "check", Started: time.Now()}}
 	names := targetNames(files)
 	for i, file := range files {
 		check := run.surface
@@ -42,7 +43,7 @@ func CheckFiles(options Options, paths ...string) (*record.Result, error) {
 	if len(files) == 1 {
 		run.result.Target = names[0]
 	}
-	run.result.Finished = time.Now()
+	run.result.Findings, run.result.Finished = run.found.Findings(), time.Now()
 	return run.result, nil
 }
 
@@ -78,7 +79,7 @@ func targetNames(files []*inputfile.File) []string {
 type fileRun struct {
 	options Options
 	result  *record.Result
-	byID    map[string]int // positions in result.Findings
+	found   finding.Collector // merges the findings of all the engines
 }
 
 func (r *fileRun) engine(target string, origin record.Origin) (*Engine, error) {
@@ -89,21 +90,9 @@ func (r *fileRun) engine(target string, origin record.Origin) (*Engine, error) {
 	return engine, err
 }
 
-// add counts a repeated finding, and keeps its gravest sighting.
-func (r *fileRun) add(finding record.Finding, file *inputfile.File, line int) {
-	finding.File, finding.Line = filepath.ToSlash(file.Path), line
-	at, repeated := r.byID[finding.ID]
-	if !repeated {
-		r.byID[finding.ID] = len(r.result.Findings)
-		r.result.Findings = append(r.result.Findings, finding)
-		return
-	}
-	kept := &r.result.Findings[at]
-	count, first := kept.Count+finding.Count, kept.FirstSeen
-	if !kept.Severity.AtLeast(finding.Severity) {
-		*kept = finding
-	}
-	kept.Count, kept.FirstSeen, kept.LastSeen = count, first, finding.LastSeen
+func (r *fileRun) add(f record.Finding, file *inputfile.File, line int) {
+	f.File, f.Line = filepath.ToSlash(file.Path), line
+	r.found.Add(f)
 }
 
 func (r *fileRun) notePartial(format string, args ...any) {
@@ -134,14 +123,14 @@ func (r *fileRun) surface(file *inputfile.File, target string) error {
 		rules[active.ID] = active
 	}
 	for _, ex := range file.Listings() {
-		for _, finding := range engine.Analyze(ex).Findings {
+		for _, f := range engine.Analyze(ex).Findings {
 			switch {
-			case ex.Method == "initialize" && strings.HasPrefix(finding.Rule, "protocol/"):
+			case ex.Method == "initialize" && strings.HasPrefix(f.Rule, "protocol/"):
 				// A file's facts about its server do not amount to a whole initialize result.
-			case finding.Subject == "" && rules[finding.Rule].Listing != nil:
-				r.add(finding, file, file.ListLine(finding.Kind))
+			case f.Subject == "" && rules[f.Rule].Listing != nil:
+				r.add(f, file, file.ListLine(f.Kind))
 			default:
-				r.add(finding, file, file.Line(finding.Kind, finding.Subject, finding.Pointer))
+				r.add(f, file, file.Line(f.Kind, f.Subject, f.Pointer))
 			}
 		}
 	}
@@ -185,11 +174,11 @@ func (r *fileRun) traffic(file *inputfile.File, target string) error {
 			engines[from].Gap()
 		}
 		lastID[from] = ex.ID
-		for _, finding := range engines[from].Analyze(ex.Exchange).Findings {
+		for _, f := range engines[from].Analyze(ex.Exchange).Findings {
 			if several {
-				finding.Target, finding.Message = target, "on "+engines[from].subjectName(ex.Target)+": "+finding.Message
+				f.Target, f.Message = target, "on "+engines[from].subjectName(ex.Target)+": "+f.Message
 			}
-			r.add(finding, file, ex.Line)
+			r.add(f, file, ex.Line)
 		}
 	}
 	for _, from := range slices.SortedFunc(maps.Keys(engines), func(a, b source) int {
@@ -214,7 +203,7 @@ func DiffFiles(options Options, beforePath, afterPath string) (*record.Result, e
 	}
 	options.Recorded, options.TrackChecks, options.BaselineFile = true, true, ""
 	target := cmp.Or(options.Target, after.Stem())
-	run := &fileRun{options: options, result: &record.Result{Command: "diff", Target: target, Started: time.Now()}, byID: map[string]int{}}
+	run := &fileRun{options: options, result: &record.Result{Command: "diff", Target: target, Started: time.Now()}}
 	engine, err := run.engine(target, record.OriginLive)
 	if err != nil {
 		return nil, err
@@ -242,13 +231,13 @@ func DiffFiles(options Options, beforePath, afterPath string) (*record.Result, e
 	if lopsided != nil {
 		engine.options.Logger.Warn("parts that only one file has were not compared", "parts", strings.Join(lopsided, ", "))
 	}
-	for _, finding := range out.Findings {
-		run.add(finding, after, after.Line(finding.Kind, finding.Subject, finding.Pointer))
+	for _, f := range out.Findings {
+		run.add(f, after, after.Line(f.Kind, f.Subject, f.Pointer))
 	}
 	for _, file := range []*inputfile.File{before, after} {
 		run.notePages(file)
 		run.noteFlattened(file)
 	}
-	run.result.Checks, run.result.Finished = engine.Checks(), time.Now()
+	run.result.Findings, run.result.Checks, run.result.Finished = run.found.Findings(), engine.Checks(), time.Now()
 	return run.result, nil
 }

@@ -121,12 +121,7 @@ func (e *Engine) judgeDefinition(def *rule.Definition, revision record.Revision)
 		panics := r.panics
 		pass := e.run(r, revision, def.Name, func(p *rule.Pass) { r.Definition(p, def) })
 		v.incomplete = v.incomplete || r.panics != panics
-		for _, problem := range pass.Problems {
-			findings = append(findings, e.finding(r, problem, about, record.LifetimeState))
-		}
-		if finding, found := e.unread(r, pass, about, record.LifetimeState); found {
-			findings = append(findings, finding)
-		}
+		findings = append(findings, e.findingsOf(r, pass, about, record.LifetimeState)...)
 		e.noteChecks(r, pass, about, true)
 	}
 	v.byRevision[revision] = findings
@@ -136,9 +131,7 @@ func (e *Engine) judgeDefinition(def *rule.Definition, revision record.Revision)
 func (e *Engine) judgeListing(out *Judgement, listed *page, now time.Time) {
 	listing, revision := &listed.Listing, listed.View.Revision
 	for _, def := range listed.own {
-		for _, finding := range e.judgeDefinition(def, revision) {
-			e.emit(out, finding, now)
-		}
+		e.emit(out, e.judgeDefinition(def, revision), now)
 	}
 	if !listed.worthJudgingWhole() {
 		return
@@ -160,26 +153,11 @@ func (e *Engine) judgeListing(out *Judgement, listed *page, now time.Time) {
 			recheck.Rules = append(recheck.Rules, r.ID)
 		}
 	}
-	if e.notAnalysed != nil {
+	if !e.options.Rules.Disabled(notAnalysed.ID) {
 		recheck.Rules = append(recheck.Rules, notAnalysed.ID)
 	}
 	changes := e.judgeChanges(out, listing, now)
 	if listing.Complete {
 		out.Rechecks = append(out.Rechecks, e.rechecks(recheck, listed, changes, now)...)
 	}
-}
-
-func (e *Engine) collect(out *Judgement, r *activeRule, pass *rule.Pass, about subject, lifetime record.Lifetime, now time.Time) {
-	for _, problem := range pass.Problems {
-		e.emit(out, e.finding(r, problem, about, lifetime), now)
-	}
-	if finding, found := e.unread(r, pass, about, lifetime); found {
-		e.emit(out, finding, now)
-	}
-}
-
-func (e *Engine) emit(out *Judgement, finding record.Finding, now time.Time) {
-	finding.FirstSeen, finding.LastSeen = now, now
-	out.Findings = append(out.Findings, finding)
-	e.noteFailure(&finding)
 }

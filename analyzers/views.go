@@ -7,6 +7,7 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
 	"github.com/mcpvigil/mcpvigil/internal/judge/baseline"
+	"github.com/mcpvigil/mcpvigil/internal/judge/finding"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -44,7 +45,7 @@ func (s *surface) viewOf(ex *rule.Exchange) rule.View {
 		names = append(names, name.Text())
 	}
 	slices.Sort(names)
-	view.Capabilities = excerpt(strings.Join(names, ","), "", maxCapabilityBytes)
+	view.Capabilities = finding.Excerpt(strings.Join(names, ","), "", maxCapabilityBytes)
 	if len(s.capabilityNames) >= maxCapabilitySets {
 		clear(s.capabilityNames)
 	}
@@ -150,9 +151,9 @@ func heldElsewhere(def *rule.Definition, revision record.Revision, others []*sho
 		}
 		own := rule.Recall[verdict](&def.Memory).byRevision[revision]
 		for _, findings := range rule.Recall[verdict](&theirs.Memory).byRevision {
-			for _, finding := range findings {
-				if !slices.ContainsFunc(own, func(f record.Finding) bool { return f.ID == finding.ID }) {
-					ruleIDs = append(ruleIDs, finding.Rule)
+			for _, found := range findings {
+				if !slices.ContainsFunc(own, func(f record.Finding) bool { return f.ID == found.ID }) {
+					ruleIDs = append(ruleIDs, found.Rule)
 				}
 			}
 		}

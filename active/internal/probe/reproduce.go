@@ -19,16 +19,16 @@ const maxInlineArguments = 2000
 const AllFamilies = "*"
 
 // NeedsOthers notes that a tool cannot be reached alone, so that its reproduce commands call the others too.
-func (l *ledger) NeedsOthers(about About) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.dependent[about] = true
+func (r *results) NeedsOthers(about About) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.dependent[about] = true
 }
 
 // reproduce returns a command that runs one family again, on one tool if there
 // is one. It never calls a tool that this scan could not.
-func (l *ledger) reproduce(family string, about About, arguments string) string {
-	config := l.config
+func (r *results) reproduce(family string, about About, arguments string) string {
+	config := r.config
 	words := []string{"mcpvigil", "scan", "--seed", strconv.FormatUint(config.Seed, 10)}
 	if family == AllFamilies {
 		about = Server
@@ -40,7 +40,7 @@ func (l *ledger) reproduce(family string, about About, arguments string) string 
 			words = append(words, "--"+name+"="+value)
 		}
 	}
-	if family != "" && about.Kind == record.KindTool && !l.dependent[about] && text.Line(about.Name) == about.Name && l.name(about) == about.Name {
+	if family != "" && about.Kind == record.KindTool && !r.dependent[about] && text.Line(about.Name) == about.Name && r.name(about) == about.Name {
 		flag("tool", about.Name)
 	} else {
 		if config.Consent.Calls != configs.CallsNone || len(config.Consent.Only)+len(config.Consent.Also) == 0 {
@@ -49,7 +49,7 @@ func (l *ledger) reproduce(family string, about About, arguments string) string 
 		flag("tool", config.Consent.Only...)
 		flag("skip-tool", config.Consent.Skip...)
 	}
-	if arguments != "" && !strings.Contains(about.Name, "=") && l.Scrub(arguments, maxInlineArguments) == arguments {
+	if arguments != "" && !strings.Contains(about.Name, "=") && r.Scrub(arguments, maxInlineArguments) == arguments {
 		flag("arguments", about.Name+"="+arguments)
 	} else if slices.Contains(config.ReplayWrites, about.Name) {
 		flag("replay-writes", about.Name)

@@ -1,5 +1,5 @@
 // Package probe is what a scan's families work with: the one guarded sender,
-// the server's surface, and the ledger of checks and findings.
+// the server's surface, and its checks and findings.
 package probe
 
 import (
@@ -76,7 +76,7 @@ type Config struct {
 // Scan is one run against one server. Its methods are safe for concurrent use.
 type Scan struct {
 	Config
-	*ledger
+	*results
 	sender
 
 	// Surface is what the server listed at the start.
@@ -100,12 +100,12 @@ type Scan struct {
 // Start prepares a scan and sends nothing. The context that it returns ends
 // when a guard stops the scan, with the reason as its cause.
 func Start(ctx context.Context, config Config) (context.Context, *Scan, error) {
-	ledger, err := newLedger(&config)
+	results, err := newResults(&config)
 	if err != nil {
 		return nil, nil, err
 	}
-	s := &Scan{Config: config, ledger: ledger}
-	s.Link.Observe = ledger.observe
+	s := &Scan{Config: config, results: results}
+	s.Link.Observe = results.observe
 	return s.arm(ctx), s, nil
 }
 

@@ -11,10 +11,10 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/analyzers"
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/protocol"
-	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/ruletest"
 	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/dev/mcptest"
+	"github.com/mcpvigil/mcpvigil/internal/judge/finding"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -190,7 +190,7 @@ func TestClausesFollowTheRevision(t *testing.T) {
 		{"basic/utilities/progress", revE, "2026-07-28/basic/patterns/progress"},
 		{"basic/patterns/mrtr", "", "2026-07-28/basic/patterns/mrtr"},
 	} {
-		if got := rule.ClauseURL(c.page, c.revision); !strings.HasSuffix(got, "/specification/"+c.want) {
+		if got := finding.ClauseURL(c.page, c.revision); !strings.HasSuffix(got, "/specification/"+c.want) {
 			t.Errorf("%s in %s is at %s", c.page, c.revision, got)
 		}
 	}

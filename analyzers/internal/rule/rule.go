@@ -4,7 +4,7 @@ package rule
 
 import (
 	"github.com/mcpvigil/mcpvigil/internal/judge/baseline"
-	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
+	"github.com/mcpvigil/mcpvigil/internal/judge/finding"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -31,31 +31,8 @@ type Rule struct {
 	Changes func(*Pass, []baseline.Item)
 }
 
-// Problem is what a rule found. Only Message is required.
-type Problem struct {
-	Message string
-	// Key tells several findings of one rule on one subject apart. It enters
-	// the finding's id, so it holds no prose, no secret and no keyed hash.
-	Key string
-	// At is the place in the message or definition.
-	At wire.Value
-	// Pointer stands in for At where there is no value to point at.
-	Pointer string
-	// Evidence defaults to the text at At. Never shorten it: the engine
-	// redacts it whole, then cuts it down around Focus.
-	Evidence string
-	Focus    string
-	// LongEvidence allows more of it, for a diff.
-	LongEvidence bool
-
-	Severity   record.Severity   // default: the rule's
-	Level      record.Level      // default: the rule's
-	Confidence record.Confidence // default: confirmed
-	Fault      record.Side       // default: the server
-	// Kind and Subject default to what is being judged. Setting Kind sets both.
-	Kind    record.Kind
-	Subject string
-}
+// Problem is what a rule found.
+type Problem = finding.Problem
 
 // Skip is a subject that a rule could not judge.
 type Skip struct {

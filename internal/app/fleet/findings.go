@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,7 +9,9 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/analyzers"
 	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/base/text"
 	"github.com/mcpvigil/mcpvigil/internal/judge/baseline"
+	"github.com/mcpvigil/mcpvigil/internal/judge/finding"
 	"github.com/mcpvigil/mcpvigil/record"
 	"github.com/mcpvigil/mcpvigil/storage"
 )
@@ -31,25 +32,29 @@ var replicasDiffer = record.Rule{
 func Rules() []record.Rule { return []record.Rule{replicasDiffer} }
 
 // newFinding is about an item of a baseline, whose text is redacted already.
-func newFinding(rule record.Rule, rules configs.Rules, target string, item baseline.Item, key string, severity record.Severity) record.Finding {
-	now := time.Now().UTC()
-	return record.Finding{
-		ID: record.FindingID(rule.ID, target, record.OriginLive, item.Kind, item.Name, key), Rule: rule.ID,
-		Target: target, Origin: record.OriginLive, Kind: item.Kind, Subject: fmt.Sprintf("%.256s", item.Name),
-		Severity: cmp.Or(rules.Severity[rule.ID], severity), Confidence: record.ConfidenceConfirmed, Fault: record.Server,
-		Evidence: fmt.Sprintf("%.4000s", item.String()), Remediation: rule.Remediation,
-		Lifetime: record.LifetimeState, Count: 1, FirstSeen: now, LastSeen: now,
+// It returns false if the rule is switched off.
+func newFinding(rule record.Rule, rules configs.Rules, target string, item baseline.Item, p finding.Problem) (record.Finding, bool) {
+	collector := finding.Collector{
+		Target: target, Origin: record.OriginLive, Rules: rules, Redact: strings.Clone,
+		IDParts: func(name, key string) (string, string) { return name, key },
 	}
+	p.Kind, p.Subject, p.Evidence, p.LongEvidence = item.Kind, item.Name, item.String(), true
+	f, enabled := collector.Make(rule, p)
+	now := time.Now().UTC()
+	f.FirstSeen, f.LastSeen = now, now
+	return f, enabled
 }
 
-// driftFindings reports each item's gravest change, under the id that the engine gives a first one.
+// driftFindings reports each item's most severe change, under the id that the engine gives a first one.
 func driftFindings(target string, items []baseline.Item, rules configs.Rules) (findings []record.Finding) {
 	for _, rule := range analyzers.Rules() {
 		for _, item := range items {
-			if rule.ID == item.Rule(item.Changes[0]) && item.Kind != record.KindResource && !rules.Disabled(rule.ID) {
-				finding := newFinding(rule, rules, target, item, "1", item.Severity)
-				finding.Message = fmt.Sprintf("%.300s differs from the fleet's baseline", item.Label())
-				findings = append(findings, finding)
+			if rule.ID != item.Rule(item.Changes[0]) || item.Kind == record.KindResource {
+				continue
+			}
+			problem := finding.Problem{Key: "1", Severity: item.Severity, Message: fmt.Sprintf("%.300s differs from the fleet's baseline", item.Label())}
+			if f, enabled := newFinding(rule, rules, target, item, problem); enabled {
+				findings = append(findings, f)
 			}
 		}
 	}
@@ -71,8 +76,8 @@ func (s *splits) update(target string, changes []baseline.Gathered, rules config
 	}}}
 	open := map[string]string{}
 	for _, change := range changes {
-		if finding, split := splitFinding(target, change, rules); split && open[finding.ID] == "" {
-			open[finding.ID], batch.Findings = finding.Message, append(batch.Findings, finding)
+		if f, split := splitFinding(target, change, rules); split && open[f.ID] == "" {
+			open[f.ID], batch.Findings = f.Message, append(batch.Findings, f)
 		}
 	}
 	if s.stored != nil && maps.Equal(open, s.stored) {
@@ -95,23 +100,15 @@ func splitFinding(target string, change baseline.Gathered, rules configs.Rules) 
 			others = append(others, replica)
 		}
 	}
-	if len(change.Serving) == 0 || len(others) == 0 || change.Kind == record.KindResource || rules.Disabled(replicasDiffer.ID) {
+	if len(change.Serving) == 0 || len(others) == 0 || change.Kind == record.KindResource {
 		return record.Finding{}, false
 	}
 	severity := replicasDiffer.Severity
 	if severity.AtLeast(change.Severity) {
 		severity = change.Severity
 	}
-	finding := newFinding(replicasDiffer, rules, target, change.Item, "", severity)
-	finding.Message = fmt.Sprintf("%.150s is not the same on %s as on %s", change.Label(), some(change.Serving), some(others))
-	finding.Confidence = confidence
-	return finding, true
-}
-
-func some(names []string) string {
-	const shown = 3
-	if len(names) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
-	}
-	return strings.Join(names, ", ")
+	return newFinding(replicasDiffer, rules, target, change.Item, finding.Problem{
+		Message:  fmt.Sprintf("%.150s is not the same on %s as on %s", change.Label(), text.List(change.Serving, 3), text.List(others, 3)),
+		Severity: severity, Confidence: confidence,
+	})
 }

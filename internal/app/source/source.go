@@ -12,12 +12,12 @@ import (
 	"strings"
 
 	"github.com/mcpvigil/mcpvigil/configs"
-	"github.com/mcpvigil/mcpvigil/internal/base/text"
+	"github.com/mcpvigil/mcpvigil/internal/judge/finding"
 	"github.com/mcpvigil/mcpvigil/internal/judge/redact"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
-// maxFindings caps the findings of one rule. The gravest are kept.
+// maxFindings caps the findings of one rule. The most severe are kept.
 const maxFindings = 50
 
 // Options says what to check.
@@ -63,9 +63,10 @@ func (t *tree) check(ctx context.Context, options Options) (*Report, error) {
 		if options.Rules.Disabled(r.ID) {
 			continue
 		}
-		p := &pass{ctx: ctx, tree: t, options: options, rule: r, byID: map[string]*problem{}, status: record.StatusPassed}
+		p := &pass{ctx: ctx, tree: t, options: options, rule: r, status: record.StatusPassed}
 		p.run()
-		report.Findings, report.Checks = append(report.Findings, p.findings()...), append(report.Checks, p.check())
+		findings, checks := p.results()
+		report.Findings, report.Checks = append(report.Findings, findings...), append(report.Checks, checks...)
 		report.Partial = cmp.Or(report.Partial, p.partial)
 	}
 	return report, nil
@@ -80,8 +81,7 @@ type pass struct {
 	options Options
 	rule    rule
 
-	problems []*problem
-	byID     map[string]*problem
+	problems []problem
 	status   record.Status
 	reason   string
 	partial  string
@@ -97,9 +97,6 @@ type problem struct {
 	evidence   string // the default is the line at the offset
 	severity   record.Severity
 	confidence record.Confidence
-
-	id    string
-	count int64
 }
 
 func (p *pass) run() {
@@ -117,50 +114,39 @@ func (p *pass) run() {
 func (p *pass) notApplicable(why string) { p.status, p.reason = record.StatusNotApplicable, why }
 func (p *pass) notReached(why string)    { p.status, p.reason = record.StatusNotReached, why }
 
-// report counts a repeated problem, and keeps its gravest sighting.
 func (p *pass) report(found problem) {
-	found.id = record.FindingID(p.rule.ID, p.options.Target, record.OriginScan, record.KindFile, found.file.path, redact.Mask(found.key))
-	found.severity, found.count = cmp.Or(found.severity, p.rule.Severity), 1
-	switch kept := p.byID[found.id]; {
-	case kept == nil:
-		p.byID[found.id], p.problems = &found, append(p.problems, &found)
-	case kept.severity.AtLeast(found.severity):
-		kept.count++
-	default:
-		found.count += kept.count
-		*kept = found
-	}
+	found.severity = cmp.Or(found.severity, p.rule.Severity)
+	p.problems = append(p.problems, found)
 }
 
-func (p *pass) check() record.Check {
-	check := record.Check{Rule: p.rule.ID, Target: p.options.Target, Kind: record.KindServer, Status: p.status, Reason: redact.Mask(p.reason)}
-	if len(p.problems) > 0 {
-		check.Status, check.Reason = record.StatusFailed, ""
+// results returns the most severe findings, and the rule's one check.
+func (p *pass) results() ([]record.Finding, []record.Check) {
+	collector := finding.Collector{
+		Target: p.options.Target, Origin: record.OriginScan, Rules: p.options.Rules, Redact: redact.Mask,
+		IDParts: func(path, key string) (string, string) { return path, redact.Mask(key) },
 	}
-	return check
-}
-
-func (p *pass) findings() (findings []record.Finding) {
-	slices.SortStableFunc(p.problems, func(a, b *problem) int { return b.severity.Rank() - a.severity.Rank() })
-	for i, found := range p.problems[:min(len(p.problems), maxFindings)] {
-		message := text.Clip(redact.Mask(found.message), 400)
-		if rest := len(p.problems) - maxFindings; i == maxFindings-1 && rest > 0 {
-			message += fmt.Sprintf(" (%d more of this rule are not listed)", rest)
+	collector.Check(p.rule.ID, record.KindServer, "", p.status, p.reason)
+	slices.SortStableFunc(p.problems, func(a, b problem) int { return b.severity.Rank() - a.severity.Rank() })
+	for _, found := range p.problems {
+		listed := collector.Len() < maxFindings // the rest are only counted
+		if listed && found.evidence == "" {
+			found.evidence = found.file.excerpt(found.at)
 		}
-		evidence := found.evidence
-		if evidence == "" {
-			evidence = found.file.excerpt(found.at)
-		}
-		findings = append(findings, record.Finding{
-			ID: found.id, Rule: p.rule.ID, Target: p.options.Target, Origin: record.OriginScan,
-			Kind: record.KindFile, Subject: found.file.path, File: fromWorkingDir(p.options.Dir, found.file.path), Line: found.file.lineOf(found.at) + 1,
-			Severity:   cmp.Or(p.options.Rules.Severity[p.rule.ID], found.severity),
-			Confidence: cmp.Or(found.confidence, record.ConfidenceLikely),
-			Fault:      record.Server, Message: message, Evidence: text.Clip(redact.Mask(evidence), 400),
-			Remediation: p.rule.Remediation, Lifetime: record.LifetimeState, Count: found.count,
+		f, _ := collector.Make(p.rule.Rule, finding.Problem{ // a rule that is switched off does not run
+			Kind: record.KindFile, Subject: found.file.path, Key: found.key, Message: found.message, Evidence: found.evidence,
+			Severity: found.severity, Confidence: cmp.Or(found.confidence, record.ConfidenceLikely),
 		})
+		if kept := collector.Add(f); kept != nil && listed {
+			kept.File, kept.Line = fromWorkingDir(p.options.Dir, found.file.path), found.file.lineOf(found.at)+1
+		}
+		collector.Check(p.rule.ID, record.KindServer, "", record.StatusFailed, "")
 	}
-	return findings
+	findings := collector.Findings()
+	if rest := len(findings) - maxFindings; rest > 0 {
+		findings = findings[:maxFindings]
+		findings[maxFindings-1].Message += fmt.Sprintf(" (%d more of this rule are not listed)", rest)
+	}
+	return findings, collector.Checks()
 }
 
 // fromWorkingDir names a file as editors and code scanning expect it.
