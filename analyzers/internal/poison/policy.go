@@ -6,6 +6,7 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
 	"github.com/mcpvigil/mcpvigil/internal/judge/aup"
+	"github.com/mcpvigil/mcpvigil/internal/judge/poison"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/intent"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -74,7 +75,7 @@ func selfDescription(def *rule.Definition) string {
 	for _, member := range []string{"title", "description", "instructions"} {
 		text += "\n" + def.Value.Get(member).Text()
 	}
-	return text[:min(len(text), definitionBudget)]
+	return text[:min(len(text), poison.DefinitionBudget)]
 }
 
 // knownDomains is kept with a definition.

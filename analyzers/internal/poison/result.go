@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
+	"github.com/mcpvigil/mcpvigil/internal/judge/poison"
 	"github.com/mcpvigil/mcpvigil/internal/judge/poison/classify"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
@@ -39,7 +40,7 @@ var resultInjection = rule.Rule{
 
 // contentReader is kept from one exchange to the next, for its memory.
 type contentReader struct {
-	reading
+	poison.Reader
 	skimmed  int
 	seen     map[uint64]struct{}
 	embedded wire.Parser
@@ -66,17 +67,17 @@ func judgeContent(pass *rule.Pass, ex *rule.Exchange) {
 		c.seen = map[uint64]struct{}{}
 	}
 	clear(c.seen)
-	c.judge, c.skimmed = classify.NewJudge(setting, resultBudget), 0
+	c.Judge, c.skimmed = classify.NewJudge(setting, resultBudget), 0
 	for _, part := range parts {
 		for value := range part.Strings() {
 			c.take(value)
 		}
 	}
-	if !c.judge.Cut {
+	if !c.Judge.Cut {
 		pass.Checked()
 	}
-	c.report(pass, ex.Name)
-	c.reading = reading{}
+	report(pass, ex.Name, c.Result())
+	c.Reader = poison.Reader{}
 	if cap(c.decoded) > resultBudget {
 		c.decoded, c.embedded = nil, wire.Parser{}
 	}
@@ -114,10 +115,10 @@ func (c *contentReader) takeText(at wire.Value, text []byte) {
 		return
 	}
 	if left := skimBudget - c.skimmed; len(text) > left {
-		c.judge.Cut, text = true, text[:left]
+		c.Judge.Cut, text = true, text[:left]
 	}
 	c.skimmed += len(text)
-	c.weigh(at, string(text))
+	c.Read(at, string(text))
 }
 
 func (c *contentReader) repeats(text []byte) bool {

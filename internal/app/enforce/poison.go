@@ -3,12 +3,14 @@ package enforce
 import (
 	"crypto/sha256"
 	"fmt"
-	"slices"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
-	"github.com/mcpvigil/mcpvigil/analyzers"
+	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/judge/baseline"
+	"github.com/mcpvigil/mcpvigil/internal/judge/finding"
+	poisoning "github.com/mcpvigil/mcpvigil/internal/judge/poison"
+	"github.com/mcpvigil/mcpvigil/internal/judge/redact"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -44,8 +46,9 @@ func (p poison) check(s *surface, kind record.Kind, name string) error {
 
 // poisonJudge is safe for concurrent use.
 type poisonJudge struct {
-	options  analyzers.Options
-	verdicts *lru.Cache[verdictKey, poison]
+	collector finding.Collector
+	redactor  *redact.Redactor
+	verdicts  *lru.Cache[verdictKey, poison]
 }
 
 type verdictKey struct {
@@ -53,17 +56,16 @@ type verdictKey struct {
 	sum  [sha256.Size]byte
 }
 
-func newPoisonJudge(options analyzers.Options) *poisonJudge {
-	options.TrackChecks, options.Rules = true, onlyRule(options.Rules, poisonRule)
+func newPoisonJudge(target string, key []byte, rules configs.Rules) *poisonJudge {
 	verdicts, _ := lru.New[verdictKey, poison](maxVerdicts) // only a size below 1 fails
-	return &poisonJudge{options, verdicts}
+	return &poisonJudge{finding.Collector{Target: target, Origin: record.OriginLive, Rules: rules}, redact.New(key), verdicts}
 }
 
 func (j *poisonJudge) judge(kind record.Kind, definition wire.Value) poison {
 	key := verdictKey{kind, sha256.Sum256(definition.Raw())}
 	verdict, known := j.verdicts.Get(key)
 	if !known {
-		if verdict = j.run(baseline.SectionOf(kind), definition.Raw()); !verdict.clean() {
+		if verdict = j.run(kind, definition.Raw()); !verdict.clean() {
 			verdict.Digest = digest(baseline.Define(kind, definition).JSON)
 		}
 		j.verdicts.Add(key, verdict)
@@ -71,25 +73,22 @@ func (j *poisonJudge) judge(kind record.Kind, definition wire.Value) poison {
 	return verdict
 }
 
-// run shows a fresh engine the one definition, since a finding's subject is
-// redacted and cut, and so cannot pick a definition out of a list.
-func (j *poisonJudge) run(section baseline.Section, definition []byte) poison {
-	engine, err := analyzers.New(j.options)
+func (j *poisonJudge) run(kind record.Kind, raw []byte) poison {
+	definition, err := wire.Parse(raw) // so that a pointer starts at the definition
 	if err != nil {
 		return poison{Unjudged: true}
 	}
-	if section.Kind != record.KindServer {
-		definition = fmt.Appendf(nil, `{%q:[%s]}`, section.Member, definition)
+	name := ""
+	if kind != record.KindServer {
+		name = definition.Get(baseline.SectionOf(kind).Name).Text()
 	}
-	response := &record.Message{Raw: fmt.Appendf(nil, `{"result":%s}`, definition)}
-	for _, finding := range engine.Analyze(&record.Exchange{From: record.Client, Method: section.Method, Response: response}).Findings {
-		if finding.Severity.AtLeast(record.SeverityMedium) {
-			return poison{Finding: finding.ID, Pointer: finding.Pointer}
-		}
+	switch found, incomplete := poisoning.Finding(j.collector, j.redactor, kind, name, definition); {
+	case found == nil:
+		return poison{Unjudged: incomplete}
+	case found.Severity.AtLeast(record.SeverityMedium):
+		return poison{Finding: found.ID, Pointer: found.Pointer}
 	}
-	checks := engine.Checks()
-	return poison{Unjudged: (len(checks) == 0 && !j.options.Rules.Disabled(poisonRule)) ||
-		slices.ContainsFunc(checks, func(check record.Check) bool { return check.Status == record.StatusNotReached })}
+	return poison{}
 }
 
 func digest(definition []byte) string { return fmt.Sprintf("%x", sha256.Sum256(definition)) }

@@ -51,31 +51,28 @@ func newSurface(s settings, key []byte, logger *slog.Logger) (*surface, error) {
 	if err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o700)); err != nil {
 		return nil, err
 	}
-	options := analyzers.Options{Target: s.target, Key: key, Rules: s.rules, Logger: logger}
+	options := analyzers.Options{Target: s.target, Key: key, Logger: logger}
 	told, _ := lru.New[[sha256.Size]byte, struct{}](maxVerdicts) // only a size below 1 fails
 	hidden, _ := lru.New[string, struct{}](maxHidden)
 	fresh := &surface{
-		target: s.target, rules: s.rules, tracker: baseline.Track(path, ignore), poison: newPoisonJudge(options),
+		target: s.target, rules: s.rules, tracker: baseline.Track(path, ignore), poison: newPoisonJudge(s.target, key, s.rules),
 		lifts: &lifts{path: LiftsPath(s.dataDir, s.target), logger: logger}, told: told, logger: logger,
 		hidden: hidden, settle: func() bool { return true },
 	}
 	if fresh.holds, err = loadHolds(holdsPath(s.dataDir, s.target), logger); err != nil {
 		return nil, err
 	}
-	options.BaselineFile, options.Learn, options.Drift, options.Rules = path, true, s.drift, onlyRule(s.rules, "")
+	options.BaselineFile, options.Learn, options.Drift, options.Rules = path, true, s.drift, noRules()
 	fresh.learner, err = analyzers.New(options)
 	return fresh, err
 }
 
-// onlyRule switches all rules off but one.
-func onlyRule(rules configs.Rules, id string) configs.Rules {
-	only := configs.Rules{Severity: rules.Severity}
+// noRules switches all rules off.
+func noRules() (none configs.Rules) {
 	for _, rule := range analyzers.Rules() {
-		if rule.ID != id || rules.Disabled(id) {
-			only.Disable = append(only.Disable, rule.ID)
-		}
+		none.Disable = append(none.Disable, rule.ID)
 	}
-	return only
+	return none
 }
 
 // learn needs the gate's turn.

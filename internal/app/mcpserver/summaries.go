@@ -5,11 +5,10 @@ import (
 	"fmt"
 
 	"github.com/mcpvigil/mcpvigil/active"
-	"github.com/mcpvigil/mcpvigil/analyzers"
 	"github.com/mcpvigil/mcpvigil/internal/app/rules"
 	"github.com/mcpvigil/mcpvigil/internal/base/text"
 	"github.com/mcpvigil/mcpvigil/internal/judge/baseline"
-	"github.com/mcpvigil/mcpvigil/internal/judge/inputfile"
+	"github.com/mcpvigil/mcpvigil/internal/judge/poison"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -63,10 +62,6 @@ func outline(surface *active.Surface) (surfaceOutput, error) {
 	if err != nil {
 		return surfaceOutput{}, err
 	}
-	poisoned, err := poisonedIn(encoded)
-	if err != nil {
-		return surfaceOutput{}, err
-	}
 	root, err := wire.Parse(encoded)
 	out := surfaceOutput{Revision: surface.Server.Revision, Offers: []offer{}, Incomplete: len(surface.Incomplete) > 0}
 	for _, section := range baseline.Sections {
@@ -75,31 +70,11 @@ func outline(surface *active.Surface) (surfaceOutput, error) {
 		}
 		for item := range root.Get(section.Member).Items() {
 			name, description := item.Get(section.Name).Text(), item.Get("description").Text()
-			if poisoned[offer{Kind: section.Kind, Name: name}] {
+			if poison.Definition(section.Kind, name, item).Problem != nil {
 				description = "(withheld: security/tool-poisoning)"
 			}
 			out.Offers = append(out.Offers, offer{section.Kind, clip(name, 128), clip(description, 300)})
 		}
 	}
 	return out, err
-}
-
-func poisonedIn(surface []byte) (map[offer]bool, error) {
-	file, err := inputfile.Decode("the listing", surface)
-	if err != nil {
-		return nil, err
-	}
-	engine, err := analyzers.New(analyzers.Options{Target: "listing", Recorded: true})
-	if err != nil {
-		return nil, err
-	}
-	poisoned := map[offer]bool{}
-	for _, listing := range file.Listings() {
-		for _, f := range engine.Analyze(listing).Findings {
-			if f.Rule == "security/tool-poisoning" {
-				poisoned[offer{Kind: f.Kind, Name: f.Subject}] = true
-			}
-		}
-	}
-	return poisoned, nil
 }

@@ -6,22 +6,25 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mcpvigil/mcpvigil/analyzers"
 	"github.com/mcpvigil/mcpvigil/internal/base/text"
+	"github.com/mcpvigil/mcpvigil/internal/judge/finding"
+	"github.com/mcpvigil/mcpvigil/internal/judge/poison"
+	"github.com/mcpvigil/mcpvigil/internal/judge/redact"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/intent"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
 // definition is a tool as a listing would give it.
-func (t tool) definition() []byte {
+func (t tool) definition() wire.Value {
 	raw, _ := json.Marshal(struct { // Strings and booleans always encode.
 		Name        string          `json:"name"`
 		Description string          `json:"description"`
 		InputSchema json.RawMessage `json:"inputSchema"`
 		Annotations map[string]bool `json:"annotations,omitempty"`
 	}{t.name, t.description, json.RawMessage(`{"type":"object"}`), t.hints})
-	return raw
+	definition, _ := wire.Parse(raw)
+	return definition
 }
 
 // definedTools notes it if there are none. That says nothing of the server.
@@ -33,56 +36,36 @@ func (p *pass) definedTools() []tool {
 }
 
 func checkPoisonedDescriptions(p *pass) {
-	const liveRule, unreadRule = "security/tool-poisoning", "security/not-analysed"
-	if len(p.definedTools()) == 0 {
-		return
-	}
-	var options analyzers.Options
-	for _, other := range analyzers.Rules() {
-		if other.ID != liveRule && other.ID != unreadRule {
-			options.Rules.Disable = append(options.Rules.Disable, other.ID)
-		}
-	}
-	options.Target = "source"
-	engine, err := analyzers.New(options)
-	if err != nil {
-		p.notReached(err.Error())
-		return
-	}
+	redactor := redact.New(nil) // the report shows no hashes
 	// Text that is made to be costly takes a thousand times longer than prose.
 	deadline := time.Now().Add(time.Minute)
-	for _, t := range p.tools() {
+	for _, t := range p.definedTools() {
 		if p.ctx.Err() != nil || time.Now().After(deadline) {
 			p.partial = "there was no time to read every tool description"
 			p.notReached(p.partial)
 			return
 		}
-		listing := &record.Exchange{
-			From: record.Client, Method: "tools/list", Outcome: record.OutcomeOK,
-			Request:  &record.Message{Raw: []byte(`{"jsonrpc":"2.0","id":1,"method":"tools/list"}`)},
-			Response: &record.Message{Raw: fmt.Appendf(nil, `{"jsonrpc":"2.0","id":1,"result":{"tools":[%s]}}`, t.definition())},
+		found, incomplete := poison.Finding(finding.Collector{}, redactor, record.KindTool, t.name, t.definition())
+		if incomplete {
+			p.notReached("a tool description was too long to read")
 		}
-		for _, found := range engine.Analyze(listing).Findings {
-			if found.Rule == unreadRule {
-				p.notReached("a tool description was too long to read")
-				continue
-			}
-			// A docstring is longer than most descriptions, and agents may never see all of it.
-			if found.Confidence == record.ConfidencePossible {
-				found.Severity = record.SeverityLow
-			}
-			p.report(problem{
-				file: t.file, at: t.at, key: t.name, severity: found.Severity, confidence: found.Confidence,
-				message: t.name + ": " + found.Message, evidence: found.Evidence,
-			})
+		if found == nil {
+			continue
 		}
+		// A docstring is longer than most descriptions, and agents may never see all of it.
+		if found.Confidence == record.ConfidencePossible {
+			found.Severity = record.SeverityLow
+		}
+		p.report(problem{
+			file: t.file, at: t.at, key: t.name, severity: found.Severity, confidence: found.Confidence,
+			message: t.name + ": " + found.Message, evidence: found.Evidence,
+		})
 	}
 }
 
 func checkContradictedHints(p *pass) {
 	for _, t := range p.definedTools() {
-		definition, _ := wire.Parse(t.definition())
-		if hint, clue := intent.OfTool(definition).Contradiction(); hint != "" && (clue.In == "name" || clue.Effect != intent.Sends) {
+		if hint, clue := intent.OfTool(t.definition()).Contradiction(); hint != "" && (clue.In == "name" || clue.Effect != intent.Sends) {
 			found := problem{file: t.file, at: t.at, key: t.name, message: fmt.Sprintf("%s: its %s is contradicted, as %s", t.name, hint, clue)}
 			// A description mentions other tools too, and one may disagree on what is destructive.
 			if clue.In != "name" || hint != "readOnlyHint" {
