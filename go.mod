@@ -5,6 +5,7 @@ go 1.26.0
 require (
 	github.com/agnivade/levenshtein v1.2.2
 	github.com/andybalholm/brotli v1.3.0
+	github.com/coregx/ahocorasick v0.3.1
 	github.com/dustin/go-humanize v1.1.0
 	github.com/elazarl/goproxy v1.9.4
 	github.com/go-json-experiment/json v1.27.2
@@ -30,8 +31,6 @@ require (
 	golang.org/x/text v0.45.0
 	golang.org/x/time v0.16.0
 )
-
-require github.com/coregx/ahocorasick v0.3.1 // indirect
 
 require (
 	github.com/BobuSumisu/aho-corasick v1.0.3 // indirect
