@@ -1,6 +1,8 @@
 package main
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
 	"github.com/mcpvigil/mcpvigil/internal/store/datadir"
@@ -13,16 +15,12 @@ func (a *app) caCommand() *cobra.Command {
 		Short:   "Print the CA certificate that agents must trust to use the forward proxy",
 		Example: "  mcpvigil ca > mcpvigil-ca.pem",
 		Args:    cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			dir, err := a.dataDir("")
-			if err != nil {
-				return err
-			}
+		RunE: a.withDataDir(func(_ context.Context, dir string, _ []string) error {
 			certificate, err := proxy.ForwardCA(datadir.CA(dir))
 			if err == nil {
 				_, err = a.stdout.Write(certificate)
 			}
 			return err
-		},
+		}),
 	}
 }

@@ -3,57 +3,43 @@ package main
 import (
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/mcpvigil/mcpvigil/analyzers"
-	"github.com/mcpvigil/mcpvigil/configs"
-	"github.com/mcpvigil/mcpvigil/internal/base/text"
+	"github.com/mcpvigil/mcpvigil/internal/app/configfile"
+	"github.com/mcpvigil/mcpvigil/record"
 )
 
 // savedFileFlags are shared by the commands that judge files.
 type savedFileFlags struct {
-	result         resultFlags
-	config, target string
-	ignore         []string
+	result  resultFlags
+	config  string
+	options analyzers.Options
 }
 
 func (f *savedFileFlags) add(cmd *cobra.Command) {
 	f.result.add(cmd)
 	cmd.Flags().StringVar(&f.config, "config", "", "take rule settings from this `file`")
-	cmd.Flags().StringVar(&f.target, "target", "", "take ignore paths from the config's target of this `name` (default: its only one)")
-	cmd.Flags().StringArrayVar(&f.ignore, "ignore", nil, "leave this `path` out of comparisons, such as /tools/*/description (repeatable)")
+	cmd.Flags().StringVar(&f.options.Target, "target", "", "take ignore paths from the config's target of this `name` (default: its only one)")
+	cmd.Flags().StringArrayVar(&f.options.Drift.Ignore, "ignore", nil, "leave this `path` out of comparisons, such as /tools/*/description (repeatable)")
 }
 
-func (f *savedFileFlags) options(a *app) (analyzers.Options, error) {
-	options := analyzers.Options{Target: f.target, Logger: a.logger, Drift: configs.Drift{Ignore: f.ignore}}
-	if f.config == "" {
-		if f.target != "" {
-			return options, errors.New("--target names a target of a config; give --config as well")
-		}
-		return options, nil
+// run judges files under the flags, and writes the result.
+func (f *savedFileFlags) run(a *app, judge func(analyzers.Options) (*record.Result, error)) error {
+	f.options.Logger = a.logger
+	if err := configfile.AddRules(&f.options, f.config); err != nil {
+		return err
 	}
-	config, err := loadConfig(f.config)
+	result, err := judge(f.options)
 	if err != nil {
-		return options, err
+		return err
 	}
-	names, name := slices.Sorted(maps.Keys(config.Targets)), f.target
-	if name == "" && len(names) == 1 {
-		name = names[0]
-	}
-	target, known := config.Targets[name]
-	if name != "" && !known {
-		return options, fmt.Errorf("%s has no target %q; %s", f.config, name, text.Hint(name, names))
-	}
-	options.Rules, options.Drift.Ignore = config.Rules, slices.Concat(target.Drift.Ignore, f.ignore)
-	return options, nil
+	return f.result.finish(a, result)
 }
 
 func (a *app) checkCommand() *cobra.Command {
 	var flags savedFileFlags
-	var baselineFile string
 	cmd := &cobra.Command{
 		Use:   "check FILE...",
 		Short: "Run the passive rules on saved tool lists or traffic",
@@ -61,7 +47,7 @@ func (a *app) checkCommand() *cobra.Command {
 
 A file is a tool list (an array, {"tools":[...]} or a JSON-RPC reply), a
 baseline or a traffic export; - is standard input. Each file is a target named
-by its stem, and rules that compare targets see them all.`,
+after the file, and rules that compare targets see them all.`,
 		Example: `  mcpvigil check tools.json
   mcpvigil check catalogs/*.json --format sarif -o mcpvigil.sarif
   mcpvigil traffic --format jsonl --limit 0 | mcpvigil check -`,
@@ -72,20 +58,13 @@ by its stem, and rules that compare targets see them all.`,
 			return nil
 		},
 		RunE: func(_ *cobra.Command, paths []string) error {
-			options, err := flags.options(a)
-			if err != nil {
-				return err
-			}
-			options.BaselineFile = baselineFile
-			result, err := analyzers.CheckFiles(options, paths...)
-			if err != nil {
-				return err
-			}
-			return flags.result.finish(a, result)
+			return flags.run(a, func(options analyzers.Options) (*record.Result, error) {
+				return analyzers.CheckFiles(options, paths...)
+			})
 		},
 	}
 	flags.add(cmd)
-	cmd.Flags().StringVar(&baselineFile, "baseline", "", "also report drift from this baseline or tool list `file`")
+	cmd.Flags().StringVar(&flags.options.BaselineFile, "baseline", "", "also report drift from this baseline or tool list `file`")
 	return cmd
 }
 
@@ -94,9 +73,9 @@ func (a *app) diffCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "diff BEFORE AFTER",
 		Short: "Show the drift between two saved tool lists or baselines",
-		Long: `Compare two tool lists or baselines field by field, and class each change as
-breaking, more privilege, wording or harmless. Order, and a value that is written
-out at its default, are no change.`,
+		Long: `Compare two tool lists or baselines field by field, and classify each change as
+breaking, more privilege, wording or harmless. A different order, or a default
+value that is made explicit, is not a change.`,
 		Example: `  mcpvigil diff v1.json v2.json
   mcpvigil diff baseline.json tools.json --ignore '/tools/*/icons' --policy strict`,
 		Args: func(_ *cobra.Command, args []string) error {
@@ -106,15 +85,9 @@ out at its default, are no change.`,
 			return nil
 		},
 		RunE: func(_ *cobra.Command, paths []string) error {
-			options, err := flags.options(a)
-			if err != nil {
-				return err
-			}
-			result, err := analyzers.DiffFiles(options, paths[0], paths[1])
-			if err != nil {
-				return err
-			}
-			return flags.result.finish(a, result)
+			return flags.run(a, func(options analyzers.Options) (*record.Result, error) {
+				return analyzers.DiffFiles(options, paths[0], paths[1])
+			})
 		},
 	}
 	flags.add(cmd)

@@ -2,8 +2,10 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"os/user"
@@ -40,6 +42,17 @@ func (a *app) client() (admin.Client, error) {
 	return admin.Client{DataDir: dir, Actor: userName(), Logger: a.logger}, nil
 }
 
+// withDataDir adapts a command that works on the data folder itself.
+func (a *app) withDataDir(run func(ctx context.Context, dir string, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		dir, err := a.dataDir("")
+		if err != nil {
+			return err
+		}
+		return run(cmd.Context(), dir, args)
+	}
+}
+
 // withClient adapts a command that calls the API.
 func (a *app) withClient(run func(cmd *cobra.Command, client admin.Client, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
@@ -49,6 +62,23 @@ func (a *app) withClient(run func(cmd *cobra.Command, client admin.Client, args 
 		}
 		return run(cmd, client, args)
 	}
+}
+
+// apiCall calls the API. It returns the answer, and a function that prints it as text.
+type apiCall func(cmd *cobra.Command, client admin.Client, args []string) (answer any, asText func(io.Writer), err error)
+
+// apiCommand makes cmd print the answer of an API call, as text or JSON.
+func (a *app) apiCommand(cmd *cobra.Command, call apiCall) *cobra.Command {
+	var output outputFlags
+	output.add(cmd, "text", "json")
+	cmd.RunE = a.withClient(func(cmd *cobra.Command, client admin.Client, args []string) error {
+		answer, asText, err := call(cmd, client, args)
+		if err != nil {
+			return err
+		}
+		return output.show(a, answer, asText)
+	})
+	return cmd
 }
 
 func userName() string {

@@ -6,42 +6,21 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mcpvigil/mcpvigil/analyzers"
 	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/app/admin"
+	"github.com/mcpvigil/mcpvigil/internal/app/configfile"
 	"github.com/mcpvigil/mcpvigil/internal/app/daemon"
-	"github.com/mcpvigil/mcpvigil/internal/app/rules"
 	"github.com/mcpvigil/mcpvigil/internal/base/text"
 )
-
-// loadConfig reads a config file. Without one it gives the defaults.
-func loadConfig(path string) (configs.Config, error) { return loadConfigFor(path, "") }
-
-// loadConfigFor is loadConfig for work on one target.
-func loadConfigFor(path, target string) (config configs.Config, err error) {
-	config = configs.Default()
-	if path != "" {
-		if config, err = configs.LoadFor(path, target); err != nil {
-			return config, err
-		}
-		if err = analyzers.ValidateConfig(config, rules.All()); err != nil {
-			return config, fmt.Errorf("%s: %w", path, err)
-		}
-	}
-	if config.Targets == nil {
-		config.Targets = map[string]configs.Target{}
-	}
-	return config, err
-}
 
 func (a *app) configCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "config", Short: "Check a config file, or have the daemon reload its own"}
 	cmd.AddCommand(&cobra.Command{
 		Use:   "check FILE",
-		Short: "Check a config file and the certificates that it names, starting nothing",
+		Short: "Check a config file and the certificates that it names, without starting anything",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			config, err := loadConfig(args[0])
+			config, err := configfile.Load(args[0], "")
 			if err != nil {
 				return err
 			}

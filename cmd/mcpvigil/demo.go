@@ -18,7 +18,7 @@ func (a *app) demoCommand() *cobra.Command {
 	var addresses addressFlags
 	cmd := &cobra.Command{
 		Use:   "demo",
-		Short: "Watch a built-in server turn bad behind the real monitor",
+		Short: "Watch the monitor catch a built-in server that misbehaves",
 		Long: `Start a built-in server and agent around the real proxy. The server changes a tool
 and leaks a made-up key, and a scan runs. The data goes to a temporary folder,
 which is removed at the end, unless --data-dir names one.`,
@@ -26,7 +26,7 @@ which is removed at the end, unless --data-dir names one.`,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			ctx, stop := untilInterrupted(cmd.Context())
 			defer stop()
-			ctx, out, release := whileWatched(ctx, a.stdout)
+			ctx, out, release := untilOutputCloses(ctx, a.stdout)
 			defer release()
 			config := configs.Default()
 			addresses.apply(&config)
@@ -47,9 +47,9 @@ which is removed at the end, unless --data-dir names one.`,
 	return cmd
 }
 
-// whileWatched ends ctx when the terminal hangs up or out can no longer be
-// written. Until release neither ends the process, which would skip its cleanup.
-func whileWatched(ctx context.Context, out io.Writer) (_ context.Context, _ io.Writer, release func()) {
+// untilOutputCloses cancels ctx when the terminal hangs up or a write to out fails.
+// Until release is called neither kills the process, which would skip its cleanup.
+func untilOutputCloses(ctx context.Context, out io.Writer) (_ context.Context, _ io.Writer, release func()) {
 	stop := func() {}
 	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
 		ctx, stop = signal.NotifyContext(ctx, syscall.SIGHUP)
@@ -58,19 +58,19 @@ func whileWatched(ctx context.Context, out io.Writer) (_ context.Context, _ io.W
 	brokenPipes := make(chan os.Signal, 1)
 	signal.Notify(brokenPipes, syscall.SIGPIPE)
 	ctx, cancel := context.WithCancel(ctx)
-	return ctx, watchedWriter{out, cancel}, func() {
+	return ctx, notifyingWriter{out, cancel}, func() {
 		cancel()
 		signal.Stop(brokenPipes)
 		stop()
 	}
 }
 
-type watchedWriter struct {
+type notifyingWriter struct {
 	out    io.Writer
 	failed func()
 }
 
-func (w watchedWriter) Write(text []byte) (int, error) {
+func (w notifyingWriter) Write(text []byte) (int, error) {
 	written, err := w.out.Write(text)
 	if err != nil {
 		w.failed()

@@ -13,42 +13,45 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/mcpvigil/mcpvigil/active"
+	"github.com/mcpvigil/mcpvigil/internal/app/admin"
+	"github.com/mcpvigil/mcpvigil/internal/app/scanrun"
 	"github.com/mcpvigil/mcpvigil/internal/base/text"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/intent"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 )
 
-// askOne puts a question to the one target that the arguments name, directly or through the daemon.
-func askOne[T any](a *app, f *targetFlags, cmd *cobra.Command, args []string,
-	directly func(context.Context, active.Options) (*T, error), byDaemon func(context.Context, string) (*T, error),
+// queryTarget runs a query on the one target that the arguments name, directly or through the daemon.
+func queryTarget[T any](a *app, cmd *cobra.Command, args []string, selection scanrun.Selection,
+	directly func(context.Context, active.Options) (*T, error), byDaemon func(admin.Client, context.Context, string) (*T, error),
 ) (*T, error) {
-	targets, monitored, err := f.resolve(a, cmd, args)
-	if err != nil {
-		return nil, err
-	}
+	a.completeSelection(cmd, args, &selection)
+	targets, monitored, err := selection.Resolve()
 	ctx, stop := untilInterrupted(cmd.Context())
 	defer stop()
 	switch {
+	case err != nil:
+		return nil, explainNoTarget(cmd, err)
 	case len(targets) > 1:
-		return nil, fmt.Errorf("%s has %d targets; name one, such as %s", f.config, len(targets), targets[0].Name)
+		return nil, fmt.Errorf("%s has %d targets; name one, such as %s", selection.ConfigFile, len(targets), targets[0].Name)
 	case monitored == "":
 		return directly(ctx, targets[0])
 	}
-	if err := refuseLocalFlags(cmd); err != nil {
+	client, err := a.daemonClient(cmd)
+	if err != nil {
 		return nil, err
 	}
-	return byDaemon(ctx, monitored)
+	return byDaemon(client, ctx, monitored)
 }
 
 func (a *app) discoverCommand() *cobra.Command {
-	var target targetFlags
+	var selection scanrun.Selection
 	var output outputFlags
 	cmd := &cobra.Command{
 		Use:   "discover [URL | NAME | --config FILE [NAME] | -- COMMAND...]",
-		Short: "List what a server offers, calling nothing",
-		Long:  "Lists what a server offers, calling nothing. The JSON is a saved tool list for check, diff and --baseline.",
+		Short: "List what a server offers, without calling any tool",
+		Long:  "Lists what a server offers, without calling any tool. The JSON is a saved tool list for check, diff and --baseline.",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			surface, err := askOne(a, &target, cmd, args, active.Discover, a.discoverMonitored)
+			surface, err := queryTarget(a, cmd, args, selection, active.Discover, admin.Client.Discover)
 			if err != nil {
 				return err
 			}
@@ -63,7 +66,8 @@ func (a *app) discoverCommand() *cobra.Command {
 			return err
 		},
 	}
-	target.add(cmd)
+	addTargetFlags(cmd, &selection)
+	a.addConnectionFlags(cmd, &selection)
 	output.add(cmd, "text", "json", "yaml", "table")
 	return cmd
 }
@@ -89,7 +93,7 @@ func yamlNode(value wire.Value) *yaml.Node {
 	case wire.String:
 		node.SetString(value.Text())
 		if strings.Contains(node.Value, "::") || strings.Contains(node.Value, "##") {
-			node.Style = yaml.DoubleQuotedStyle // where the escapes that disarm it are read back
+			node.Style = yaml.DoubleQuotedStyle // only here does YAML decode the escapes that keep CI from running it
 		}
 	case wire.Array:
 		node = &yaml.Node{Kind: yaml.SequenceNode}
@@ -139,15 +143,15 @@ func printSurface(out io.Writer, surface *active.Surface) {
 }
 
 func (a *app) healthCommand() *cobra.Command {
-	var target targetFlags
+	var selection scanrun.Selection
 	var output outputFlags
 	cmd := &cobra.Command{
 		Use:     "health [URL | NAME | --config FILE [NAME] | -- COMMAND...]",
 		Aliases: []string{"health-check"},
-		Short:   "Check that a server can be used, and say what is in the way",
-		Long:    "Opens a conversation and lists the surface. After a 401 it walks OAuth discovery.\nThe exit status is 0 if the server can be used, else 2.",
+		Short:   "Check that a server can be used, and say why if it cannot",
+		Long:    "Connects and lists what the server offers. After a 401 it checks OAuth discovery.\nThe exit status is 0 if the server can be used, else 2.",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			health, err := askOne(a, &target, cmd, args, active.CheckHealth, a.healthOfMonitored)
+			health, err := queryTarget(a, cmd, args, selection, active.CheckHealth, admin.Client.Health)
 			if err != nil {
 				return err
 			}
@@ -157,7 +161,8 @@ func (a *app) healthCommand() *cobra.Command {
 			return errors.New("the server cannot be used")
 		},
 	}
-	target.add(cmd)
+	addTargetFlags(cmd, &selection)
+	a.addConnectionFlags(cmd, &selection)
 	output.add(cmd, "text", "json")
 	return cmd
 }

@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/mcpvigil/mcpvigil/internal/app/admin"
 	"github.com/mcpvigil/mcpvigil/internal/app/monitor"
-	"github.com/mcpvigil/mcpvigil/internal/app/rules"
 	"github.com/mcpvigil/mcpvigil/internal/base/text"
 )
 
@@ -30,12 +30,8 @@ func (a *app) warnOfUnknownRule(filter string) {
 		return
 	}
 	prefix, isPattern := strings.CutSuffix(filter, "*")
-	var ids []string
-	for _, rule := range rules.All() {
-		if rule.ID == filter || (isPattern && strings.HasPrefix(rule.ID, prefix)) {
-			return
-		}
-		ids = append(ids, rule.ID)
+	ids := ruleIDs()
+	if !slices.ContainsFunc(ids, func(id string) bool { return id == filter || (isPattern && strings.HasPrefix(id, prefix)) }) {
+		fmt.Fprintf(a.stderr, "mcpvigil: no built-in rule is %q; %s\n", filter, text.RuleHint(filter, ids))
 	}
-	fmt.Fprintf(a.stderr, "mcpvigil: no built-in rule is %q; %s\n", filter, text.RuleHint(filter, ids))
 }

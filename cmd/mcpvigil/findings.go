@@ -29,7 +29,7 @@ func (a *app) findingsCommand() *cobra.Command {
 	state := record.StateOpen
 	cmd := &cobra.Command{
 		Use:   "findings",
-		Short: "List what is open, show its evidence, or waive it",
+		Short: "List findings, show one's evidence, or waive it",
 		Args:  cobra.NoArgs,
 		RunE: a.withClient(func(cmd *cobra.Command, client admin.Client, _ []string) error {
 			list, err := allFindings(cmd.Context(), client, url.Values{
@@ -48,12 +48,12 @@ func (a *app) findingsCommand() *cobra.Command {
 	}
 	output.add(cmd, report.Names()...)
 	flags := cmd.Flags()
-	flags.StringVar(&target, "target", "", "only this target's, by `name`")
-	flags.StringVar(&rule, "rule", "", "only this rule's, by `id` or as drift/*")
+	flags.StringVar(&target, "target", "", "only the findings of the target with this `name`")
+	flags.StringVar(&rule, "rule", "", "only the findings of the rule with this `id`, or of a family such as drift/*")
 	flags.StringVar(&subject, "subject", "", "only those about the tool, prompt or resource of this `name`")
-	flags.Var(choice(&severity, record.Severities()...), "severity", "the least severity: info, low, medium, high or critical")
+	flags.Var(choice(&severity, record.Severities()...), "severity", "the minimum severity: info, low, medium, high or critical")
 	flags.Var(choice(&origin, record.OriginLive, record.OriginScan), "origin", "only those from live traffic, or from scans")
-	flags.Var(choice(&state, record.StateOpen, record.StateResolved, record.StateExpired, admin.Any), "state", "which to list")
+	flags.Var(choice(&state, record.StateOpen, record.StateResolved, record.StateExpired, admin.Any), "state", "list the findings in this state")
 	cmd.AddCommand(a.showFindingCommand(), a.waiveCommand())
 	return cmd
 }
@@ -70,7 +70,7 @@ func allFindings(ctx context.Context, client admin.Client, query url.Values) (ad
 	return list, err
 }
 
-// showFindings is show with the formats of a result besides, which get no verdict.
+// showFindings is show with the report formats as well, but without a verdict.
 func (f *outputFlags) showFindings(a *app, target string, list admin.FindingList, asText func(io.Writer)) error {
 	result := &record.Result{SchemaVersion: record.SchemaVersion, Command: "findings", Target: target, Finished: time.Now(), Findings: list.Findings}
 	switch {
@@ -124,15 +124,15 @@ func (a *app) showFindingCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return output.showFindings(a, finding.Target, only(finding), func(out io.Writer) { printFinding(out, finding) })
+			return output.showFindings(a, finding.Target, listOf(finding), func(out io.Writer) { printFinding(out, finding) })
 		}),
 	}
 	output.add(cmd, report.Names()...)
 	return cmd
 }
 
-// only gives one finding the JSON of a list, so that scripts read both alike.
-func only(finding record.Finding) admin.FindingList {
+// listOf gives one finding the JSON of a list, so that scripts read both alike.
+func listOf(finding record.Finding) admin.FindingList {
 	return admin.FindingList{SchemaVersion: record.SchemaVersion, Findings: []record.Finding{finding}, Total: 1}
 }
 
@@ -161,40 +161,34 @@ func printFinding(out io.Writer, f record.Finding) {
 }
 
 func (a *app) waiveCommand() *cobra.Command {
-	var output outputFlags
 	var waiver admin.WaiverRequest
 	var lift bool
-	cmd := &cobra.Command{
+	cmd := a.apiCommand(&cobra.Command{
 		Use:     "waive ID --reason TEXT",
 		Short:   "Keep a finding from paging, or failing a policy, until the waiver expires",
 		Example: `  mcpvigil findings waive 3fa1 --reason "a test key; rotation is planned" --expires 7d`,
 		Args:    cobra.ExactArgs(1),
-		RunE: a.withClient(func(cmd *cobra.Command, client admin.Client, args []string) error {
-			method := http.MethodPut
-			if lift {
-				method = http.MethodDelete
-			} else if waiver.Reason == "" {
-				return errors.New("a waiver needs a --reason")
+	}, func(cmd *cobra.Command, client admin.Client, args []string) (any, func(io.Writer), error) {
+		method := http.MethodPut
+		if lift {
+			method = http.MethodDelete
+		} else if waiver.Reason == "" {
+			return nil, nil, errors.New("a waiver needs a --reason")
+		}
+		waiver.Owner = cmp.Or(waiver.Owner, client.Actor)
+		finding, err := admin.Call[record.Finding](cmd.Context(), client, method, admin.Path(nil, "findings", args[0], "waiver"), waiver)
+		return listOf(finding), func(out io.Writer) {
+			if finding.Waiver == nil {
+				fmt.Fprintf(out, "%s (%s) is no longer waived.\n", finding.ID, finding.Rule)
+			} else {
+				fmt.Fprintf(out, "%s (%s) is waived until %s.\n", finding.ID, finding.Rule, localTime(finding.Waiver.Expires))
 			}
-			waiver.Owner = cmp.Or(waiver.Owner, client.Actor)
-			finding, err := admin.Call[record.Finding](cmd.Context(), client, method, admin.Path(nil, "findings", args[0], "waiver"), waiver)
-			if err != nil {
-				return err
-			}
-			return output.show(a, only(finding), func(out io.Writer) {
-				if finding.Waiver == nil {
-					fmt.Fprintf(out, "%s (%s) is no longer waived.\n", finding.ID, finding.Rule)
-				} else {
-					fmt.Fprintf(out, "%s (%s) is waived until %s.\n", finding.ID, finding.Rule, localTime(finding.Waiver.Expires))
-				}
-			})
-		}),
-	}
-	output.add(cmd, "text", "json")
+		}, err
+	})
 	flags := cmd.Flags()
 	flags.StringVar(&waiver.Reason, "reason", "", "why the finding is accepted (required)")
-	flags.StringVar(&waiver.Owner, "owner", "", "who answers for it (default: you)")
-	flags.StringVar(&waiver.Expires, "expires", "30d", "`when` the waiver ends: a span, a date or a time")
+	flags.StringVar(&waiver.Owner, "owner", "", "who is responsible for it (default: you)")
+	flags.StringVar(&waiver.Expires, "expires", "30d", "`when` the waiver ends: a duration, a date or a time")
 	flags.BoolVar(&lift, "lift", false, "end the finding's waiver now")
 	return cmd
 }

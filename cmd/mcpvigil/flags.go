@@ -4,11 +4,9 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/mcpvigil/mcpvigil/internal/base/span"
 	"github.com/mcpvigil/mcpvigil/internal/base/text"
 )
 
@@ -42,23 +40,6 @@ func (f choiceFlag[S]) Type() string {
 		return all
 	}
 	return "word"
-}
-
-// spanFlag is a duration flag that also takes days.
-type spanFlag struct{ value *time.Duration }
-
-func (f spanFlag) Type() string { return "duration" }
-
-func (f spanFlag) String() string {
-	if *f.value == 0 {
-		return "0"
-	}
-	return f.value.String()
-}
-
-func (f spanFlag) Set(given string) (err error) {
-	*f.value, err = span.Parse(given)
-	return err
 }
 
 // splitAtDash separates a command's own arguments from the server command after "--".

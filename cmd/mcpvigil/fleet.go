@@ -17,20 +17,20 @@ import (
 	"github.com/mcpvigil/mcpvigil/internal/base/text"
 )
 
-// fleetFlags are serve's.
+// fleetFlags make serve join a fleet.
 type fleetFlags configs.Fleet
 
 func (f *fleetFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.NATS, "nats", "", "join a fleet through the NATS broker at this `URL`; commas separate several")
-	flags.Var(choice(&f.Role, configs.RoleReplica, configs.RoleCollector), "role", "the part to play in the fleet")
+	flags.Var(choice(&f.Role, configs.RoleReplica, configs.RoleCollector), "role", "this daemon's role in the fleet")
 	flags.StringVar(&f.CredentialsFile, "nats-creds", "", "a NATS .creds `file`, or one with an NKey seed")
 	flags.StringVar(&f.TLS.CAFile, "nats-ca", "", "a PEM `file` with a private CA that signed the broker's certificate")
 	flags.StringVar(&f.Name, "member-name", "", "this daemon's `name` in the fleet (default: from the host name)")
-	flags.StringSliceVar(&f.Collect, "collect", nil, "a `target` of this collector's share (default all)")
+	flags.StringSliceVar(&f.Collect, "collect", nil, "collect only this `target` (default all)")
 }
 
-func (f *fleetFlags) layOver(config *configs.Fleet) error {
+func (f *fleetFlags) apply(config *configs.Fleet) error {
 	config.NATS, config.Role, config.Name = cmp.Or(f.NATS, config.NATS), cmp.Or(f.Role, config.Role), cmp.Or(f.Name, config.Name)
 	config.CredentialsFile = cmp.Or(f.CredentialsFile, config.CredentialsFile)
 	config.TLS.CAFile = cmp.Or(f.TLS.CAFile, config.TLS.CAFile)
@@ -48,21 +48,14 @@ func (f *fleetFlags) layOver(config *configs.Fleet) error {
 }
 
 func (a *app) fleetCommand() *cobra.Command {
-	var output outputFlags
-	cmd := &cobra.Command{
+	return a.apiCommand(&cobra.Command{
 		Use:   "fleet",
 		Short: "Show the health and lag of a fleet's replicas",
 		Args:  cobra.NoArgs,
-		RunE: a.withClient(func(cmd *cobra.Command, client admin.Client, _ []string) error {
-			status, err := admin.Get[fleet.Status](cmd.Context(), client, "fleet")
-			if err != nil {
-				return err
-			}
-			return output.show(a, status, func(out io.Writer) { printFleet(out, status) })
-		}),
-	}
-	output.add(cmd, "text", "json")
-	return cmd
+	}, func(cmd *cobra.Command, client admin.Client, _ []string) (any, func(io.Writer), error) {
+		status, err := admin.Get[fleet.Status](cmd.Context(), client, "fleet")
+		return status, func(out io.Writer) { printFleet(out, status) }, err
+	})
 }
 
 func printFleet(out io.Writer, status fleet.Status) {

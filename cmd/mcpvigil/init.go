@@ -22,8 +22,8 @@ func (a *app) initCommand() *cobra.Command {
 		Use:   "init --from CLIENT|FILE",
 		Short: "Write an mcpvigil config from an MCP client's",
 		Long: `Turns the servers of a client's config into targets, and prints the config unless
---output is given. A credential that is written out becomes a variable; the
-variables to set are listed on stderr. Nothing is started.
+--output is given. A literal credential becomes an environment variable;
+the variables to set are listed on stderr. Nothing is started.
 
 ` + clientNames(),
 		Example: "  mcpvigil init --from .vscode/mcp.json --output mcpvigil.yaml",

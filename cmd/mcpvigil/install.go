@@ -28,7 +28,7 @@ func (a *app) installCommand() *cobra.Command {
 		Short: "Route an MCP client's servers through mcpvigil",
 		Long: `Puts "mcpvigil wrap" in front of each command in a client's config, and with --via
 points its remote servers at a daemon. It shows the change, keeps a backup and
-leaves every other byte alone. Running it again is safe; uninstall undoes it.
+changes nothing else in the file. Running it again is safe; uninstall undoes it.
 
 ` + clientNames(),
 		Example: `  mcpvigil install cursor --dry-run
@@ -74,7 +74,7 @@ func (a *app) completeInstall(options *clientsetup.Options, via string) (err err
 		options.Daemon = &daemon
 	}
 	if options.Program == "" {
-		if options.Program, err = ownPath(); err != nil {
+		if options.Program, err = executablePath(); err != nil {
 			return err
 		}
 	}
@@ -85,9 +85,9 @@ func (a *app) completeInstall(options *clientsetup.Options, via string) (err err
 	return err
 }
 
-// ownPath prefers a link on PATH to the file behind it, which a package
+// executablePath prefers a symlink on PATH to the file behind it, which a package
 // manager moves at each upgrade.
-func ownPath() (string, error) {
+func executablePath() (string, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return "", fmt.Errorf("%w; give --program", err)
@@ -167,14 +167,14 @@ func (f *clientFlags) apply(a *app, args []string, plan func(path string) (*clie
 	for _, path := range paths {
 		if plans[path] == nil {
 			fmt.Fprintf(a.stdout, "%s lists no server.\n", text.Line(path))
-		} else if err := f.carryOut(a, path, plans[path]); err != nil {
+		} else if err := f.showAndSave(a, path, plans[path]); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (f *clientFlags) carryOut(a *app, path string, plan *clientsetup.Plan) error {
+func (f *clientFlags) showAndSave(a *app, path string, plan *clientsetup.Plan) error {
 	say := func(format string, args ...any) { fmt.Fprintln(a.stdout, text.Line(fmt.Sprintf(format, args...))) }
 	for _, change := range plan.Changes {
 		if change.After == "" {

@@ -27,7 +27,7 @@ type exitStatus int
 
 const (
 	exitFindings exitStatus = 1 // findings fail the policy
-	exitTrouble  exitStatus = 2 // the job could not be done
+	exitError    exitStatus = 2 // the job could not be done
 )
 
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
@@ -48,7 +48,7 @@ func (a *app) run(ctx context.Context, args []string) int {
 		return int(status)
 	}
 	fmt.Fprintln(a.stderr, "mcpvigil:", text.Block(err.Error()))
-	return int(exitTrouble)
+	return int(exitError)
 }
 
 // untilInterrupted ends ctx on the first Ctrl-C or SIGTERM. A second one ends the process.

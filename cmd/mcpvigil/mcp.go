@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpvigil/mcpvigil/internal/app/admin"
+	"github.com/mcpvigil/mcpvigil/internal/app/configfile"
 	"github.com/mcpvigil/mcpvigil/internal/app/mcpserver"
 )
 
@@ -14,12 +15,13 @@ func (a *app) mcpCommand() *cobra.Command {
 	var configFile string
 	cmd := &cobra.Command{
 		Use:   "mcp",
-		Short: "Be an MCP server on stdio, with scan, health, discover and findings as tools",
+		Short: "Run as an MCP server on stdio, with scan, health, discover and findings as tools",
 		Long: `Offer scan, health, discover and findings as MCP tools on stdio. They reach only
-the running daemon's targets, or those of --config, and stay within each one's ceiling.`,
+the running daemon's targets, or those of --config, and call only the tools that each
+target's active settings allow.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			config, err := loadConfig(configFile)
+			config, err := configfile.Load(configFile, "")
 			if err != nil {
 				return err
 			}
@@ -34,7 +36,7 @@ the running daemon's targets, or those of --config, and stay within each one's c
 			}
 			ctx, stop := untilInterrupted(cmd.Context())
 			defer stop()
-			stdio := &mcp.IOTransport{Reader: io.NopCloser(a.stdin), Writer: unclosed{a.stdout}}
+			stdio := &mcp.IOTransport{Reader: io.NopCloser(a.stdin), Writer: nopWriteCloser{a.stdout}}
 			if err := mcpserver.New(prober, client).Run(ctx, stdio); ctx.Err() == nil {
 				return err
 			}
@@ -45,6 +47,6 @@ the running daemon's targets, or those of --config, and stay within each one's c
 	return cmd
 }
 
-type unclosed struct{ io.Writer }
+type nopWriteCloser struct{ io.Writer }
 
-func (unclosed) Close() error { return nil }
+func (nopWriteCloser) Close() error { return nil }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/mcpvigil/mcpvigil/internal/app/report"
 )
@@ -26,7 +27,7 @@ type outputFlags struct {
 // add offers formats, of which the first is the default.
 func (f *outputFlags) add(cmd *cobra.Command, formats ...string) {
 	f.format = formats[0]
-	cmd.Flags().Var(choice(&f.format, formats...), "format", "how to print")
+	cmd.Flags().Var(choice(&f.format, formats...), "format", "the output format")
 	cmd.Flags().FuncP("output", "o", "write to this `path`, whose extension picks the format if --format does not", func(path string) error {
 		if f.path = path; path == "-" {
 			f.path = ""
@@ -70,6 +71,11 @@ func (f *outputFlags) show(a *app, value any, asText func(io.Writer)) error {
 		}
 		return report.WriteJSON(out, value)
 	})
+}
+
+func isTerminal(out io.Writer) bool {
+	file, isFile := out.(*os.File)
+	return isFile && term.IsTerminal(int(file.Fd()))
 }
 
 func newTable(out io.Writer) *tabwriter.Writer { return tabwriter.NewWriter(out, 0, 0, 2, ' ', 0) }

@@ -48,7 +48,7 @@ func (f *resultFlags) add(cmd *cobra.Command) {
 		return err
 	})
 	if name := cmd.Name(); name != "check" && name != "diff" {
-		flags.Func("client-profile", "judge by these `clients` (default all): "+strings.Join(assess.ProfileNames(), ", "), f.addProfiles)
+		flags.Func("client-profile", "check compatibility with these `clients` (default all): "+strings.Join(assess.ProfileNames(), ", "), f.addProfiles)
 	}
 	flags.BoolVar(&f.summary, "github-summary", true, "in GitHub Actions, write a step summary")
 	flags.BoolVar(&f.annotations, "github-annotations", true, "in GitHub Actions, annotate the run")
@@ -77,12 +77,28 @@ func (f *resultFlags) finish(a *app, result *record.Result) error {
 	}
 	err := f.write(a, result)
 	if os.Getenv("GITHUB_ACTIONS") == "true" {
-		f.tellActions(a, result)
+		f.reportToGitHub(a, result)
 	}
 	if err == nil && result.Verdict == record.VerdictFail {
 		return exitFindings
 	}
 	return err
+}
+
+// finishRun is finish for a run that may have failed or ended early. The run's
+// error outranks the verdict, and result may be nil if there is an error.
+func (f *resultFlags) finishRun(a *app, result *record.Result, runErr error) error {
+	if result == nil {
+		return runErr
+	}
+	err := f.finish(a, result)
+	switch {
+	case runErr != nil && errors.Is(err, exitFindings):
+		return runErr
+	case runErr == nil && err == nil && result.Partial != "": // what was not tested has not passed
+		return fmt.Errorf("the result is partial: %s", result.Partial)
+	}
+	return errors.Join(err, runErr)
 }
 
 func (f *resultFlags) write(a *app, result *record.Result) error {
@@ -102,15 +118,15 @@ func (f *resultFlags) options(destination io.Writer) report.Options {
 	if options.Root == "" {
 		options.Root, _ = os.Getwd() // without it, paths stay as they are
 	}
-	if file, isFile := destination.(*os.File); isFile && term.IsTerminal(int(file.Fd())) {
+	if isTerminal(destination) {
 		options.Color = os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
-		options.Width, _, _ = term.GetSize(int(file.Fd()))
+		options.Width, _, _ = term.GetSize(int(destination.(*os.File).Fd()))
 	}
 	return options
 }
 
-// tellActions annotates on stderr, which the runner reads too, so stdout stays the result.
-func (f *resultFlags) tellActions(a *app, result *record.Result) {
+// reportToGitHub annotates on stderr, which the runner reads too, so stdout stays the result.
+func (f *resultFlags) reportToGitHub(a *app, result *record.Result) {
 	var err error
 	if f.annotations {
 		err = report.WriteAnnotations(a.stderr, result, f.options(nil))

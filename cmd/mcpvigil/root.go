@@ -19,7 +19,7 @@ func (a *app) rootCommand() *cobra.Command {
 		Use:   "mcpvigil",
 		Short: "Monitor MCP servers inline, and scan them on demand",
 		Long: `mcpvigil sits between AI agents and their MCP servers, records the traffic and
-judges it for protocol faults, drift, poisoning and leaks. Try: mcpvigil demo
+checks it for protocol errors, drift, poisoning and leaks. Try: mcpvigil demo
 
 Exit status: 0 passed, 1 findings fail the policy, 2 could not do the job.`,
 		Version:       version.String(),
@@ -37,7 +37,7 @@ Exit status: 0 passed, 1 findings fail the policy, 2 could not do the job.`,
 	})
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.dataDirFlag, "data-dir", "", "the data `folder` (default $MCPVIGIL_DATA_DIR, else the user's state folder)")
-	flags.Var(choice(&level, "debug", "info", "warn", "error"), "log-level", "the least level to log")
+	flags.Var(choice(&level, "debug", "info", "warn", "error"), "log-level", "the minimum level to log")
 	flags.Var(choice(&format, "text", "json"), "log-format", "the format of the log on stderr")
 	flags.BoolFunc("verbose", "the same as --log-level debug", func(given string) error {
 		verbose, err := strconv.ParseBool(given)
@@ -46,16 +46,41 @@ Exit status: 0 passed, 1 findings fail the policy, 2 could not do the job.`,
 		}
 		return err
 	})
-	root.AddCommand(a.commands()...)
+	root.AddCommand(
+		a.demoCommand(),
+		a.serveCommand(),
+		a.wrapCommand(),
+		a.targetsCommand(),
+		a.findingsCommand(),
+		a.trafficCommand(),
+		a.baselineCommand(),
+		a.auditCommand(),
+		a.fleetCommand(),
+		a.storeCommand(),
+		a.configCommand(),
+		a.caCommand(),
+		a.mcpCommand(),
+		a.scanCommand(),
+		a.discoverCommand(),
+		a.healthCommand(),
+		a.checkCommand(),
+		a.diffCommand(),
+		a.rulesCommand(),
+		a.reportCommand(),
+		a.initCommand(),
+		a.installCommand(),
+		a.uninstallCommand(),
+		a.versionCommand(),
+	)
 	return root
 }
 
 func (a *app) setLogger(level, format string) error {
-	var least slog.Level
-	if err := least.UnmarshalText([]byte(level)); err != nil {
+	var minimum slog.Level
+	if err := minimum.UnmarshalText([]byte(level)); err != nil {
 		return err
 	}
-	options := &slog.HandlerOptions{Level: least, ReplaceAttr: maskSecrets}
+	options := &slog.HandlerOptions{Level: minimum, ReplaceAttr: maskSecrets}
 	a.logger = slog.New(slog.NewTextHandler(a.stderr, options))
 	if format == "json" {
 		a.logger = slog.New(slog.NewJSONHandler(a.stderr, options))

@@ -23,7 +23,7 @@ func (a *app) rulesCommand() *cobra.Command {
 		Example: "  mcpvigil rules\n  mcpvigil rules drift\n  mcpvigil rules drift/wording-change",
 		Args:    cobra.MaximumNArgs(1),
 		ValidArgsFunction: func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-			return catalogIDs(), cobra.ShellCompDirectiveNoFileComp
+			return ruleIDs(), cobra.ShellCompDirectiveNoFileComp
 		},
 		RunE: func(_ *cobra.Command, args []string) error {
 			rules, err := selectRules(args)
@@ -50,7 +50,7 @@ func (a *app) rulesCommand() *cobra.Command {
 	return cmd
 }
 
-func catalogIDs() []string {
+func ruleIDs() []string {
 	var ids []string
 	for _, r := range rules.All() {
 		ids = append(ids, r.ID)
@@ -65,7 +65,7 @@ func selectRules(args []string) ([]record.Rule, error) {
 	family := strings.TrimRight(args[0], "/*")
 	selected := slices.DeleteFunc(rules.All(), func(r record.Rule) bool { return r.ID != args[0] && r.Family() != family })
 	if len(selected) == 0 {
-		return nil, fmt.Errorf("%q is not a rule; %s", args[0], text.RuleHint(args[0], catalogIDs()))
+		return nil, fmt.Errorf("%q is not a rule; %s", args[0], text.RuleHint(args[0], ruleIDs()))
 	}
 	return selected, nil
 }

@@ -40,6 +40,7 @@ func TestScanSource(t *testing.T) {
 		"must be a folder": {"--source", filepath.Join("app", "server.py")},
 		"no JavaScript":    {"--source", filepath.Join("app", "empty")},
 		"give --source":    {"--audit-dependencies"},
+		"name the server":  {"--source", "app", ""},
 	} {
 		if got := runCLI(t, append([]string{"scan"}, args...)...); got.status != 2 || !strings.Contains(got.stderr, want) {
 			t.Errorf("%v gave %+v, want %q", args, got, want)

@@ -117,3 +117,17 @@ func TestScanMistakesExitTwo(t *testing.T) {
 		}
 	}
 }
+
+func TestAConfiguredSeverityHoldsForDriftFromABaseline(t *testing.T) {
+	command, _ := twins.Python.Command(t, false)
+	words, _ := json.Marshal(command)
+	listed := runCLI(t, append([]string{"discover", "--format=json", "--"}, command...)...).stdout
+	baseline := scanInput(t, strings.Replace(listed, "Gets an invoice.", "Gets a bill.", 1))
+	for _, rule := range []string{"drift/wording-change", "drift/*"} {
+		config := scanInput(t, "targets:\n  a: {command: "+string(words)+"}\nrules:\n  severity: {"+rule+": low}\n")
+		found := findingsOfRule(scanned(t, 0, "scan", "--config", config, "--only=listing", "--baseline", baseline), "drift/wording-change")
+		if len(found) != 1 || found[0].Severity != record.SeverityLow {
+			t.Errorf("with %s: %+v", rule, found)
+		}
+	}
+}

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/app/configfile"
 	"github.com/mcpvigil/mcpvigil/internal/app/daemon"
 	"github.com/mcpvigil/mcpvigil/internal/base/naming"
 )
@@ -36,9 +37,9 @@ func (a *app) serveCommand() *cobra.Command {
 	var f serveFlags
 	cmd := &cobra.Command{
 		Use:   "serve (--upstream URL | --config FILE | -- COMMAND...)",
-		Short: "Relay, record and judge the traffic of MCP servers",
-		Long: `Relay, record and judge the traffic of MCP servers. Point agents at the address
-that it logs. SIGHUP reloads the config; SIGTERM drains the calls and stops.`,
+		Short: "Relay, record and analyze the traffic of MCP servers",
+		Long: `Relay, record and analyze the traffic of MCP servers. Point agents at the address
+that it logs. SIGHUP reloads the config; SIGTERM lets open calls finish, then stops.`,
 		Example: `  mcpvigil serve --upstream http://127.0.0.1:3000/mcp
   mcpvigil serve --name files -- npx -y @modelcontextprotocol/server-filesystem /srv/docs
   mcpvigil serve --config mcpvigil.yaml`,
@@ -58,12 +59,12 @@ that it logs. SIGHUP reloads the config; SIGTERM drains the calls and stops.`,
 	}
 	f.addresses.add(cmd)
 	flags := cmd.Flags()
-	flags.StringVarP(&f.configFile, "config", "c", "", "a config `file`, ours or an MCP client's")
+	flags.StringVarP(&f.configFile, "config", "c", "", "a config `file`, mcpvigil's or an MCP client's")
 	flags.StringArrayVar(&f.upstreams, "upstream", nil, "the server's `URL`")
 	flags.StringVar(&f.target.TLS.CAFile, "upstream-ca", "", "a PEM `file` with a private CA that signed the server's certificate")
 	flags.StringVar(&f.name, "name", "default", "the target's `name` in findings and metrics")
-	flags.StringVar(&f.forwardListen, "forward-listen", "", "also be an HTTP(S)_PROXY for the targets at this `address`")
-	flags.StringVar(&f.tls.CertFile, "tls-cert", "", "serve agents HTTPS with the certificate in this PEM `file`")
+	flags.StringVar(&f.forwardListen, "forward-listen", "", "also act as an HTTP(S)_PROXY for the targets at this `address`")
+	flags.StringVar(&f.tls.CertFile, "tls-cert", "", "serve HTTPS with the certificate in this PEM `file`")
 	flags.StringVar(&f.tls.KeyFile, "tls-key", "", "the certificate's key `file`")
 	flags.StringSliceVar(&f.allowedHosts, "allowed-host", nil, "a host `name` by which mcpvigil is reached, besides localhost and IP addresses")
 	flags.StringSliceVar(&f.allowedOrigins, "allowed-origin", nil, "a browser `origin` that may call, besides loopback ones")
@@ -74,9 +75,9 @@ that it logs. SIGHUP reloads the config; SIGTERM drains the calls and stops.`,
 	return cmd
 }
 
-// config lays the flags over the config file, if there is one.
+// config applies the flags to the config file, if there is one.
 func (f *serveFlags) config(a *app) (configs.Config, error) {
-	config, err := loadConfig(f.configFile)
+	config, err := configfile.Load(f.configFile, "")
 	if err != nil {
 		return config, err
 	}
@@ -89,7 +90,7 @@ func (f *serveFlags) config(a *app) (configs.Config, error) {
 		}
 		config.Targets[f.name] = f.target
 	}
-	if err := f.fleet.layOver(&config.Fleet); err != nil {
+	if err := f.fleet.apply(&config.Fleet); err != nil {
 		return config, err
 	}
 	if len(config.Targets) == 0 && config.Fleet.Role != configs.RoleCollector {
@@ -133,7 +134,7 @@ func (a *app) serve(ctx context.Context, load func() (configs.Config, error)) er
 	if err != nil {
 		return err
 	}
-	floorTheHeap()
+	setHeapFloor()
 	running, err := daemon.Start(daemon.Options{Config: config, Load: load, Logger: a.logger})
 	if err != nil {
 		return err

@@ -18,28 +18,21 @@ import (
 )
 
 func (a *app) targetsCommand() *cobra.Command {
-	var output outputFlags
-	cmd := &cobra.Command{
+	return a.apiCommand(&cobra.Command{
 		Use:   "targets",
 		Short: "List the monitored servers, with their trust levels and open findings",
 		Args:  cobra.NoArgs,
-		RunE: a.withClient(func(cmd *cobra.Command, client admin.Client, _ []string) error {
-			list, err := admin.Get[admin.TargetList](cmd.Context(), client, "targets")
-			if err != nil {
-				return err
+	}, func(cmd *cobra.Command, client admin.Client, _ []string) (any, func(io.Writer), error) {
+		list, err := admin.Get[admin.TargetList](cmd.Context(), client, "targets")
+		return list, func(out io.Writer) {
+			table := newTable(out)
+			fmt.Fprintln(table, "TARGET\tTRUST\tSERVER\tLAST SCAN\tOPEN FINDINGS")
+			for _, t := range list.Targets {
+				fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", text.Line(t.Name), cmp.Or(t.TrustLevel, "-"), reachability(t), localTime(t.LastScan), findingCounts(t))
 			}
-			return output.show(a, list, func(out io.Writer) {
-				table := newTable(out)
-				fmt.Fprintln(table, "TARGET\tTRUST\tSERVER\tLAST SCAN\tOPEN FINDINGS")
-				for _, t := range list.Targets {
-					fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", text.Line(t.Name), cmp.Or(t.TrustLevel, "-"), reachability(t), localTime(t.LastScan), tally(t))
-				}
-				table.Flush()
-			})
-		}),
-	}
-	output.add(cmd, "text", "json")
-	return cmd
+			table.Flush()
+		}, err
+	})
 }
 
 func reachability(target monitor.Target) string {
@@ -52,7 +45,7 @@ func reachability(target monitor.Target) string {
 	return "down"
 }
 
-func tally(target monitor.Target) string {
+func findingCounts(target monitor.Target) string {
 	var parts []string
 	for _, severity := range slices.Backward(record.Severities()) {
 		if count := target.Findings[severity]; count > 0 {
@@ -66,28 +59,22 @@ func tally(target monitor.Target) string {
 }
 
 func (a *app) auditCommand() *cobra.Command {
-	var output outputFlags
 	var limit uint
-	cmd := &cobra.Command{
+	cmd := a.apiCommand(&cobra.Command{
 		Use:   "audit",
 		Short: "List approvals, waivers, scans and reloads, newest first",
 		Args:  cobra.NoArgs,
-		RunE: a.withClient(func(cmd *cobra.Command, client admin.Client, _ []string) error {
-			page, err := admin.Get[admin.AuditPage](cmd.Context(), client, admin.Path(url.Values{"limit": {strconv.Itoa(int(limit))}}, "audit"))
-			if err != nil {
-				return err
+	}, func(cmd *cobra.Command, client admin.Client, _ []string) (any, func(io.Writer), error) {
+		page, err := admin.Get[admin.AuditPage](cmd.Context(), client, admin.Path(url.Values{"limit": {strconv.Itoa(int(limit))}}, "audit"))
+		return page, func(out io.Writer) {
+			table := newTable(out)
+			fmt.Fprintln(table, "TIME\tACTOR\tACTION\tTARGET\tSUBJECT\tDETAIL")
+			for _, e := range page.Entries {
+				fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", localTime(e.Time), text.Line(e.Actor), e.Action, e.Target, e.Subject, text.Line(e.Detail))
 			}
-			return output.show(a, page, func(out io.Writer) {
-				table := newTable(out)
-				fmt.Fprintln(table, "TIME\tACTOR\tACTION\tTARGET\tSUBJECT\tDETAIL")
-				for _, e := range page.Entries {
-					fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", localTime(e.Time), text.Line(e.Actor), e.Action, e.Target, e.Subject, text.Line(e.Detail))
-				}
-				table.Flush()
-			})
-		}),
-	}
-	output.add(cmd, "text", "json")
+			table.Flush()
+		}, err
+	})
 	cmd.Flags().UintVarP(&limit, "limit", "n", 100, "how many to list; 0 is all")
 	return cmd
 }

@@ -69,22 +69,22 @@ func (a *app) trafficCommand() *cobra.Command {
 	f.output.add(cmd, "text", "jsonl")
 	flags := cmd.Flags()
 	f.filters = map[string]*string{
-		"target":       flags.String("target", "", "only this target's, by `name`"),
+		"target":       flags.String("target", "", "only the target with this `name`"),
 		"method":       flags.String("method", "", "only this JSON-RPC `method`"),
 		"name":         flags.String("name", "", "only the tool, prompt, resource or task of this `name`"),
-		"text":         flags.String("search", "", "only those that hold this `text`, in any case"),
-		"session":      flags.String("session", "", "only this session's, by its recorded `hash`"),
+		"text":         flags.String("search", "", "only those that contain this `text`, in any case"),
+		"session":      flags.String("session", "", "only the session with this recorded `hash`"),
 		"operation":    flags.String("operation", "", "only the rounds or task calls of the operation with this `id`"),
 		"replica":      flags.String("replica", "", "only those that the replica of this `name` saw"),
-		"since":        flags.String("since", "", "only from this `time`: a span such as 1h, a date or a time"),
+		"since":        flags.String("since", "", "only from this `time`: a duration such as 1h, a date or a time"),
 		"until":        flags.String("until", "", "only before this `time`"),
-		"min_duration": flags.String("slower-than", "", "only calls that took at least this `span`"),
+		"min_duration": flags.String("slower-than", "", "only calls that took at least this `duration`"),
 	}
 	flags.StringVar(&f.tool, "tool", "", "only calls of the tool of this `name`")
-	flags.Var(choice(&f.origin, record.OriginLive, record.OriginScan, admin.Any), "origin", "agents' traffic, or that of scans")
+	flags.Var(choice(&f.origin, record.OriginLive, record.OriginScan, admin.Any), "origin", "list the traffic of agents (live) or of scans")
 	flags.Var(choice(&f.outcome, admin.Outcomes()...), "outcome", "only this outcome, such as ok, tool_error, rpc_error or transport_error")
 	flags.UintVarP(&f.limit, "limit", "n", 100, "how many of the newest to list; 0 is all")
-	flags.BoolVarP(&f.follow, "follow", "f", false, "go on listing new exchanges until interrupted")
+	flags.BoolVarP(&f.follow, "follow", "f", false, "keep listing new exchanges until interrupted")
 	return cmd
 }
 

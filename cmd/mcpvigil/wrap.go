@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/app/configfile"
 	"github.com/mcpvigil/mcpvigil/internal/app/wrapper"
 	"github.com/mcpvigil/mcpvigil/internal/base/naming"
 	"github.com/mcpvigil/mcpvigil/proxy"
@@ -22,7 +23,7 @@ func (a *app) wrapCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "wrap --name NAME -- COMMAND...",
 		Short: "Monitor a stdio server that a client starts",
-		Long: `Run a stdio server and relay its traffic unchanged, while recording and judging a copy.
+		Long: `Run a stdio server and relay its traffic unchanged, while recording and analyzing a copy.
 Any number of wrappers can share a data folder, with or without a daemon.
 It exits with the server's exit status.`,
 		Example: "  mcpvigil wrap --name memory -- npx -y @modelcontextprotocol/server-memory",
@@ -58,7 +59,7 @@ func (f *wrapFlags) config(command []string) (configs.Config, error) {
 	if err := naming.CheckTarget(f.name); err != nil {
 		return configs.Config{}, fmt.Errorf("--name %q: %w", f.name, err)
 	}
-	config, err := loadConfigFor(f.configFile, f.name)
+	config, err := configfile.Load(f.configFile, f.name)
 	if err != nil {
 		return config, err
 	}
