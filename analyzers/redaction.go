@@ -1,12 +1,12 @@
 package analyzers
 
 import (
-	"encoding/base64"
 	"slices"
 	"strings"
 
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
 	"github.com/mcpvigil/mcpvigil/internal/judge/redact"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/header"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -89,22 +89,20 @@ func (e *Engine) redactHeaders(headers record.Headers) record.Headers {
 	return headers
 }
 
-func (e *Engine) redactHeader(header record.Header) string {
-	if strings.EqualFold(header.Name, "Mcp-Session-Id") {
-		return e.keyed(header.Value) // whoever knows it can join the session
+func (e *Engine) redactHeader(field record.Header) string {
+	if strings.EqualFold(field.Name, header.Session) {
+		return e.keyed(field.Value) // whoever knows it can join the session
 	}
-	plain := header.Value
-	if encoded, found := strings.CutPrefix(plain, "=?base64?"); found {
-		if decoded, err := base64.StdEncoding.DecodeString(strings.TrimSuffix(encoded, "?=")); err == nil {
-			plain = string(decoded)
-		}
+	plain, valid := header.Decode(field.Value)
+	if !valid {
+		plain = field.Value
 	}
-	redacted := e.redactor.Named(e.exchange.Sensitive, header.Name, plain)
+	redacted := e.redactor.Named(e.exchange.Sensitive, field.Name, plain)
 	if redacted == plain {
-		return header.Value
+		return field.Value
 	}
-	if plain != header.Value {
-		return "=?base64?" + base64.StdEncoding.EncodeToString([]byte(redacted)) + "?="
+	if plain != field.Value {
+		return header.EncodeBase64(redacted)
 	}
 	return redacted
 }

@@ -6,82 +6,44 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"net/http"
-	"slices"
 	"strings"
 
+	"github.com/mcpvigil/mcpvigil/internal/mcp/header"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
-const (
-	headerSession  = "Mcp-Session-Id"
-	headerEncoding = "Content-Encoding"
-	mask           = "***"
-)
+const headerEncoding = "Content-Encoding"
 
 // requestFacts is what is recorded of a request's head.
 func requestFacts(r *http.Request) record.HTTP {
-	facts := record.HTTP{Method: r.Method, Path: r.URL.EscapedPath(), Request: keptHeaders(r.Header, record.Header{Name: "Host", Value: r.Host})}
+	facts := record.HTTP{Method: r.Method, Path: r.URL.EscapedPath(), Request: header.Recorded(r.Header, record.Header{Name: "Host", Value: r.Host})}
 	if r.URL.RawQuery != "" {
 		facts.Path += "?" + maskedQuery(r.URL.RawQuery)
 	}
 	return facts
 }
 
-// keptHeaders picks the headers that MCP gives a meaning to, sorted by name.
-func keptHeaders(header http.Header, more ...record.Header) record.Headers {
-	kept := append(make(record.Headers, 0, min(len(header), 8)+len(more)), more...)
-	for name, values := range header {
-		switch name {
-		case "Accept", "Content-Type", headerEncoding, "Origin", "Last-Event-Id", "Authorization",
-			"Www-Authenticate", "X-Accel-Buffering", "Allow", "Retry-After", "Access-Control-Allow-Origin":
-		default:
-			if !strings.HasPrefix(name, "Mcp-") {
-				continue
-			}
-		}
-		for _, value := range values {
-			if name == "Authorization" {
-				value = schemeOf(value)
-			}
-			kept = append(kept, record.Header{Name: name, Value: value})
-		}
-	}
-	slices.SortStableFunc(kept, func(a, b record.Header) int { return strings.Compare(a.Name, b.Name) })
-	return kept
-}
-
-// schemeOf never returns a first word that it does not know, which may be the credential.
-func schemeOf(authorization string) string {
-	scheme, _, _ := strings.Cut(authorization, " ")
-	for _, known := range [...]string{"Bearer", "Basic", "DPoP", "Digest", "Negotiate", "Token", "ApiKey", "AWS4-HMAC-SHA256"} {
-		if strings.EqualFold(scheme, known) {
-			return scheme
-		}
-	}
-	return mask
-}
-
 func maskedQuery(query string) string {
 	pairs := strings.Split(query, "&")
 	for i, pair := range pairs {
 		if name, value, _ := strings.Cut(pair, "="); strings.Trim(value, "=") != "" {
-			pairs[i] = name + "=" + mask
+			pairs[i] = name + "=" + header.Mask
 		} else {
-			pairs[i] = mask // a bare word may be the secret
+			pairs[i] = header.Mask // a bare word may be the secret
 		}
 	}
 	return strings.Join(pairs, "&")
 }
 
 // identityOf digests who is calling. A JWT's subject outlasts the token.
-func identityOf(header http.Header, identityHeader string) string {
+func identityOf(h http.Header, identityHeader string) string {
 	var who string
 	if identityHeader != "" {
-		who = header.Get(identityHeader)
+		who = h.Get(identityHeader)
 	}
 	if who == "" {
-		credential := cmp.Or(header.Get("Authorization"), header.Get("X-Api-Key"))
+		credential := cmp.Or(h.Get("Authorization"), h.Get("X-Api-Key"))
 		if credential == "" {
 			return ""
 		}

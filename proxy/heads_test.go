@@ -20,7 +20,7 @@ func FuzzWhatIsReadOfAHead(f *testing.F) {
 			t.Errorf("%q leaves its folder unnoticed", escaped)
 		}
 		for pair := range strings.SplitSeq(maskedQuery(query), "&") {
-			if !strings.HasSuffix(pair, mask) {
+			if !strings.HasSuffix(pair, "***") {
 				t.Errorf("%q keeps a value in %q", query, pair)
 			}
 		}

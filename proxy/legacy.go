@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpvigil/mcpvigil/internal/mcp/header"
 	"github.com/mcpvigil/mcpvigil/proxy/internal/pairing"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -27,7 +28,7 @@ type legacyStream struct {
 }
 
 func (f *flight) mayBeLegacyStream() bool {
-	return f.r.Method == http.MethodGet && f.r.Header.Get(headerSession) == "" && f.route.client != nil
+	return f.r.Method == http.MethodGet && f.r.Header.Get(header.Session) == "" && f.route.client != nil
 }
 
 // endpointKey spells an address so that it survives a client's URL parser.

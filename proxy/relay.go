@@ -11,6 +11,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/mcpvigil/mcpvigil/internal/mcp/header"
 	"github.com/mcpvigil/mcpvigil/proxy/internal/pairing"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -120,7 +121,7 @@ func (f *flight) record() *pairing.Carrier {
 	case f.purpose == forMessages:
 		conversation = f.route.table.Elsewhere()
 	default:
-		conversation = f.route.table.Session(f.r.Header.Get(headerSession))
+		conversation = f.route.table.Session(f.r.Header.Get(header.Session))
 	}
 	f.carrier.Store(conversation.Carry(requestFacts(f.r), identityOf(f.r.Header, f.route.config.IdentityHeader)))
 	return f.carrier.Load()

@@ -6,18 +6,12 @@ import (
 	"maps"
 	"net/http"
 	"slices"
-	"strings"
 
+	"github.com/mcpvigil/mcpvigil/internal/mcp/header"
 	"github.com/mcpvigil/mcpvigil/proxy/internal/pairing"
 )
 
 var noBuffering = []string{"no"}
-
-func isEventStream(contentType string) bool {
-	const want = "text/event-stream"
-	mediaType, _, _ := strings.Cut(contentType, ";")
-	return strings.EqualFold(strings.TrimSpace(mediaType), want)
-}
 
 // reply relays the server's reply while a copy is recorded.
 func (f *flight) reply(response *http.Response) {
@@ -25,7 +19,7 @@ func (f *flight) reply(response *http.Response) {
 	if f.upload != nil {
 		_ = f.upload.interrupt() // the server has answered, so its reply stands
 	}
-	stream := isEventStream(response.Header.Get("Content-Type"))
+	stream := header.IsEventStream(response.Header)
 	f.streaming.Store(stream)
 	if stream && f.gate != nil {
 		f.record()
@@ -73,11 +67,11 @@ func (f *flight) recordHead(response *http.Response, stream bool) {
 	if carrier == nil {
 		return
 	}
-	opened := response.Header.Get(headerSession)
-	if opened != "" && f.r.Header.Get(headerSession) == "" && f.legacyFlight() == nil {
+	opened := response.Header.Get(header.Session)
+	if opened != "" && f.r.Header.Get(header.Session) == "" && f.legacyFlight() == nil {
 		carrier.Join(f.route.table.Session(opened))
 	}
-	carrier.Replied(response.StatusCode, keptHeaders(response.Header), stream)
+	carrier.Replied(response.StatusCode, header.Recorded(response.Header), stream)
 }
 
 // endSession forgets a session that the client has ended or the server has lost.
@@ -86,7 +80,7 @@ func (f *flight) endSession(status int) {
 	// Some servers answer 404 to the optional GET, and keep the session.
 	lost := f.r.Method != http.MethodGet && status == http.StatusNotFound
 	if (deleted || lost) && f.carrier.Load() != nil {
-		f.route.table.Forget(f.r.Header.Get(headerSession))
+		f.route.table.Forget(f.r.Header.Get(header.Session))
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"sync"
 
+	"github.com/mcpvigil/mcpvigil/internal/mcp/header"
 	"github.com/mcpvigil/mcpvigil/proxy/internal/pairing"
 )
 
@@ -42,9 +43,9 @@ func (f *flight) looksLikeMCP() bool {
 	case f.purpose != forExtra:
 		return f.purpose >= forMessages
 	}
-	return f.r.Header.Get(headerSession) != "" || f.r.Header.Get("Mcp-Protocol-Version") != "" ||
+	return f.r.Header.Get(header.Session) != "" || f.r.Header.Get(header.Version) != "" ||
 		bytes.Contains(f.body, []byte(`"jsonrpc"`)) ||
-		(f.r.Method == http.MethodGet && isEventStream(f.r.Header.Get("Accept")))
+		(f.r.Method == http.MethodGet && header.MediaType(f.r.Header.Get("Accept")) == header.EventStream)
 }
 
 func (f *flight) readBody() (pairing.Frame, error) {

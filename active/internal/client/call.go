@@ -14,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/mcpvigil/mcpvigil/internal/base/version"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/header"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -138,7 +139,7 @@ func (c *Conn) noteOpening(k *call) {
 	switch {
 	case result.Kind() != wire.Object, c.opening.Exists() && k.Probe != openingProbe:
 	case k.sent.Method.Is("initialize"):
-		c.opening, c.session = result, k.reply.Header.Get(headerSession)
+		c.opening, c.session = result, k.reply.Header.Get(header.Session)
 		c.revision = record.Revision(cmp.Or(result.Get("protocolVersion").Text(), k.sent.Params.Get("protocolVersion").Text()))
 	case k.sent.Method.Is("server/discover") && offersStateless(result):
 		c.opening, c.revision = result, record.Revision20260728

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/mcpvigil/mcpvigil/internal/judge/redact"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/header"
 )
 
 // event is one server-sent event.
@@ -107,7 +108,7 @@ func (c *Conn) followEventStream(k *call, endpoint chan<- string) error {
 		return err
 	}
 	defer response.Body.Close()
-	if !isEventStream(response) {
+	if !header.IsEventStream(response.Header) {
 		return fmt.Errorf("%w: the answer to a GET is no event stream", ErrGone)
 	}
 	err = readEvents(response.Body, func(e event) bool {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -12,25 +11,21 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/net/http/httpguts"
-
 	"github.com/mcpvigil/mcpvigil/internal/base/outbound"
 	"github.com/mcpvigil/mcpvigil/internal/base/version"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/header"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
 const (
-	headerSession = "Mcp-Session-Id"
-	headerVersion = "Mcp-Protocol-Version"
-	maxRedirects  = 3
-	maxResumes    = 20
+	maxRedirects = 3
+	maxResumes   = 20
 )
 
 // web is the HTTP side of a connection.
@@ -87,13 +82,13 @@ func (c *Conn) request(ctx context.Context, k *call, address *url.URL) (*http.Re
 		request.URL.User = nil
 	}
 	c.setHeaders(request, k)
-	k.http = &record.HTTP{Method: request.Method, Path: address.EscapedPath(), Request: keptHeaders(request.Header)}
+	k.http = &record.HTTP{Method: request.Method, Path: address.EscapedPath(), Request: header.Recorded(request.Header)}
 	response, err := c.web.client.Do(request)
 	if err != nil {
 		return nil, networkError(err)
 	}
 	k.reply.Status, k.reply.Header = response.StatusCode, response.Header
-	k.http.Status, k.http.Response = response.StatusCode, keptHeaders(response.Header)
+	k.http.Status, k.http.Response = response.StatusCode, header.Recorded(response.Header)
 	return response, nil
 }
 
@@ -109,80 +104,46 @@ func networkError(err error) error {
 }
 
 func (c *Conn) setHeaders(request *http.Request, k *call) {
-	header := request.Header
-	header.Set("User-Agent", "mcpvigil/"+version.String())
-	header.Set("Accept", "application/json, text/event-stream")
+	h := request.Header
+	h.Set("User-Agent", "mcpvigil/"+version.String())
+	h.Set("Accept", "application/json, text/event-stream")
 	if k.body != nil {
-		header.Set("Content-Type", "application/json")
+		h.Set("Content-Type", "application/json")
 	} else if k.Verb == http.MethodGet && k.URL == "" {
-		header.Set("Accept", "text/event-stream")
+		h.Set("Accept", "text/event-stream")
 	}
 	if c.web.isOwn(request.URL) {
 		if !k.Anonymous {
-			maps.Copy(header, c.config.Header)
+			maps.Copy(h, c.config.Header)
 		}
-		c.setProtocolHeaders(header, k)
+		c.setProtocolHeaders(h, k)
 	}
 	for name, values := range k.Header {
-		if header[http.CanonicalHeaderKey(name)] = values; len(values) == 0 {
-			header.Del(name)
+		if h[http.CanonicalHeaderKey(name)] = values; len(values) == 0 {
+			h.Del(name)
 		}
 	}
-	request.Host = cmp.Or(header.Get("Host"), request.Host)
+	request.Host = cmp.Or(h.Get("Host"), request.Host)
 }
 
-func (c *Conn) setProtocolHeaders(header http.Header, k *call) {
+func (c *Conn) setProtocolHeaders(h http.Header, k *call) {
 	if k.sent.Method.Is("initialize") {
 		return
 	}
 	declared := k.sent.Meta(wire.MetaProtocolVersion).Text()
 	revision := cmp.Or(record.Revision(declared), c.Revision())
 	if declared != "" || revision >= record.Revision20250618 {
-		header.Set(headerVersion, HeaderValue(string(revision)))
+		h.Set(header.Version, header.Encode(string(revision)))
 	}
 	if session := c.Session(); session != "" {
-		header.Set(headerSession, session)
+		h.Set(header.Session, session)
 	}
 	if (declared != "" || revision.Stateless()) && k.sent.Method.Text() != "" {
-		header.Set("Mcp-Method", HeaderValue(k.sent.Method.Text()))
+		h.Set(header.Method, header.Encode(k.sent.Method.Text()))
 		if name := k.sent.Name(); name != "" {
-			header.Set("Mcp-Name", HeaderValue(name))
+			h.Set(header.Name, header.Encode(name))
 		}
 	}
-}
-
-// HeaderValue encodes text as the stateless revision asks for Mcp-Name and Mcp-Param headers.
-func HeaderValue(text string) string {
-	unsafe := strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' })
-	if unsafe || text != strings.TrimSpace(text) || (strings.HasPrefix(text, "=?base64?") && strings.HasSuffix(text, "?=")) {
-		return "=?base64?" + base64.StdEncoding.EncodeToString([]byte(text)) + "?="
-	}
-	return text
-}
-
-// IsHeaderName reports whether text can be part of a header's name.
-func IsHeaderName(text string) bool { return httpguts.ValidHeaderFieldName(text) }
-
-var meaningful = []string{"Accept", "Allow", "Content-Type", "Host", "Last-Event-Id", "Origin", "Www-Authenticate", "X-Accel-Buffering"}
-
-// keptHeaders returns the headers that MCP gives a meaning to.
-func keptHeaders(header http.Header) (kept record.Headers) {
-	for _, name := range slices.Sorted(maps.Keys(header)) {
-		for _, value := range header[name] {
-			if name == "Authorization" {
-				if scheme, _, named := strings.Cut(value, " "); named {
-					kept = append(kept, record.Header{Name: name, Value: scheme})
-				}
-			} else if strings.HasPrefix(name, "Mcp-") || slices.Contains(meaningful, name) {
-				kept = append(kept, record.Header{Name: name, Value: value})
-			}
-		}
-	}
-	return kept
-}
-
-func isEventStream(response *http.Response) bool {
-	return strings.HasPrefix(strings.ToLower(response.Header.Get("Content-Type")), "text/event-stream")
 }
 
 func (c *Conn) overHTTP(ctx context.Context, k *call) error {
@@ -195,7 +156,7 @@ func (c *Conn) overHTTP(ctx context.Context, k *call) error {
 		return err
 	}
 	defer response.Body.Close()
-	if !isEventStream(response) {
+	if !header.IsEventStream(response.Header) {
 		if err := k.readBody(response.Body); err != nil || k.reply.Body != nil || response.StatusCode >= http.StatusMultipleChoices {
 			return err
 		}
@@ -294,7 +255,7 @@ func (c *Conn) resume(ctx context.Context, k *call, last event) (event, error) {
 		return event{}, err
 	}
 	defer response.Body.Close()
-	if !isEventStream(response) {
+	if !header.IsEventStream(response.Header) {
 		return event{}, ErrDropped
 	}
 	next, err := c.readReplyStream(k, response.Body)

@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
@@ -15,6 +14,7 @@ import (
 	"github.com/mcpvigil/mcpvigil/active/internal/args"
 	"github.com/mcpvigil/mcpvigil/active/internal/client"
 	"github.com/mcpvigil/mcpvigil/active/internal/probe"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/header"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/intent"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
@@ -203,26 +203,15 @@ func (c *Caller) request(arguments any) *client.Request {
 		request.Method = "tools/call"
 		if conn := c.Scan.Shared(); conn.Revision().Stateless() && conn.Transport() != record.TransportStdio {
 			request.Header = http.Header{}
-			mirror(request.Header, args.Shapes(c.Schema)[0], arguments)
+			params, _ := wire.Parse(request.Params) // we wrote them
+			for _, mirror := range header.AppendParams(nil, params.Get("arguments"), header.Params(c.Schema)) {
+				if mirror.Value.Given() {
+					request.Header.Set(mirror.Header, mirror.Encoded())
+				}
+			}
 		}
 	}
 	return request
-}
-
-// mirror copies the arguments that x-mcp-header marks into headers.
-func mirror(header http.Header, shape args.Shape, arguments any) {
-	object, _ := arguments.(map[string]any)
-	for name, value := range object {
-		member := shape.Property(name)[0]
-		switch value.(type) {
-		case string, bool, json.Number:
-			if label := member.Get("x-mcp-header").Text(); client.IsHeaderName(label) {
-				header.Set("Mcp-Param-"+label, client.HeaderValue(fmt.Sprint(value)))
-			}
-		default:
-			mirror(header, member, value)
-		}
-	}
 }
 
 // ordered returns the subjects so that what one creates is there for the next:

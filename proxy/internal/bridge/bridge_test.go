@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/header"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 )
 
@@ -154,11 +155,11 @@ func TestRefusalsAreThoseOfAnHTTPServer(t *testing.T) {
 		"two ids":         {post(`{"jsonrpc":"2.0","id":1,"ID":2,"method":"ping"}`), 400, "wrong case"},
 		"two tokens":      {c.call("1", "echo", "{}", withProgress+withProgress), 400, "repeated"},
 		"no session":      {post(`{"jsonrpc":"2.0","id":1,"method":"ping"}`), 400, "send initialize first"},
-		"unknown session": {post(`{"jsonrpc":"2.0","id":1,"method":"ping"}`, headerSession, "x"), 404, "Session not found"},
-		"form":            {post(`{}`, "Content-Type", "text/plain"), 415, mediaJSON},
+		"unknown session": {post(`{"jsonrpc":"2.0","id":1,"method":"ping"}`, header.Session, "x"), 404, "Session not found"},
+		"form":            {post(`{}`, "Content-Type", "text/plain"), 415, header.JSON},
 		"GET":             {c.send(http.MethodGet, ""), 405, "-32600"},
 		"unknown method":  {c.request("1", "nonsense", "", ""), 404, "-32601"},
-		"unknown version": {post(future, headerVersion, "2099-07-28", "Mcp-Method", "ping"), 400, `"supported":["2026-07-28"]`},
+		"unknown version": {post(future, header.Version, "2099-07-28", "Mcp-Method", "ping"), 400, `"supported":["2026-07-28"]`},
 		"other name":      {c.call("1", "echo", "{}", "", "Mcp-Name", "die"), 400, "-32020"},
 		"missing mirror":  {c.call("1", "echo", `{"zone":"Köln"}`, ""), 400, "Mcp-Param-Zone"},
 		"encoded mirror":  {c.call("1", "echo", `{"zone":"Köln"}`, "", "Mcp-Param-Zone", "=?base64?S8O2bG4=?="), 200, "Köln"},

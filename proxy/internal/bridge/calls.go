@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/mcpvigil/mcpvigil/internal/mcp/header"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 )
 
@@ -52,7 +53,7 @@ type call struct {
 func (s *server) forward(sent *post) (*stream, error) {
 	ctx, hangUp := context.WithCancel(sent.request.Context())
 	answers := newStream(ctx, hangUp, sent.requests())
-	answers.takesEvents = accepts(sent.request, mediaSSE) && !sent.initializes()
+	answers.takesEvents = accepts(sent.request, header.EventStream) && !sent.initializes()
 	defer close(answers.forwarded)
 	for i := range sent.messages {
 		message := &sent.messages[i]

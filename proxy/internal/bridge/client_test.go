@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/header"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -84,7 +85,7 @@ func (r *rig) open(t *testing.T, revision string) *client {
 	c := r.stateless(t)
 	answer := c.send(http.MethodPost, initializeAs(revision))
 	c.pid = resultOf(answer.next(), "pid")
-	if c.session = answer.header.Get(headerSession); c.session == "" {
+	if c.session = answer.header.Get(header.Session); c.session == "" {
 		t.Fatalf("no session: %+v", answer)
 	}
 	return c
@@ -123,10 +124,10 @@ func (r reply) next() string {
 
 func (c *client) send(method, body string, headers ...string) reply {
 	request, _ := http.NewRequestWithContext(c.ctx, method, "http://bridge.invalid/mcp", strings.NewReader(body))
-	request.Header.Set("Accept", mediaJSON+", "+mediaSSE)
-	request.Header.Set("Content-Type", mediaJSON)
+	request.Header.Set("Accept", header.JSON+", "+header.EventStream)
+	request.Header.Set("Content-Type", header.JSON)
 	if c.session != "" {
-		request.Header.Set(headerSession, c.session)
+		request.Header.Set(header.Session, c.session)
 	}
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
@@ -145,7 +146,7 @@ const statelessMeta = `"` + wire.MetaProtocolVersion + `":"2026-07-28","` + wire
 func (c *client) request(id, method, params, meta string, headers ...string) reply {
 	if c.session == "" {
 		meta += statelessMeta
-		headers = append([]string{headerVersion, "2026-07-28", "Mcp-Method", method}, headers...)
+		headers = append([]string{header.Version, "2026-07-28", "Mcp-Method", method}, headers...)
 	}
 	body := fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"method":%q,"params":{%s"_meta":{%s}}}`, id, method, params, strings.TrimSuffix(meta, ","))
 	return c.send(http.MethodPost, body, headers...)

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/mcpvigil/mcpvigil/internal/mcp/header"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -57,8 +58,8 @@ func readPost(request *http.Request, limit int64) (*post, error) {
 }
 
 func readBody(request *http.Request, limit int64) ([]byte, error) {
-	if media := mediaType(request.Header.Get("Content-Type")); media != "" && media != mediaJSON {
-		return nil, refuse(http.StatusUnsupportedMediaType, wire.CodeInvalidRequest, "Content-Type must be "+mediaJSON)
+	if media := header.MediaType(request.Header.Get("Content-Type")); media != "" && media != header.JSON {
+		return nil, refuse(http.StatusUnsupportedMediaType, wire.CodeInvalidRequest, "Content-Type must be "+header.JSON)
 	}
 	if coding := request.Header.Get("Content-Encoding"); coding != "" && !strings.EqualFold(coding, "identity") {
 		return nil, refuse(http.StatusUnsupportedMediaType, wire.CodeInvalidRequest, "The body must not be compressed")
@@ -141,11 +142,11 @@ func (p *post) initializes() bool {
 func (p *post) stateless() bool {
 	first := &p.messages[0]
 	claimed := first.Meta(wire.MetaProtocolVersion)
-	version := p.request.Header.Get(headerVersion)
+	version := p.request.Header.Get(header.Version)
 	switch {
 	case p.initializes():
 		return false
-	case p.request.Header.Get(headerSession) != "":
+	case p.request.Header.Get(header.Session) != "":
 		return isStateless(claimed.Text()) || first.Method.Is(methodInitialize) && claimed.Exists()
 	case first.IsNotification() && version == "":
 		// Notifications of that era need no header.
@@ -160,14 +161,9 @@ func isStateless(version string) bool { return version >= string(record.Revision
 func accepts(request *http.Request, media string) bool {
 	lines := request.Header.Values("Accept")
 	for offer := range strings.SplitSeq(strings.Join(lines, ","), ",") {
-		if offer = mediaType(offer); offer == media || offer == "*/*" || offer == "text/*" {
+		if offer = header.MediaType(offer); offer == media || offer == "*/*" || offer == "text/*" {
 			return true
 		}
 	}
 	return len(lines) == 0
-}
-
-func mediaType(header string) string {
-	media, _, _ := strings.Cut(header, ";")
-	return strings.ToLower(strings.TrimSpace(media))
 }

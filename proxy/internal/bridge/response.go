@@ -9,18 +9,11 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/mcpvigil/mcpvigil/internal/mcp/header"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 )
 
-const (
-	mediaJSON = "application/json"
-	mediaSSE  = "text/event-stream"
-
-	headerSession = "Mcp-Session-Id"
-	headerVersion = "Mcp-Protocol-Version"
-
-	allowedMethods = "POST, GET, DELETE, OPTIONS"
-)
+const allowedMethods = "POST, GET, DELETE, OPTIONS"
 
 // refusal is an answer of the bridge's own, as the HTTP server that it is.
 type refusal struct {
@@ -77,7 +70,7 @@ func emptyResponse(status int) *http.Response {
 
 func jsonResponse(status int, body []byte) *http.Response {
 	response := emptyResponse(status)
-	response.Header.Set("Content-Type", mediaJSON)
+	response.Header.Set("Content-Type", header.JSON)
 	response.Header.Set("Content-Length", strconv.Itoa(len(body)))
 	response.Body, response.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
 	return response
@@ -85,7 +78,7 @@ func jsonResponse(status int, body []byte) *http.Response {
 
 func eventResponse(events *stream) *http.Response {
 	response := emptyResponse(http.StatusOK)
-	response.Header.Set("Content-Type", mediaSSE)
+	response.Header.Set("Content-Type", header.EventStream)
 	response.Header.Set("Cache-Control", "no-cache")
 	response.Header.Set("X-Accel-Buffering", "no")
 	response.Body, response.ContentLength = events, -1
@@ -168,7 +161,7 @@ func preflight(request *http.Request) *http.Response {
 func allowOrigin(request *http.Request, response *http.Response) {
 	if origin := request.Header.Get("Origin"); origin != "" {
 		response.Header.Set("Access-Control-Allow-Origin", origin)
-		response.Header.Set("Access-Control-Expose-Headers", headerSession)
+		response.Header.Set("Access-Control-Expose-Headers", header.Session)
 		response.Header.Set("Vary", "Origin")
 	}
 }

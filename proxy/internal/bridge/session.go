@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mcpvigil/mcpvigil/internal/mcp/header"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -43,14 +44,14 @@ func (b *Bridge) initialize(sent *post) (*http.Response, error) {
 	if _, serving := b.servers[s]; serving {
 		b.sessions[s.name] = s
 	}
-	response.Header.Set(headerSession, s.name)
+	response.Header.Set(header.Session, s.name)
 	return response, nil
 }
 
 // session finds the child of a request's session. mu must be held.
 func (b *Bridge) session(request *http.Request) (*server, error) {
-	id := request.Header.Get(headerSession)
-	version := record.Revision(request.Header.Get(headerVersion))
+	id := request.Header.Get(header.Session)
+	version := record.Revision(request.Header.Get(header.Version))
 	s := b.sessions[id]
 	switch {
 	case id == "" && request.Method != http.MethodPost && (version == "" || isStateless(string(version))):
@@ -92,8 +93,8 @@ func (b *Bridge) listen(request *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !accepts(request, mediaSSE) {
-		return nil, refuse(http.StatusNotAcceptable, wire.CodeInvalidRequest, "Accept must list "+mediaSSE)
+	if !accepts(request, header.EventStream) {
+		return nil, refuse(http.StatusNotAcceptable, wire.CodeInvalidRequest, "Accept must list "+header.EventStream)
 	}
 	ctx, hangUp := context.WithCancel(request.Context())
 	listener := newStream(ctx, hangUp, 1)

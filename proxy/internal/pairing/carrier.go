@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/mcpvigil/mcpvigil/internal/mcp/header"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -327,6 +328,6 @@ func (k *Carrier) describe(ex *record.Exchange) {
 	}
 	ex.HTTP, ex.Identity = &facts, k.identity
 	if ex.Revision == "" && ex.Method != "initialize" {
-		ex.Revision = revisionOf(facts.Request.Get("Mcp-Protocol-Version"))
+		ex.Revision = revisionOf(facts.Request.Get(header.Version))
 	}
 }

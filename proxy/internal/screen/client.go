@@ -2,13 +2,13 @@ package screen
 
 import (
 	"bytes"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"mime"
 	"net/http"
 	"strings"
 
+	"github.com/mcpvigil/mcpvigil/internal/mcp/header"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/proxy/internal/pairing"
 	"github.com/mcpvigil/mcpvigil/record"
@@ -23,15 +23,15 @@ type Refusal struct {
 	Status int
 }
 
-// Client screens a client's frame, which passes or is refused as a whole. The
-// header is nil outside HTTP.
-func Client(gate Gate, frame pairing.Frame, header http.Header) *Refusal {
-	if frame.Omitted == "" && len(bytes.TrimSpace(frame.Raw)) == 0 && header["Mcp-Method"] == nil {
+// Client screens a client's frame, which passes or is refused as a whole. Outside
+// HTTP, h is nil.
+func Client(gate Gate, frame pairing.Frame, h http.Header) *Refusal {
+	if frame.Omitted == "" && len(bytes.TrimSpace(frame.Raw)) == 0 && h[header.Method] == nil {
 		return nil
 	}
 	root, err := parse(frame)
 	if err == nil {
-		err = checkCharset(header)
+		err = checkCharset(h)
 	}
 	invalid := func(code int, err error) *Refusal {
 		reason := "the request was refused, as " + err.Error()
@@ -49,7 +49,7 @@ func Client(gate Gate, frame pairing.Frame, header http.Header) *Refusal {
 		if err := checkCall(&envelope); err != nil {
 			return invalid(wire.CodeInvalidRequest, err)
 		}
-		if err := checkHeaders(&envelope, header); err != nil {
+		if err := checkHeaders(&envelope, h); err != nil {
 			return invalid(wire.CodeHeaderMismatch, err)
 		}
 		if err := admit(gate, &envelope); err != nil {
@@ -103,20 +103,15 @@ func checkCall(message *wire.Envelope) error {
 }
 
 // checkHeaders keeps a gateway behind us, which may route by header, from acting on another call.
-func checkHeaders(message *wire.Envelope, header http.Header) error {
-	for _, method := range header["Mcp-Method"] {
+func checkHeaders(message *wire.Envelope, h http.Header) error {
+	for _, method := range h[header.Method] {
 		if !message.Method.Is(method) {
 			return errors.New("its Mcp-Method header contradicts its body")
 		}
 	}
 	named := message.Name()
-	for _, name := range header["Mcp-Name"] {
-		if encoded, found := strings.CutPrefix(name, "=?base64?"); found {
-			if decoded, err := base64.StdEncoding.DecodeString(strings.TrimSuffix(encoded, "?=")); err == nil {
-				name = string(decoded)
-			}
-		}
-		if name != named && (named != "" || message.Method.Is("tools/call")) {
+	for _, name := range h[header.Name] {
+		if text, valid := header.Decode(name); (!valid || text != named) && (named != "" || message.Method.Is("tools/call")) {
 			return errors.New("its Mcp-Name header contradicts its body")
 		}
 	}
@@ -124,8 +119,8 @@ func checkHeaders(message *wire.Envelope, header http.Header) error {
 }
 
 // checkCharset refuses what a server would transcode: in UTF-7, letters can spell quotes.
-func checkCharset(header http.Header) error {
-	for _, contentType := range header["Content-Type"] {
+func checkCharset(h http.Header) error {
+	for _, contentType := range h["Content-Type"] {
 		if !strings.Contains(strings.ToLower(contentType), "charset") {
 			continue
 		}
