@@ -3,17 +3,17 @@ package proxy
 import (
 	"bytes"
 	"io"
+	"slices"
 	"time"
 
+	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/proxy/internal/pairing"
+	"github.com/mcpvigil/mcpvigil/proxy/internal/screen"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
-// pipeSize is what a pipe holds on Linux, and so the most that one read brings.
-const pipeSize = 64 << 10
-
 func (w *wrapper) relayInput(stdin io.Reader) {
-	readEnded := w.relay(record.Client, stdin, w.process.Stdin.Write)
+	readEnded := w.relay(record.Client, stdin, w.process.Stdin)
 	w.update(func() { w.inputEnded, w.owed, w.lastActive = readEnded, w.conversation.Waiting(), time.Now() })
 	w.process.Stdin.Close()
 	if !readEnded {
@@ -30,53 +30,45 @@ func (w *wrapper) relayInput(stdin io.Reader) {
 func (w *wrapper) relayOutput() {
 	defer close(w.outputEnded)
 	defer w.process.Stdout.Close()
-	readEnded := w.relay(record.Server, w.process.Stdout, func(chunk []byte) (int, error) {
-		w.update(func() { w.writing = true })
-		defer w.update(func() {
-			w.writing = false
-			// Chatter that answers nothing must not keep a server alive for ever.
-			if w.owed {
-				w.lastActive = time.Now()
-			}
-			w.owed = w.inputEnded && w.conversation.Waiting()
-		})
-		return w.writeClient(chunk)
-	})
-	if !readEnded {
+	if !w.relay(record.Server, w.process.Stdout, clientWriter{w}) {
 		w.update(w.loseClient)
 	}
+}
+
+// clientWriter delivers the server's output, and notes when it last owed a reply.
+type clientWriter struct{ *wrapper }
+
+func (w clientWriter) Write(chunk []byte) (int, error) {
+	w.update(func() { w.writing = true })
+	defer w.update(func() {
+		w.writing = false
+		// Output that answers nothing must not keep a server alive for ever.
+		if w.owed {
+			w.lastActive = time.Now()
+		}
+		w.owed = w.inputEnded && w.conversation.Waiting()
+	})
+	return w.writeClient(chunk)
 }
 
 // relay copies until one end fails, and reports whether that was the reader.
 // Bytes go on as they come, so a line may be of any length; but each line is
 // observed before its end is forwarded, so no reply can overtake its request.
-func (w *wrapper) relay(from record.Side, reader io.Reader, write func([]byte) (int, error)) (readEnded bool) {
-	if w.gate != nil {
-		return w.relayScreened(from, reader, write)
-	}
-	buffer := make([]byte, pipeSize)
+// Under a gate a line goes on only once it is whole and judged.
+func (w *wrapper) relay(from record.Side, reader io.Reader, writer io.Writer) (readEnded bool) {
 	line := pairing.Collector{Limit: w.lineLimit}
-	for {
-		n, readErr := reader.Read(buffer)
-		for piece := range bytes.Lines(buffer[:n]) {
-			piece, complete := bytes.CutSuffix(piece, []byte("\n"))
-			_, _ = line.Write(piece)
-			if complete {
-				w.observe(from, line.Take())
-			}
-		}
-		if readErr != nil {
+	splitter := wire.LineSplitter{Line: &line, End: func(terminated bool) (err error) {
+		if w.gate == nil {
 			w.observe(from, line.Take())
+		} else if out := w.screenLine(from, line.Take(), terminated); len(out) > 0 {
+			_, err = writer.Write(out)
 		}
-		if n > 0 {
-			if _, err := write(buffer[:n]); err != nil {
-				return false
-			}
-		}
-		if readErr != nil {
-			return true
-		}
+		return err
+	}}
+	if w.gate == nil {
+		splitter.Chunk = writer
 	}
+	return splitter.Run(reader) == nil
 }
 
 func (w *wrapper) observe(from record.Side, line pairing.Frame) {
@@ -89,4 +81,34 @@ func (w *wrapper) observe(from record.Side, line pairing.Frame) {
 	if !w.finished {
 		w.conversation.Observe(from, line)
 	}
+}
+
+// screenLine records a line, and returns what goes on in its place.
+func (w *wrapper) screenLine(from record.Side, line pairing.Frame, terminated bool) []byte {
+	line.IsLine = true
+	out, reply := line.Raw, []byte(nil)
+	if from == record.Server {
+		out, _ = screen.Server(w.gate, &line, w.conversation)
+	} else if refusal := screen.Client(w.gate, line, nil); refusal != nil {
+		out, reply, line.Blocked = nil, refusal.Reply, refusal.Reason
+	}
+	w.observe(from, line)
+	if reply != nil {
+		_, _ = w.writeClient(append(reply, '\n')) // the relay of output notices a client that has gone
+	}
+	if line.Blocked != "" && out == nil {
+		w.logger.Debug("a line was blocked", "from", from, "reason", line.Blocked)
+		return nil
+	}
+	if terminated {
+		return append(slices.Clip(out), '\n')
+	}
+	return out
+}
+
+// writeClient keeps our answers and the server's lines apart.
+func (w *wrapper) writeClient(text []byte) (int, error) {
+	w.stdoutMu.Lock()
+	defer w.stdoutMu.Unlock()
+	return w.stdout.Write(text)
 }

@@ -1,13 +1,11 @@
 package client
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"sync"
@@ -195,17 +193,10 @@ func (c *Conn) startProcess() (err error) {
 
 func (c *Conn) readProcess() {
 	defer c.server.Stdout.Close()
-	reader := bufio.NewReaderSize(c.server.Stdout, 64<<10)
-	for {
-		line, err := readLine(reader)
-		if errors.Is(err, ErrTooLarge) {
-			c.stream.overflow()
-			c.stream.finish(fmt.Errorf("%w: %w", ErrGone, err))
-			return
-		}
-		if c.receive(line); err != nil {
-			break
-		}
+	if wire.ReadLines(c.server.Stdout, MaxReply, c.receive) != nil {
+		c.stream.overflow()
+		c.stream.finish(fmt.Errorf("%w: %w", ErrGone, ErrTooLarge))
+		return
 	}
 	select {
 	case <-c.server.Done():
@@ -213,19 +204,4 @@ func (c *Conn) readProcess() {
 	case <-time.After(process.Grace):
 		c.stream.finish(fmt.Errorf("%w: it closed its stdout", ErrGone))
 	}
-}
-
-// readLine returns a line without its ending. The last comes with io.EOF.
-func readLine(reader *bufio.Reader) (line []byte, err error) {
-	for len(line) <= MaxReply {
-		part, err := reader.ReadSlice('\n')
-		line = append(line, part...)
-		if err == nil || errors.Is(err, io.EOF) {
-			return bytes.TrimRight(line, "\r\n"), err
-		}
-		if !errors.Is(err, bufio.ErrBufferFull) {
-			return nil, err
-		}
-	}
-	return nil, ErrTooLarge
 }

@@ -1,8 +1,6 @@
 package bridge
 
 import (
-	"bufio"
-	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -14,6 +12,7 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/internal/judge/redact"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/process"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -114,14 +113,7 @@ func (s *server) supervise() {
 func (s *server) read() error {
 	defer s.process.Stdout.Close()
 	limit := s.bridge.options.Limits.Request
-	lines := bufio.NewScanner(s.process.Stdout)
-	lines.Buffer(make([]byte, 0, min(64<<10, limit)), int(limit))
-	for lines.Scan() {
-		if line := bytes.TrimSpace(lines.Bytes()); len(line) > 0 {
-			s.receive(bytes.Clone(line))
-		}
-	}
-	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+	if wire.ReadLines(s.process.Stdout, int(limit), s.receive) != nil {
 		return fmt.Errorf("the server wrote a line of more than %s (limits.request)", limit)
 	}
 	select {
