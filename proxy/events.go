@@ -82,6 +82,6 @@ func (t *eventTap) record(event wire.Event, frame pairing.Frame) (endpoint strin
 		frame = pairing.Frame{}
 	}
 	frame.EventID = event.ID
-	t.carrier.Event(frame, event.Retry)
+	t.carrier.Event(frame, event.Retry != "")
 	return endpoint
 }

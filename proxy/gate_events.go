@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
@@ -19,9 +18,7 @@ const maxVerbatim = 64 << 10
 
 var (
 	errUnscreened = errors.New("the stream was cut, as its content encoding cannot be read within limits")
-
-	retryField = regexp.MustCompile(`(?:^|[\r\n])retry: ?(\d+)(?:[\r\n]|$)`)
-	brace      = []byte("{")
+	brace         = []byte("{")
 )
 
 // eventScreen relays a stream through the gate, a whole event at a time.
@@ -77,7 +74,7 @@ func (t *eventTap) screenFromHere(body *pump) *eventScreen {
 // inject puts a message of ours into a screened stream, and reports whether that is still open.
 func (f *flight) inject(message []byte) bool {
 	body := f.screened.Load()
-	return body != nil && body.send(spell(wire.Event{Type: "message"}, message, nil), true)
+	return body != nil && body.send(spell(wire.Event{Type: "message"}, message), true)
 }
 
 func (s *eventScreen) feed(chunk []byte) (out []byte) {
@@ -118,7 +115,7 @@ func (s *eventScreen) screen(event wire.Event) []byte {
 	}
 	out := s.raw
 	if changed || !s.isPlain(data) {
-		out = spell(event, data, retryField.FindSubmatch(s.raw))
+		out = spell(event, data)
 	}
 	if address := s.record(event, frame); address != "" {
 		return f.gatedEndpoint(strings.TrimSpace(address))
@@ -135,7 +132,7 @@ func (f *flight) gatedEndpoint(address string) []byte {
 	} else {
 		return nil
 	}
-	return spell(wire.Event{Type: "endpoint"}, []byte(address), nil)
+	return spell(wire.Event{Type: "endpoint"}, []byte(address))
 }
 
 // isPlain reports whether every parser finds the same data in the held bytes.
@@ -146,16 +143,16 @@ func (s *eventScreen) isPlain(data []byte) bool {
 		bytes.Count(s.raw, brace) == bytes.Count(data, brace)
 }
 
-// spell writes an event in the plainest way. retry is a match of retryField.
-func spell(event wire.Event, data []byte, retry [][]byte) (out []byte) {
+// spell writes an event in the plainest way.
+func spell(event wire.Event, data []byte) (out []byte) {
 	if event.Type != "" && data != nil {
 		out = fmt.Appendf(out, "event: %s\n", event.Type)
 	}
 	if event.ID != "" {
 		out = fmt.Appendf(out, "id: %s\n", event.ID)
 	}
-	if retry != nil {
-		out = fmt.Appendf(out, "retry: %s\n", retry[1])
+	if event.Retry != "" {
+		out = fmt.Appendf(out, "retry: %s\n", event.Retry)
 	}
 	if data != nil {
 		out = fmt.Appendf(out, "data: %s\n", oneLine(data))

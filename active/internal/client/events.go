@@ -1,8 +1,6 @@
 package client
 
 import (
-	"bufio"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -12,74 +10,8 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/internal/judge/redact"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/header"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 )
-
-// event is one server-sent event.
-type event struct {
-	name, id, retry string
-	data            []byte
-}
-
-// readEvents calls use for each event until that returns false. It returns
-// nil at a clean end.
-func readEvents(body io.Reader, use func(event) bool) error {
-	lines := bufio.NewScanner(body)
-	lines.Buffer(nil, MaxReply)
-	lines.Split(eventLines())
-	var next event
-	for started := false; lines.Scan(); {
-		line := bytes.TrimPrefix(lines.Bytes(), []byte("\uFEFF"))
-		if len(line) == 0 {
-			next.data = bytes.TrimSuffix(next.data, []byte("\n"))
-			if started && !use(next) {
-				return nil
-			}
-			next, started = event{}, false
-			continue
-		}
-		field, value, _ := bytes.Cut(line, []byte(":"))
-		value = bytes.TrimPrefix(value, []byte(" "))
-		started = started || len(field) > 0
-		switch string(field) {
-		case "event":
-			next.name = string(value)
-		case "id":
-			next.id = string(value)
-		case "retry":
-			next.retry = string(value)
-		case "data":
-			if next.data = append(append(next.data, value...), '\n'); len(next.data) > MaxReply {
-				return ErrTooLarge
-			}
-		}
-	}
-	if errors.Is(lines.Err(), bufio.ErrTooLong) {
-		return ErrTooLarge
-	}
-	return lines.Err()
-}
-
-// eventLines splits at CR, LF or CRLF, without waiting to see what follows a CR.
-func eventLines() bufio.SplitFunc {
-	afterCR, searched := false, 0
-	return func(data []byte, _ bool) (int, []byte, error) {
-		start := 0
-		if afterCR && len(data) > 0 && data[0] == '\n' {
-			start = 1
-		}
-		from := max(start, searched)
-		end := bytes.IndexAny(data[from:], "\r\n")
-		if end < 0 {
-			searched = len(data)
-			return 0, nil, nil
-		}
-		end += from
-		afterCR, searched = data[end] == '\r', 0
-		return end + 1, data[start:end], nil
-	}
-}
-
-func (e event) isMessage() bool { return len(e.data) > 0 && (e.name == "" || e.name == "message") }
 
 // openEventStream opens the GET stream of HTTP+SSE and waits for its endpoint.
 func (c *Conn) openEventStream(ctx context.Context) error {
@@ -111,16 +43,16 @@ func (c *Conn) followEventStream(k *call, endpoint chan<- string) error {
 	if !header.IsEventStream(response.Header) {
 		return fmt.Errorf("%w: the answer to a GET is no event stream", ErrGone)
 	}
-	err = readEvents(response.Body, func(e event) bool {
-		if e.name == "endpoint" && endpoint != nil {
-			endpoint <- string(e.data)
+	err = wire.ReadEvents(response.Body, MaxReply, func(e wire.Event, data []byte) bool {
+		if e.Type == "endpoint" && endpoint != nil {
+			endpoint <- string(data)
 			endpoint = nil
-		} else if e.isMessage() {
-			c.receive(e.data)
+		} else if e.IsMessage() {
+			c.receive(data)
 		}
 		return true
 	})
-	if errors.Is(err, ErrTooLarge) {
+	if errors.Is(err, wire.ErrTooLong) {
 		c.stream.overflow()
 	}
 	return fmt.Errorf("%w: its event stream ended", ErrGone)

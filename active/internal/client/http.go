@@ -200,20 +200,20 @@ func (k *call) readBody(body io.Reader) error {
 }
 
 // readReplyStream reads up to the response. It returns the last event id and retry.
-func (c *Conn) readReplyStream(k *call, body io.Reader) (last event, err error) {
+func (c *Conn) readReplyStream(k *call, body io.Reader) (last wire.Event, err error) {
 	facts, bounded := k.http.Stream, &io.LimitedReader{R: body, N: 2 * MaxReply}
-	err = readEvents(bounded, func(e event) bool {
-		facts.Primed = facts.Primed || (facts.Events == 0 && e.id != "" && len(e.data) == 0)
-		facts.HadID, facts.Retry = facts.HadID || e.id != "", facts.Retry || e.retry != ""
+	err = wire.ReadEvents(bounded, MaxReply, func(e wire.Event, data []byte) bool {
+		facts.Primed = facts.Primed || (facts.Events == 0 && e.ID != "" && len(data) == 0)
+		facts.HadID, facts.Retry = facts.HadID || e.ID != "", facts.Retry || e.Retry != ""
 		facts.Events++
-		last.id, last.retry = cmp.Or(e.id, last.id), cmp.Or(e.retry, last.retry)
-		if !e.isMessage() {
+		last.ID, last.Retry = cmp.Or(e.ID, last.ID), cmp.Or(e.Retry, last.Retry)
+		if !e.IsMessage() || len(data) == 0 {
 			return true
 		}
-		if message := open(e.data); k.body != nil && answers(&message) {
-			k.answer(e.data, message)
+		if message := open(data); k.body != nil && answers(&message) {
+			k.answer(data, message)
 		} else {
-			c.hear(e.data, message, k)
+			c.hear(data, message, k)
 		}
 		return k.reply.Body == nil
 	})
@@ -221,7 +221,7 @@ func (c *Conn) readReplyStream(k *call, body io.Reader) (last event, err error) 
 	case k.reply.Body != nil:
 		k.drain(body)
 		return last, nil
-	case bounded.N == 0 || errors.Is(err, ErrTooLarge):
+	case bounded.N == 0 || errors.Is(err, wire.ErrTooLong):
 		return last, ErrTooLarge
 	case err != nil:
 		return last, networkError(err)
@@ -232,32 +232,32 @@ func (c *Conn) readReplyStream(k *call, body io.Reader) (last event, err error) 
 
 // drain gives an answered stream a moment to end, so that its connection can be reused.
 func (k *call) drain(body io.Reader) {
-	patience := time.AfterFunc(20*time.Millisecond, func() { k.stop(errEnough) })
-	defer patience.Stop()
+	timeout := time.AfterFunc(20*time.Millisecond, func() { k.stop(errEnough) })
+	defer timeout.Stop()
 	_, _ = io.CopyN(io.Discard, body, 4096)
 }
 
-func (c *Conn) canResume(k *call, last event, err error) bool {
-	return last.id != "" && k.sent.IsRequest() && !c.Revision().Stateless() && !errors.Is(err, ErrTooLarge)
+func (c *Conn) canResume(k *call, last wire.Event, err error) bool {
+	return last.ID != "" && k.sent.IsRequest() && !c.Revision().Stateless() && !errors.Is(err, ErrTooLarge)
 }
 
 // resume asks for the rest of a stream that the server closed early, as it may.
-func (c *Conn) resume(ctx context.Context, k *call, last event) (event, error) {
-	delay, _ := strconv.Atoi(last.retry)
+func (c *Conn) resume(ctx context.Context, k *call, last wire.Event) (wire.Event, error) {
+	delay, _ := strconv.Atoi(last.Retry)
 	select {
 	case <-time.After(time.Duration(min(max(delay, 50), 60_000)) * time.Millisecond):
 	case <-ctx.Done():
 		return last, ctx.Err()
 	}
-	again := &call{Request: &Request{Verb: http.MethodGet, Anonymous: k.Anonymous, Header: http.Header{"Last-Event-Id": {last.id}}}}
+	again := &call{Request: &Request{Verb: http.MethodGet, Anonymous: k.Anonymous, Header: http.Header{"Last-Event-Id": {last.ID}}}}
 	response, err := c.request(ctx, again, c.web.address)
 	if err != nil {
-		return event{}, err
+		return wire.Event{}, err
 	}
 	defer response.Body.Close()
 	if !header.IsEventStream(response.Header) {
-		return event{}, ErrDropped
+		return wire.Event{}, ErrDropped
 	}
 	next, err := c.readReplyStream(k, response.Body)
-	return event{id: cmp.Or(next.id, last.id), retry: cmp.Or(next.retry, last.retry)}, err
+	return wire.Event{ID: cmp.Or(next.ID, last.ID), Retry: cmp.Or(next.Retry, last.Retry)}, err
 }

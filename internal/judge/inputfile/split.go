@@ -4,7 +4,8 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"fmt"
-	"slices"
+
+	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 )
 
 // maxDepth is far past what any rule reads, and short of what the parser refuses.
@@ -71,22 +72,15 @@ func blank(text []byte) {
 // its HTTP head, or as server-sent events.
 func blankFraming(text []byte) {
 	inHead := bytes.HasPrefix(text, []byte("HTTP/"))
-	isField := func(line []byte) bool {
-		name, _, found := bytes.Cut(line[:min(len(line), len("retry:"))], []byte(":"))
-		return found && slices.Contains([]string{"", "event", "data", "id", "retry"}, string(name))
-	}
-	if !inHead && !isField(text[skipSpace(text, 0):]) {
+	if first := text[skipSpace(text, 0):]; !inHead && wire.EventFraming(first[:min(len(first), len("retry:"))]) == 0 {
 		return
 	}
 	for line := range bytes.Lines(text) {
-		switch {
-		case inHead:
+		if inHead {
 			inHead = len(bytes.TrimSpace(line)) > 0
 			blank(line)
-		case bytes.HasPrefix(line, []byte("data:")):
-			blank(line[:len("data:")])
-		case isField(line):
-			blank(line)
+		} else {
+			blank(line[:wire.EventFraming(line)])
 		}
 	}
 }

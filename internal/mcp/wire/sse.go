@@ -2,13 +2,14 @@ package wire
 
 import (
 	"bytes"
+	"errors"
 	"io"
 )
 
 const (
 	// maxFieldName fits the longest field name after a byte order mark.
 	maxFieldName = 9
-	// maxFieldValue bounds an event's type and id, which are cut beyond it.
+	// maxFieldValue bounds an event's type, id and retry, which are cut beyond it.
 	maxFieldValue = 4 << 10
 )
 
@@ -19,7 +20,7 @@ type Event struct {
 	Type    string
 	ID      string
 	HasData bool
-	Retry   bool
+	Retry   string // milliseconds; any other value is ignored, as the standard asks
 }
 
 // IsMessage reports whether MCP clients read the event's data as JSON-RPC.
@@ -81,6 +82,38 @@ func (s *EventSplitter) Finish() (event Event, found bool) {
 // without changing any event.
 func (s *EventSplitter) Between() bool { return !s.open && s.part == inName && len(s.name) == 0 }
 
+// ReadEvents gives use each event and its data, to keep, until that returns
+// false. It returns nil at a clean end, and [ErrTooLong] for data over the limit.
+func ReadEvents(stream io.Reader, limit int, use func(event Event, data []byte) bool) error {
+	data, buffer := &boundedBuffer{limit: limit}, make([]byte, 4<<10)
+	splitter := EventSplitter{Data: data}
+	for {
+		n, err := stream.Read(buffer)
+		for chunk := buffer[:n]; len(chunk) > 0; {
+			used, event, complete := splitter.Feed(chunk)
+			if chunk = chunk[used:]; data.err != nil || complete && !use(event, data.take()) {
+				return data.err
+			}
+		}
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+}
+
+// EventFraming returns how much of a line's start is an event stream's own
+// syntax: the name of a data field, or all of another field or a comment.
+func EventFraming(line []byte) int {
+	var data bytes.Buffer
+	s := EventSplitter{Data: &data}
+	if s.add(line); s.part == inName || !s.open && len(s.name) > 0 {
+		return 0
+	}
+	return len(line) - data.Len()
+}
+
 // lineEnd searches window by window, so that a stream with only one kind of
 // line ending is not searched to its end for the other kind on every line.
 func lineEnd(text []byte) int {
@@ -117,7 +150,7 @@ func (s *EventSplitter) add(text []byte) {
 	switch string(s.name) {
 	case "data":
 		s.Data.Write(text) //nolint:errcheck // the sinks are buffers
-	case "event", "id":
+	case "event", "id", "retry":
 		s.value = append(s.value, text[:min(len(text), maxFieldValue-len(s.value))]...)
 	}
 }
@@ -132,9 +165,7 @@ func (s *EventSplitter) beginField() {
 			s.Data.Write(lineFeed) //nolint:errcheck // the sinks are buffers
 		}
 		s.event.HasData, s.open = true, true
-	case "retry":
-		s.event.Retry, s.open = true, true
-	case "event", "id":
+	case "event", "id", "retry":
 		s.open = true
 	}
 }
@@ -153,6 +184,10 @@ func (s *EventSplitter) endLine() (blank bool) {
 	case "id":
 		if bytes.IndexByte(s.value, 0) < 0 {
 			s.event.ID = string(s.value)
+		}
+	case "retry":
+		if len(s.value) > 0 && len(bytes.Trim(s.value, "0123456789")) == 0 {
+			s.event.Retry = string(s.value)
 		}
 	}
 	s.name, s.value, s.part, s.pastFirst = s.name[:0], s.value[:0], inName, true

@@ -3,9 +3,11 @@ package wire
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"testing"
+	"testing/iotest"
 )
 
 func splitEvents(stream string, size int) (events []string) {
@@ -43,8 +45,8 @@ func eventsByTheBook(stream string) (events []string) {
 			event.Type = value
 		case name == "id" && !strings.Contains(value, "\x00"):
 			event.ID = value
-		case name == "retry":
-			event.Retry = true
+		case name == "retry" && value != "" && strings.Trim(value, "0123456789") == "":
+			event.Retry = value
 		}
 	}
 	return events
@@ -53,7 +55,7 @@ func eventsByTheBook(stream string) (events []string) {
 func FuzzEventSplitter(f *testing.F) {
 	for _, stream := range []string{
 		"event: message\nid: 1\ndata: {}\n\n", "\ufeffdata:a\r\ndata\r\ndata:  b\r\n\r\n", "data: 😀\r\r: comment\r\rretry: 5\r\r",
-		"id: a\x00b\ndatadatadata: x\n\nevent\n\n", "\ufeff\n\n\ufeffdata: x\n\ndata: cut", "\ufeffretryx: 1\n\n",
+		"id: a\x00b\ndatadatadata: x\n\nevent\n\n", "\ufeff\n\n\ufeffdata: x\n\ndata: cut", "\ufeffretryx: 1\n\n", "retry: soon\n\n",
 	} {
 		for size := range uint8(4) {
 			f.Add(stream, size)
@@ -63,6 +65,32 @@ func FuzzEventSplitter(f *testing.F) {
 		stream = stream[:min(len(stream), maxFieldValue)]
 		if got, want := splitEvents(stream, 1+int(size)), eventsByTheBook(stream); !slices.Equal(got, want) {
 			t.Errorf("events of %q:\n got %q\nwant %q", stream, got, want)
+		}
+	})
+}
+
+func eventsOf(body io.Reader) (all string) {
+	_ = ReadEvents(body, 1<<20, func(e Event, data []byte) bool {
+		all += fmt.Sprintf("%s|%s|%s|%q ", e.Type, e.ID, e.Retry, data)
+		return true
+	})
+	return all
+}
+
+func TestEventsInEveryLineEnding(t *testing.T) {
+	for _, ending := range []string{"\n", "\r", "\r\n"} {
+		stream := strings.ReplaceAll("\uFEFF: hello\n\nid: 7\nretry: 5\ndata:a\ndata: b\n\nevent: endpoint\ndata: /m\n\ndata: cut", "\n", ending)
+		if got := eventsOf(strings.NewReader(stream)); got != `|7|5|"a\nb" endpoint|||"/m" ` {
+			t.Errorf("%q gave %s", ending, got)
+		}
+	}
+}
+
+func FuzzEventsDoNotDependOnChunks(f *testing.F) {
+	f.Add("id: 1\r\ndata: {}\r\n\r\n\rdata\n\n")
+	f.Fuzz(func(t *testing.T, stream string) {
+		if whole, cut := eventsOf(strings.NewReader(stream)), eventsOf(iotest.OneByteReader(strings.NewReader(stream))); whole != cut {
+			t.Errorf("%s differs from %s", whole, cut)
 		}
 	})
 }
