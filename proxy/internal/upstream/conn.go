@@ -134,12 +134,6 @@ func (c *conn) readHead(request *Request) (*http.Response, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	if request.Method != http.MethodHead {
-		if response := readUsual(c.reader); response != nil {
-			c.room = math.MaxInt64
-			return response, nil
-		}
-	}
 	for asked := (&http.Request{Method: request.Method}); ; c.room = maxHeader {
 		response, err := http.ReadResponse(c.reader, asked)
 		switch {
