@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/header"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -14,11 +15,8 @@ import (
 const (
 	streamableHTTP = "basic/transports#streamable-http"
 
-	typeJSON   = "application/json"
-	typeEvents = "text/event-stream"
-
-	headerSession = "Mcp-Session-Id"
-	headerVersion = "MCP-Protocol-Version"
+	headerSession = header.Session
+	headerVersion = header.VersionInSpec
 	headerResume  = "Last-Event-ID"
 )
 
@@ -90,18 +88,13 @@ func overStreamable(ex *rule.Exchange, method string) bool {
 
 func posted(ex *rule.Exchange) bool { return ex.Request != nil && overStreamable(ex, http.MethodPost) }
 
-func isMediaType(value, want string) bool {
-	value, _, _ = strings.Cut(value, ";")
-	return strings.EqualFold(strings.TrimSpace(value), want)
-}
-
 func accepts(headers record.Headers, want string) bool {
 	for _, line := range headers {
 		if len(line.Name) != len("Accept") || !strings.EqualFold(line.Name, "Accept") {
 			continue
 		}
 		for offered := range strings.SplitSeq(line.Value, ",") {
-			if isMediaType(offered, want) {
+			if header.MediaType(offered) == want {
 				return true
 			}
 		}
@@ -113,9 +106,9 @@ func acceptHeader(p *rule.Pass, ex *rule.Exchange) {
 	var sound bool
 	switch {
 	case posted(ex) && ex.Req.Method.Exists():
-		sound = accepts(ex.HTTP.Request, typeJSON) && accepts(ex.HTTP.Request, typeEvents)
+		sound = accepts(ex.HTTP.Request, header.JSON) && accepts(ex.HTTP.Request, header.EventStream)
 	case overStreamable(ex, http.MethodGet) && ex.Session != "":
-		sound = accepts(ex.HTTP.Request, typeEvents)
+		sound = accepts(ex.HTTP.Request, header.EventStream)
 	default:
 		return
 	}
@@ -149,7 +142,7 @@ func contentType(p *rule.Pass, ex *rule.Exchange) {
 	}
 	given := ex.HTTP.Response.Get("Content-Type")
 	switch {
-	case isMediaType(given, typeJSON) || isMediaType(given, typeEvents):
+	case header.MediaType(given) == header.JSON || header.MediaType(given) == header.EventStream:
 		p.Checked()
 	case ex.HTTP.Status == http.StatusAccepted && ex.HTTP.Request.Get(headerSession) == "":
 		// It may be an HTTP+SSE server whose stream opened before we were there.
@@ -159,13 +152,13 @@ func contentType(p *rule.Pass, ex *rule.Exchange) {
 }
 
 func getReply(p *rule.Pass, ex *rule.Exchange) {
-	if !overStreamable(ex, http.MethodGet) || ex.Response != nil && ex.HTTP.Stream != nil || !accepts(ex.HTTP.Request, typeEvents) {
+	if !overStreamable(ex, http.MethodGet) || ex.Response != nil && ex.HTTP.Stream != nil || !accepts(ex.HTTP.Request, header.EventStream) {
 		return
 	}
 	status, given := ex.HTTP.Status, ex.HTTP.Response.Get("Content-Type")
 	_, resumes := ex.HTTP.Request.Lookup(headerResume)
 	switch {
-	case status == http.StatusMethodNotAllowed, status/100 == 2 && isMediaType(given, typeEvents):
+	case status == http.StatusMethodNotAllowed, status/100 == 2 && header.MediaType(given) == header.EventStream:
 		p.Checked()
 	case status/100 == 2 && !resumes:
 		blameGeneral(p, ex, record.Server, rule.Problem{Message: fmt.Sprintf("The server answered GET with status %d and the Content-Type %q.", status, given)})

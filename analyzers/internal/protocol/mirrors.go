@@ -1,21 +1,18 @@
 package protocol
 
 import (
-	"encoding/base64"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
 	"github.com/mcpvigil/mcpvigil/internal/judge/redact"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/header"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/schema"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
-
-const headerAnnotation = "x-mcp-header"
 
 var mirrorRules = []rule.Rule{
 	{Exchange: headerMismatch, Rule: record.Rule{
@@ -36,73 +33,46 @@ var mirrorRules = []rule.Rule{
 	}},
 }
 
-// mirror is an argument that is copied to a header.
-type mirror struct {
-	header string
-	path   []string
-}
-
 // mirrors is what a tool's annotations say.
 type mirrors struct {
 	read     bool
-	list     []mirror
+	list     []header.Param
 	problems []rule.Problem
 }
 
-const maxSchemaDepth = 64
-
 func mirrorsOf(tool *rule.Definition) *mirrors {
+	const maxAnnotations = 256
 	m := rule.Recall[mirrors](&tool.Memory)
 	if !m.read {
 		m.read = true
-		if schema := tool.Value.Get("inputSchema"); strings.Contains(string(schema.Raw()), headerAnnotation) {
-			m.walk(schema, nil, true, 0)
+		if input := tool.Value.Get("inputSchema"); strings.Contains(string(input.Raw()), header.Annotation) {
+			schema.Walk(input, func(s schema.Subschema) bool {
+				m.add(s)
+				return len(m.list)+len(m.problems) <= maxAnnotations
+			})
 		}
 	}
 	return m
 }
 
-// walk visits a schema. It is direct if only properties lead to it.
-func (m *mirrors) walk(schema wire.Value, path []string, direct bool, depth int) {
-	const maxAnnotations = 256
-	if depth > maxSchemaDepth || len(m.list)+len(m.problems) > maxAnnotations {
-		return
-	}
-	for item := range schema.Items() {
-		m.walk(item, path, false, depth+1)
-	}
-	for keyword, value := range schema.Members() {
-		switch keyword.Text() {
-		case headerAnnotation:
-			m.add(schema, value, path, direct && len(path) > 0)
-		case "properties", "patternProperties", "$defs", "definitions", "dependentSchemas":
-			for name, child := range value.Members() {
-				m.walk(child, append(slices.Clip(path), name.Text()), direct && keyword.Is("properties"), depth+1)
-			}
-		case "default", "const", "enum", "examples":
-		default:
-			m.walk(value, path, false, depth+1)
-		}
-	}
-}
-
-func (m *mirrors) add(schema, annotation wire.Value, path []string, direct bool) {
-	header := "Mcp-Param-" + annotation.Text()
-	problem := rule.Problem{At: annotation, Evidence: string(schema.Raw())}
+func (m *mirrors) add(s schema.Subschema) {
+	annotation := s.Get(header.Annotation)
+	name := header.ParamPrefix + annotation.Text()
+	problem := rule.Problem{At: annotation, Evidence: string(s.Raw())}
 	switch {
-	case annotation.Kind() == wire.Null:
+	case !annotation.Given():
 		return
 	case !httpguts.ValidHeaderFieldName(annotation.Text()):
 		problem.Key, problem.Message = "token", "An x-mcp-header is not an HTTP token."
-	case !direct:
+	case len(s.Path) == 0:
 		problem.Key, problem.Message = "place", "An x-mcp-header is not on a property that is reached through properties alone."
-	case !mirrorable(schema.Get("type")):
+	case !mirrorable(s.Get("type")):
 		problem.Key, problem.Message = "type", "An x-mcp-header is on a property that is not a string, an integer or a boolean."
-	case slices.ContainsFunc(m.list, func(other mirror) bool { return strings.EqualFold(other.header, header) }):
+	case slices.ContainsFunc(m.list, func(other header.Param) bool { return strings.EqualFold(other.Header, name) }):
 		problem.Key, problem.Message = "repeated", "Two properties have the same x-mcp-header."
 	default:
-		m.list = append(m.list, mirror{header, path})
-		if !redact.IsSecretName(path[len(path)-1]) {
+		m.list = append(m.list, header.Param{Header: name, Path: s.Path})
+		if !redact.IsSecretName(s.Name) {
 			return
 		}
 		problem.Key, problem.Level, problem.Severity, problem.Confidence = "secret", should, low, record.ConfidenceLikely
@@ -128,62 +98,18 @@ func invalidHeaderAnnotation(p *rule.Pass, def *rule.Definition) {
 	}
 }
 
-var encodedHeader = regexp.MustCompile(`^=\?base64\?(.*)\?=$`)
-
-// mirrored reports whether a header says what the body does.
-func mirrored(header string, value wire.Value) bool {
-	if value.Is(header) && !strings.HasPrefix(header, "=?") {
-		return true
-	}
-	if wire.HasPlaceholder(value.Raw()) || wire.HasPlaceholder([]byte(header)) {
-		return true
-	}
-	if match := encodedHeader.FindStringSubmatch(header); match != nil {
-		decoded, err := base64.StdEncoding.DecodeString(match[1])
-		if err != nil {
-			return false
-		}
-		header = string(decoded)
-	}
-	switch value.Kind() {
-	case wire.String:
-		return value.Is(header)
-	case wire.Number:
-		want, _ := value.Float()
-		given, err := strconv.ParseFloat(header, 64)
-		return err == nil && given == want
-	}
-	return header == string(value.Raw())
-}
-
 // firstMismatch names a header that is missing or differs from the body.
-func firstMismatch(ex *rule.Exchange) (header string, missing bool) {
-	differs := func(name string, value wire.Value) bool {
-		given, sent := ex.HTTP.Request.Lookup(name)
-		header, missing = name, !sent
-		return value.Given() && (!sent || !mirrored(given, value))
-	}
-	var name wire.Value
-	switch ex.Method {
-	case "tools/call", "prompts/get":
-		name = ex.Req.Params.Get("name")
-	case "resources/read":
-		name = ex.Req.Params.Get("uri")
-	case "tasks/get", "tasks/update", "tasks/cancel":
-		name = ex.Req.Params.Get("taskId")
-	}
-	if differs(headerVersion, ex.Req.Meta(wire.MetaProtocolVersion)) || differs("Mcp-Method", ex.Req.Method) || differs("Mcp-Name", name) {
-		return header, missing
-	}
+func firstMismatch(ex *rule.Exchange) (name string, missing bool) {
+	var params []header.Param
 	if ex.Tool != nil {
-		for _, m := range mirrorsOf(ex.Tool).list {
-			value := ex.Req.Params.Get("arguments")
-			for _, step := range m.path {
-				value = value.Get(step)
-			}
-			if kind := value.Kind(); kind != wire.Object && kind != wire.Array && differs(m.header, value) {
-				return header, missing
-			}
+		params = mirrorsOf(ex.Tool).list
+	}
+	var room [8]header.Mirror
+	for _, mirror := range header.AppendMirrors(room[:0], &ex.Req.Envelope, params) {
+		value, sent := ex.HTTP.Request.Lookup(mirror.Header)
+		// What was redacted can no longer be compared.
+		if mirror.Value.Given() && (!sent || !mirror.Matches(value) && !wire.HasPlaceholder(mirror.Value.Raw()) && !wire.HasPlaceholder([]byte(value))) {
+			return mirror.Header, !sent
 		}
 	}
 	return "", false
@@ -194,19 +120,19 @@ func headerMismatch(p *rule.Pass, ex *rule.Exchange) {
 	if !ex.Revision.Stateless() || !posted(ex) || !ex.Req.IsRequest() || ex.Method == "initialize" {
 		return
 	}
-	header, missing := firstMismatch(ex)
-	if header == "" {
+	name, missing := firstMismatch(ex)
+	if name == "" {
 		return
 	}
 	what := "differs from the body"
 	if missing {
 		what = "is missing"
 	}
-	problem := rule.Problem{Key: header, Message: "The client's " + header + " header " + what + "."}
+	problem := rule.Problem{Key: name, Message: "The client's " + name + " header " + what + "."}
 	blameGeneral(p, ex, record.Client, problem)
 	// A server that also speaks 2025-03-26 may read a missing version as that,
 	// and a tool may have lost its annotation since it was listed.
-	excused := missing && (header == headerVersion || strings.HasPrefix(header, "Mcp-Param-"))
+	excused := missing && (name == headerVersion || strings.HasPrefix(name, header.ParamPrefix))
 	if !spoken || excused || ex.Response == nil {
 		return
 	}
@@ -215,7 +141,7 @@ func headerMismatch(p *rule.Pass, ex *rule.Exchange) {
 		if missing {
 			problem.Severity = low
 		}
-		problem.Message = "The server served a request whose " + header + " header " + what + ", instead of error -32020."
+		problem.Message = "The server served a request whose " + name + " header " + what + ", instead of error -32020."
 		blameGeneral(p, ex, record.Server, problem)
 	}
 }

@@ -2,12 +2,12 @@ package header
 
 import (
 	"encoding/base64"
-	"slices"
 	"strconv"
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/mcpvigil/mcpvigil/internal/mcp/schema"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 )
 
@@ -18,7 +18,6 @@ const (
 	VersionInSpec = "MCP-Protocol-Version"
 
 	encodedPrefix, encodedSuffix = "=?base64?", "?="
-	maxParamDepth                = 16
 )
 
 // Encode returns text as a header's value, in Base64 unless it can stand as it is.
@@ -53,20 +52,14 @@ type Param struct {
 
 // Params returns the annotated arguments of an input schema. Only a token that
 // is reached through properties alone counts.
-func Params(schema wire.Value) []Param { return findParams(schema, nil) }
-
-func findParams(schema wire.Value, parent []string) (found []Param) {
-	if len(parent) == maxParamDepth {
-		return nil
-	}
-	for name, property := range schema.Get("properties").Members() {
-		path := append(slices.Clip(parent), name.Text())
-		if label := property.Get(Annotation).Text(); httpguts.ValidHeaderFieldName(label) {
-			found = append(found, Param{ParamPrefix + label, path})
+func Params(input wire.Value) (params []Param) {
+	schema.Walk(input, func(s schema.Subschema) bool {
+		if label := s.Get(Annotation).Text(); len(s.Path) > 0 && httpguts.ValidHeaderFieldName(label) {
+			params = append(params, Param{ParamPrefix + label, s.Path})
 		}
-		found = append(found, findParams(property, path)...)
-	}
-	return found
+		return true
+	})
+	return params
 }
 
 // Mirror is a header of a stateless request, and the part of the body that it
