@@ -214,7 +214,7 @@ func (w *wrapper) outstays(client *clientWatch) bool {
 		return quiet > process.Grace
 	case !w.inputEnded || w.writing:
 		return false
-	case w.conversation.Waiting():
+	case w.conversation.Busy():
 		return quiet > answerGrace
 	}
 	return quiet > shutdownGrace

@@ -14,7 +14,7 @@ import (
 
 func (w *wrapper) relayInput(stdin io.Reader) {
 	readEnded := w.relay(record.Client, stdin, w.process.Stdin)
-	w.update(func() { w.inputEnded, w.owed, w.lastActive = readEnded, w.conversation.Waiting(), time.Now() })
+	w.update(func() { w.inputEnded, w.owed, w.lastActive = readEnded, w.conversation.Busy(), time.Now() })
 	w.process.Stdin.Close()
 	if !readEnded {
 		// The server closed its stdin. Reading on shows when the client leaves.
@@ -46,7 +46,7 @@ func (w clientWriter) Write(chunk []byte) (int, error) {
 		if w.owed {
 			w.lastActive = time.Now()
 		}
-		w.owed = w.inputEnded && w.conversation.Waiting()
+		w.owed = w.inputEnded && w.conversation.Busy()
 	})
 	return w.writeClient(chunk)
 }

@@ -54,7 +54,7 @@ func (k *Carrier) resume(lastEvent string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	k.resumes, k.lastEvent = true, lastEvent
-	for waiting := c.pending.oldest; waiting != nil; waiting = waiting.newer {
+	for waiting := range c.pending.all {
 		if old := waiting.carrier; old != nil && old.lastEvent == lastEvent && waiting.id.from == record.Client && waiting.waiting() {
 			k.scope, k.calls = old.scope, slices.Clone(old.calls)
 			break
@@ -258,7 +258,7 @@ func (k *Carrier) takePage() *record.Message {
 // release decides what becomes of a call that the reply has not answered.
 func (k *Carrier) release(waiting *call, ending Ending) {
 	c := k.current.Load()
-	if !waiting.listed {
+	if waiting.listed == nil {
 		return
 	}
 	later := time.Duration(0)
@@ -308,7 +308,7 @@ func (k *Carrier) callWith(wanted key) (found *call) {
 	}
 	for _, own := range k.calls {
 		if own.id == wanted || own.token == wanted {
-			if found = own; own.listed {
+			if found = own; own.listed != nil {
 				break
 			}
 		}

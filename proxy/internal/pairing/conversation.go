@@ -73,11 +73,12 @@ func (c *Conversation) Close(outcome record.Outcome, reason string) {
 	c.dropWhere(func(waiting *call) (Ending, bool) { return *c.closed, !waiting.expires.IsZero() })
 }
 
-// Busy reports whether a client waits for the response to a call.
+// Busy reports whether a client waits for the response to a call, other than
+// one that stays open by design.
 func (c *Conversation) Busy() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for listed := c.pending.oldest; listed != nil; listed = listed.newer {
+	for listed := range c.pending.all {
 		if listed.id.from == record.Client && listed.working() {
 			return true
 		}
@@ -94,9 +95,7 @@ func (c *Conversation) sweep(now time.Time) {
 }
 
 func (c *Conversation) dropWhere(due func(*call) (Ending, bool)) {
-	for next := c.pending.oldest; next != nil; {
-		current := next
-		next = next.newer
+	for current := range c.pending.all {
 		if ending, drop := due(current); drop {
 			c.drop(current, ending)
 		}
@@ -188,8 +187,9 @@ func (c *Conversation) hold(opened *call) {
 	}
 	opened.held = len(opened.ex.Request.Raw)
 	c.table.held.Add(int64(opened.held))
-	if c.pending.count >= maxPending {
-		c.drop(c.pending.oldest, crowdedOut)
+	if c.pending.order.Len() >= maxPending {
+		oldest, _ := c.pending.order.Front().Value.(*call)
+		c.drop(oldest, crowdedOut)
 	}
 	c.pending.add(opened)
 }
@@ -248,7 +248,7 @@ func (c *Conversation) response(from record.Side, m *message, via *Carrier) {
 	}
 	if answered == nil && from == record.Server && (m.answers() || m.unread()) && via.callWith(k) == nil {
 		// The reply to a POST answers that POST, whatever id it gives.
-		if only := via.callFor(from); only != nil && only.listed {
+		if only := via.callFor(from); only != nil && only.listed != nil {
 			answered = only
 		}
 	}
@@ -267,7 +267,7 @@ func (c *Conversation) response(from record.Side, m *message, via *Carrier) {
 }
 
 func (c *Conversation) requestOf(k key, via *Carrier) *call {
-	if own := via.callWith(k); own != nil && own.listed {
+	if own := via.callWith(k); own != nil && own.listed != nil {
 		return own
 	}
 	if found := c.pending.find(k); found != nil {

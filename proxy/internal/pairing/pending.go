@@ -1,6 +1,7 @@
 package pairing
 
 import (
+	"container/list"
 	"slices"
 	"strconv"
 	"strings"
@@ -38,16 +39,14 @@ type call struct {
 	expires time.Time
 	ending  Ending // what to record if it expires
 
-	listed       bool
-	older, newer *call
+	listed *list.Element // nil once it has left pending
 }
 
 // pending indexes the unanswered calls of a conversation, and keeps them in order.
 type pending struct {
-	byKey          map[key][]*call
-	oldest, newest *call
-	count          int
-	recent         []*call
+	byKey  map[key][]*call
+	order  list.List // of *call, oldest first
+	recent []*call
 }
 
 func (p *pending) add(c *call) {
@@ -58,36 +57,29 @@ func (p *pending) add(c *call) {
 	if c.token.value != "" {
 		p.byKey[c.token] = append(p.byKey[c.token], c)
 	}
-	c.listed, c.older, c.newer = true, p.newest, nil
-	if p.newest == nil {
-		p.oldest = c
-	} else {
-		p.newest.newer = c
-	}
-	p.newest = c
-	p.count++
+	c.listed = p.order.PushBack(c)
 }
 
 func (p *pending) remove(c *call) {
-	if !c.listed {
+	if c.listed == nil {
 		return
 	}
 	p.unindex(c.id, c)
 	if c.token.value != "" {
 		p.unindex(c.token, c)
 	}
-	if c.older == nil {
-		p.oldest = c.newer
-	} else {
-		c.older.newer = c.newer
+	p.order.Remove(c.listed)
+	c.listed = nil
+}
+
+// all yields the calls, oldest first. The one that was yielded may be removed.
+func (p *pending) all(yield func(*call) bool) {
+	for next := p.order.Front(); next != nil; {
+		c, _ := next.Value.(*call)
+		if next = next.Next(); !yield(c) {
+			return
+		}
 	}
-	if c.newer == nil {
-		p.newest = c.older
-	} else {
-		c.newer.older = c.older
-	}
-	c.listed, c.older, c.newer = false, nil, nil
-	p.count--
 }
 
 func (p *pending) unindex(k key, c *call) {
@@ -134,7 +126,11 @@ func (p *pending) findAnswered(k key) *call {
 // findLoosely finds the call whose id a peer has retyped or rounded.
 func (p *pending) findLoosely(k key) *call {
 	number, ok := numberOf(k.value)
-	for c, searched := p.oldest, 0; ok && c != nil && searched < maxLooseSearch; c, searched = c.newer, searched+1 {
+	searched := 0
+	for c := range p.all {
+		if searched++; !ok || searched > maxLooseSearch {
+			break
+		}
 		if c.id.scope != k.scope || c.id.from != k.from || !c.waiting() {
 			continue
 		}
