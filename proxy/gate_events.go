@@ -155,7 +155,7 @@ func spell(event wire.Event, data []byte) (out []byte) {
 		out = fmt.Appendf(out, "retry: %s\n", event.Retry)
 	}
 	if data != nil {
-		out = fmt.Appendf(out, "data: %s\n", oneLine(data))
+		out = fmt.Appendf(out, "data: %s\n", wire.OneLine(data))
 	}
 	return append(out, '\n')
 }

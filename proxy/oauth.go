@@ -69,7 +69,7 @@ func (f *flight) readMetadata(response *http.Response) {
 	text, err := io.ReadAll(io.LimitReader(response.Body, maxMetadata))
 	rest := io.Reader(response.Body)
 	if err != nil {
-		rest = failingReader{err}
+		rest = readerFunc(func([]byte) (int, error) { return 0, err })
 	}
 	document, _ := wire.Parse(text) // what is not JSON is relayed as it is
 	for name, value := range document.Members() {
@@ -102,7 +102,3 @@ func (f *flight) learnEndpoint(address string) {
 		f.route.learn(endpoint.EscapedPath(), forOAuth)
 	}
 }
-
-type failingReader struct{ err error }
-
-func (r failingReader) Read([]byte) (int, error) { return 0, r.err }

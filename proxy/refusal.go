@@ -33,7 +33,7 @@ func errorsTo(requests []byte, code int, reason string) []byte {
 	if answers := screen.Errors(root, code, reason); answers != nil {
 		return answers
 	}
-	return screen.Error(code, reason)
+	return wire.ErrorResponse(nil, code, wire.OwnPrefix+reason, nil)
 }
 
 func writeJSON(w http.ResponseWriter, status int, text []byte) {

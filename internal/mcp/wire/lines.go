@@ -69,6 +69,14 @@ func ReadLines(stream io.Reader, limit int, use func(line []byte)) error {
 	}}.Run(stream)
 }
 
+// OneLine fits valid JSON, in which a line break can only be white space, into one line.
+func OneLine(text []byte) []byte {
+	if bytes.IndexByte(text, '\n') < 0 && bytes.IndexByte(text, '\r') < 0 {
+		return text
+	}
+	return bytes.ReplaceAll(bytes.ReplaceAll(text, lineFeed, []byte(" ")), []byte("\r"), []byte(" "))
+}
+
 // boundedBuffer collects one message, and fails for good once that is too long.
 type boundedBuffer struct {
 	limit int

@@ -91,7 +91,6 @@ func (s *server) settleBuried(c *call) {
 	if own {
 		s.deliverResponse(c, message)
 	} else {
-		reply := refusal{id: c.id, code: wire.CodeInternal, message: "mcpvigil: " + errBuried.Error()}
-		c.stream.push(event{data: reply.body(), final: true})
+		c.stream.pushError(c.id, errBuried)
 	}
 }

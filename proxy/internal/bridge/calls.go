@@ -202,7 +202,7 @@ type edit struct {
 }
 
 // splice returns a message on one line, with its edits made and every other
-// value as it was written. In valid JSON a line break can only be white space.
+// value as it was written.
 func splice(message wire.Value, edits ...edit) []byte {
 	slices.SortFunc(edits, func(a, b edit) int { return a.at.Offset() - b.at.Offset() })
 	raw, from := message.Raw(), 0
@@ -212,15 +212,5 @@ func splice(message wire.Value, edits ...edit) []byte {
 		spliced = append(append(spliced, raw[from:start]...), e.with...)
 		from = start + len(e.at.Raw())
 	}
-	spliced = append(spliced, raw[from:]...)
-	for _, lineBreak := range []byte("\r\n") {
-		for rest := spliced; ; {
-			at := bytes.IndexByte(rest, lineBreak)
-			if at < 0 {
-				break
-			}
-			rest[at], rest = ' ', rest[at:]
-		}
-	}
-	return spliced
+	return wire.OneLine(append(spliced, raw[from:]...))
 }

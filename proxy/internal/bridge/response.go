@@ -21,12 +21,7 @@ type refusal struct {
 	id      json.RawMessage
 	code    int
 	message string
-	data    *versionChoice
-}
-
-type versionChoice struct {
-	Supported []string `json:"supported"`
-	Requested string   `json:"requested"`
+	data    json.RawMessage
 }
 
 func refuse(status, code int, message string) *refusal {
@@ -35,23 +30,8 @@ func refuse(status, code int, message string) *refusal {
 
 func (r *refusal) Error() string { return r.message }
 
-func (r *refusal) body() []byte {
-	type rpcError struct {
-		Code    int            `json:"code"`
-		Message string         `json:"message"`
-		Data    *versionChoice `json:"data,omitempty"`
-	}
-	// The id comes from a parsed message, so encoding cannot fail.
-	body, _ := json.Marshal(struct {
-		Version string          `json:"jsonrpc"`
-		ID      json.RawMessage `json:"id"`
-		Error   rpcError        `json:"error"`
-	}{"2.0", r.id, rpcError{r.code, r.message, r.data}})
-	return body
-}
-
 func (r *refusal) response() *http.Response {
-	response := jsonResponse(r.status, r.body())
+	response := jsonResponse(r.status, wire.ErrorResponse(r.id, r.code, r.message, r.data))
 	switch r.status {
 	case http.StatusMethodNotAllowed:
 		response.Header.Set("Allow", http.MethodPost)
@@ -85,12 +65,16 @@ func eventResponse(events *stream) *http.Response {
 	return response
 }
 
-// respond waits until the form of the answer is known: JSON if the responses
-// come first, since an error's code may decide the status, and otherwise SSE.
-// With keepalives configured, a call that stays quiet becomes a stream too.
-func (b *Bridge) respond(sent *post, answers *stream) (*http.Response, error) {
+// respond forwards a POST, and waits until the form of the answer is known: JSON if
+// the responses come first, since an error's code may decide the status, and otherwise
+// SSE. With keepalives configured, a call that stays quiet becomes a stream too.
+func (s *server) respond(sent *post) (*http.Response, error) {
+	answers, err := s.forward(sent)
+	if err != nil {
+		return nil, err
+	}
 	var quiet <-chan time.Time
-	if keepAlive := b.options.Target.KeepAlive; keepAlive > 0 && answers.takesEvents {
+	if keepAlive := s.bridge.options.Target.KeepAlive; keepAlive > 0 && answers.takesEvents {
 		quiet = time.After(keepAlive)
 	}
 	for {

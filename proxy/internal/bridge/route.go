@@ -182,9 +182,9 @@ func (s *server) soleCall() (sole *call) {
 // refuseRequest answers a request of the shared child, which its era forbids
 // and no client could answer, so that the child does not wait for ever.
 func (s *server) refuseRequest(message *wire.Envelope) {
-	reply := refusal{id: message.ID.Raw(), code: wire.CodeMethodNotFound, message: "A stateless client takes no requests"}
+	reply := wire.ErrorResponse(message.ID.Raw(), wire.CodeMethodNotFound, "A stateless client takes no requests", nil)
 	select {
-	case s.outbox <- append(reply.body(), '\n'):
+	case s.outbox <- append(reply, '\n'):
 	default:
 	}
 	s.bridge.mu.Lock()

@@ -1,7 +1,9 @@
 package bridge
 
 import (
+	"bytes"
 	"context"
+	"io"
 	"net/http"
 	"slices"
 	"time"
@@ -21,15 +23,12 @@ func (b *Bridge) initialize(sent *post) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	var response *http.Response
-	answers, err := s.forward(sent)
-	if err == nil {
-		response, err = b.respond(sent, answers)
-	}
+	response, err := s.respond(sent)
 	var result wire.Value
 	if err == nil {
-		queued, _, _ := answers.peek()
-		reply, _ := wire.Parse(queued[0].data)
+		body, _ := io.ReadAll(response.Body) // initialize is answered in JSON, from memory
+		response.Body = io.NopCloser(bytes.NewReader(body))
+		reply, _ := wire.Parse(body)
 		result = reply.Get("result")
 	}
 
@@ -78,11 +77,7 @@ func (b *Bridge) postToSession(sent *post) (*http.Response, error) {
 	if sent.batch && s.revision > record.Revision20250326 {
 		return nil, refuse(http.StatusBadRequest, wire.CodeInvalidRequest, "Invalid request: revision "+string(s.revision)+" has no batches")
 	}
-	answers, err := s.forward(sent)
-	if err != nil {
-		return nil, err
-	}
-	return b.respond(sent, answers)
+	return s.respond(sent)
 }
 
 // listen opens a session's GET stream.

@@ -2,6 +2,7 @@ package bridge
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -51,11 +52,7 @@ func (b *Bridge) postStateless(sent *post) (*http.Response, error) {
 	if err := b.checkStateless(sent.request.Header, message, s.era.versions); err != nil {
 		return nil, err
 	}
-	answers, err := s.forward(sent)
-	if err != nil {
-		return nil, err
-	}
-	return b.respond(sent, answers)
+	return s.respond(sent)
 }
 
 // notifyShared withholds notifications that name a request, since the child
@@ -70,11 +67,7 @@ func (b *Bridge) notifyShared(sent *post) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	answers, err := s.forward(sent)
-	if err != nil {
-		return nil, err
-	}
-	return b.respond(sent, answers)
+	return s.respond(sent)
 }
 
 // sharedServer returns the shared child once it is known to be stateless.
@@ -208,7 +201,10 @@ func (b *Bridge) checkStateless(header http.Header, message *wire.Envelope, supp
 	}
 	if requested := claimed.Text(); !isStateless(requested) || !slices.Contains(supported, requested) {
 		refused := refuse(http.StatusBadRequest, wire.CodeUnsupportedVersion, "Unsupported protocol version")
-		refused.data = &versionChoice{Supported: supported, Requested: requested}
+		refused.data, _ = json.Marshal(struct { // strings cannot fail
+			Supported []string `json:"supported"`
+			Requested string   `json:"requested"`
+		}{supported, requested})
 		return refused
 	}
 	if message.Method.Is(methodInitialize) {

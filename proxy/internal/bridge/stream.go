@@ -87,8 +87,12 @@ func (s *stream) release() { s.update(func() { s.awaited-- }) }
 // begun, merely breaking off would leave most clients waiting for a timeout.
 func (s *stream) fail(id []byte, cause error) {
 	s.update(func() { s.failure = cause })
-	reply := refusal{id: id, code: wire.CodeInternal, message: "mcpvigil: " + cause.Error()}
-	s.push(event{data: reply.body(), final: true})
+	s.pushError(id, cause)
+}
+
+// pushError answers a call in the child's place.
+func (s *stream) pushError(id []byte, cause error) {
+	s.push(event{data: wire.ErrorResponse(id, wire.CodeInternal, wire.OwnPrefix+cause.Error(), nil), final: true})
 }
 
 // peek returns what is queued, and whether nothing more will come.

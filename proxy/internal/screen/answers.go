@@ -16,16 +16,13 @@ func Errors(root wire.Value, code int, reason string) []byte {
 	return errorsFor(root, (*wire.Envelope).IsRequest, code, reason)
 }
 
-// Error is the answer to what has no readable id.
-func Error(code int, reason string) []byte { return errorFor([]byte("null"), code, reason) }
-
 func errorsFor(root wire.Value, wanted func(*wire.Envelope) bool, code int, reason string) []byte {
 	// A batch of tiny requests must not draw a far larger answer.
 	const most = 4096
 	var answers [][]byte
 	for _, message := range messagesOf(root) {
 		if envelope := wire.Open(message); wanted(&envelope) && hasPlainID(&envelope) && len(answers) < most {
-			answers = append(answers, errorFor(envelope.ID.Raw(), code, reason))
+			answers = append(answers, wire.ErrorResponse(envelope.ID.Raw(), code, wire.OwnPrefix+reason, nil))
 		}
 	}
 	switch {
@@ -42,20 +39,12 @@ func hasPlainID(message *wire.Envelope) bool {
 	return message.ID.Kind() == wire.String || message.ID.Kind() == wire.Number
 }
 
-func errorFor(id []byte, code int, reason string) []byte {
-	return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"error":{"code":%d,"message":%s}}`, id, code, signed(reason))
-}
-
 func toolFailure(call *wire.Envelope, reason string) []byte {
+	text, _ := json.Marshal(wire.OwnPrefix + reason) // a string cannot fail
 	resultType := ""
 	if call.Meta(wire.MetaProtocolVersion).Exists() {
 		resultType = `"resultType":"complete",`
 	}
 	return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"result":{%s"content":[{"type":"text","text":%s}],"isError":true}}`,
-		call.ID.Raw(), resultType, signed(reason))
-}
-
-func signed(reason string) []byte {
-	quoted, _ := json.Marshal("mcpvigil: " + reason) // a string cannot fail
-	return quoted
+		call.ID.Raw(), resultType, text)
 }
