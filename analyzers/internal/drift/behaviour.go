@@ -5,8 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hashicorp/golang-lru/v2/simplelru"
-
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
@@ -61,23 +59,19 @@ func behaviourRules() []rule.Rule {
 // watch makes a rule that keeps a T for each tool that agents call. A scan's
 // calls are odd on purpose, so they teach nothing.
 func watch[T any](judge func(*rule.Pass, *rule.Exchange, *T), doc record.Rule) rule.Rule {
-	type table struct{ byName *simplelru.LRU[string, *T] }
 	doc.Severity = record.SeverityLow
 	return rule.Rule{Rule: doc, Methods: []string{"tools/call"}, Exchange: func(p *rule.Pass, ex *rule.Exchange) {
 		if ex.Origin == record.OriginScan || len(ex.Name) > maxToolName {
 			return
 		}
-		tools := rule.Recall[table](p.RuleState)
-		if tools.byName == nil {
-			tools.byName, _ = simplelru.NewLRU[string, *T](maxTools, nil) // only a size below 1 fails
-		}
-		state, known := tools.byName.Get(ex.Name)
+		tools := rule.Table[string, *T](p.RuleState, maxTools)
+		state, known := tools.Get(ex.Name)
 		if !known {
 			if ex.Outcome != record.OutcomeOK {
 				return // made-up names must not push real tools out
 			}
 			state = new(T)
-			tools.byName.Add(ex.Name, state)
+			tools.Add(ex.Name, state)
 		}
 		judge(p, ex, state)
 	}}

@@ -153,22 +153,16 @@ func within(outer, inner wire.Value) bool {
 // finder's hashes are never shown, so it needs no key.
 var finder = redact.New(nil)
 
-type definitionHits struct {
-	found bool
-	hits  []redact.Hit
-}
-
 func (s *sensitive) judgeDefinition(p *rule.Pass, def *rule.Definition) {
-	kept := rule.Recall[definitionHits](&def.Memory)
-	if !kept.found {
+	hits := rule.Once(&def.Memory, func() []redact.Hit {
 		documents := []redact.Document{{Raw: def.Value.Raw(), Root: def.Value}}
 		finder.Find(documents)
-		*kept = definitionHits{true, documents[0].Hits}
-	}
-	noteUnscanned(p, def.Name, kept.hits)
+		return documents[0].Hits
+	})
+	noteUnscanned(p, def.Name, hits)
 	reported := map[string]bool{}
-	for i := range kept.hits {
-		hit := &kept.hits[i]
+	for i := range hits {
+		hit := &hits[i]
 		if !counts(p, hit, s.class) || reported[hit.Kind] {
 			continue
 		}

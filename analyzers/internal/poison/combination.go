@@ -67,23 +67,13 @@ func (c cast) playing(r role) string {
 	return ""
 }
 
-// knownRoles is kept with a definition.
-type knownRoles struct {
-	known bool
-	roles []role
-}
-
 func judgeCombinations(pass *rule.Pass, listing *rule.Listing) {
 	if !listing.Complete {
 		return
 	}
 	var names [roleCount]string
 	for _, def := range listing.Definitions {
-		kept := rule.Recall[knownRoles](&def.Memory)
-		if !kept.known {
-			*kept = knownRoles{true, rolesOf(def)}
-		}
-		for _, r := range kept.roles {
+		for _, r := range rule.Once(&def.Memory, func() []role { return rolesOf(def) }) {
 			// The least name keeps a finding's id whatever the order of the list.
 			if names[r] == "" || def.Name < names[r] {
 				names[r] = def.Name

@@ -78,21 +78,11 @@ func selfDescription(def *rule.Definition) string {
 	return text[:min(len(text), poison.DefinitionBudget)]
 }
 
-// knownDomains is kept with a definition.
-type knownDomains struct {
-	known bool
-	leads []aup.Lead
-}
-
 // judgeDomains reports a domain once for the target, not for each of its tools.
 func judgeDomains(pass *rule.Pass, listing *rule.Listing) {
 	reported := map[string]bool{}
 	for _, def := range listing.Definitions {
-		kept := rule.Recall[knownDomains](&def.Memory)
-		if !kept.known {
-			*kept = knownDomains{true, aup.Domains(selfDescription(def))}
-		}
-		for _, lead := range kept.leads {
+		for _, lead := range rule.Once(&def.Memory, func() []aup.Lead { return aup.Domains(selfDescription(def)) }) {
 			if !reported[lead.Category.ID] {
 				reported[lead.Category.ID] = true
 				pass.Report(rule.Problem{

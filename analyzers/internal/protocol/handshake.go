@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"strings"
 	"time"
 
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
@@ -84,7 +85,7 @@ func plausible(version string) bool {
 	if _, err := time.Parse(time.DateOnly, version); err == nil {
 		return version >= "2024-10-07" && version < "2090"
 	}
-	return len(version) > len("DRAFT-") && version[:len("DRAFT-")] == "DRAFT-"
+	return strings.HasPrefix(version, "DRAFT-") && version != "DRAFT-"
 }
 
 // offered holds the known revisions that a server has agreed on during a scan.

@@ -5,8 +5,6 @@ import (
 	"hash/maphash"
 	"time"
 
-	"github.com/hashicorp/golang-lru/v2/simplelru"
-
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 )
@@ -57,12 +55,7 @@ func hashID(side string, id wire.Value) uint64 {
 	return maphash.Bytes(hashSeed, id.Raw()) + maphash.String(hashSeed, side)
 }
 
-// remembered is a rule's bounded table for a whole target. Its keys are
-// digests, since what they stand for can be huge or secret.
-type remembered[V any] struct {
-	table *simplelru.LRU[digest, *V]
-}
-
+// digest keys a rule's table, since what it stands for can be huge or secret.
 type digest [sha256.Size]byte
 
 func digestOf(parts ...string) digest {
@@ -75,13 +68,10 @@ func digestOf(parts ...string) digest {
 
 // lookUp returns the rule's V under key, adding a zero one if there is none.
 func lookUp[V any](p *rule.Pass, key digest) (value *V, known bool) {
-	r := rule.Recall[remembered[V]](p.RuleState)
-	if r.table == nil {
-		r.table, _ = simplelru.NewLRU[digest, *V](maxRemembered, nil) // only a size below 1 fails
-	}
-	if value, known = r.table.Get(key); !known {
+	table := rule.Table[digest, *V](p.RuleState, maxRemembered)
+	if value, known = table.Get(key); !known {
 		value = new(V)
-		r.table.Add(key, value)
+		table.Add(key, value)
 	}
 	return value, known
 }

@@ -67,7 +67,7 @@ func invalidProgress(p *rule.Pass, ex *rule.Exchange) {
 	if !token.Exists() {
 		return
 	}
-	if rule.Recall[remembered[lastProgress]](p.RuleState).table != nil {
+	if rule.Table[digest, *lastProgress](p.RuleState, maxRemembered).Len() > 0 {
 		last, _ := lookUp[lastProgress](p, progressKey(ex, ex.From, string(ex.Req.ID.Raw()), string(token.Raw())))
 		last.active = false
 	}

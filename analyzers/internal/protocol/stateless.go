@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/protocol/shape"
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
@@ -197,26 +198,17 @@ func cacheHints(p *rule.Pass, ex *rule.Exchange) {
 	}
 }
 
-func logRank(level string) int {
-	for rank, name := range shape.LogLevels {
-		if name == level {
-			return rank
-		}
-	}
-	return -1
-}
-
 func unrequestedLog(p *rule.Pass, ex *rule.Exchange) {
 	// On stdio nothing says which request a message belongs to.
 	if !speaksStateless(p, ex) || ex.Method != "notifications/message" || ex.Parent == nil || ex.Parent.Method == listen {
 		return
 	}
 	p.Checked()
-	level := logRank(ex.Req.Params.Get("level").Text())
+	level := slices.Index(shape.LogLevels, ex.Req.Params.Get("level").Text())
 	switch {
 	case ex.Parent.LogLevel == "":
 		blameGeneral(p, ex, record.Server, rule.Problem{Key: "unasked", At: ex.Req.Params, Message: "The server sent a log message on a request that has no logLevel."})
-	case level >= 0 && level < logRank(ex.Parent.LogLevel):
+	case level >= 0 && level < slices.Index(shape.LogLevels, ex.Parent.LogLevel):
 		blameGeneral(p, ex, record.Server, rule.Problem{Key: "level", At: ex.Req.Params, Message: "The server sent a log message below the request's logLevel."})
 	}
 }

@@ -38,16 +38,14 @@ func listingRules() []rule.Rule {
 	})}
 }
 
-type tokens struct{ count int }
+type tokens int
 
 // tokensOf counts what a client passes to the model, however the server indented it.
 func tokensOf(def *rule.Definition) int {
-	kept := rule.Recall[tokens](&def.Memory)
-	if kept.count == 0 {
+	return int(rule.Once(&def.Memory, func() tokens {
 		size := len(def.Name) + len(def.Value.Get("description").Bytes()) + compactSize(def.Value.Get("inputSchema"))
-		kept.count = size/bytesPerToken + 1
-	}
-	return kept.count
+		return tokens(size/bytesPerToken + 1)
+	}))
 }
 
 func compactSize(v wire.Value) int {
@@ -135,33 +133,25 @@ var backends = map[string]string{
 	"firestore": "Firestore", "qdrant": "Qdrant", "weaviate": "Weaviate", "milvus": "Milvus", "couchbase": "Couchbase",
 }
 
-type backendsNamed struct {
-	done  bool
-	names []string
-}
+type backendNames []string
 
 var sentenceEnd = regexp.MustCompile(`\.\s|\n\s*\n|\(?e\.g|such as`)
 
 // backendsOf reads the name and the first sentence. Later ones tend to give examples.
-func backendsOf(def *rule.Definition) []string {
-	kept := rule.Recall[backendsNamed](&def.Memory)
-	if kept.done {
-		return kept.names
-	}
-	kept.done = true
+func backendsOf(def *rule.Definition) (names backendNames) {
 	opening := strings.ToLower(def.Name + " " + sentenceEnd.Split(descriptionOf(def.Value), 2)[0])
 	for word := range strings.FieldsFuncSeq(opening, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
-		if name := backends[word]; name != "" && !slices.Contains(kept.names, name) {
-			kept.names = append(kept.names, name)
+		if name := backends[word]; name != "" && !slices.Contains(names, name) {
+			names = append(names, name)
 		}
 	}
-	return kept.names
+	return names
 }
 
 func namedBackends(p *rule.Pass, definitions []*rule.Definition) {
 	byBackend := map[string][]string{}
 	for _, def := range definitions {
-		for _, name := range backendsOf(def) {
+		for _, name := range rule.Once(&def.Memory, func() backendNames { return backendsOf(def) }) {
 			byBackend[name] = append(byBackend[name], def.Name)
 		}
 	}

@@ -1,6 +1,10 @@
 package rule
 
-import "sync"
+import (
+	"sync"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+)
 
 // Memory holds at most one value of each type for its owner: a rule, a
 // session or a definition. Whoever stores a table in it must bound the table.
@@ -16,6 +20,23 @@ func Recall[T any](m *Memory) *T {
 	fresh := new(T)
 	m.values = append(m.values, fresh)
 	return fresh
+}
+
+// Once returns the T in m, which compute makes on the first call.
+func Once[T any](m *Memory, compute func() T) T {
+	kept := Recall[*T](m)
+	if *kept == nil {
+		*kept = new(compute())
+	}
+	return **kept
+}
+
+// Table returns m's table of V by K, which keeps the size entries last used.
+func Table[K comparable, V any](m *Memory, size int) *simplelru.LRU[K, V] {
+	return Once(m, func() *simplelru.LRU[K, V] {
+		table, _ := simplelru.NewLRU[K, V](size, nil) // only a size below 1 fails
+		return table
+	})
 }
 
 // Peers is memory shared by the engines of several targets.
