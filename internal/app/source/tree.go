@@ -169,7 +169,9 @@ func (t *tree) read(name string, limit int64) (string, error) {
 		return "", fmt.Errorf("%s is larger than %d MiB", name, limit>>20)
 	}
 	text, err := textfile.Decode(saved)
-	if err != nil {
+	if errors.Is(err, textfile.ErrNoBOM) {
+		return "", err // No rule would match it, and it must not pass for checked.
+	} else if err != nil {
 		text = bytes.ToValidUTF8(saved, []byte("?")) // In Latin-1, code is still ASCII.
 	}
 	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), nil

@@ -81,6 +81,17 @@ func TestOnlyTheServersOwnCodeIsRead(t *testing.T) {
 	check(t, Options{Dir: folderOf(t, bundle)}).expect(t, "unverified", "index.js:4 unverified-tls:medium")
 }
 
+func TestUTF16WithoutBOMCountsAsUnread(t *testing.T) {
+	tree, err := readTree(t.Context(), folderOf(t, files{"wide.js": "r\x00u\x00n\x00", "latin.js": "run('caf\xe9')"}))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer tree.root.Close()
+	if !slices.Equal(tree.unread, []string{"wide.js"}) || len(tree.code) != 1 {
+		t.Errorf("%d files were read, and not %q", len(tree.code), tree.unread)
+	}
+}
+
 func FuzzAnyTextIsChecked(f *testing.F) {
 	paths, _ := filepath.Glob(filepath.Join("testdata", "*", "server.*"))
 	for _, path := range paths {
