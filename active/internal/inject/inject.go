@@ -14,6 +14,7 @@ import (
 	"github.com/mcpvigil/mcpvigil/active/internal/args"
 	"github.com/mcpvigil/mcpvigil/active/internal/invoke"
 	"github.com/mcpvigil/mcpvigil/active/internal/probe"
+	"github.com/mcpvigil/mcpvigil/internal/base/clock"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -85,7 +86,7 @@ func run(ctx context.Context, s *probe.Scan) {
 	invoke.Each(ctx, s, classes, timePart, func(c *invoke.Caller) { examine(ctx, c, &late) })
 	s.Finally = func() {
 		if len(late.pending) > 0 {
-			probe.Sleep(ctx, callbackPatience-time.Since(late.last))
+			_ = clock.Sleep(ctx, callbackPatience-time.Since(late.last))
 		}
 		for _, check := range late.pending {
 			check()

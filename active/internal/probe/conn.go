@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/mcpvigil/mcpvigil/active/internal/client"
+	"github.com/mcpvigil/mcpvigil/internal/base/clock"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/process"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
@@ -177,7 +178,7 @@ func (s *Scan) recover(ctx context.Context, conn *client.Conn) (wasDown bool) {
 			s.shared.Store(next)
 			return true
 		}
-		if time.Now().After(deadline) || !Sleep(ctx, 250*time.Millisecond) {
+		if time.Now().After(deadline) || clock.Sleep(ctx, 250*time.Millisecond) != nil {
 			s.stop(fmt.Errorf("%w: %w", errNoComeback, err))
 			return true
 		}

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/mcpvigil/mcpvigil/active/internal/client"
+	"github.com/mcpvigil/mcpvigil/internal/base/clock"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -139,7 +140,7 @@ func (s *Scan) admit(ctx context.Context, request *client.Request) error {
 	if err != nil {
 		return err
 	}
-	if pause = max(pause, s.pace.Reserve().Delay()); !Sleep(ctx, pause) {
+	if pause = max(pause, s.pace.Reserve().Delay()); clock.Sleep(ctx, pause) != nil {
 		return stopped(ctx)
 	}
 	return nil
@@ -159,17 +160,6 @@ func (s *Scan) count(request *client.Request) (pause time.Duration, err error) {
 	}
 	s.sent++
 	return time.Until(s.pausedUntil), nil
-}
-
-// Sleep waits, and reports whether the scan is still running.
-func Sleep(ctx context.Context, pause time.Duration) bool {
-	if pause > 0 {
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-		}
-	}
-	return ctx.Err() == nil
 }
 
 // backOff slows the whole scan when the server asks for that, and reports

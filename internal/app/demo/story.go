@@ -12,6 +12,7 @@ import (
 	"github.com/mcpvigil/mcpvigil/active"
 	"github.com/mcpvigil/mcpvigil/internal/app/admin"
 	"github.com/mcpvigil/mcpvigil/internal/app/daemon"
+	"github.com/mcpvigil/mcpvigil/internal/base/clock"
 	"github.com/mcpvigil/mcpvigil/internal/base/text"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -52,14 +53,10 @@ func (s story) tell(ctx context.Context) error {
 
 	// The agent goes on, so that there is live traffic to watch.
 	cities := []string{"Vienna", "Lisbon", "Oslo"}
-	for i := 0; ; i++ {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(visitEvery):
-			_ = visit(ctx, endpoint, cities[i%len(cities)], cities[i%len(cities)]) // a failure is recorded like any other
-		}
+	for i := 0; clock.Sleep(ctx, visitEvery) == nil; i++ {
+		_ = visit(ctx, endpoint, cities[i%len(cities)], cities[i%len(cities)]) // a failure is recorded like any other
 	}
+	return nil
 }
 
 func (s story) visitAndShow(ctx context.Context, word string) error {
