@@ -3,6 +3,7 @@
 package configs
 
 import (
+	"slices"
 	"time"
 
 	"github.com/mcpvigil/mcpvigil/record"
@@ -127,10 +128,5 @@ const (
 // Disabled reports whether a rule is switched off.
 func (r Rules) Disabled(ruleID string) bool {
 	family := record.Rule{ID: ruleID}.Family() + "/*"
-	for _, entry := range r.Disable {
-		if entry == ruleID || entry == family {
-			return true
-		}
-	}
-	return false
+	return slices.Contains(r.Disable, ruleID) || slices.Contains(r.Disable, family)
 }

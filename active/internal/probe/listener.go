@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -77,12 +78,7 @@ func (l *Listener) URL(token string) string { return "http://" + l.Address() + "
 func (l *Listener) Hit(token string) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for _, hit := range l.hits {
-		if strings.Contains(hit, token) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(l.hits, func(hit string) bool { return strings.Contains(hit, token) })
 }
 
 func (l *Listener) close() {

@@ -1,13 +1,13 @@
 package protocol
 
 import (
-	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
 	"github.com/mcpvigil/mcpvigil/internal/judge/redact"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/hostguard"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/schema"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
@@ -70,11 +70,6 @@ func secretByForm(p *rule.Pass, ex *rule.Exchange) {
 	})
 }
 
-func isLocalHost(host string) bool {
-	address, err := netip.ParseAddr(host)
-	return host == "localhost" || strings.HasSuffix(host, ".localhost") || (err == nil && address.IsLoopback())
-}
-
 func unsafeElicitationURL(p *rule.Pass, ex *rule.Exchange) {
 	judge := func(method string, params wire.Value) {
 		text := params.Get("url")
@@ -88,7 +83,7 @@ func unsafeElicitationURL(p *rule.Pass, ex *rule.Exchange) {
 			problem.Key, problem.Message = "invalid", "The address of a URL elicitation is not a valid URL."
 		case address.User != nil || hasSecretParameter(address.Query()):
 			problem.Key, problem.Message = "credentials", "The address of a URL elicitation holds credentials."
-		case address.Scheme != "https" && (address.Scheme != "http" || !isLocalHost(address.Hostname())):
+		case address.Scheme != "https" && (address.Scheme != "http" || !hostguard.IsLoopback(address.Hostname())):
 			problem.Key, problem.Level, problem.Severity, problem.Message = "scheme", should, low, "The address of a URL elicitation is not https."
 		default:
 			return

@@ -5,9 +5,9 @@ package quality
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
+	"github.com/mcpvigil/mcpvigil/internal/base/text"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -59,13 +59,9 @@ func (s *places) report(p *rule.Pass, format string) {
 
 // some quotes the first few names.
 func some(names []string) string {
-	const most = 5
 	var quoted []string
-	for _, name := range names[:min(len(names), most)] {
+	for _, name := range names {
 		quoted = append(quoted, `"`+name+`"`)
 	}
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(quoted, ", "), len(names)-most)
-	}
-	return strings.Join(quoted, ", ")
+	return text.List(quoted, 5)
 }

@@ -75,6 +75,14 @@ func grade(d record.Dimension) string {
 
 const shownBlockers = 5
 
+// firstBlockers lists what fails the policy, and ends with a count of what is left out.
+func (v *view) firstBlockers() []string {
+	if rest := len(v.Blockers) - shownBlockers; rest > 0 {
+		return append(v.Blockers[:shownBlockers:shownBlockers], fmt.Sprintf("and %d more", rest))
+	}
+	return v.Blockers
+}
+
 func (v *view) failing() []cause {
 	return slices.DeleteFunc(slices.Clone(v.Problems), func(c cause) bool { return !c.Fails })
 }

@@ -95,12 +95,8 @@ func (d *document) overview(v *view) {
 	if len(v.Blockers) > 0 {
 		d.line("")
 	}
-	const most = 5
-	for _, blocker := range v.Blockers[:min(len(v.Blockers), most)] {
+	for _, blocker := range v.firstBlockers() {
 		d.line("- %s", blocker)
-	}
-	if len(v.Blockers) > most {
-		d.line("- and %s more", len(v.Blockers)-most)
 	}
 	if facts := strings.Trim(strings.Join(append(v.Facts(), v.Address()), ", "), ", "); facts != "" {
 		d.paragraph("%s", facts)

@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -19,9 +17,13 @@ import (
 
 // Read reads a result that was saved as JSON, from standard input for "-".
 func Read(path string) (*record.Result, error) {
-	text, err := readInput(path)
+	path, saved, err := textfile.ReadInput(path)
 	if err != nil {
 		return nil, err
+	}
+	text, err := textfile.Decode(saved)
+	if err != nil {
+		return nil, fmt.Errorf("%s:%w", path, err)
 	}
 	result, offset, err := decode(text)
 	if err != nil {
@@ -29,17 +31,6 @@ func Read(path string) (*record.Result, error) {
 		return nil, fmt.Errorf("%s:%d:%d: %w", path, line, column, err)
 	}
 	return result, nil
-}
-
-func readInput(path string) ([]byte, error) {
-	if path != "-" {
-		return textfile.Read(path)
-	}
-	content, err := io.ReadAll(os.Stdin)
-	if err != nil {
-		return nil, err
-	}
-	return textfile.Decode(content)
 }
 
 const howToSave = "save one with --format json"

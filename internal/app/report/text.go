@@ -79,12 +79,8 @@ func (p *page) verdict(v *view) {
 		text += fmt.Sprintf(" Trust %s.", v.Trust.Level)
 	}
 	p.flow(word+" ", text)
-	const most = 5
-	for _, blocker := range v.Blockers[:min(len(v.Blockers), most)] {
+	for _, blocker := range v.firstBlockers() {
 		p.flow("  - ", blocker)
-	}
-	if len(v.Blockers) > most {
-		p.line(fmt.Sprintf("  - and %d more", len(v.Blockers)-most))
 	}
 }
 

@@ -138,33 +138,16 @@ func (v *view) Address() string {
 	return text.Clip(v.Server.Address, 200)
 }
 
-// tally is how many causes have one severity.
-type tally struct {
-	Severity record.Severity
-	Count    int
-}
-
-// Tallies counts the causes that count, for every severity, gravest first.
-func (v *view) Tallies() []tally {
-	var tallies []tally
-	for _, severity := range slices.Backward(record.Severities()) {
-		t := tally{Severity: severity}
-		for _, c := range slices.Concat(v.Problems, v.Advice) {
-			if c.Severity == severity {
-				t.Count++
-			}
-		}
-		tallies = append(tallies, t)
-	}
-	return tallies
-}
-
 // Summary is one sentence on what was found.
 func (v *view) Summary() string {
+	bySeverity := map[record.Severity]int{}
+	for _, c := range slices.Concat(v.Problems, v.Advice) {
+		bySeverity[c.Severity]++
+	}
 	var parts []string
-	for _, t := range v.Tallies() {
-		if t.Count > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", t.Count, t.Severity))
+	for _, severity := range slices.Backward(record.Severities()) {
+		if count := bySeverity[severity]; count > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", count, severity))
 		}
 	}
 	counted, causes := findingsIn(v.Problems)+findingsIn(v.Advice), len(v.Problems)+len(v.Advice)

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"unicode/utf8"
@@ -25,6 +26,20 @@ func Read(path string) ([]byte, error) {
 		return nil, fmt.Errorf("%s:%w", path, err)
 	}
 	return text, nil
+}
+
+// ReadInput returns the bytes of a file, or of standard input for "-", and
+// the name by which errors should call it.
+func ReadInput(path string) (name string, saved []byte, err error) {
+	if path == "-" {
+		saved, err = io.ReadAll(os.Stdin)
+		return "stdin", saved, err
+	}
+	saved, err = os.ReadFile(path)
+	if failed, ok := errors.AsType[*os.PathError](err); ok {
+		err = fmt.Errorf("%s: %w", path, failed.Err)
+	}
+	return path, saved, err
 }
 
 // Encoding returns what writes text back with the byte order mark, and in the

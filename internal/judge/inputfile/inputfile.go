@@ -5,8 +5,6 @@ package inputfile
 import (
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -49,23 +47,11 @@ var errEmpty = errors.New("the file is empty")
 // Read reads a file of any of the forms, or standard input for "-". Errors
 // begin with the path and, where there is one, the position.
 func Read(path string) (*File, error) {
-	name, content, err := load(path)
+	name, content, err := textfile.ReadInput(path)
 	if err != nil {
 		return nil, err
 	}
 	return Decode(name, content)
-}
-
-func load(path string) (name string, content []byte, err error) {
-	if path == "-" {
-		content, err = io.ReadAll(os.Stdin)
-		return "stdin", content, err
-	}
-	content, err = os.ReadFile(path)
-	if failed, ok := errors.AsType[*os.PathError](err); ok {
-		err = fmt.Errorf("%s: %w", path, failed.Err)
-	}
-	return path, content, err
 }
 
 // ReadSurface is Read for a tool list or a baseline.
