@@ -7,8 +7,10 @@ import (
 	"time"
 
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
+	"github.com/mcpvigil/mcpvigil/internal/base/private"
 	"github.com/mcpvigil/mcpvigil/internal/judge/baseline"
 	"github.com/mcpvigil/mcpvigil/internal/judge/inputfile"
+	"github.com/mcpvigil/mcpvigil/internal/judge/listing"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -24,30 +26,37 @@ type approvedSurface struct {
 	trouble  string // what was last logged about its files
 }
 
+// withTracker lets a process give the engine the tracker that its gate uses too.
+// It then takes the place of BaselineFile, Learn and Drift.
+type withTracker = private.Field[*baseline.Tracker]
+
+func follow(tracker *baseline.Tracker) *approvedSurface {
+	return &approvedSurface{tracker: tracker, tools: map[string]*rule.Definition{}}
+}
+
 func openBaseline(options Options) (*approvedSurface, error) {
 	ignore, err := baseline.NewIgnore(options.Drift)
-	if err != nil || options.BaselineFile == "" {
+	switch shared := private.Get(&options); {
+	case shared != nil:
+		return follow(shared), nil
+	case err != nil || options.BaselineFile == "":
 		return nil, err
-	}
-	approved := &approvedSurface{tools: map[string]*rule.Definition{}}
-	if options.Learn {
+	case options.Learn:
 		// A damaged file must not keep a relay from starting: followReviews logs it.
-		approved.tracker = baseline.Track(options.BaselineFile, ignore)
-		return approved, nil
+		return follow(baseline.Track(options.BaselineFile, ignore)), nil
 	}
 	file, err := inputfile.ReadSurface(options.BaselineFile)
 	if err != nil {
 		return nil, fmt.Errorf("baseline: %w", err)
 	}
-	approved.tracker = baseline.Against(file.Baseline(), ignore)
-	return approved, nil
+	return follow(baseline.Against(file.Baseline(), ignore)), nil
 }
 
 // learnInMemory makes an engine without a baseline take its first listings for one.
 func (e *Engine) learnInMemory() {
 	if e.approved == nil {
 		ignore, _ := baseline.NewIgnore(e.options.Drift) // New has accepted it
-		e.approved = &approvedSurface{tracker: baseline.InMemory(ignore), tools: map[string]*rule.Definition{}}
+		e.approved = follow(baseline.InMemory(ignore))
 	}
 }
 
@@ -60,7 +69,7 @@ func (a *approvedSurface) tool(name string) *rule.Definition {
 	if def := a.tools[name]; def != nil && bytes.Equal(def.Value.Raw(), stored.JSON) {
 		return def
 	}
-	if len(a.tools) >= maxDefinitions {
+	if len(a.tools) >= listing.MaxDefinitions {
 		clear(a.tools)
 	}
 	value, _ := wire.Parse(stored.JSON) // the baseline holds only JSON
@@ -69,16 +78,16 @@ func (a *approvedSurface) tool(name string) *rule.Definition {
 }
 
 // judgeChanges compares a listing with the baseline, and returns what awaits review.
-func (e *Engine) judgeChanges(out *Judgement, listing *rule.Listing, now time.Time) []baseline.Item {
+func (e *Engine) judgeChanges(out *Judgement, listed *rule.Listing, now time.Time) []baseline.Item {
 	if e.approved == nil {
 		return nil
 	}
 	observed := baseline.Listing{
-		Kind: listing.Kind, Complete: listing.Complete,
-		View:        baseline.NewView(listing.View.Revision, listing.View.Capabilities, e.keyed(listing.View.Identity)),
-		Definitions: make([]baseline.Definition, len(listing.Definitions)),
+		Kind: listed.Kind, Complete: listed.Complete,
+		View:        baseline.NewView(listed.View.Revision, listed.View.Capabilities, e.keyed(listed.View.Identity)),
+		Definitions: make([]baseline.Definition, len(listed.Definitions)),
 	}
-	for i, def := range listing.Definitions {
+	for i, def := range listed.Definitions {
 		stored := rule.Recall[baseline.Definition](&def.Memory)
 		if stored.JSON == nil {
 			*stored = baseline.Define(def.Kind, def.Value)
@@ -87,7 +96,7 @@ func (e *Engine) judgeChanges(out *Judgement, listing *rule.Listing, now time.Ti
 	}
 	items, compared := e.approved.tracker.Observe(observed)
 	if compared {
-		e.reportChanges(out, items, listing.Kind, listing.Complete, now)
+		e.reportChanges(out, items, listed.Kind, listed.Complete, now)
 	}
 	return items
 }

@@ -1,17 +1,11 @@
 package analyzers
 
 import (
-	"bytes"
-
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
-	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
+	"github.com/mcpvigil/mcpvigil/internal/judge/listing"
 )
-
-// maxConversations bounds the table, since clients rarely end their sessions.
-// A session that was evicted comes back as one whose opening was not seen.
-const maxConversations = 4096
 
 type conversations struct {
 	bySession *simplelru.LRU[string, *conversation]
@@ -25,7 +19,7 @@ type conversation struct {
 }
 
 func newConversations() *conversations {
-	return &conversations{bySession: newLRU[string, *conversation](maxConversations)}
+	return &conversations{bySession: newLRU[string, *conversation](listing.MaxSessions)}
 }
 
 func newLRU[K comparable, V any](size int) *simplelru.LRU[K, V] {
@@ -54,24 +48,10 @@ func (c *conversations) enter(ex *rule.Exchange) *rule.Conversation {
 		current.Whole, current.opening = ex.Method == "initialize", false
 	}
 	if ex.Method == "initialize" && ex.Resp.Result.Exists() {
-		current.ClientCapabilities = detachSmall(ex.Req.Params.Get("capabilities"))
-		current.ServerCapabilities = detachSmall(ex.Resp.Result.Get("capabilities"))
+		current.ClientCapabilities = listing.SessionCapabilities(ex.Req.Params)
+		current.ServerCapabilities = listing.SessionCapabilities(ex.Resp.Result)
 	}
 	return &current.Conversation
 }
 
 func (c *conversations) gap() { c.gaps++ }
-
-// detachSmall leaves out a value that is too large to keep for every session.
-func detachSmall(v wire.Value) wire.Value {
-	if len(v.Raw()) > 4*maxCapabilityBytes {
-		return wire.Value{}
-	}
-	return detach(v)
-}
-
-// detach copies a value out of the engine's reused parser.
-func detach(v wire.Value) wire.Value {
-	copied, _ := wire.Parse(bytes.Clone(v.Raw())) // an absent value stays absent
-	return copied
-}

@@ -46,6 +46,8 @@ type Options struct {
 	// OnPanic is told of a rule that panicked. The other rules still run.
 	OnPanic func(ruleID string)
 	Logger  *slog.Logger
+
+	withTracker
 }
 
 // Engine judges the exchanges of one target, in the order in which they ended.

@@ -13,6 +13,7 @@ import (
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/drift"
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
 	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/judge/listing"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -130,7 +131,7 @@ func TestADamagedBaselineStopsAScanButNotARelay(t *testing.T) {
 
 func TestTablesAreBounded(t *testing.T) {
 	engine := engineWith(t, Options{}, drift.Rules()...)
-	for i := range maxConversations + 100 {
+	for i := range listing.MaxSessions + 100 {
 		caller := fmt.Sprint("n", i)
 		meta := `{"_meta":{"io.modelcontextprotocol/clientCapabilities":{"` + caller + `":{}}}}`
 		tools := strings.ReplaceAll(`{"name":"a@"},{"name":"b@"},{"name":"c@"},{"name":"d@"},{"name":"e@"}`, "@", caller)
@@ -141,11 +142,11 @@ func TestTablesAreBounded(t *testing.T) {
 	}
 	s := engine.surface
 	for table, sizes := range map[string][2]int{
-		"conversations": {engine.conversations.bySession.Len(), maxConversations},
-		"definitions":   {s.definitions.Len(), maxDefinitions},
-		"open lists":    {s.open.Len(), maxOpenLists},
+		"conversations": {engine.conversations.bySession.Len(), listing.MaxSessions},
+		"definitions":   {s.definitions.Len(), listing.MaxDefinitions},
+		"open lists":    {s.pages.Len(), listing.MaxOpenLists},
 		"views":         {s.views[record.KindTool].Len(), maxViews},
-		"capabilities":  {len(s.capabilityNames), maxCapabilitySets},
+		"capabilities":  {s.viewer.Len(), listing.MaxCapabilitySets},
 		"plans":         {len(engine.plans), 1},
 	} {
 		if sizes[0] > sizes[1] {

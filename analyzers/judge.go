@@ -130,14 +130,14 @@ func (e *Engine) judgeDefinition(def *rule.Definition, revision record.Revision)
 
 func (e *Engine) judgeListing(out *Judgement, listed *page, now time.Time) {
 	listing, revision := &listed.Listing, listed.View.Revision
-	for _, def := range listed.own {
+	for _, def := range listed.Own {
 		e.emit(out, e.judgeDefinition(def, revision), now)
 	}
-	if !listed.worthJudgingWhole() {
+	if !listed.WorthJudgingWhole() {
 		return
 	}
 	// The look began with the first page, whose findings must stay open.
-	recheck := record.Recheck{Time: listed.began, Target: e.options.Target, Origin: e.options.Origin, Kind: listing.Kind}
+	recheck := record.Recheck{Time: listed.Began, Target: e.options.Target, Origin: e.options.Origin, Kind: listing.Kind}
 	about := subject{kind: listing.Kind}
 	for _, r := range e.rules {
 		if (r.Definition == nil && r.Listing == nil) || !r.covers(listing.Kind) || !r.appliesTo(revision) {

@@ -2,22 +2,17 @@ package analyzers
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
 	"github.com/mcpvigil/mcpvigil/internal/judge/baseline"
-	"github.com/mcpvigil/mcpvigil/internal/judge/finding"
+	"github.com/mcpvigil/mcpvigil/internal/judge/listing"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
-const (
-	// holdFor is how long a fault that one view was shown outweighs the sound
-	// definition that another is shown. Credentials rotate, so views die unseen.
-	holdFor = time.Hour
-
-	maxCapabilitySets, maxCapabilityBytes = 256, 4 << 10
-)
+// holdFor is how long a fault that one view was shown outweighs the sound
+// definition that another is shown. Credentials rotate, so views die unseen.
+const holdFor = time.Hour
 
 // shown is what one view was last shown of one kind.
 type shown struct {
@@ -28,31 +23,7 @@ type shown struct {
 }
 
 func (s *surface) viewOf(ex *rule.Exchange) rule.View {
-	view := rule.View{Revision: ex.Revision, Identity: ex.Identity}
-	declared := ex.ClientCapabilities()
-	if !declared.Exists() {
-		if ex.Conversation != nil {
-			view.Capabilities = baseline.UnknownCapabilities
-		}
-		return view
-	}
-	var known bool
-	if view.Capabilities, known = s.capabilityNames[string(declared.Raw())]; known {
-		return view
-	}
-	var names []string
-	for name := range declared.Members() {
-		names = append(names, name.Text())
-	}
-	slices.Sort(names)
-	view.Capabilities = finding.Excerpt(strings.Join(names, ","), "", maxCapabilityBytes)
-	if len(s.capabilityNames) >= maxCapabilitySets {
-		clear(s.capabilityNames)
-	}
-	if len(declared.Raw()) <= maxCapabilityBytes {
-		s.capabilityNames[string(declared.Raw())] = view.Capabilities
-	}
-	return view
+	return s.viewer.Of(ex.Exchange, ex.ClientCapabilities())
 }
 
 // tool returns a tool as a view was shown it. It is known without a definition
@@ -76,8 +47,8 @@ func (s *surface) remember(listed *page, now time.Time) {
 	}
 	last.at = now
 	if !listed.Complete {
-		for _, def := range listed.own {
-			if len(last.byName) < maxDefinitions {
+		for _, def := range listed.Own {
+			if len(last.byName) < listing.MaxDefinitions {
 				last.byName[def.Name] = def
 			}
 		}

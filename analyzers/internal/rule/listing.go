@@ -1,6 +1,7 @@
 package rule
 
 import (
+	"github.com/mcpvigil/mcpvigil/internal/judge/listing"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -15,17 +16,7 @@ type Definition struct {
 }
 
 // Listing is the pages of one list that have been seen so far, in order.
-type Listing struct {
-	Kind        record.Kind
-	View        View
-	Definitions []*Definition
-	// Complete is set when every page was seen. Only then is absence a fact.
-	Complete bool
-}
+type Listing = listing.Listing[*Definition]
 
-// View is who a list was made for. Lists may differ between views.
-type View struct {
-	Revision     record.Revision
-	Capabilities string // the client's capability names, sorted
-	Identity     string
-}
+// View is who a list was made for.
+type View = listing.View

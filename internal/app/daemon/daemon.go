@@ -42,7 +42,7 @@ type Daemon struct {
 	listeners listeners
 	claim     *datadir.Claim
 	monitor   *monitor.Monitor
-	gates     enforce.Gates
+	gates     *enforce.Gates
 	proxy     *proxy.Proxy
 	admin     *http.Server
 	stopOTLP  func(context.Context) error
@@ -89,8 +89,7 @@ func (d *Daemon) start() (err error) {
 	if d.stopOTLP, err = d.monitor.ExportOTLP(); err != nil {
 		return err
 	}
-	d.gates.Settle = d.monitor.SettleBaselines
-	d.monitor.WatchGates(&d.gates)
+	d.gates = d.monitor.Gates()
 	raiseGates, err := d.gates.Prepare(config, logger)
 	if err != nil {
 		return err

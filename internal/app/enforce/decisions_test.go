@@ -35,7 +35,7 @@ func (g *gate) shows(method, result string) string {
 	if err != nil {
 		return "withheld: " + err.Error()
 	}
-	return string(resultOf(message).Raw())
+	return string(must(wire.Parse(message)).Get("result").Raw())
 }
 
 func (g *gate) listing(tools ...string) string {
@@ -173,7 +173,7 @@ func TestWhatCannotBeJudgedIsBlocked(t *testing.T) {
 		config := enforcing(t, configs.Target{})
 		gateFor(config).listing(refund)
 		check(os.WriteFile(baseline.Path(config.DataDir, "shop"), []byte("{"), 0o600))
-		gates := new(Gates)
+		gates := &Gates{Trackers: new(baseline.Trackers)}
 		if apply, err := gates.Prepare(config, slog.New(slog.DiscardHandler)); err == nil {
 			apply()
 			has(t, gates.current("shop").listing(refund), "withheld")

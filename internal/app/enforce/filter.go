@@ -15,13 +15,17 @@ import (
 
 // filter takes what is blocked out of a response that lists definitions.
 func (g *gate) filter(response wire.Value, sections []baseline.Section, answers *record.Exchange) (message []byte, err error) {
-	message = response.Raw()
+	message, result := response.Raw(), response.Get("result")
 	var view baseline.View
 	if answers != nil {
-		view = baseline.NewView(revisionOf(answers, response.Get("result")), "", "")
+		if answers.Method == "initialize" {
+			answers.Revision = record.Revision(result.Get("protocolVersion").Text())
+		}
+		view = baseline.NewView(answers.Revision, "", "")
 	}
+	var defined []baseline.Definition
 	if g.surface != nil {
-		if err := g.surface.learn(sections, answers, response); err != nil {
+		if defined, err = g.surface.learn(sections[0], answers, result); err != nil {
 			return nil, err
 		}
 		defer g.surface.holds.save()
@@ -30,27 +34,24 @@ func (g *gate) filter(response wire.Value, sections []baseline.Section, answers 
 		filtered := message
 		switch {
 		case section.Kind != record.KindServer:
-			filtered, err = g.filterList(message, section, view)
+			filtered, err = g.filterList(message, result.Get(section.Member), section, defined, view)
 		case g.surface != nil:
-			filtered, err = g.filterServer(message, view)
+			filtered, err = g.filterServer(message, result, view)
 		}
 		if err != nil {
 			return nil, err
 		}
-		// A client must not cache what an approval can change at any moment.
-		if ttl := resultOf(filtered).Get("ttlMs"); ttl.Exists() && !bytes.Equal(filtered, message) {
-			filtered = replace(filtered, ttl, "0")
+		if bytes.Equal(filtered, message) {
+			continue
 		}
-		message = filtered
+		message, result = filtered, resultOf(filtered)
+		// A client must not cache what an approval can change at any moment.
+		if ttl := result.Get("ttlMs"); ttl.Exists() {
+			message = replace(message, ttl, "0")
+			result = resultOf(message)
+		}
 	}
 	return message, nil
-}
-
-func revisionOf(answers *record.Exchange, result wire.Value) record.Revision {
-	if answers.Method == "initialize" {
-		return record.Revision(result.Get("protocolVersion").Text())
-	}
-	return answers.Revision
 }
 
 func resultOf(message []byte) wire.Value {
@@ -58,8 +59,8 @@ func resultOf(message []byte) wire.Value {
 	return root.Get("result")
 }
 
-func (g *gate) filterList(message []byte, section baseline.Section, view baseline.View) ([]byte, error) {
-	list := resultOf(message).Get(section.Member)
+// filterList takes in defined the list's items as learn returned them, if it did.
+func (g *gate) filterList(message []byte, list wire.Value, section baseline.Section, defined []baseline.Definition, view baseline.View) ([]byte, error) {
 	switch isTools := section.Kind == record.KindTool; {
 	case !list.Given() || (!isTools && g.surface == nil):
 		return message, nil
@@ -72,7 +73,11 @@ func (g *gate) filterList(message []byte, section baseline.Section, view baselin
 	blocked := map[string]bool{}
 	for item := range list.Items() {
 		name := item.Get(section.Name).Text()
-		blocked[name] = blocked[name] || g.hides(section, name, item, view)
+		var def baseline.Definition
+		if len(defined) > 0 {
+			def, defined = defined[0], defined[1:]
+		}
+		blocked[name] = blocked[name] || g.hides(section, name, item, def, view)
 	}
 	var kept [][]byte
 	for item := range list.Items() {
@@ -86,7 +91,7 @@ func (g *gate) filterList(message []byte, section baseline.Section, view baselin
 	return replace(message, list, "["+string(bytes.Join(kept, []byte(",")))+"]"), nil
 }
 
-func (g *gate) hides(section baseline.Section, name string, item wire.Value, view baseline.View) bool {
+func (g *gate) hides(section baseline.Section, name string, item wire.Value, def baseline.Definition, view baseline.View) bool {
 	isTool := section.Kind == record.KindTool
 	switch {
 	case isTool && !g.lists.allow(name):
@@ -94,7 +99,10 @@ func (g *gate) hides(section baseline.Section, name string, item wire.Value, vie
 	case g.surface == nil:
 		return isAmbiguous(item)
 	case isTool:
-		return g.surface.listTool(name, item, view) != nil
+		if def.JSON == nil {
+			def = baseline.Define(record.KindTool, item)
+		}
+		return g.surface.listTool(name, item, def, view) != nil
 	}
 	return g.surface.poisonIn(section.Kind, name, item).check(g.surface, section.Kind, name) != nil || isAmbiguous(item)
 }
@@ -112,9 +120,9 @@ func isAmbiguous(definition wire.Value) bool {
 
 // filterServer empties the texts of an initialize or discover result that are
 // poisoned, and its instructions if they are not the approved ones.
-func (g *gate) filterServer(message []byte, view baseline.View) ([]byte, error) {
+func (g *gate) filterServer(message []byte, result wire.Value, view baseline.View) ([]byte, error) {
 	const maxPlaces = 8
-	s, result := g.surface, resultOf(message)
+	s := g.surface
 	if instructions := result.Get("instructions"); instructions.Given() && s.instructionsDiffer(result, view) {
 		s.tell(record.KindServer, "instructions", result.Raw(), errChanged, "")
 		message = replace(message, instructions, `""`)

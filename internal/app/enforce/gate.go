@@ -9,7 +9,6 @@ import (
 	"github.com/mcpvigil/mcpvigil/internal/judge/baseline"
 	"github.com/mcpvigil/mcpvigil/internal/judge/redact"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
-	"github.com/mcpvigil/mcpvigil/internal/store/datadir"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -41,15 +40,13 @@ type gate struct {
 	turn     chan struct{} // held while a listing is judged
 }
 
-func newGate(s settings, logger *slog.Logger) (*gate, error) {
-	g := &gate{settings: s, lists: newToolLists(s.tools), logger: logger, timeout: judgeTimeout, turn: make(chan struct{}, 1)}
-	key, err := datadir.Key(s.dataDir)
-	if err != nil {
-		return nil, err
+func newGate(s settings, all *Gates, logger *slog.Logger) (g *gate, err error) {
+	g = &gate{
+		settings: s, lists: newToolLists(s.tools), redactor: redact.New(s.key),
+		logger: logger, timeout: judgeTimeout, turn: make(chan struct{}, 1),
 	}
-	g.redactor = redact.New(key)
 	if s.enforce {
-		g.surface, err = newSurface(s, key, logger)
+		g.surface, err = newSurface(g, all)
 	}
 	return g, err
 }

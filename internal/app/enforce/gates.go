@@ -13,13 +13,16 @@ import (
 	"sync/atomic"
 
 	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/judge/baseline"
 	"github.com/mcpvigil/mcpvigil/internal/store/datadir"
 	"github.com/mcpvigil/mcpvigil/proxy"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
-// Gates holds the gate of each target that needs one. The zero Gates has none.
+// Gates holds the gate of each target that needs one.
 type Gates struct {
+	// Trackers are the process's, shared with its analysis. They are required.
+	Trackers *baseline.Trackers
 	// Settle, if set, is asked before a first listing is delivered. It reports
 	// whether the baseline's file now holds what a fleet has settled on.
 	Settle func() bool
@@ -56,11 +59,8 @@ func (g *Gates) Prepare(config configs.Config, logger *slog.Logger) (apply func(
 		if fresh[name] = g.current(name); fresh[name] != nil && reflect.DeepEqual(fresh[name].settings, wanted) {
 			continue
 		}
-		if fresh[name], err = newGate(wanted, logger.With("target", name)); err != nil {
+		if fresh[name], err = newGate(wanted, g, logger.With("target", name)); err != nil {
 			return nil, fmt.Errorf("target %q cannot be enforced: %w", name, err)
-		}
-		if surface := fresh[name].surface; surface != nil && g.Settle != nil {
-			surface.settle = g.Settle
 		}
 	}
 	removed := map[string]*gate{}
@@ -71,7 +71,14 @@ func (g *Gates) Prepare(config configs.Config, logger *slog.Logger) (apply func(
 	for name := range config.Targets {
 		delete(removed, name)
 	}
-	return func() { g.inForce.Store(&gateSet{fresh, removed}) }, nil
+	return func() {
+		for _, gate := range fresh {
+			if gate.surface != nil {
+				gate.surface.applyDrift()
+			}
+		}
+		g.inForce.Store(&gateSet{fresh, removed})
+	}, nil
 }
 
 // Needed reports whether a config asks for anything of a target to be blocked or masked.

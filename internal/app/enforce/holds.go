@@ -49,7 +49,7 @@ func loadHolds(path string, logger *slog.Logger) (*holds, error) {
 	if err := readFile(path, &file, &file.Format); err != nil {
 		return nil, err
 	}
-	latest, _ := lru.New[string, hold](maxHolds) // only a size below 1 fails
+	latest := newCache[string, hold](maxHolds)
 	for key, held := range file.Tools {
 		latest.Add(key, held)
 	}

@@ -56,9 +56,8 @@ type verdictKey struct {
 	sum  [sha256.Size]byte
 }
 
-func newPoisonJudge(target string, key []byte, rules configs.Rules) *poisonJudge {
-	verdicts, _ := lru.New[verdictKey, poison](maxVerdicts) // only a size below 1 fails
-	return &poisonJudge{finding.Collector{Target: target, Origin: record.OriginLive, Rules: rules}, redact.New(key), verdicts}
+func newPoisonJudge(target string, redactor *redact.Redactor, rules configs.Rules) *poisonJudge {
+	return &poisonJudge{finding.Collector{Target: target, Origin: record.OriginLive, Rules: rules}, redactor, newCache[verdictKey, poison](maxVerdicts)}
 }
 
 func (j *poisonJudge) judge(kind record.Kind, definition wire.Value) poison {

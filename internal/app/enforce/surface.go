@@ -4,16 +4,14 @@ import (
 	"crypto/sha256"
 	"errors"
 	"log/slog"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
-	"github.com/mcpvigil/mcpvigil/analyzers"
 	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/judge/baseline"
+	"github.com/mcpvigil/mcpvigil/internal/judge/listing"
 	"github.com/mcpvigil/mcpvigil/internal/judge/redact"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
@@ -27,84 +25,46 @@ const (
 
 // surface blocks drift and poisoning.
 type surface struct {
-	target string
-	rules  configs.Rules
-	// learner keeps the baseline just as the monitor's engine does, but before a
-	// listing is delivered, so that the very next call is judged by it.
-	learner *analyzers.Engine
-	tracker *baseline.Tracker
-	poison  *poisonJudge
-	lifts   *lifts
-	holds   *holds
-	told    *lru.Cache[[sha256.Size]byte, struct{}]
-	hidden  *lru.Cache[string, struct{}] // the tools that the latest listing left out
-	logger  *slog.Logger
+	target     string
+	rules      configs.Rules
+	redactor   *redact.Redactor
+	tracker    *baseline.Tracker
+	applyDrift func() // puts the target's drift settings in force on the tracker
+	poison     *poisonJudge
+	lifts      *lifts
+	holds      *holds
+	told       *lru.Cache[[sha256.Size]byte, struct{}]
+	hidden     *lru.Cache[string, struct{}] // the tools that the latest listing left out
+	logger     *slog.Logger
 
-	settle func() bool
-	// unsettled is set while the tools that were learnt here may not be the fleet's. It needs the gate's turn.
+	settle func() bool // nil outside a daemon
+
+	// The rest is guarded by the gate's lock.
+	pages    *listing.Joiner[baseline.Definition]
+	viewer   listing.Viewer
+	sessions *lru.Cache[string, wire.Value] // the capabilities that each declared
+	// unsettled is set while the tools that were learnt here may not be the fleet's.
 	unsettled bool
 }
 
-func newSurface(s settings, key []byte, logger *slog.Logger) (*surface, error) {
-	path := baseline.Path(s.dataDir, s.target)
-	ignore, err := baseline.NewIgnore(s.drift)
-	if err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o700)); err != nil {
+func newSurface(g *gate, all *Gates) (s *surface, err error) {
+	s = &surface{
+		target: g.target, rules: g.rules, redactor: g.redactor, logger: g.logger, settle: all.Settle,
+		poison: newPoisonJudge(g.target, g.redactor, g.rules),
+		lifts:  &lifts{path: LiftsPath(g.dataDir, g.target), logger: g.logger},
+		told:   newCache[[sha256.Size]byte, struct{}](maxVerdicts), hidden: newCache[string, struct{}](maxHidden),
+		pages: listing.NewJoiner(baseline.Define), sessions: newCache[string, wire.Value](listing.MaxSessions),
+	}
+	if s.tracker, s.applyDrift, err = all.Trackers.Prepare(g.dataDir, g.target, g.drift); err != nil {
 		return nil, err
 	}
-	options := analyzers.Options{Target: s.target, Key: key, Logger: logger}
-	told, _ := lru.New[[sha256.Size]byte, struct{}](maxVerdicts) // only a size below 1 fails
-	hidden, _ := lru.New[string, struct{}](maxHidden)
-	fresh := &surface{
-		target: s.target, rules: s.rules, tracker: baseline.Track(path, ignore), poison: newPoisonJudge(s.target, key, s.rules),
-		lifts: &lifts{path: LiftsPath(s.dataDir, s.target), logger: logger}, told: told, logger: logger,
-		hidden: hidden, settle: func() bool { return true },
-	}
-	if fresh.holds, err = loadHolds(holdsPath(s.dataDir, s.target), logger); err != nil {
-		return nil, err
-	}
-	options.BaselineFile, options.Learn, options.Drift, options.Rules = path, true, s.drift, noRules()
-	fresh.learner, err = analyzers.New(options)
-	return fresh, err
+	s.holds, err = loadHolds(holdsPath(g.dataDir, g.target), g.logger)
+	return s, err
 }
 
-// noRules switches all rules off.
-func noRules() (none configs.Rules) {
-	for _, rule := range analyzers.Rules() {
-		none.Disable = append(none.Disable, rule.ID)
-	}
-	return none
-}
-
-// learn needs the gate's turn.
-func (s *surface) learn(sections []baseline.Section, answers *record.Exchange, response wire.Value) error {
-	kind := sections[0].Kind
-	knew := s.tracker.Holds(kind, "").Learnt
-	if answers != nil {
-		answers.Revision, answers.Response = revisionOf(answers, response.Get("result")), &record.Message{Raw: response.Raw()}
-		s.learner.Analyze(answers)
-		if kind == record.KindTool && !asksForNextPage(answers) {
-			s.hidden.Purge()
-		}
-	}
-	s.tracker.Refresh()
-	if learnt := !knew && s.tracker.Holds(kind, "").Learnt; learnt || (s.unsettled && kind == record.KindTool) {
-		settled := s.settle()
-		s.tracker.Refresh()
-		if kind == record.KindTool {
-			if s.unsettled = !settled; s.unsettled {
-				return errUnsettled
-			}
-		}
-	}
-	return nil
-}
-
-func asksForNextPage(ex *record.Exchange) bool {
-	if ex.Request == nil {
-		return false
-	}
-	request, _ := wire.Parse(ex.Request.Raw) // the gate has admitted it
-	return request.Get("params").Get("cursor").Given()
+func newCache[K comparable, V any](size int) *lru.Cache[K, V] {
+	cache, _ := lru.New[K, V](size) // only a size below 1 fails
+	return cache
 }
 
 func (s *surface) countHidden() (count int) {
@@ -118,10 +78,10 @@ func (s *surface) countHidden() (count int) {
 
 // lacksBaseline tells a baseline that is lost from one that is still to be learnt.
 func (s *surface) lacksBaseline(kind record.Kind) bool {
-	if s.tracker.Holds(kind, "").Learnt {
+	if s.tracker.Learnt(kind) {
 		return false
 	}
-	err := errors.Join(s.tracker.Err(), s.tracker.Held(), s.learner.BaselineErr())
+	err := errors.Join(s.tracker.Err(), s.tracker.Held())
 	if err != nil {
 		s.tell(kind, "*", []byte(err.Error()), err, "")
 	}
@@ -139,7 +99,7 @@ func (s *surface) counts(item baseline.Item, under string) bool {
 // drift returns why a tool's definition is not approved.
 func (s *surface) drift(def baseline.Definition, view baseline.View) error {
 	switch item, approved := s.tracker.Approves(def, view); {
-	case approved || !s.tracker.Holds(def.Kind, def.Name).Learnt || !s.counts(item, ""):
+	case approved || !s.tracker.Learnt(def.Kind) || !s.counts(item, ""):
 		return nil
 	case item.Before == nil:
 		return errUnapproved
@@ -148,7 +108,7 @@ func (s *surface) drift(def baseline.Definition, view baseline.View) error {
 }
 
 func (s *surface) instructionsDiffer(result wire.Value, view baseline.View) bool {
-	if !s.tracker.Holds(record.KindServer, "").Learnt {
+	if !s.tracker.Learnt(record.KindServer) {
 		return s.lacksBaseline(record.KindServer)
 	}
 	item, approved := s.tracker.Approves(baseline.Define(record.KindServer, result), view)
@@ -165,13 +125,12 @@ func (s *surface) poisonIn(kind record.Kind, name string, definition wire.Value)
 }
 
 // listTool returns why a listed tool is hidden, and remembers that for its calls.
-func (s *surface) listTool(name string, item wire.Value, view baseline.View) (err error) {
+func (s *surface) listTool(name string, item wire.Value, def baseline.Definition, view baseline.View) (err error) {
 	defer func() {
 		if err != nil && len(name) <= longestName {
 			s.hidden.Add(name, struct{}{})
 		}
 	}()
-	def := baseline.Define(record.KindTool, item)
 	last := hold{poison: s.poisonIn(record.KindTool, name, item), Ambiguous: isAmbiguous(item)}
 	err = s.drift(def, view)
 	if errors.Is(err, errChanged) {
@@ -209,11 +168,11 @@ func (s *surface) admit(tool string) error {
 }
 
 func (s *surface) judgeCall(tool string) error {
-	holding := s.tracker.Holds(record.KindTool, tool)
-	if !holding.Learnt && s.lacksBaseline(record.KindTool) {
+	approved := s.tracker.Approved(record.KindTool, tool)
+	if s.lacksBaseline(record.KindTool) {
 		return errNoBaseline
 	}
-	if holding.Learnt && !holding.Ignored && len(holding.Approved) == 0 {
+	if len(approved) == 0 {
 		if err := s.drift(baseline.Definition{Kind: record.KindTool, Name: tool, JSON: []byte("{}")}, ""); err != nil {
 			return err
 		}
@@ -228,7 +187,7 @@ func (s *surface) judgeCall(tool string) error {
 		return s.check(tool, last)
 	}
 	// A baseline that was learnt without enforcement may hold poison.
-	for _, def := range holding.Approved {
+	for _, def := range approved {
 		value, _ := wire.Parse(def.JSON) // a baseline holds only JSON
 		if err := s.poison.judge(record.KindTool, value).check(s, record.KindTool, tool); err != nil {
 			return err

@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/judge/baseline"
 	"github.com/mcpvigil/mcpvigil/proxy"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -157,7 +158,7 @@ func (a *agent) open() string {
 var ways = []string{"reverse", "reverse SSE", "forward", "HTTP+SSE", "bridge", "stateless bridge", "wrap"}
 
 func gatesFor(config configs.Config) *Gates {
-	gates := new(Gates)
+	gates := &Gates{Trackers: new(baseline.Trackers)}
 	must(gates.Prepare(config, slog.New(slog.DiscardHandler)))()
 	return gates
 }

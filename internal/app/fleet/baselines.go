@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -109,11 +110,13 @@ func (d *decisions) shareBaseline(target string, write writer) error {
 }
 
 func (d *decisions) install(target string, saved []byte, ours, settled *baseline.Baseline) error {
-	path := baseline.Path(d.Dir, target)
-	ignore, _ := baseline.NewIgnore(d.Config().Targets[target].Drift) // the daemon has accepted it
-	tracker := baseline.Track(path, ignore)
-	tracker.Cleared() // takes in what awaits review now
-	if swapped, err := baseline.Swap(path, saved, settled); err != nil {
+	var tracker *baseline.Tracker
+	var before map[baseline.Subject]bool
+	if d.replica != nil {
+		tracker = d.Trackers.For(d.Dir, target)
+		before = tracker.Open()
+	}
+	if swapped, err := baseline.Swap(baseline.Path(d.Dir, target), saved, settled); err != nil {
 		return err
 	} else if !swapped {
 		return errConflict
@@ -121,8 +124,9 @@ func (d *decisions) install(target string, saved []byte, ours, settled *baseline
 	if d.replica == nil {
 		return nil
 	}
-	tracker.Refresh()
-	for _, subject := range tracker.Cleared() {
+	after := tracker.Open()
+	maps.DeleteFunc(before, func(subject baseline.Subject, _ bool) bool { return after[subject] })
+	for subject := range before {
 		d.approved = append(d.approved, record.Recheck{
 			Time: time.Now(), Target: target, Origin: record.OriginLive, Rules: baseline.Rules, Kind: subject.Kind, Subjects: []string{subject.Name},
 		})

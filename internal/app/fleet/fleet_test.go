@@ -36,6 +36,7 @@ func check(t testing.TB, err error) {
 
 func join(t *testing.T, settings configs.Fleet, options Options) *Member {
 	config := configs.Default()
+	options.Trackers = new(baseline.Trackers)
 	settings.StreamSize = 16 << 20
 	config.Fleet, config.Targets = settings, map[string]configs.Target{"a": {}}
 	options.Dir, options.Config, options.Logger = t.TempDir(), func() configs.Config { return config }, slog.New(slog.DiscardHandler)

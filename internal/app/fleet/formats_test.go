@@ -62,7 +62,7 @@ func stored[T any](t *testing.T, bucket, key string) T {
 func fixtureFolder(t *testing.T) Options {
 	config := configs.Default()
 	config.Fleet.Role = configs.RoleCollector
-	options := Options{Dir: t.TempDir(), Config: func() configs.Config { return config }, Logger: slog.New(slog.DiscardHandler)}
+	options := Options{Dir: t.TempDir(), Trackers: new(baseline.Trackers), Config: func() configs.Config { return config }, Logger: slog.New(slog.DiscardHandler)}
 	check(t, os.CopyFS(options.Dir, os.DirFS(fixture+"/data")))
 	return options
 }

@@ -22,6 +22,7 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/base/textfile"
+	"github.com/mcpvigil/mcpvigil/internal/judge/baseline"
 	"github.com/mcpvigil/mcpvigil/record"
 	"github.com/mcpvigil/mcpvigil/storage"
 )
@@ -37,6 +38,8 @@ const (
 // Options configure a Member.
 type Options struct {
 	Dir string
+	// Trackers are the daemon's, which a replica shows what it learnt on its own.
+	Trackers *baseline.Trackers
 	// Config returns the settings in force. Their fleet section must not change.
 	Config func() configs.Config
 	// Store commits batches on a collector.

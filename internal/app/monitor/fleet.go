@@ -34,7 +34,9 @@ func (m *Monitor) commit(batch record.Batch) error {
 
 func (m *Monitor) prepareFleet() (err error) {
 	if m.Config().Fleet.Role != "" {
-		m.live.fleet, err = fleet.New(fleet.Options{Dir: m.dir, Config: m.Config, Store: m.append, Forwarded: m.countSpooled, Logger: m.logger})
+		m.live.fleet, err = fleet.New(fleet.Options{
+			Dir: m.dir, Trackers: &m.live.trackers, Config: m.Config, Store: m.append, Forwarded: m.countSpooled, Logger: m.logger,
+		})
 	}
 	return err
 }
@@ -47,9 +49,9 @@ func (m *Monitor) JoinFleet(rekey func()) error {
 	return m.live.fleet.Start(rekey)
 }
 
-// SettleBaselines reports whether the baselines that were just learnt are the
+// settleBaselines reports whether the baselines that were just learnt are the
 // fleet's, after a short wait if need be. Outside a fleet they always are.
-func (m *Monitor) SettleBaselines() bool { return !m.IsReplica() || m.live.fleet.Settle() }
+func (m *Monitor) settleBaselines() bool { return !m.IsReplica() || m.live.fleet.Settle() }
 
 func (m *Monitor) leaveFleet(ctx context.Context) error {
 	if m.live.fleet == nil {

@@ -3,14 +3,10 @@ package monitor
 import (
 	"context"
 
-	"github.com/mcpvigil/mcpvigil/internal/app/enforce"
 	"github.com/mcpvigil/mcpvigil/internal/store/datadir"
 	"github.com/mcpvigil/mcpvigil/metrics"
 	"github.com/mcpvigil/mcpvigil/storage"
 )
-
-// WatchGates has the metrics show what the gates hide. Call it before they are served.
-func (m *Monitor) WatchGates(gates *enforce.Gates) { m.live.gates = gates }
 
 func (m *Monitor) gauges() metrics.State {
 	stats := m.store.Stats()
@@ -50,7 +46,9 @@ func (m *Monitor) gauges() metrics.State {
 		} else if !m.scansOnSchedule(target.Name) {
 			continue // it is another collector's
 		}
-		gauges.BaselineFailing = m.live.pipeline.BaselineErr(target.Name) != nil
+		if _, configured := config.Targets[target.Name]; configured {
+			gauges.BaselineFailing = m.live.trackers.For(m.dir, target.Name).Err() != nil
+		}
 		state.Targets = append(state.Targets, gauges)
 	}
 	return state

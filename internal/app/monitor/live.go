@@ -14,6 +14,7 @@ import (
 	"github.com/mcpvigil/mcpvigil/internal/app/enforce"
 	"github.com/mcpvigil/mcpvigil/internal/app/fleet"
 	"github.com/mcpvigil/mcpvigil/internal/app/pipeline"
+	"github.com/mcpvigil/mcpvigil/internal/judge/baseline"
 	"github.com/mcpvigil/mcpvigil/internal/store/datadir"
 	"github.com/mcpvigil/mcpvigil/internal/store/state"
 	"github.com/mcpvigil/mcpvigil/metrics"
@@ -33,7 +34,8 @@ type live struct {
 	fleet    *fleet.Member // nil outside one
 	pipeline *pipeline.Pipeline
 	metrics  *metrics.Metrics
-	gates    *enforce.Gates
+	gates    enforce.Gates
+	trackers baseline.Trackers
 
 	reachable    sync.Map // target name to what the relay last found
 	silent       sync.Map // target name to whether the last periodic listing went unanswered
@@ -60,8 +62,9 @@ func Start(dir string, config configs.Config, logger *slog.Logger) (*Monitor, er
 }
 
 func (m *Monitor) startLive(config configs.Config) error {
-	l := &live{gates: new(enforce.Gates), metrics: metrics.New(metrics.Options{State: m.gauges}), drainAsked: make(chan chan struct{})}
+	l := &live{metrics: metrics.New(metrics.Options{State: m.gauges}), drainAsked: make(chan chan struct{})}
 	l.ctx, l.stop = context.WithCancel(context.Background())
+	l.gates.Trackers, l.gates.Settle = &l.trackers, m.settleBaselines
 	m.live = l
 	if err := m.prepareFleet(); err != nil {
 		return err
@@ -75,7 +78,7 @@ func (m *Monitor) startLive(config configs.Config) error {
 		replica = l.fleet.Name()
 	}
 	l.pipeline, err = pipeline.New(pipeline.Options{
-		Config: config, DataDir: m.dir, Key: key, Counter: l.metrics, Logger: m.logger,
+		Config: config, DataDir: m.dir, Trackers: &l.trackers, Key: key, Counter: l.metrics, Logger: m.logger,
 		Commit: m.commit, Replica: replica,
 	})
 	if err != nil {
@@ -142,6 +145,9 @@ func (m *Monitor) NoteReload(actor string, err error) {
 	}
 	m.audit(state.AuditEntry{Actor: actor, Action: "config reloaded"})
 }
+
+// Gates returns the daemon's gates, which share its trackers.
+func (m *Monitor) Gates() *enforce.Gates { return &m.live.gates }
 
 // Observe takes an exchange from the relay. It never blocks.
 func (m *Monitor) Observe(ex *record.Exchange) { m.live.pipeline.Observe(ex) }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/app/pipeline"
+	"github.com/mcpvigil/mcpvigil/internal/judge/baseline"
 	"github.com/mcpvigil/mcpvigil/internal/store/datadir"
 	"github.com/mcpvigil/mcpvigil/internal/store/spool"
 	"github.com/mcpvigil/mcpvigil/record"
@@ -20,7 +21,7 @@ type Recorder struct {
 }
 
 // NewRecorder starts a recorder for the targets of the config.
-func NewRecorder(dir string, config configs.Config, logger *slog.Logger) (*Recorder, error) {
+func NewRecorder(dir string, config configs.Config, trackers *baseline.Trackers, logger *slog.Logger) (*Recorder, error) {
 	key, err := datadir.Key(dir)
 	if err != nil {
 		return nil, err
@@ -30,7 +31,7 @@ func NewRecorder(dir string, config configs.Config, logger *slog.Logger) (*Recor
 		return nil, err
 	}
 	commit := func(batch record.Batch) error { return writer.Append(batch) }
-	started, err := pipeline.New(pipeline.Options{Config: config, DataDir: dir, Key: key, Commit: commit, Logger: logger})
+	started, err := pipeline.New(pipeline.Options{Config: config, DataDir: dir, Trackers: trackers, Key: key, Commit: commit, Logger: logger})
 	if err != nil {
 		return nil, errors.Join(err, writer.Close())
 	}

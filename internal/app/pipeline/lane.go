@@ -26,8 +26,9 @@ type settings struct {
 }
 
 type judge struct {
-	engine   *analyzers.Engine
-	settings settings
+	engine     *analyzers.Engine
+	settings   settings
+	applyDrift func() // puts settings.drift in force on the shared tracker
 }
 
 // lane is one target's queue and engine.

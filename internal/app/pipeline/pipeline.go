@@ -4,13 +4,12 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
 	"log/slog"
 	"maps"
-	"os"
-	"path/filepath"
 	"reflect"
 	"sync"
 	"sync/atomic"
@@ -18,6 +17,7 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/analyzers"
 	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/base/private"
 	"github.com/mcpvigil/mcpvigil/internal/judge/baseline"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -33,10 +33,11 @@ type Counter interface {
 
 // Options configure a Pipeline.
 type Options struct {
-	Config  configs.Config
-	DataDir string // holds the baselines; without one nothing is drift
-	Key     []byte
-	Replica string
+	Config   configs.Config
+	DataDir  string             // holds the baselines; without one nothing is drift
+	Trackers *baseline.Trackers // the process's; needed with DataDir
+	Key      []byte
+	Replica  string
 	// Commit makes a batch durable. It is called from one goroutine.
 	Commit  func(record.Batch) error
 	Counter Counter // may be nil
@@ -84,11 +85,9 @@ func (p *Pipeline) Prepare(config configs.Config) (apply func(), err error) {
 		if running := (*p.lanes.Load())[name]; running != nil && reflect.DeepEqual(running.judge.Load().settings, wanted) {
 			continue
 		}
-		engine, err := p.newEngine(name, wanted)
-		if err != nil {
+		if fresh[name], err = p.newJudge(name, wanted); err != nil {
 			return nil, fmt.Errorf("target %s: %w", name, err)
 		}
-		fresh[name] = &judge{engine, wanted}
 	}
 	return func() { p.install(fresh) }, nil
 }
@@ -100,22 +99,22 @@ func (p *Pipeline) SetKey(key []byte) {
 	p.options.Key = key
 }
 
-func (p *Pipeline) newEngine(name string, wanted settings) (*analyzers.Engine, error) {
+func (p *Pipeline) newJudge(name string, wanted settings) (_ *judge, err error) {
 	options := analyzers.Options{
 		Target: name, Key: wanted.key, Rules: wanted.rules, Drift: wanted.drift, Peer: p.peer, Logger: p.options.Logger,
 		OnPanic: func(ruleID string) { p.options.Counter.RulePanicked(name, ruleID) },
 	}
+	j := &judge{settings: wanted, applyDrift: func() {}}
 	if p.options.DataDir != "" {
-		options.BaselineFile, options.Learn = baseline.Path(p.options.DataDir, name), true
-		if err := os.MkdirAll(filepath.Dir(options.BaselineFile), 0o700); err != nil {
+		var tracker *baseline.Tracker
+		if tracker, j.applyDrift, err = p.options.Trackers.Prepare(p.options.DataDir, name, wanted.drift); err != nil {
 			return nil, err
 		}
+		private.Set(&options, tracker)
 	}
-	engine, err := analyzers.New(options)
-	if p.peer == nil {
-		p.peer = engine
-	}
-	return engine, err
+	j.engine, err = analyzers.New(options)
+	p.peer = cmp.Or(p.peer, j.engine)
+	return j, err
 }
 
 func (p *Pipeline) install(fresh map[string]*judge) {
@@ -126,6 +125,7 @@ func (p *Pipeline) install(fresh map[string]*judge) {
 		if lanes[name] == nil {
 			lanes[name] = newLane(p)
 		}
+		judge.applyDrift()
 		lanes[name].judge.Store(judge)
 	}
 	p.lanes.Store(&lanes)
@@ -151,14 +151,6 @@ func (p *Pipeline) Analysed(ctx context.Context) {
 func (p *Pipeline) Committed(ctx context.Context) {
 	p.Analysed(ctx)
 	p.writer.worker.settle(ctx)
-}
-
-// BaselineErr returns why a target's baseline cannot be read or written, if it cannot.
-func (p *Pipeline) BaselineErr(name string) error {
-	if target := (*p.lanes.Load())[name]; target != nil {
-		return target.judge.Load().engine.BaselineErr()
-	}
-	return nil
 }
 
 // QueueBytes is how much traffic waits for analysis or the disk.

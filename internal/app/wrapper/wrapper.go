@@ -10,6 +10,7 @@ import (
 	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/app/enforce"
 	"github.com/mcpvigil/mcpvigil/internal/app/monitor"
+	"github.com/mcpvigil/mcpvigil/internal/judge/baseline"
 	"github.com/mcpvigil/mcpvigil/proxy"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -24,11 +25,12 @@ const flushTimeout = 5 * time.Second
 // is, since the client needs its server more than we need the recording.
 func Run(ctx context.Context, config configs.Config, dirErr error, options proxy.WrapOptions) (exit proxy.Exit, err error) {
 	options.Target, options.Limits = config.Targets[options.Name], config.Limits
+	trackers := new(baseline.Trackers)
 	if enforce.Needed(config, options.Name) {
 		if dirErr != nil {
 			return exit, dirErr
 		}
-		gates := new(enforce.Gates)
+		gates := &enforce.Gates{Trackers: trackers}
 		activate, err := gates.Prepare(config, options.Logger)
 		if err != nil {
 			return exit, err
@@ -38,7 +40,7 @@ func Run(ctx context.Context, config configs.Config, dirErr error, options proxy
 	}
 	var recorder *monitor.Recorder
 	if err = dirErr; err == nil {
-		recorder, err = monitor.NewRecorder(config.DataDir, config, options.Logger)
+		recorder, err = monitor.NewRecorder(config.DataDir, config, trackers, options.Logger)
 	}
 	if err != nil {
 		options.Logger.Warn("mcpvigil cannot record; traffic is still relayed", "error", err)

@@ -1,6 +1,10 @@
 package baseline
 
-import "github.com/mcpvigil/mcpvigil/record"
+import (
+	"slices"
+
+	"github.com/mcpvigil/mcpvigil/record"
+)
 
 // Refresh looks at the files now, for an answer that must not be stale.
 func (t *Tracker) Refresh() {
@@ -9,23 +13,22 @@ func (t *Tracker) Refresh() {
 	t.reload(false)
 }
 
-// Holding is what a baseline says of one name.
-type Holding struct {
-	// Learnt is set once the kind has a baseline.
-	Learnt bool
-	// Ignored is set if the name is left out of every comparison.
-	Ignored  bool
-	Approved []Definition
-}
-
-// Holds returns what is approved under a name now.
-func (t *Tracker) Holds(kind record.Kind, name string) Holding {
+// Learnt reports whether a kind has a baseline. One that could not be saved does
+// not count, as a restart would forget it.
+func (t *Tracker) Learnt(kind record.Kind) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.reloadIfStale()
-	holding := Holding{Learnt: t.baseline.Has(kind), Ignored: t.ignore.covers(kind, name)}
+	return t.baseline.Has(kind) && !slices.Contains(t.unsavedKinds, kind)
+}
+
+// Approved returns the definitions that are approved under a name now.
+func (t *Tracker) Approved(kind record.Kind, name string) (approved []Definition) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.reloadIfStale()
 	for _, variant := range t.judge().variants(kind, name) {
-		holding.Approved = append(holding.Approved, variant.Definition)
+		approved = append(approved, variant.Definition)
 	}
-	return holding
+	return approved
 }

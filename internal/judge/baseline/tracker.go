@@ -30,11 +30,15 @@ type Subject struct {
 // Tracker compares what a server shows with its baseline. It is safe for
 // concurrent use, and any number of processes may track one file.
 type Tracker struct {
-	ignore Ignore
 	learns bool
 	now    func() time.Time
 
+	// observing admits one Observe at a time, and is taken before mu. Only it is
+	// held while the files are locked and written, so no query waits for that.
+	observing sync.Mutex
+
 	mu       sync.Mutex
+	ignore   Ignore
 	baseline *Baseline
 	pending  *pendingFile
 	// open caches the pending changes; nil when they must be worked out again.
@@ -45,7 +49,8 @@ type Tracker struct {
 	// The rest is unused by a tracker without files.
 	baselineFile, pendingFile *watched
 	checked                   time.Time
-	unsavedBaseline           bool
+	writing                   bool          // Observe is using the files without mu
+	unsavedKinds              []record.Kind // learnt, and not yet in the baseline's file
 	unsavedPending            bool
 	saveErr                   error
 	saveAfter                 time.Time
@@ -75,7 +80,7 @@ func (t *Tracker) judge() judge { return judge{t.baseline, t.ignore, t.now()} }
 
 // reload keeps the last good content of a file that is damaged.
 func (t *Tracker) reload(thorough bool) {
-	if t.baselineFile == nil {
+	if t.baselineFile == nil || t.writing {
 		return
 	}
 	t.checked = t.now()
@@ -86,7 +91,7 @@ func (t *Tracker) reload(thorough bool) {
 				return err
 			}
 		}
-		t.baseline, t.open, t.unsavedBaseline = loaded, nil, false
+		t.baseline, t.open, t.unsavedKinds = loaded, nil, nil
 		return nil
 	})
 	t.pendingFile.reload(thorough, func(content []byte) (err error) {
@@ -111,16 +116,22 @@ func (t *Tracker) reloadIfStale() {
 // that kind that awaits review, also one that the server has since reverted,
 // and false if the kind has no baseline to compare with.
 func (t *Tracker) Observe(listing Listing) (open []Item, compared bool) {
+	t.observing.Lock()
+	defer t.observing.Unlock()
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.reload(false)
 	overflow := t.absorb(listing)
 	if t.shouldSave() {
-		t.saveErr = locked(t.baselineFile.path, func() error {
-			// Another process may have written first; then its content wins.
-			t.reload(true)
-			overflow = t.absorb(listing)
-			return t.save()
+		t.saveErr = t.withoutMu(func() error {
+			return locked(t.baselineFile.path, func() error {
+				t.mu.Lock()
+				defer t.mu.Unlock()
+				// Another process may have written first; then its content wins.
+				t.reload(true)
+				overflow = t.absorb(listing)
+				return t.save()
+			})
 		})
 		if t.saveErr != nil {
 			t.saveAfter = t.now().Add(2 * lockTimeout)
@@ -140,9 +151,16 @@ func (t *Tracker) Observe(listing Listing) (open []Item, compared bool) {
 	return open, t.baseline.Has(listing.Kind)
 }
 
+// withoutMu releases t.mu while it waits for the disk.
+func (t *Tracker) withoutMu(slow func() error) error {
+	t.mu.Unlock()
+	defer t.mu.Lock()
+	return slow()
+}
+
 func (t *Tracker) shouldSave() bool {
 	return t.baselineFile != nil && t.baselineFile.err == nil && !t.now().Before(t.saveAfter) &&
-		(t.unsavedBaseline || (t.unsavedPending && t.pendingFile.err == nil))
+		(t.unsavedKinds != nil || (t.unsavedPending && t.pendingFile.err == nil))
 }
 
 // save never overwrites a file that could not be read.
@@ -150,14 +168,19 @@ func (t *Tracker) save() error {
 	if t.baselineFile.err != nil {
 		return t.baselineFile.err
 	}
-	if t.unsavedBaseline {
-		if err := t.baselineFile.write(t.baseline.Encode()); err != nil {
+	t.writing = true
+	defer func() { t.writing = false }()
+	write := func(file *watched, content []byte) error {
+		return t.withoutMu(func() error { return file.write(content) })
+	}
+	if t.unsavedKinds != nil {
+		if err := write(t.baselineFile, t.baseline.Encode()); err != nil {
 			return err
 		}
-		t.unsavedBaseline = false
+		t.unsavedKinds = nil
 	}
 	if t.unsavedPending && t.pendingFile.err == nil {
-		if err := t.pendingFile.write(t.pending.encode()); err != nil {
+		if err := write(t.pendingFile, t.pending.encode()); err != nil {
 			return err
 		}
 		t.unsavedPending = false
@@ -185,7 +208,7 @@ func (t *Tracker) absorb(listing Listing) (overflow []Definition) {
 	if !t.baseline.Has(listing.Kind) {
 		if listing.Complete && t.learns && (t.baselineFile == nil || t.baselineFile.err == nil) && t.Held() == nil {
 			t.baseline.Add(listing.Kind, listing.View, listing.Definitions...)
-			t.unsavedBaseline = true
+			t.unsavedKinds = append(t.unsavedKinds, listing.Kind)
 		}
 		return nil
 	}
@@ -276,16 +299,30 @@ func (t *Tracker) Awaiting(kind record.Kind, name string) []Item {
 	return items
 }
 
-// Cleared returns, once, each subject whose changes no longer await review:
-// they were approved or are now ignored, or the baseline was replaced.
-func (t *Tracker) Cleared() []Subject {
+// Open returns the subjects that have a change awaiting review.
+func (t *Tracker) Open() map[Subject]bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.reloadIfStale()
+	t.reload(false)
+	return t.openSubjects()
+}
+
+func (t *Tracker) openSubjects() map[Subject]bool {
 	open := map[Subject]bool{}
 	for _, item := range t.awaiting() {
 		open[Subject{item.Kind, item.Name}] = true
 	}
+	return open
+}
+
+// Cleared returns, once, each subject whose changes no longer await review:
+// they were approved or are now ignored, or the baseline was replaced. Of those
+// that share a tracker, only the analysis may call it.
+func (t *Tracker) Cleared() []Subject {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.reloadIfStale()
+	open := t.openSubjects()
 	var cleared []Subject
 	for subject := range t.raised {
 		if !open[subject] {
@@ -319,7 +356,7 @@ func (t *Tracker) Err() error {
 		return nil
 	}
 	t.reloadIfStale()
-	if !t.unsavedBaseline && !t.unsavedPending {
+	if t.unsavedKinds == nil && !t.unsavedPending {
 		t.saveErr = nil
 	}
 	return cmp.Or(t.baselineFile.err, t.pendingFile.err, t.saveErr)
