@@ -10,8 +10,8 @@ import (
 	"github.com/mcpvigil/mcpvigil/proxy/internal/upstream"
 )
 
-// onServer resolves an address from a reply, and returns nil if it leads off the server.
-func (f *flight) onServer(address string) *url.URL {
+// resolveOnServer resolves an address from a reply, and returns nil if it leads off the server.
+func (f *inflight) resolveOnServer(address string) *url.URL {
 	resolved, err := f.serverURL().Parse(address)
 	if err != nil || address == "" || !f.isServer(resolved) {
 		return nil
@@ -22,7 +22,7 @@ func (f *flight) onServer(address string) *url.URL {
 
 // isServer allows for the ways in which a server misnames itself: by another
 // name for this machine, by the Host that we sent, or with http behind TLS.
-func (f *flight) isServer(u *url.URL) bool {
+func (f *inflight) isServer(u *url.URL) bool {
 	server := f.route.server
 	if u.Scheme != server.Scheme && u.Scheme != "http" {
 		return false
@@ -38,9 +38,9 @@ func (f *flight) isServer(u *url.URL) bool {
 	return u.Port() == server.Port() && (local || u.Hostname() == "0.0.0.0" || u.Hostname() == "::")
 }
 
-// onUs returns the server's path for an absolute address that already leads to
+// resolveOnProxy returns the server's path for an absolute address that already leads to
 // us, as from a server that is configured with our public URL.
-func (f *flight) onUs(address string) (_ *url.URL, serverPath string) {
+func (f *inflight) resolveOnProxy(address string) (_ *url.URL, serverPath string) {
 	parsed, err := url.Parse(address)
 	if err != nil || !strings.EqualFold(parsed.Host, f.r.Host) {
 		return nil, ""
@@ -53,7 +53,7 @@ func (f *flight) onUs(address string) (_ *url.URL, serverPath string) {
 
 // publicPath is our route to an address on the server. It names no origin, so
 // it holds behind any load balancer.
-func (f *flight) publicPath(onServer *url.URL) string {
+func (f *inflight) publicPath(onServer *url.URL) string {
 	public := f.prefix + onServer.EscapedPath()
 	if strings.HasPrefix(public, "//") {
 		public = "/." + public // else it would name a host
@@ -68,7 +68,7 @@ func (f *flight) publicPath(onServer *url.URL) string {
 }
 
 // publicOrigin is the scheme and host that the agent dialled.
-func (f *flight) publicOrigin() string {
+func (f *inflight) publicOrigin() string {
 	forwarded, _, _ := strings.Cut(f.r.Header.Get("X-Forwarded-Proto"), ",")
 	if f.r.TLS != nil || strings.EqualFold(strings.TrimSpace(forwarded), "https") {
 		return "https://" + f.r.Host
@@ -81,8 +81,8 @@ func (d destination) hasConfiguredQuery(query string) bool {
 }
 
 // mapLocation keeps a client that follows a redirect within the server on our route.
-func (f *flight) mapLocation(response *http.Response) {
-	next := f.onServer(response.Header.Get("Location"))
+func (f *inflight) mapLocation(response *http.Response) {
+	next := f.resolveOnServer(response.Header.Get("Location"))
 	if next == nil {
 		return
 	}

@@ -10,31 +10,31 @@ const (
 	// maxHeldBodies bounds what a target's large request bodies hold between
 	// them, from their first byte until their replies end.
 	maxHeldBodies = 256 << 20
-	// bodySilence is how long a request's body may pause, as in nginx.
-	bodySilence = time.Minute
+	// bodyTimeout is how long a request's body may pause, as in nginx.
+	bodyTimeout = time.Minute
 )
 
 var (
-	errNoRoom      = errors.New("too many large requests are in flight; try again shortly")
+	errNoMemory    = errors.New("too many large requests are in flight; try again shortly")
 	errBodyStalled = errors.New("the request's body stalled for a minute")
 )
 
 // hold counts bytes of a body that are kept in memory, and reports whether
 // they fit. The first smallBody bytes always do.
-func (f *flight) hold(size int, room int64) bool {
+func (f *inflight) hold(size int, room int64) bool {
 	held := f.held.Add(int64(size))
 	charged := min(int64(size), held-smallBody)
 	return charged <= 0 || f.route.bodies.Add(charged) <= room
 }
 
-func (f *flight) releaseBody() {
+func (f *inflight) releaseBody() {
 	if charged := f.held.Load() - smallBody; charged > 0 {
 		f.route.bodies.Add(-charged)
 	}
 }
 
-// readAgent reads the request's body, and shows the upkeep for how long it waits.
-func (f *flight) readAgent(p []byte) (int, error) {
+// readAgent reads the request's body, and notes since when it waits, for stopStalled.
+func (f *inflight) readAgent(p []byte) (int, error) {
 	f.waitingSince.Store(time.Now().UnixNano())
 	defer f.waitingSince.Store(0)
 	return f.r.Body.Read(p)
@@ -45,13 +45,13 @@ type readerFunc func([]byte) (int, error)
 func (read readerFunc) Read(p []byte) (int, error) { return read(p) }
 
 // stopStalled ends the requests whose bodies have stopped coming. Looking now
-// and then spares every call the cost of a deadline.
-func (fs *flights) stopStalled(now time.Time) {
-	fs.mu.Lock()
-	defer fs.mu.Unlock()
-	for f := range fs.open {
+// and then saves every call the cost of a deadline.
+func (set *inflightSet) stopStalled(now time.Time) {
+	set.mu.Lock()
+	defer set.mu.Unlock()
+	for f := range set.open {
 		// A reply that streams meanwhile shows that the call is alive.
-		if since := f.waitingSince.Load(); since != 0 && now.Sub(time.Unix(0, since)) > bodySilence && !f.streaming.Load() {
+		if since := f.waitingSince.Load(); since != 0 && now.Sub(time.Unix(0, since)) > bodyTimeout && !f.streaming.Load() {
 			f.cancel(errBodyStalled)
 			_ = http.NewResponseController(f.w).SetReadDeadline(time.Now()) // an embedder's writer may have none
 		}

@@ -129,7 +129,7 @@ func TestACallWhoseStreamIsNeverResumedIsGivenUp(t *testing.T) {
 	r := newRig(t, streaming("id: e1\ndata:\n\n"))
 	r.post(callOf(1, "t"), inSession...).text()
 	same(t, "exchanges before the window ends", len(r.all()), 0)
-	r.proxy.Tidy(time.Now().Add(time.Hour))
+	r.proxy.Maintain(time.Now().Add(time.Hour))
 	ex := r.one(t, "tools/call")
 	same(t, "outcome", ex.Outcome, record.OutcomeTransportError)
 }

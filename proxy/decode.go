@@ -102,22 +102,22 @@ func newDecoder(source io.Reader, encoding string) (io.ReadCloser, error) {
 
 // tap shows the body's plain text to use while it is relayed. It says why it
 // stopped, if that was before the end; the caller drains the rest.
-func (p *pump) tap(encodings []string, use func([]byte) bool) record.Omission {
+func (c *copier) tap(encodings []string, use func([]byte) bool) record.Omission {
 	if encodings == nil {
-		for chunk, more := p.next(); more; chunk, more = p.next() {
+		for chunk, more := c.next(); more; chunk, more = c.next() {
 			use(chunk)
 		}
 		return ""
 	}
-	room := int64(p.flight.route.limits.Analysis)
-	return decode(p, encodings, func(chunk []byte) bool {
+	room := int64(c.request.route.limits.Analysis)
+	return decode(c, encodings, func(chunk []byte) bool {
 		room -= int64(len(chunk))
-		return use(chunk) && room+p.size*maxExpansion >= 0
+		return use(chunk) && room+c.size*maxExpansion >= 0
 	})
 }
 
 // decoded undoes the encoding of the request's body.
-func (f *flight) decoded(frame pairing.Frame) pairing.Frame {
+func (f *inflight) decoded(frame pairing.Frame) pairing.Frame {
 	encodings := encodingsOf(f.r.Header)
 	if encodings == nil {
 		return frame

@@ -10,21 +10,21 @@ import (
 
 // eventTap records the events of a stream.
 type eventTap struct {
-	flight   *flight
-	carrier  *pairing.Carrier
+	request  *inflight
+	exchange *pairing.HTTPExchange
 	splitter wire.EventSplitter
 	data     pairing.Collector
 	legacy   legacyStream
 }
 
-func (f *flight) newEventTap() *eventTap {
-	t := &eventTap{flight: f, carrier: f.carrier.Load(), data: f.route.table.Collector(int(f.route.limits.Analysis))}
+func (f *inflight) newEventTap() *eventTap {
+	t := &eventTap{request: f, exchange: f.exchange.Load(), data: f.route.table.Collector(int(f.route.limits.Analysis))}
 	t.splitter.Data = &t.data
 	t.legacy.possible = f.mayBeLegacyStream()
 	return t
 }
 
-func (f *flight) tapEvents(body *pump, encodings []string) {
+func (f *inflight) tapEvents(body *copier, encodings []string) {
 	t := f.newEventTap()
 	t.legacy.holding = t.legacy.possible && encodings == nil && !f.forward
 	if interval := f.route.config.KeepAlive; interval > 0 && encodings == nil && body.length < 0 {
@@ -52,7 +52,7 @@ func (f *flight) tapEvents(body *pump, encodings []string) {
 	}
 	// A decoder also fails on a stream that is merely broken off.
 	if complete := errors.Is(body.err, io.EOF); omitted != "" && body.size > 0 && (complete || body.err == nil) {
-		t.carrier.Event(pairing.Unread(int(body.size), omitted), false)
+		t.exchange.Event(pairing.Unread(int(body.size), omitted), false)
 	} else if event, found := t.splitter.Finish(); found && complete {
 		t.take(event)
 	}
@@ -82,6 +82,6 @@ func (t *eventTap) record(event wire.Event, frame pairing.Frame) (endpoint strin
 		frame = pairing.Frame{}
 	}
 	frame.EventID = event.ID
-	t.carrier.Event(frame, event.Retry != "")
+	t.exchange.Event(frame, event.Retry != "")
 	return endpoint
 }

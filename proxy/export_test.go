@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// Tidy does the periodic upkeep as if it were now.
-func (p *Proxy) Tidy(now time.Time) { p.tidy(context.Background(), now) }
+// Maintain does the periodic maintenance as if it were now.
+func (p *Proxy) Maintain(now time.Time) { p.maintain(context.Background(), now) }
 
 // Servers returns the listeners' servers.
 func (p *Proxy) Servers() []*http.Server {
@@ -19,7 +19,7 @@ func (p *Proxy) Servers() []*http.Server {
 
 // Open counts the requests and streams being relayed.
 func (p *Proxy) Open() int {
-	p.flights.mu.Lock()
-	defer p.flights.mu.Unlock()
-	return len(p.flights.open)
+	p.inflight.mu.Lock()
+	defer p.inflight.mu.Unlock()
+	return len(p.inflight.open)
 }

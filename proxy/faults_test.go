@@ -73,7 +73,7 @@ func TestABrokenHeadIsA502AndTheCallIsNeverSentAgain(t *testing.T) {
 func TestAServerThatComesBackIsNoticedWithoutTraffic(t *testing.T) {
 	r := newRig(t, rawly(""))
 	r.post(callOf(1, "t")).text()
-	r.proxy.Tidy(time.Now())
+	r.proxy.Maintain(time.Now())
 	same(t, "reachability", r.reachability(), "[false true]")
 }
 
@@ -279,7 +279,7 @@ func TestReloadCutsNoStreamAndABadConfigChangesNothing(t *testing.T) {
 	mentions(t, "the error", fmt.Sprint(r.proxy.Reload(config)), "missing.pem")
 	same(t, "the route after a bad config", r.do(http.MethodOptions, r.base+"/v2", "").text(), "/v2")
 
-	r.proxy.Tidy(time.Now().Add(time.Minute))
+	r.proxy.Maintain(time.Now().Add(time.Minute))
 	pieces <- event(resultOf(1, "x"))
 	call.expect(event(resultOf(1, "x")))
 	same(t, "outcome", r.one(t, "tools/call").Outcome, record.OutcomeOK)
@@ -291,10 +291,10 @@ func TestARequestBodyThatStallsIsRefused(t *testing.T) {
 			withConfig(func(c *configs.Config) { c.Limits.Analysis = 200 << 10 }))
 		conn := r.dial(fmt.Sprintf("Content-Length: %d\r\n", 2*sent), strings.Repeat(" ", sent))
 		eventually(t, "the request has arrived", func() bool { return r.proxy.Open() == 1 })
-		r.proxy.Tidy(time.Now())
+		r.proxy.Maintain(time.Now())
 		same(t, "open after a short pause", r.proxy.Open(), 1)
 		eventually(t, "the request is ended", func() bool {
-			r.proxy.Tidy(time.Now().Add(2 * time.Minute))
+			r.proxy.Maintain(time.Now().Add(2 * time.Minute))
 			return r.proxy.Open() == 0
 		})
 		same(t, "status", statusOn(t, conn), http.StatusRequestTimeout)

@@ -32,8 +32,8 @@ const (
 type forwarder struct {
 	proxy       *Proxy
 	connect     *goproxy.ProxyHttpServer
-	unread      *httputil.ReverseProxy // cleartext requests to the hosts of the tunnel list
-	intercepted *handover
+	passthrough *httputil.ReverseProxy // cleartext requests to the hosts of the tunnel list
+	intercepted *connListener
 	sign        func(host string, ctx *goproxy.ProxyCtx) (*tls.Config, error)
 
 	mu     sync.Mutex
@@ -58,9 +58,9 @@ func (p *Proxy) ServeForward(l net.Listener, caDir string) error {
 	dialer := &net.Dialer{Timeout: tunnelDialTimeout}
 	direct := &http.Transport{DialContext: dialer.DialContext, DisableCompression: true, DisableKeepAlives: true}
 	fw := &forwarder{
-		proxy: p, connect: goproxy.NewProxyHttpServer(), intercepted: newHandover(l.Addr()),
+		proxy: p, connect: goproxy.NewProxyHttpServer(), intercepted: newConnListener(l.Addr()),
 		sign: goproxy.TLSConfigFromCA(ca), leaves: map[string]leaf{},
-		unread: &httputil.ReverseProxy{
+		passthrough: &httputil.ReverseProxy{
 			Rewrite:   func(r *httputil.ProxyRequest) { r.Out.URL.RawQuery = r.In.URL.RawQuery },
 			Transport: direct, FlushInterval: -1, ErrorLog: logger,
 		},
@@ -101,7 +101,7 @@ func (fw *forwarder) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		p.relay(w, r, routing, routing.matchServer(address, r))
 	default:
 		_ = http.NewResponseController(w).EnableFullDuplex() // or a reply may be cut
-		fw.unread.ServeHTTP(w, r)
+		fw.passthrough.ServeHTTP(w, r)
 	}
 }
 
@@ -124,7 +124,7 @@ func (fw *forwarder) intercept(route *route, agent net.Conn, ctx *goproxy.ProxyC
 	if err == nil && route.server.Scheme == "https" {
 		conn, err = fw.handshake(route, conn, ctx)
 	}
-	if err != nil || !fw.intercepted.hand(conn) {
+	if err != nil || !fw.intercepted.deliver(conn) {
 		agent.Close()
 	}
 }

@@ -30,12 +30,12 @@ type Gate interface {
 
 // admit puts the request to the gate, and answers it if it may not pass. It
 // looks at every path, since many servers speak MCP on whichever they are asked.
-func (f *flight) admit(frame pairing.Frame) bool {
+func (f *inflight) admit(frame pairing.Frame) bool {
 	if f.upload != nil {
 		return f.admitUpload()
 	}
 	frame = f.decoded(frame)
-	if f.purpose < forMessages && f.carrier.Load() == nil && frame.Omitted == "" && !screen.MayBeCall(frame.Raw) {
+	if f.purpose < forMessages && f.exchange.Load() == nil && frame.Omitted == "" && !screen.MayBeCall(frame.Raw) {
 		return true
 	}
 	refusal := screen.Client(f.gate, frame, f.r.Header)
@@ -55,14 +55,14 @@ func (f *flight) admit(frame pairing.Frame) bool {
 	return false
 }
 
-func (f *flight) admitUpload() bool {
+func (f *inflight) admitUpload() bool {
 	if f.purpose < forMessages && !screen.StartsLikeJSON(f.upload.start) && encodingsOf(f.r.Header) == nil {
 		return true
 	}
 	const reason = "the request was refused, as it is too large to check; see limits.analysis"
 	f.record()
 	if max(f.r.ContentLength, int64(f.upload.seen.Len())) <= int64(f.route.limits.Analysis) {
-		f.fail(errNoRoom)
+		f.fail(errNoMemory)
 		return false
 	}
 	_ = f.upload.interrupt() // it is refused whatever else is wrong with it
@@ -72,12 +72,12 @@ func (f *flight) admitUpload() bool {
 }
 
 // answer stands in for the server, whose HTTP+SSE clients read only their stream.
-func (f *flight) answer(refusal *screen.Refusal) {
+func (f *inflight) answer(refusal *screen.Refusal) {
 	// The guard has allowed this origin, and without the header its page could not read why.
 	if origin := f.r.Header.Get("Origin"); origin != "" && !f.forward {
 		f.w.Header().Set("Access-Control-Allow-Origin", origin)
 	}
-	stream, status := f.legacyFlight(), refusal.Status
+	stream, status := f.legacyRequest(), refusal.Status
 	if status == http.StatusOK && (stream != nil || f.purpose == forMessages) {
 		if stream != nil && stream.inject(refusal.Reply) {
 			f.w.WriteHeader(http.StatusAccepted)
@@ -92,15 +92,15 @@ func (f *flight) answer(refusal *screen.Refusal) {
 	writeJSON(f.w, status, refusal.Reply)
 }
 
-// leadsPastGate reports whether a client that follows a reply's redirect could
+// bypassesGate reports whether a client that follows a reply's redirect could
 // talk to a server unscreened.
-func (f *flight) leadsPastGate(response *http.Response) bool {
+func (f *inflight) bypassesGate(response *http.Response) bool {
 	location := response.Header.Get("Location")
 	if status := response.StatusCode; location == "" || status < http.StatusMultipleChoices || status >= http.StatusBadRequest {
 		return false
 	}
-	_, serverPath := f.onUs(location)
-	if next := f.onServer(location); next != nil {
+	_, serverPath := f.resolveOnProxy(location)
+	if next := f.resolveOnServer(location); next != nil {
 		serverPath = next.EscapedPath()
 	}
 	// A call that is sent again is screened on any path. The GET that a 302 makes of it is not.
@@ -108,30 +108,30 @@ func (f *flight) leadsPastGate(response *http.Response) bool {
 	return serverPath == "" || (!sentAgain && !f.route.isEndpoint(serverPath))
 }
 
-func (f *flight) refuseRedirect() {
+func (f *inflight) refuseRedirect() {
 	const reason = "the server's redirect was withheld, as it leads past enforcement; give the target the URL that it leads to"
 	f.end(pairing.Ending{Outcome: record.OutcomeBlocked, Reason: reason})
 	writeError(f.w, http.StatusBadGateway, reason, f.body)
 }
 
 // replyScreened holds a reply that is one document until the gate has seen it.
-func (f *flight) replyScreened(response *http.Response) {
+func (f *inflight) replyScreened(response *http.Response) {
 	frame, err := f.readWhole(response)
 	if err != nil {
 		f.end(f.endingOf(err))
 		writeError(f.w, http.StatusBadGateway, "the server's reply was cut short", f.body)
 		return
 	}
-	carrier, text, changed := f.carrier.Load(), frame.Raw, false
+	exchange, text, changed := f.exchange.Load(), frame.Raw, false
 	if errorPage := response.StatusCode >= http.StatusMultipleChoices && frame.Omitted == "" && !screen.StartsLikeJSON(text); !errorPage {
-		text, changed = screen.Server(f.gate, &frame, carrier)
+		text, changed = screen.Server(f.gate, &frame, exchange)
 	}
 	var ending pairing.Ending
 	if frame.Blocked != "" {
 		text, ending = errorsTo(f.body, wire.CodeInternal, frame.Blocked), pairing.Ending{Outcome: record.OutcomeBlocked, Reason: frame.Blocked}
 		response.Header.Set("Content-Type", "application/json")
 	}
-	carrier.Body(frame)
+	exchange.Body(frame)
 	f.end(ending)
 	f.endSession(response.StatusCode)
 	if changed || response.Header[headerEncoding] != nil {
@@ -144,7 +144,7 @@ func (f *flight) replyScreened(response *http.Response) {
 }
 
 // readWhole stops at the analysis cap, since nothing past it can be delivered.
-func (f *flight) readWhole(response *http.Response) (pairing.Frame, error) {
+func (f *inflight) readWhole(response *http.Response) (pairing.Frame, error) {
 	source := &countingReader{source: response.Body}
 	seen := f.route.table.Collector(int(f.route.limits.Analysis))
 	seen.Expect(response.ContentLength)

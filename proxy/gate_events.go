@@ -30,9 +30,9 @@ type eventScreen struct {
 	lost string
 }
 
-func (f *flight) screenEvents(body *pump, encodings []string) {
+func (f *inflight) screenEvents(body *copier, encodings []string) {
 	s := &eventScreen{eventTap: f.newEventTap()}
-	body.muted = true
+	body.withheld = true
 	if interval := f.route.config.KeepAlive; interval > 0 {
 		body.keepAlive(interval)
 	}
@@ -49,7 +49,7 @@ func (f *flight) screenEvents(body *pump, encodings []string) {
 	}
 	s.data.Take()
 	body.drain()
-	if unanswered := !s.carrier.Standing(); unanswered && complete && s.lost != "" && f.body != nil {
+	if unanswered := !s.exchange.Standing(); unanswered && complete && s.lost != "" && f.body != nil {
 		f.end(pairing.Ending{Outcome: record.OutcomeBlocked, Reason: s.lost})
 		f.inject(errorsTo(f.body, wire.CodeInternal, s.lost))
 	}
@@ -58,23 +58,23 @@ func (f *flight) screenEvents(body *pump, encodings []string) {
 
 // screenFromHere puts an HTTP+SSE stream, which carries listings for as long
 // as its session lasts, under a gate that was raised after it began.
-func (t *eventTap) screenFromHere(body *pump) *eventScreen {
-	f := t.flight
+func (t *eventTap) screenFromHere(body *copier) *eventScreen {
+	f := t.request
 	if f.gateOf == nil || f.legacy.Load() == nil || body.length >= 0 || !t.splitter.Between() {
 		return nil
 	}
 	if f.gate = f.gateOf(f.route.name); f.gate == nil {
 		return nil
 	}
-	body.muted = true
+	body.withheld = true
 	f.screened.Store(body)
 	return &eventScreen{eventTap: t}
 }
 
 // inject puts a message of ours into a screened stream, and reports whether that is still open.
-func (f *flight) inject(message []byte) bool {
+func (f *inflight) inject(message []byte) bool {
 	body := f.screened.Load()
-	return body != nil && body.send(spell(wire.Event{Type: "message"}, message), true)
+	return body != nil && body.send(formatEvent(wire.Event{Type: "message"}, message), true)
 }
 
 func (s *eventScreen) feed(chunk []byte) (out []byte) {
@@ -104,18 +104,18 @@ func (s *eventScreen) feed(chunk []byte) (out []byte) {
 
 // screen records an event, and returns what the agent gets for it.
 func (s *eventScreen) screen(event wire.Event) []byte {
-	f, frame := s.flight, s.data.Take()
+	f, frame := s.request, s.data.Take()
 	data, changed := frame.Raw, false
 	// Some clients read an event as a message whatever its type.
 	if event.IsMessage() || frame.Omitted != "" || screen.StartsLikeJSON(data) {
-		data, changed = screen.Server(f.gate, &frame, s.carrier)
+		data, changed = screen.Server(f.gate, &frame, s.exchange)
 	}
 	if changed && data == nil {
 		s.lost = frame.Blocked
 	}
 	out := s.raw
 	if changed || !s.isPlain(data) {
-		out = spell(event, data)
+		out = formatEvent(event, data)
 	}
 	if address := s.record(event, frame); address != "" {
 		return f.gatedEndpoint(strings.TrimSpace(address))
@@ -123,16 +123,16 @@ func (s *eventScreen) screen(event wire.Event) []byte {
 	return out
 }
 
-// gatedEndpoint spells an endpoint event that leads through us, or else none.
-func (f *flight) gatedEndpoint(address string) []byte {
-	if ours, _ := f.onUs(address); ours != nil {
+// gatedEndpoint writes an endpoint event that leads through us, or else none.
+func (f *inflight) gatedEndpoint(address string) []byte {
+	if ours, _ := f.resolveOnProxy(address); ours != nil {
 		address = ours.String()
-	} else if endpoint := f.onServer(address); endpoint != nil {
+	} else if endpoint := f.resolveOnServer(address); endpoint != nil {
 		address = f.publicPath(endpoint)
 	} else {
 		return nil
 	}
-	return spell(wire.Event{Type: "endpoint"}, []byte(address))
+	return formatEvent(wire.Event{Type: "endpoint"}, []byte(address))
 }
 
 // isPlain reports whether every parser finds the same data in the held bytes.
@@ -143,8 +143,8 @@ func (s *eventScreen) isPlain(data []byte) bool {
 		bytes.Count(s.raw, brace) == bytes.Count(data, brace)
 }
 
-// spell writes an event in the plainest way.
-func spell(event wire.Event, data []byte) (out []byte) {
+// formatEvent writes an event in the plainest way.
+func formatEvent(event wire.Event, data []byte) (out []byte) {
 	if event.Type != "" && data != nil {
 		out = fmt.Appendf(out, "event: %s\n", event.Type)
 	}

@@ -16,7 +16,7 @@ func FuzzWhatIsReadOfAHead(f *testing.F) {
 	f.Add("/mcp/%2e%2e/admin", "key=value&bare", "Bearer e30.eyJzdWIiOiJhIn0.c2ln")
 	f.Add("/a/..;/b", "=&&a==", "..")
 	f.Fuzz(func(t *testing.T, escaped, query, credential string) {
-		if plain, err := url.PathUnescape(escaped); err == nil && !climbs("/"+escaped) && !strings.HasPrefix(path.Clean("/root/"+plain), "/root") {
+		if plain, err := url.PathUnescape(escaped); err == nil && !escapesPrefix("/"+escaped) && !strings.HasPrefix(path.Clean("/root/"+plain), "/root") {
 			t.Errorf("%q leaves its folder unnoticed", escaped)
 		}
 		for pair := range strings.SplitSeq(maskedQuery(query), "&") {
@@ -59,7 +59,7 @@ func FuzzAddressesInAReply(f *testing.F) {
 	f.Cleanup(func() { _ = p.Shutdown(context.Background()) })
 	f.Fuzz(func(t *testing.T, address string) {
 		r := httptest.NewRequest(http.MethodGet, "http://127.0.0.1:8470/shop/sse", nil)
-		relayed := &flight{destination: p.routing.Load().match(r), r: r}
+		relayed := &inflight{destination: p.routing.Load().match(r), r: r}
 		event := "event: endpoint\ndata: " + address + "\n\n"
 		if mapped := string(relayed.mapEndpoint([]byte(event), address)); mapped != event {
 			_, public, _ := strings.Cut(mapped, "data:")

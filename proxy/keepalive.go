@@ -4,7 +4,7 @@ import "time"
 
 var keepaliveComment = []byte(": keepalive\n\n")
 
-// keepalive puts comments into a quiet event stream. The pump's lock guards it,
+// keepalive puts comments into a quiet event stream. The copier's lock guards it,
 // and a nil one does nothing.
 type keepalive struct {
 	timer     *time.Timer
@@ -15,18 +15,18 @@ type keepalive struct {
 }
 
 // keepAlive sends a comment now, and whenever the stream has been quiet for the interval.
-func (p *pump) keepAlive(interval time.Duration) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.keepalive = &keepalive{interval: interval, between: true}
-	p.comment()
-	p.keepalive.timer = time.AfterFunc(interval, p.commentIfQuiet)
+func (c *copier) keepAlive(interval time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.keepalive = &keepalive{interval: interval, between: true}
+	c.comment()
+	c.keepalive.timer = time.AfterFunc(interval, c.commentIfQuiet)
 }
 
-func (p *pump) commentIfQuiet() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	k := p.keepalive
+func (c *copier) commentIfQuiet() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	k := c.keepalive
 	if k.stopped {
 		return
 	}
@@ -34,16 +34,16 @@ func (p *pump) commentIfQuiet() {
 	if wait <= 0 {
 		wait = k.interval
 		if k.between {
-			p.comment()
+			c.comment()
 		}
 	}
 	k.timer.Reset(wait)
 }
 
-func (p *pump) comment() {
-	_, _ = p.flight.w.Write(keepaliveComment) // a failure ends the request by its context
-	p.flushLocked()
-	p.keepalive.wrote(true)
+func (c *copier) comment() {
+	_, _ = c.request.w.Write(keepaliveComment) // a failure ends the request by its context
+	c.flushLocked()
+	c.keepalive.wrote(true)
 }
 
 func (k *keepalive) wrote(between bool) {

@@ -27,34 +27,34 @@ type legacyStream struct {
 	key      string // where its client POSTs
 }
 
-func (f *flight) mayBeLegacyStream() bool {
+func (f *inflight) mayBeLegacyStream() bool {
 	return f.r.Method == http.MethodGet && f.r.Header.Get(header.Session) == "" && f.route.client != nil
 }
 
-// endpointKey spells an address so that it survives a client's URL parser.
-func (f *flight) endpointKey(serverPath, query string) string {
+// endpointKey normalizes an address so that it survives a client's URL parser.
+func (f *inflight) endpointKey(serverPath, query string) string {
 	values, _ := url.ParseQuery(withoutDefaults(query, f.route.server.RawQuery)) // the readable pairs will do
 	path, _ := url.PathUnescape(serverPath)
 	return strings.TrimSuffix(path, "/") + "?" + values.Encode()
 }
 
-// legacyFlight returns the HTTP+SSE stream that a POST belongs to, if any.
-func (f *flight) legacyFlight() *flight {
+// legacyRequest returns the HTTP+SSE stream that a POST belongs to, if any.
+func (f *inflight) legacyRequest() *inflight {
 	if f.r.Method != http.MethodPost || f.route.legacyStreams.Load() == 0 {
 		return nil
 	}
 	found, _ := f.route.legacy.Load(f.endpointKey(f.path, f.r.URL.RawQuery))
-	stream, _ := found.(*flight)
+	stream, _ := found.(*inflight)
 	return stream
 }
 
 // openLegacy joins the POSTs to an endpoint with this stream. One on another
 // origin is never followed.
 func (t *eventTap) openLegacy(address string) {
-	f := t.flight
+	f := t.request
 	address = strings.TrimSpace(address)
-	endpoint, serverPath := f.onUs(address)
-	if onServer := f.onServer(address); endpoint == nil && onServer != nil {
+	endpoint, serverPath := f.resolveOnProxy(address)
+	if onServer := f.resolveOnServer(address); endpoint == nil && onServer != nil {
 		endpoint, serverPath = onServer, onServer.EscapedPath()
 	}
 	if endpoint == nil {
@@ -64,7 +64,7 @@ func (t *eventTap) openLegacy(address string) {
 	conversation := f.legacy.Load()
 	if conversation == nil {
 		conversation = f.route.table.Open(record.TransportSSE, "sse-"+rand.Text())
-		t.carrier.Join(conversation)
+		t.exchange.Join(conversation)
 		f.legacy.Store(conversation)
 		f.route.legacyStreams.Add(1)
 	} else {
@@ -76,7 +76,7 @@ func (t *eventTap) openLegacy(address string) {
 }
 
 func (t *eventTap) closeLegacy(err error) {
-	f := t.flight
+	f := t.request
 	conversation := f.legacy.Load()
 	if conversation == nil {
 		return
@@ -99,7 +99,7 @@ func (t *eventTap) feedHolding(chunk []byte) (out []byte) {
 		s.held, chunk = append(s.held, chunk[:used]...), chunk[used:]
 		if complete {
 			endpoint := t.take(event)
-			s.held = t.flight.mapEndpoint(s.held, strings.TrimSpace(endpoint))
+			s.held = t.request.mapEndpoint(s.held, strings.TrimSpace(endpoint))
 			s.holding = endpoint == "" && (!event.IsMessage() || !event.HasData)
 		}
 		s.holding = s.holding && len(s.held) <= maxHeldEvent
@@ -113,9 +113,9 @@ func (t *eventTap) feedHolding(chunk []byte) (out []byte) {
 
 // mapEndpoint changes the address in an endpoint event if it would lead the
 // client past us.
-func (f *flight) mapEndpoint(event []byte, address string) []byte {
-	endpoint := f.onServer(address)
-	if ours, _ := f.onUs(address); endpoint == nil || ours != nil {
+func (f *inflight) mapEndpoint(event []byte, address string) []byte {
+	endpoint := f.resolveOnServer(address)
+	if ours, _ := f.resolveOnProxy(address); endpoint == nil || ours != nil {
 		return event
 	}
 	public := f.publicPath(endpoint)

@@ -22,17 +22,17 @@ const (
 var metadataParameter = regexp.MustCompile(`(?i)\bresource_metadata\s*=\s*"?([^",\s]+)`)
 
 // mapChallenge makes the metadata that a 401 or 403 names reachable through us.
-func (f *flight) mapChallenge(challenges []string) {
+func (f *inflight) mapChallenge(challenges []string) {
 	for i, challenge := range challenges {
 		span := metadataParameter.FindStringSubmatchIndex(challenge)
 		if span == nil {
 			continue
 		}
 		address := challenge[span[2]:span[3]]
-		if ours, serverPath := f.onUs(address); ours != nil {
+		if ours, serverPath := f.resolveOnProxy(address); ours != nil {
 			f.route.learn(serverPath, forMetadata)
 		}
-		document := f.onServer(address)
+		document := f.resolveOnServer(address)
 		if document == nil || f.forward {
 			continue
 		}
@@ -46,14 +46,14 @@ func (f *flight) mapChallenge(challenges []string) {
 }
 
 // metadataPath is our route to a metadata document of the server.
-func (f *flight) metadataPath(serverPath string) string {
+func (f *inflight) metadataPath(serverPath string) string {
 	if suffix, standard := cutSegments(serverPath, resourceMetadata); standard {
 		return resourceMetadata + f.prefix + suffix
 	}
 	return f.prefix + serverPath
 }
 
-func (f *flight) explainResource(what, address string) {
+func (f *inflight) explainResource(what, address string) {
 	if f.route.explained.CompareAndSwap(false, true) {
 		f.route.logger.Warn("the server's OAuth "+what+" is not at the address that agents dial, so they may refuse to sign in; "+
 			"configure the server with that address as its resource, use the forward proxy, or set rewrite_resource",
@@ -61,11 +61,11 @@ func (f *flight) explainResource(what, address string) {
 	}
 }
 
-func (f *flight) publicResource() string { return f.publicOrigin() + f.prefix + f.route.endpoint }
+func (f *inflight) publicResource() string { return f.publicOrigin() + f.prefix + f.route.endpoint }
 
 // readMetadata learns the OAuth endpoints that a discovery document puts on the
 // server, and checks or rewrites its resource.
-func (f *flight) readMetadata(response *http.Response) {
+func (f *inflight) readMetadata(response *http.Response) {
 	text, err := io.ReadAll(io.LimitReader(response.Body, maxMetadata))
 	rest := io.Reader(response.Body)
 	if err != nil {
@@ -95,10 +95,10 @@ func (f *flight) readMetadata(response *http.Response) {
 	}{io.MultiReader(bytes.NewReader(text), rest), response.Body}
 }
 
-func (f *flight) learnEndpoint(address string) {
-	if ours, serverPath := f.onUs(address); ours != nil {
+func (f *inflight) learnEndpoint(address string) {
+	if ours, serverPath := f.resolveOnProxy(address); ours != nil {
 		f.route.learn(serverPath, forOAuth)
-	} else if endpoint := f.onServer(address); endpoint != nil {
+	} else if endpoint := f.resolveOnServer(address); endpoint != nil {
 		f.route.learn(endpoint.EscapedPath(), forOAuth)
 	}
 }

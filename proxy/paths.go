@@ -28,7 +28,7 @@ var wellKnown = [...]string{
 }
 
 // oauthPaths are the defaults of 2025-03-26, and the routes that the SDKs' own
-// authorization servers add. Others are learnt from the server's metadata.
+// authorization servers add. Others are learned from the server's metadata.
 var oauthPaths = [...]string{"/authorize", "/token", "/register", "/revoke", "/consent", "/auth/callback", "/oauth", "/oauth2"}
 
 // destination is where a request goes. Its zero value is nowhere.
@@ -116,11 +116,11 @@ func (r *route) purposeOf(serverPath string) purpose {
 	if r.isEndpoint(serverPath) {
 		return forMCP
 	}
-	if r.client == nil || climbs(serverPath) {
+	if r.client == nil || escapesPrefix(serverPath) {
 		return forNothing
 	}
-	if learnt, found := r.learnt.Get(serverPath); found {
-		return learnt
+	if learned, found := r.learned.Get(serverPath); found {
+		return learned
 	}
 	under := func(prefix string) bool {
 		_, found := cutSegments(serverPath, prefix)
@@ -151,7 +151,7 @@ func (r *route) isUsualMessagePath(bare string) bool {
 func (r *route) learn(serverPath string, use purpose) {
 	const longest = 2048
 	if known := r.purposeOf(serverPath); known != forMCP && known != use && len(serverPath) <= longest {
-		r.learnt.Add(serverPath, use)
+		r.learned.Add(serverPath, use)
 	}
 }
 
@@ -161,9 +161,9 @@ func cutSegments(whole, prefix string) (rest string, found bool) {
 	return rest, found && (rest == "" || rest[0] == '/')
 }
 
-// climbs reports whether a server might resolve the path to one outside its
+// escapesPrefix reports whether a server might resolve the path to one outside its
 // prefix. Servers differ on escapes, backslashes and "..;".
-func climbs(escaped string) bool {
+func escapesPrefix(escaped string) bool {
 	decoded, err := url.PathUnescape(escaped)
 	if twice, again := url.PathUnescape(decoded); again == nil {
 		decoded = twice

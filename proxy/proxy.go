@@ -25,8 +25,8 @@ const (
 	maxRequestHeader = 256 << 10
 	headerTimeout    = 30 * time.Second
 	// agentIdleTimeout is longer than any load balancer's, so that they close first.
-	agentIdleTimeout = 15 * time.Minute
-	upkeepInterval   = 5 * time.Second
+	agentIdleTimeout    = 15 * time.Minute
+	maintenanceInterval = 5 * time.Second
 )
 
 // Options configures a Proxy.
@@ -52,12 +52,12 @@ type Options struct {
 type Proxy struct {
 	options  Options
 	routing  atomic.Pointer[routing]
-	flights  flights
+	inflight inflightSet
 	tunnels  tunnels
 	refusals *rate.Limiter // how often a refusal is logged
 
-	stopUpkeep context.CancelFunc
-	upkeepDone chan struct{}
+	stopMaintenance context.CancelFunc
+	maintenanceDone chan struct{}
 
 	mu      sync.Mutex
 	closing bool
@@ -74,15 +74,15 @@ func New(options Options) (*Proxy, error) {
 	if options.Upstream == nil {
 		options.Upstream = func(string, bool) {}
 	}
-	p := &Proxy{options: options, refusals: rate.NewLimiter(rate.Every(10*time.Second), 10), upkeepDone: make(chan struct{})}
+	p := &Proxy{options: options, refusals: rate.NewLimiter(rate.Every(10*time.Second), 10), maintenanceDone: make(chan struct{})}
 	routing, err := p.newRouting(options.Config, &routing{})
 	if err != nil {
 		return nil, err
 	}
 	p.routing.Store(routing)
 	ctx, cancel := context.WithCancel(context.Background())
-	p.stopUpkeep = cancel
-	go p.upkeep(ctx)
+	p.stopMaintenance = cancel
+	go p.runMaintenance(ctx)
 	return p, nil
 }
 
@@ -200,14 +200,14 @@ func (p *Proxy) Shutdown(ctx context.Context) error {
 			}
 		})
 	}
-	err := p.flights.drain(ctx)
+	err := p.inflight.drain(ctx)
 	// The last replies need a moment to leave. A connection that has sent no
 	// request yet would hold a server for seconds.
-	defer time.AfterFunc(lastWords, cancel).Stop()
+	defer time.AfterFunc(flushGrace, cancel).Stop()
 	stopping.Wait()
 	p.tunnels.closeAll()
-	p.stopUpkeep()
-	<-p.upkeepDone
+	p.stopMaintenance()
+	<-p.maintenanceDone
 	p.closeTargets()
 	return err
 }
@@ -227,26 +227,26 @@ func (p *Proxy) closeTargets() {
 	p.retired = nil
 }
 
-// upkeep expires what waits too long, looks after targets that are down, and
+// runMaintenance expires what waits too long, looks after targets that are down, and
 // closes retired ones once their last stream has ended.
-func (p *Proxy) upkeep(ctx context.Context) {
-	defer close(p.upkeepDone)
-	ticker := time.NewTicker(upkeepInterval)
+func (p *Proxy) runMaintenance(ctx context.Context) {
+	defer close(p.maintenanceDone)
+	ticker := time.NewTicker(maintenanceInterval)
 	defer ticker.Stop()
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case now := <-ticker.C:
-			p.tidy(ctx, now)
+			p.maintain(ctx, now)
 		}
 	}
 }
 
-func (p *Proxy) tidy(ctx context.Context, now time.Time) {
+func (p *Proxy) maintain(ctx context.Context, now time.Time) {
 	var work sync.WaitGroup
 	defer work.Wait()
-	p.flights.stopStalled(now)
+	p.inflight.stopStalled(now)
 	for _, route := range p.routing.Load().routes {
 		route.table.Sweep(now)
 		work.Go(func() { route.recheck(ctx) })
@@ -256,7 +256,7 @@ func (p *Proxy) tidy(ctx context.Context, now time.Time) {
 	var inUse []*target
 	for _, target := range p.retired {
 		// A request that was routed just before the reload may not be counted yet.
-		if now.Sub(target.retiredAt) < time.Second || p.flights.uses(target) {
+		if now.Sub(target.retiredAt) < time.Second || p.inflight.uses(target) {
 			inUse = append(inUse, target)
 		} else {
 			work.Go(target.close)

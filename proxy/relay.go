@@ -16,14 +16,14 @@ import (
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
-// flight is one request on its way through us, in any HTTP mode.
-type flight struct {
+// inflight is one request on its way through us, in any HTTP mode.
+type inflight struct {
 	destination
 	w       http.ResponseWriter
 	r       *http.Request
 	ctx     context.Context
 	cancel  context.CancelCauseFunc
-	stopped bool // guarded by the flights
+	stopped bool // guarded by the inflightSet
 
 	body   []byte  // the request's body, if it was read whole
 	upload *upload // or the one that streams through
@@ -36,10 +36,10 @@ type flight struct {
 	// screenedRequest is set once the gate has passed the body, which is then decoded.
 	screenedRequest bool
 	// screened is the stream that the gate's refusals may be put into.
-	screened atomic.Pointer[pump]
+	screened atomic.Pointer[copier]
 
-	// carrier is nil while the request is not known to be MCP, and so not recorded.
-	carrier atomic.Pointer[pairing.Carrier]
+	// exchange is nil while the request is not known to be MCP, and so not recorded.
+	exchange atomic.Pointer[pairing.HTTPExchange]
 	// legacy is the conversation of the HTTP+SSE stream that this reply is.
 	legacy atomic.Pointer[pairing.Conversation]
 	// streaming is set once the reply is known to be an event stream.
@@ -56,14 +56,14 @@ func (p *Proxy) relay(w http.ResponseWriter, r *http.Request, routing *routing, 
 		p.refuse(w, http.StatusNotFound, notServed(to))
 		return
 	}
-	f := &flight{destination: to, w: w, r: r, gateOf: p.options.Gate}
+	f := &inflight{destination: to, w: w, r: r, gateOf: p.options.Gate}
 	f.ctx, f.cancel = context.WithCancelCause(r.Context())
 	defer f.cancel(nil)
-	if err := p.flights.enter(f, routing.limits.Connections); err != nil {
+	if err := p.inflight.enter(f, routing.limits.Connections); err != nil {
 		p.refuse(w, http.StatusServiceUnavailable, err.Error())
 		return
 	}
-	defer p.flights.leave(f)
+	defer p.inflight.leave(f)
 	defer f.releaseBody()
 
 	if p.options.Gate != nil {
@@ -99,46 +99,46 @@ func notServed(to destination) string {
 }
 
 // standing reports whether closing the reply would lose no call.
-func (f *flight) standing() bool {
+func (f *inflight) standing() bool {
 	if legacy := f.legacy.Load(); legacy != nil {
 		return !legacy.Busy()
 	}
-	if carrier := f.carrier.Load(); carrier != nil {
-		return carrier.Standing()
+	if exchange := f.exchange.Load(); exchange != nil {
+		return exchange.Standing()
 	}
 	return f.streaming.Load()
 }
 
 // record starts the recording of an MCP request, unless it has begun.
-func (f *flight) record() *pairing.Carrier {
-	if begun := f.carrier.Load(); begun != nil {
+func (f *inflight) record() *pairing.HTTPExchange {
+	if begun := f.exchange.Load(); begun != nil {
 		return begun
 	}
 	var conversation *pairing.Conversation
-	switch stream := f.legacyFlight(); {
+	switch stream := f.legacyRequest(); {
 	case stream != nil:
 		conversation = stream.legacy.Load()
 	case f.purpose == forMessages:
-		conversation = f.route.table.Elsewhere()
+		conversation = f.route.table.DetachedSSE()
 	default:
 		conversation = f.route.table.Session(f.r.Header.Get(header.Session))
 	}
-	f.carrier.Store(conversation.Carry(requestFacts(f.r), identityOf(f.r.Header, f.route.config.IdentityHeader)))
-	return f.carrier.Load()
+	f.exchange.Store(conversation.BeginHTTP(requestFacts(f.r), identityOf(f.r.Header, f.route.config.IdentityHeader)))
+	return f.exchange.Load()
 }
 
 // end closes the recording. The zero Ending says that the reply was complete.
-func (f *flight) end(ending pairing.Ending) {
-	carrier := f.carrier.Load()
-	if carrier == nil || f.ended {
+func (f *inflight) end(ending pairing.Ending) {
+	exchange := f.exchange.Load()
+	if exchange == nil || f.ended {
 		return
 	}
 	f.ended = true
-	carrier.End(ending)
+	exchange.End(ending)
 }
 
 // endingOf tells apart who broke a request off.
-func (f *flight) endingOf(err error) pairing.Ending {
+func (f *inflight) endingOf(err error) pairing.Ending {
 	switch cause := context.Cause(f.ctx); {
 	case errors.Is(cause, errStopping), errors.Is(cause, errBodyStalled):
 		return pairing.Ending{Outcome: record.OutcomeCancelled, Reason: cause.Error()}
@@ -152,8 +152,8 @@ func (f *flight) endingOf(err error) pairing.Ending {
 
 // fail answers for a server that has not. It avoids 400, 404 and 405, on which
 // clients fall back to an older protocol or drop their session.
-func (f *flight) fail(err error) {
-	f.claimHead()
+func (f *inflight) fail(err error) {
+	f.stopInterim()
 	if f.upload != nil {
 		err = cmp.Or(f.upload.interrupt(), err)
 	}
@@ -169,24 +169,24 @@ func (f *flight) fail(err error) {
 	case errors.Is(context.Cause(f.ctx), errBodyStalled):
 		status = http.StatusRequestTimeout
 		f.w.Header().Set("Connection", "close")
-	case errors.Is(err, errNoRoom):
+	case errors.Is(err, errNoMemory):
 		status, ending.Outcome = http.StatusServiceUnavailable, record.OutcomeHTTPError
 	case f.ctx.Err() != nil:
 		status = http.StatusServiceUnavailable
 	case errors.Is(err, errAgentGone):
 		status, reason = http.StatusBadRequest, "the request's body could not be read"
 	default:
-		status, reason = f.blameServer(err)
+		status, reason = f.serverFailure(err)
 	}
-	if carrier := f.carrier.Load(); carrier != nil && f.r.Context().Err() == nil {
-		carrier.Replied(status, nil, false)
+	if exchange := f.exchange.Load(); exchange != nil && f.r.Context().Err() == nil {
+		exchange.Replied(status, nil, false)
 	}
 	f.end(ending)
 	writeError(f.w, status, reason, f.body)
 }
 
-// blameServer gives the agent the kind of failure, and keeps addresses for the operator.
-func (f *flight) blameServer(err error) (status int, reason string) {
+// serverFailure gives the agent the kind of failure, and keeps addresses for the operator.
+func (f *inflight) serverFailure(err error) (status int, reason string) {
 	if f.route.client != nil && f.route.setUp(false) {
 		f.route.logger.Warn("the server is unreachable", "error", err)
 	}

@@ -14,8 +14,8 @@ import (
 var noBuffering = []string{"no"}
 
 // reply relays the server's reply while a copy is recorded.
-func (f *flight) reply(response *http.Response) {
-	f.claimHead()
+func (f *inflight) reply(response *http.Response) {
+	f.stopInterim()
 	if f.upload != nil {
 		_ = f.upload.interrupt() // the server has answered, so its reply stands
 	}
@@ -25,8 +25,8 @@ func (f *flight) reply(response *http.Response) {
 		f.record()
 	}
 	f.recordHead(response, stream)
-	recorded, encodings := f.carrier.Load() != nil, encodingsOf(response.Header)
-	if recorded && f.gate != nil && f.leadsPastGate(response) {
+	recorded, encodings := f.exchange.Load() != nil, encodingsOf(response.Header)
+	if recorded && f.gate != nil && f.bypassesGate(response) {
 		f.refuseRedirect()
 		return
 	}
@@ -37,7 +37,7 @@ func (f *flight) reply(response *http.Response) {
 	}
 	f.writeHead(response, stream)
 
-	body := newPump(f, response, stream)
+	body := newCopier(f, response, stream)
 	defer body.release()
 	switch {
 	case !recorded:
@@ -62,29 +62,29 @@ func (f *flight) reply(response *http.Response) {
 	f.finish(body, response, ending)
 }
 
-func (f *flight) recordHead(response *http.Response, stream bool) {
-	carrier := f.carrier.Load()
-	if carrier == nil {
+func (f *inflight) recordHead(response *http.Response, stream bool) {
+	exchange := f.exchange.Load()
+	if exchange == nil {
 		return
 	}
 	opened := response.Header.Get(header.Session)
-	if opened != "" && f.r.Header.Get(header.Session) == "" && f.legacyFlight() == nil {
-		carrier.Join(f.route.table.Session(opened))
+	if opened != "" && f.r.Header.Get(header.Session) == "" && f.legacyRequest() == nil {
+		exchange.Join(f.route.table.Session(opened))
 	}
-	carrier.Replied(response.StatusCode, header.Recorded(response.Header), stream)
+	exchange.Replied(response.StatusCode, header.Recorded(response.Header), stream)
 }
 
 // endSession forgets a session that the client has ended or the server has lost.
-func (f *flight) endSession(status int) {
+func (f *inflight) endSession(status int) {
 	deleted := f.r.Method == http.MethodDelete && status < http.StatusMultipleChoices
 	// Some servers answer 404 to the optional GET, and keep the session.
 	lost := f.r.Method != http.MethodGet && status == http.StatusNotFound
-	if (deleted || lost) && f.carrier.Load() != nil {
+	if (deleted || lost) && f.exchange.Load() != nil {
 		f.route.table.Forget(f.r.Header.Get(header.Session))
 	}
 }
 
-func (f *flight) mapAddresses(response *http.Response) {
+func (f *inflight) mapAddresses(response *http.Response) {
 	switch status := response.StatusCode; {
 	case f.route.client == nil:
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
@@ -96,7 +96,7 @@ func (f *flight) mapAddresses(response *http.Response) {
 	}
 }
 
-func (f *flight) writeHead(response *http.Response, stream bool) {
+func (f *inflight) writeHead(response *http.Response, stream bool) {
 	header := f.w.Header()
 	copyEndToEnd(header, response.Header)
 	if _, given := header["Content-Type"]; !given {
@@ -118,7 +118,7 @@ func (f *flight) writeHead(response *http.Response, stream bool) {
 }
 
 // finish ends the reply as the server did: whole, or broken off.
-func (f *flight) finish(body *pump, response *http.Response, ending pairing.Ending) {
+func (f *inflight) finish(body *copier, response *http.Response, ending pairing.Ending) {
 	closedByUs := ending.Reason == errStopping.Error() && f.streaming.Load()
 	if ending != (pairing.Ending{}) && !closedByUs {
 		body.flush()
@@ -138,7 +138,7 @@ func (f *flight) finish(body *pump, response *http.Response, ending pairing.Endi
 }
 
 // tapBody records a reply that is one document.
-func (f *flight) tapBody(body *pump, encodings []string) {
+func (f *inflight) tapBody(body *copier, encodings []string) {
 	seen := f.route.table.Collector(int(f.route.limits.Analysis))
 	if encodings == nil {
 		seen.Expect(body.length)
@@ -153,6 +153,6 @@ func (f *flight) tapBody(body *pump, encodings []string) {
 		frame = pairing.Unread(max(frame.Size, int(body.size)), omitted)
 	}
 	if errors.Is(body.err, io.EOF) {
-		f.carrier.Load().Body(frame)
+		f.exchange.Load().Body(frame)
 	}
 }

@@ -22,7 +22,7 @@ var (
 // readRequest reads the whole body before any of it is forwarded, unless it is
 // past the analysis cap or memory is short. A body that is still being read
 // when the reply starts makes net/http cut that reply.
-func (f *flight) readRequest() (admitted bool, err error) {
+func (f *inflight) readRequest() (admitted bool, err error) {
 	frame, err := f.readBody()
 	if f.looksLikeMCP() {
 		f.record()
@@ -30,13 +30,13 @@ func (f *flight) readRequest() (admitted bool, err error) {
 	if err == nil && f.gate != nil {
 		return f.admit(frame), nil
 	}
-	if carrier := f.carrier.Load(); carrier != nil && f.body != nil {
-		carrier.Send(f.decoded(frame))
+	if exchange := f.exchange.Load(); exchange != nil && f.body != nil {
+		exchange.Send(f.decoded(frame))
 	}
 	return err == nil, err
 }
 
-func (f *flight) looksLikeMCP() bool {
+func (f *inflight) looksLikeMCP() bool {
 	switch method := f.r.Method; {
 	case method != http.MethodPost && method != http.MethodGet && method != http.MethodDelete:
 		return false
@@ -48,7 +48,7 @@ func (f *flight) looksLikeMCP() bool {
 		(f.r.Method == http.MethodGet && header.MediaType(f.r.Header.Get("Accept")) == header.EventStream)
 }
 
-func (f *flight) readBody() (pairing.Frame, error) {
+func (f *inflight) readBody() (pairing.Frame, error) {
 	size, limits := f.r.ContentLength, f.route.limits
 	switch {
 	case size > int64(limits.Request):
@@ -63,7 +63,7 @@ func (f *flight) readBody() (pairing.Frame, error) {
 		f.body = body
 		return pairing.Whole(body), nil
 	}
-	u := &upload{flight: f, room: int64(limits.Request), seen: pairing.Collector{Limit: int(limits.Analysis)}}
+	u := &upload{request: f, room: int64(limits.Request), seen: pairing.Collector{Limit: int(limits.Analysis)}}
 	u.seen.Expect(size)
 	buffer := takeBuffer()
 	defer buffers.Put(buffer)
@@ -95,9 +95,9 @@ func (f *flight) readBody() (pairing.Frame, error) {
 // upload is a request body that is too large to hold. The transport reads it
 // on its own goroutine, perhaps after the reply has begun.
 type upload struct {
-	flight *flight
-	start  []byte // what was read before it proved too large
-	room   int64
+	request *inflight
+	start   []byte // what was read before it proved too large
+	room    int64
 
 	mu      sync.Mutex
 	seen    pairing.Collector
@@ -108,7 +108,7 @@ type upload struct {
 
 // pull reads from the agent, within the hard limit.
 func (u *upload) pull(p []byte) (int, error) {
-	n, err := u.flight.readAgent(p)
+	n, err := u.request.readAgent(p)
 	if u.room -= int64(n); u.room < 0 {
 		return 0, errTooLarge
 	}
@@ -136,8 +136,8 @@ func (u *upload) Read(p []byte) (int, error) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	// A command is given whole lines, so for one nothing streams through.
-	if route := u.flight.route; route.client == nil && !u.stopped && !u.flight.hold(n, max(maxHeldBodies, int64(route.limits.Request))) {
-		n, err = 0, errNoRoom
+	if route := u.request.route; route.client == nil && !u.stopped && !u.request.hold(n, max(maxHeldBodies, int64(route.limits.Request))) {
+		n, err = 0, errNoMemory
 	}
 	if u.err = err; !u.shown {
 		_, _ = u.seen.Write(p[:n])
@@ -156,8 +156,8 @@ func (u *upload) show() {
 		return
 	}
 	u.shown = true
-	if frame, carrier := u.seen.Take(), u.flight.carrier.Load(); carrier != nil {
-		carrier.Send(frame)
+	if frame, exchange := u.seen.Take(), u.request.exchange.Load(); exchange != nil {
+		exchange.Send(frame)
 	}
 }
 
@@ -170,7 +170,7 @@ func (u *upload) interrupt() error {
 		return nil
 	}
 	// The rest of the body must not be taken for the next request.
-	u.flight.w.Header().Set("Connection", "close")
+	u.request.w.Header().Set("Connection", "close")
 	return u.err
 }
 

@@ -19,7 +19,7 @@ const maxRedirects = 5
 var wantsTrailers = []string{"trailers"}
 
 // send forwards the request and returns the reply that the agent is to get.
-func (f *flight) send() (*http.Response, error) {
+func (f *inflight) send() (*http.Response, error) {
 	query := f.r.URL.RawQuery
 	for hops := 0; ; hops++ {
 		response, err := f.sendOnce(query)
@@ -37,8 +37,8 @@ func (f *flight) send() (*http.Response, error) {
 	}
 }
 
-// nextHop moves the flight on to another path of the server, if the reply asks for that.
-func (f *flight) nextHop(response *http.Response, query string, hops int) (_ string, again bool) {
+// nextHop moves the request on to another path of the server, if the reply asks for that.
+func (f *inflight) nextHop(response *http.Response, query string, hops int) (_ string, again bool) {
 	if response.StatusCode == http.StatusNotFound && f.r.Method == http.MethodGet && f.purpose == forMetadata && len(f.fallbacks) > 0 {
 		f.path, f.fallbacks = f.fallbacks[0], f.fallbacks[1:]
 		return query, true
@@ -46,7 +46,7 @@ func (f *flight) nextHop(response *http.Response, query string, hops int) (_ str
 	if !f.route.config.FollowRedirects || !keepsMethod(response.StatusCode) || f.purpose < forMessages || f.upload != nil || hops >= maxRedirects {
 		return "", false
 	}
-	next := f.onServer(response.Header.Get("Location"))
+	next := f.resolveOnServer(response.Header.Get("Location"))
 	if next == nil {
 		return "", false
 	}
@@ -58,7 +58,7 @@ func keepsMethod(status int) bool {
 	return status == http.StatusTemporaryRedirect || status == http.StatusPermanentRedirect
 }
 
-func (f *flight) sendOnce(query string) (*http.Response, error) {
+func (f *inflight) sendOnce(query string) (*http.Response, error) {
 	route := f.route
 	if f.purpose >= forMessages {
 		query = withDefaults(query, route.server.RawQuery)
@@ -83,13 +83,13 @@ func (f *flight) sendOnce(query string) (*http.Response, error) {
 	return route.command.RoundTrip(request.Standard(f.ctx, route.server))
 }
 
-// serverURL is the address that the flight has on the server.
-func (f *flight) serverURL() *url.URL {
+// serverURL is the address that the request has on the server.
+func (f *inflight) serverURL() *url.URL {
 	path, _ := url.PathUnescape(f.path) // it came from EscapedPath
 	return &url.URL{Scheme: f.route.server.Scheme, Host: f.route.server.Host, Path: path, RawPath: f.path}
 }
 
-func (f *flight) outgoingFields() []upstream.Field {
+func (f *inflight) outgoingFields() []upstream.Field {
 	fields, named := make([]upstream.Field, 0, len(f.r.Header)+len(f.route.headers)), hopHeaders(f.r.Header)
 	// These replies may need an address changed, which cannot be done in compressed bytes.
 	plain := f.screenedRequest || f.purpose == forMetadata || (f.purpose == forMCP && !f.forward && f.mayBeLegacyStream())
@@ -163,7 +163,7 @@ func withoutDefaults(query, configured string) string {
 }
 
 // Interim relays a 1xx reply.
-func (f *flight) Interim(status int, header textproto.MIMEHeader) error {
+func (f *inflight) Interim(status int, header textproto.MIMEHeader) error {
 	f.headMu.Lock()
 	defer f.headMu.Unlock()
 	if f.replied || status == http.StatusContinue || !f.r.ProtoAtLeast(1, 1) {
@@ -178,8 +178,8 @@ func (f *flight) Interim(status int, header textproto.MIMEHeader) error {
 	return nil
 }
 
-// claimHead ends the relaying of interim replies.
-func (f *flight) claimHead() {
+// stopInterim ends the relaying of interim replies.
+func (f *inflight) stopInterim() {
 	f.headMu.Lock()
 	defer f.headMu.Unlock()
 	f.replied = true

@@ -39,7 +39,7 @@ func TestNoDeadlineOfOurOwnCutsAQuietCallOrStream(t *testing.T) {
 	pieces := make(chan string)
 	r := newRig(t, feeding(pieces))
 	stream := r.post(callOf(1, "slow"), "Mcp-Session-Id", "s")
-	r.proxy.Tidy(time.Now().Add(48 * time.Hour))
+	r.proxy.Maintain(time.Now().Add(48 * time.Hour))
 	same(t, "exchanges given up", len(r.all()), 0)
 	pieces <- event(resultOf(1, "late"))
 	stream.expect(event(resultOf(1, "late")))

@@ -13,9 +13,9 @@ import (
 	"github.com/mcpvigil/mcpvigil/proxy/internal/pairing"
 )
 
-// maxLearntPaths bounds the paths that a server's replies open. Some legacy
+// maxLearnedPaths bounds the paths that a server's replies open. Some legacy
 // servers give each session a path of its own.
-const maxLearntPaths = 4096
+const maxLearnedPaths = 4096
 
 // reachability is what the latest attempt on a target showed.
 type reachability = int32
@@ -33,9 +33,9 @@ type target struct {
 	logger  *slog.Logger
 	table   *pairing.Table
 	command *bridge.Bridge // nil for a URL
-	learnt  *lru.Cache[string, purpose]
+	learned *lru.Cache[string, purpose]
 	bodies  atomic.Int64 // the bytes that large requests hold
-	// legacy maps the endpoint of each open HTTP+SSE stream to its *flight.
+	// legacy maps the endpoint of each open HTTP+SSE stream to its *inflight.
 	legacy        sync.Map
 	legacyStreams atomic.Int64
 	// explained is set once the operator has been told that OAuth cannot work as configured.
@@ -49,10 +49,10 @@ type target struct {
 }
 
 func (p *Proxy) newTarget(name string) *target {
-	learnt, _ := lru.New[string, purpose](maxLearntPaths) // only a size below 1 fails
+	learned, _ := lru.New[string, purpose](maxLearnedPaths) // only a size below 1 fails
 	return &target{
 		name: name, logger: p.options.Logger.With("target", name), report: p.options.Upstream,
-		table: pairing.NewTable(name, p.options.Observe), learnt: learnt,
+		table: pairing.NewTable(name, p.options.Observe), learned: learned,
 	}
 }
 

@@ -111,19 +111,19 @@ type interceptedConn struct {
 
 func (c *interceptedConn) LocalAddr() net.Addr { return c.server }
 
-// handover is a listener for connections that are open already.
-type handover struct {
+// connListener is a listener for connections that are open already.
+type connListener struct {
 	address net.Addr
 	conns   chan net.Conn
 	closed  chan struct{}
 	once    sync.Once
 }
 
-func newHandover(address net.Addr) *handover {
-	return &handover{address: address, conns: make(chan net.Conn), closed: make(chan struct{})}
+func newConnListener(address net.Addr) *connListener {
+	return &connListener{address: address, conns: make(chan net.Conn), closed: make(chan struct{})}
 }
 
-func (h *handover) hand(conn net.Conn) bool {
+func (h *connListener) deliver(conn net.Conn) bool {
 	select {
 	case h.conns <- conn:
 		return true
@@ -132,7 +132,7 @@ func (h *handover) hand(conn net.Conn) bool {
 	}
 }
 
-func (h *handover) Accept() (net.Conn, error) {
+func (h *connListener) Accept() (net.Conn, error) {
 	select {
 	case conn := <-h.conns:
 		return conn, nil
@@ -141,9 +141,9 @@ func (h *handover) Accept() (net.Conn, error) {
 	}
 }
 
-func (h *handover) Close() error {
+func (h *connListener) Close() error {
 	h.once.Do(func() { close(h.closed) })
 	return nil
 }
 
-func (h *handover) Addr() net.Addr { return h.address }
+func (h *connListener) Addr() net.Addr { return h.address }

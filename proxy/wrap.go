@@ -150,7 +150,7 @@ func (w *wrapper) supervise(ctx context.Context, signals <-chan os.Signal, stdou
 	checks := time.NewTicker(clientCheck)
 	defer checks.Stop()
 
-	var muteChecks int
+	var checksSinceEOF int
 	var kill <-chan time.Time
 	terminate := func(by syscall.Signal, grace time.Duration) {
 		w.update(func() { w.leaving = true })
@@ -181,11 +181,11 @@ func (w *wrapper) supervise(ctx context.Context, signals <-chan os.Signal, stdou
 		case <-checks.C:
 			if closer, closes := stdout.(io.Closer); closes && delivering == nil {
 				// The first check may find a server that is merely on its way out.
-				if muteChecks++; muteChecks == 2 {
+				if checksSinceEOF++; checksSinceEOF == 2 {
 					closer.Close()
 				}
 			}
-			if kill == nil && running != nil && w.outstays(client) {
+			if kill == nil && running != nil && w.outlivesClient(client) {
 				w.logger.Debug("the server has outlived its client; stopping it", "pid", w.process.Pid())
 				terminate(syscall.SIGTERM, process.Grace)
 			}
@@ -201,8 +201,8 @@ func (w *wrapper) supervise(ctx context.Context, signals <-chan os.Signal, stdou
 	}
 }
 
-// outstays reports whether the server goes on although its client is done with it.
-func (w *wrapper) outstays(client *clientWatch) bool {
+// outlivesClient reports whether the server goes on although its client is done with it.
+func (w *wrapper) outlivesClient(client *clientWatch) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if !w.clientLost && client.vanished(w.inputEnded) {

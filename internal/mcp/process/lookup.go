@@ -42,7 +42,7 @@ func (s search) find(name string) (string, error) {
 	}
 	var denied string
 	for _, folder := range folders {
-		for _, file := range s.spellings(name) {
+		for _, file := range s.fileNames(name) {
 			candidate, err := s.absolute(filepath.Join(folder, file))
 			if err != nil {
 				return "", err
@@ -74,9 +74,9 @@ func (s search) absolute(path string) (string, error) {
 	return filepath.Abs(path)
 }
 
-// spellings leaves out a bare name on Windows, where npm puts a shell script
+// fileNames leaves out a bare name on Windows, where npm puts a shell script
 // called npx beside npx.cmd.
-func (s search) spellings(name string) []string {
+func (s search) fileNames(name string) []string {
 	var names []string
 	if s.extensions == nil || filepath.Ext(name) != "" {
 		names = append(names, name)

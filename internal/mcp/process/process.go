@@ -113,7 +113,7 @@ func (p *Process) run(path string, options Options, started chan<- error) {
 	}
 	p.exit = p.tree.wait()
 	p.Stdin.Close()
-	p.tree.sweep()
+	p.tree.killOrphans()
 	stdout.end()
 	stderr.end()
 	draining.Wait()

@@ -15,8 +15,8 @@ import (
 type tree struct {
 	pid    int
 	leader *os.Process
-	// swept is set once the group's id may belong to somebody else.
-	swept atomic.Bool
+	// released is set once the group's id may belong to somebody else.
+	released atomic.Bool
 }
 
 func startTree(path string, command []string, attributes *os.ProcAttr) (*tree, error) {
@@ -47,7 +47,7 @@ func (t *tree) wait() Exit {
 }
 
 func (t *tree) signal(signal syscall.Signal) {
-	if t.swept.Load() {
+	if t.released.Load() {
 		return
 	}
 	if syscall.Kill(-t.pid, signal) != nil {
@@ -55,9 +55,9 @@ func (t *tree) signal(signal syscall.Signal) {
 	}
 }
 
-// sweep ends what the leader left behind.
-func (t *tree) sweep() {
-	defer t.swept.Store(true)
+// killOrphans ends what the leader left behind.
+func (t *tree) killOrphans() {
+	defer t.released.Store(true)
 	if syscall.Kill(-t.pid, syscall.SIGTERM) != nil {
 		return
 	}

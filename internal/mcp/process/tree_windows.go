@@ -103,8 +103,8 @@ func (t *tree) signal(signal syscall.Signal) {
 	}
 }
 
-// sweep ends what the leader left behind.
-func (t *tree) sweep() {
+// killOrphans ends what the leader left behind.
+func (t *tree) killOrphans() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	_ = windows.CloseHandle(t.job)

@@ -16,8 +16,8 @@ import (
 const (
 	// maxCalls caps the calls that wait for one child.
 	maxCalls = 10_000
-	// cancelPatience is how long a cancellation waits for a child to read it.
-	cancelPatience = 30 * time.Second
+	// cancelTimeout is how long a cancellation waits for a child to read it.
+	cancelTimeout = 30 * time.Second
 )
 
 const (
@@ -42,10 +42,10 @@ type call struct {
 	// it is a decimal number.
 	childKey string
 	alias    []byte
-	// buried is the latest reply to it that was found amid noise, and
-	// buriedIsOwn is set if that can hold nothing of another client's.
-	buried      *wire.Envelope
-	buriedIsOwn bool
+	// recovered is the latest reply to it that was found amid noise, and
+	// recoveredIsOwn is set if that can hold nothing of another client's.
+	recovered      *wire.Envelope
+	recoveredIsOwn bool
 }
 
 // forward sends a POST's messages to the child and returns the stream on
@@ -57,7 +57,7 @@ func (s *server) forward(sent *post) (*stream, error) {
 	defer close(answers.forwarded)
 	for i := range sent.messages {
 		message := &sent.messages[i]
-		line, err := s.admit(message, answers)
+		line, err := s.prepare(message, answers)
 		if err == nil {
 			err = s.send(ctx, line)
 		}
@@ -69,10 +69,10 @@ func (s *server) forward(sent *post) (*stream, error) {
 	return answers, nil
 }
 
-// admit notes a client's message and returns the line for the child.
-func (s *server) admit(message *wire.Envelope, answers *stream) ([]byte, error) {
+// prepare notes a client's message and returns the line for the child.
+func (s *server) prepare(message *wire.Envelope, answers *stream) ([]byte, error) {
 	s.bridge.mu.Lock()
-	edits, err := s.note(message, answers)
+	edits, err := s.register(message, answers)
 	s.bridge.mu.Unlock()
 	if err != nil {
 		return nil, err
@@ -80,7 +80,7 @@ func (s *server) admit(message *wire.Envelope, answers *stream) ([]byte, error) 
 	return append(splice(message.Root, edits...), '\n'), nil
 }
 
-func (s *server) note(message *wire.Envelope, answers *stream) ([]edit, error) {
+func (s *server) register(message *wire.Envelope, answers *stream) ([]edit, error) {
 	s.lastUsed = time.Now()
 	switch {
 	case s.failure != nil:
@@ -161,14 +161,14 @@ func (s *server) hangUp(c *call) {
 	if waiting && s.shared {
 		const cancelled = `{"jsonrpc":"2.0","method":%q,"params":{"requestId":%s,"reason":"the client disconnected"}}` + "\n"
 		// A child that has stopped reading must not collect a goroutine for each client that gives up.
-		ctx, stop := context.WithTimeout(context.Background(), cancelPatience)
+		ctx, stop := context.WithTimeout(context.Background(), cancelTimeout)
 		defer stop()
 		_ = s.send(ctx, fmt.Appendf(nil, cancelled, methodCancelled, c.alias))
 	}
 }
 
 func (s *server) abandon(c *call) {
-	s.settle(c)
+	s.removeCall(c)
 	s.abandoned.Add(c.childKey, struct{}{})
 	if c.token != nil {
 		s.abandoned.Add(abandonedToken(c.tokenKey), struct{}{})
@@ -180,7 +180,7 @@ func (s *server) abandon(c *call) {
 
 func abandonedToken(key string) string { return "token " + key }
 
-func (s *server) settle(c *call) {
+func (s *server) removeCall(c *call) {
 	delete(s.calls, c.childKey)
 	s.lastUsed = time.Now()
 }

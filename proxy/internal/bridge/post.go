@@ -46,8 +46,8 @@ func readPost(request *http.Request, limit int64) (*post, error) {
 	}
 	for i := range sent.messages {
 		message := &sent.messages[i]
-		if flaw := flawOf(message, sent.batch); flaw != "" {
-			refused := refuse(http.StatusBadRequest, wire.CodeInvalidRequest, "Invalid request: "+flaw)
+		if reason := invalidReason(message, sent.batch); reason != "" {
+			refused := refuse(http.StatusBadRequest, wire.CodeInvalidRequest, "Invalid request: "+reason)
 			if validID(message.ID) && !sent.batch {
 				refused.id = message.ID.Raw()
 			}
@@ -74,7 +74,7 @@ func readBody(request *http.Request, limit int64) ([]byte, error) {
 	return body, err
 }
 
-func flawOf(message *wire.Envelope, batched bool) string {
+func invalidReason(message *wire.Envelope, batched bool) string {
 	switch {
 	case !message.Version.Is("2.0"):
 		return `a message is an object with "jsonrpc":"2.0"`

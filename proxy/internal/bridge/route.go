@@ -10,8 +10,8 @@ import (
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
-// logDoubt is how long an abandoned call may be taken to go on logging.
-const logDoubt = time.Minute
+// abandonedLogWindow is how long an abandoned call may be taken to go on logging.
+const abandonedLogWindow = time.Minute
 
 // receive routes one line of the child's output.
 func (s *server) receive(line []byte) {
@@ -19,7 +19,7 @@ func (s *server) receive(line []byte) {
 	switch {
 	case err != nil:
 		s.report(line, record.OutcomeMalformed)
-		s.unearth(line)
+		s.recoverReply(line)
 	case root.Kind() == wire.Array && isBatch(root):
 		for member := range root.Items() {
 			s.route(wire.Open(member))
@@ -69,7 +69,7 @@ func (s *server) answer(message *wire.Envelope) bool {
 	probed := c == nil && s.shared && message.ID.Is(probeID)
 	s.answered = s.answered || c != nil || probed
 	if c != nil {
-		s.settle(c)
+		s.removeCall(c)
 	}
 	b.mu.Unlock()
 
@@ -77,7 +77,7 @@ func (s *server) answer(message *wire.Envelope) bool {
 		b.options.Up(true)
 	}
 	if probed {
-		s.settleEra(message)
+		s.readProbeAnswer(message)
 	}
 	if c != nil {
 		s.deliverResponse(c, message)
@@ -124,7 +124,7 @@ func (s *server) routeShared(message *wire.Envelope) {
 	ends := message.Method.Is(methodCancelled)
 
 	s.bridge.mu.Lock()
-	c := s.addressee(message, named, tag)
+	c := s.recipient(message, named, tag)
 	if c != nil && ends {
 		s.abandon(c)
 	}
@@ -147,7 +147,7 @@ func (s *server) routeShared(message *wire.Envelope) {
 	}
 }
 
-func (s *server) addressee(message *wire.Envelope, named, tag wire.Value) *call {
+func (s *server) recipient(message *wire.Envelope, named, tag wire.Value) *call {
 	switch {
 	case named.Exists():
 		if c := s.calls[wire.IDKey(named)]; c != nil && (c.token != nil || message.Method.Is(methodCancelled)) {
@@ -157,7 +157,7 @@ func (s *server) addressee(message *wire.Envelope, named, tag wire.Value) *call 
 		if c := s.calls[wire.IDKey(tag)]; c != nil && c.method == methodListen {
 			return c
 		}
-	case message.Method.Is(methodLog) && time.Since(s.era.lastAbandoned) > logDoubt:
+	case message.Method.Is(methodLog) && time.Since(s.era.lastAbandoned) > abandonedLogWindow:
 		// On stdio a log names no request. It has an owner only while one call runs.
 		if c := s.soleCall(); c != nil && c.wantsLogs {
 			return c

@@ -48,7 +48,7 @@ func newServer(b *Bridge, child *process.Process, shared bool) *server {
 	return &server{
 		bridge: b, process: child, shared: shared, name: rand.Text(), started: now, lastUsed: now,
 		outbox: make(chan []byte, 16), retired: make(chan struct{}), gone: make(chan struct{}),
-		calls: map[string]*call{}, abandoned: abandoned, era: era{settled: make(chan struct{})},
+		calls: map[string]*call{}, abandoned: abandoned, era: era{probed: make(chan struct{})},
 	}
 }
 
@@ -141,7 +141,7 @@ func (s *server) fail(cause error) {
 	b.mu.Unlock()
 
 	if crashed {
-		b.options.Logger.Warn("a child ended unasked", "error", cause, "pid", s.process.Pid(),
+		b.options.Logger.Warn("a child ended unexpectedly", "error", cause, "pid", s.process.Pid(),
 			"stderr", redact.Mask(s.process.StderrTail()))
 		if !probed {
 			b.options.Up(false)

@@ -21,7 +21,7 @@ const probeID = "mcpvigil-discover"
 // request as if it came from their one client, so none is sent to a child
 // before its answer to server/discover shows that it can be shared.
 type era struct {
-	settled       chan struct{} // closed once it has answered
+	probed        chan struct{} // closed once it has answered
 	stateless     bool
 	versions      []string // empty if it named none
 	lastAbandoned time.Time
@@ -44,7 +44,7 @@ func (b *Bridge) postStateless(sent *post) (*http.Response, error) {
 	s, err := b.sharedServer(sent.request.Context())
 	if err != nil {
 		if _, refused := errors.AsType[*refusal](err); !refused && message.Method.Is(methodDiscover) && sent.request.Context().Err() == nil {
-			// It may have died of the question. If not, initialize will fail too.
+			// The probe may have crashed it. If not, initialize will fail too.
 			err = needsHandshake(err.Error())
 		}
 		return nil, err
@@ -56,7 +56,7 @@ func (b *Bridge) postStateless(sent *post) (*http.Response, error) {
 }
 
 // notifyShared withholds notifications that name a request, since the child
-// would take the id for another client's, and those without the era's mark,
+// would take the id for another client's, and those without that era's _meta,
 // on which a server of both eras may switch to the older one.
 func (b *Bridge) notifyShared(sent *post) (*http.Response, error) {
 	message := &sent.messages[0]
@@ -77,7 +77,7 @@ func (b *Bridge) sharedServer(ctx context.Context) (*server, error) {
 		return nil, err
 	}
 	select {
-	case <-s.era.settled:
+	case <-s.era.probed:
 	default:
 		if err := s.awaitEra(ctx); err != nil {
 			return nil, err
@@ -95,10 +95,10 @@ const lacksStateless = "this server does not speak " + string(record.Revision202
 
 func (s *server) awaitEra(ctx context.Context) error {
 	select {
-	case <-s.era.settled:
+	case <-s.era.probed:
 	case <-s.gone:
 		select {
-		case <-s.era.settled:
+		case <-s.era.probed:
 		default:
 			return s.failure
 		}
@@ -149,8 +149,8 @@ func probe() []byte {
 		wire.MetaClientCapabilities, wire.MetaClientInfo, version.String())
 }
 
-// settleEra reads the answer to the probe.
-func (s *server) settleEra(answer *wire.Envelope) {
+// readProbeAnswer reads the answer to the probe.
+func (s *server) readProbeAnswer(answer *wire.Envelope) {
 	listed := answer.Result.Get("supportedVersions")
 	code, _ := answer.Error.Get("code").Int()
 	if code == wire.CodeUnsupportedVersion {
@@ -168,7 +168,7 @@ func (s *server) settleEra(answer *wire.Envelope) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	select {
-	case <-s.era.settled:
+	case <-s.era.probed:
 		return
 	default:
 	}
@@ -177,7 +177,7 @@ func (s *server) settleEra(answer *wire.Envelope) {
 		b.legacyUntil = time.Now().Add(b.options.Target.Children.IdleTimeout)
 		s.retire()
 	}
-	close(s.era.settled)
+	close(s.era.probed)
 }
 
 // checkStateless does what the stateless revision asks of an HTTP server.

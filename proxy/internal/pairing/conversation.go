@@ -15,8 +15,8 @@ type Ending struct {
 }
 
 var (
-	unanswered = Ending{record.OutcomeCancelled, "no response was seen in time"}
-	crowdedOut = Ending{record.OutcomeCancelled, "too many requests were unanswered to wait for this one"}
+	unanswered     = Ending{record.OutcomeCancelled, "no response was seen in time"}
+	tooManyPending = Ending{record.OutcomeCancelled, "too many requests were unanswered to wait for this one"}
 )
 
 // Conversation pairs the messages of one scope of ids.
@@ -26,12 +26,12 @@ type Conversation struct {
 	session   string
 	used      time.Time // guarded by the table
 
-	mu       sync.Mutex
-	pending  pending
-	revision record.Revision
-	events   []string // the latest SSE event ids
-	forgot   bool     // a call was dropped, so a response may match none
-	closed   *Ending
+	mu          sync.Mutex
+	pending     pending
+	revision    record.Revision
+	events      []string // the latest SSE event ids
+	droppedCall bool     // a call was dropped, so a response may match none
+	closed      *Ending
 }
 
 // Observe takes a frame that came outside HTTP, and owns its bytes from then on.
@@ -47,7 +47,7 @@ func (c *Conversation) Observe(from record.Side, frame Frame) {
 // exactly this id has opened, or nil.
 func (c *Conversation) Unanswered(id wire.Value) *record.Exchange { return c.unanswered(id, nil) }
 
-func (c *Conversation) unanswered(id wire.Value, via *Carrier) *record.Exchange {
+func (c *Conversation) unanswered(id wire.Value, via *HTTPExchange) *record.Exchange {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	k := c.keyOf(record.Client, id, via)
@@ -60,7 +60,7 @@ func (c *Conversation) unanswered(id wire.Value, via *Carrier) *record.Exchange 
 	}
 	ex, request := *found.ex, *found.ex.Request
 	ex.Request = &request
-	c.describe(&ex, found.carrier)
+	c.describe(&ex, found.via)
 	return &ex
 }
 
@@ -103,12 +103,12 @@ func (c *Conversation) dropWhere(due func(*call) (Ending, bool)) {
 }
 
 func (c *Conversation) drop(waiting *call, ending Ending) {
-	c.forgot = true
+	c.droppedCall = true
 	c.giveUp(waiting, ending)
 	c.pending.remove(waiting)
 }
 
-func (c *Conversation) take(from record.Side, m *message, via *Carrier) {
+func (c *Conversation) take(from record.Side, m *message, via *HTTPExchange) {
 	switch {
 	case m.blocked != "" && (from == record.Client || m.Method.Exists()):
 		ex := c.begin(from, m, via.callFor(from))
@@ -123,7 +123,7 @@ func (c *Conversation) take(from record.Side, m *message, via *Carrier) {
 	}
 }
 
-func (c *Conversation) keyOf(from record.Side, value wire.Value, via *Carrier) key {
+func (c *Conversation) keyOf(from record.Side, value wire.Value, via *HTTPExchange) key {
 	k := key{from: from, value: wire.IDKey(value)}
 	if c.session == "" && from == record.Client && via != nil {
 		k.scope = via.scope
@@ -147,7 +147,7 @@ func (c *Conversation) begin(from record.Side, m *message, parent *call) *record
 	return ex
 }
 
-func (c *Conversation) request(from record.Side, m *message, via *Carrier) {
+func (c *Conversation) request(from record.Side, m *message, via *HTTPExchange) {
 	ex := c.begin(from, m, via.callFor(from))
 	ex.Standing = ex.Method == "subscriptions/listen" || ex.Method == "tasks/result"
 	if via != nil {
@@ -155,7 +155,7 @@ func (c *Conversation) request(from record.Side, m *message, via *Carrier) {
 	}
 	ex.Operation = c.table.operations.ofRequest(ex, m)
 	opened := &call{
-		ex: ex, id: c.keyOf(from, m.ID, via), revision: ex.Revision, carrier: via, ending: unanswered,
+		ex: ex, id: c.keyOf(from, m.ID, via), revision: ex.Revision, via: via, ending: unanswered,
 		facts: record.Parent{Method: ex.Method, ID: string(m.ID.Raw()), LogLevel: m.Meta(wire.MetaLogLevel).Text()},
 	}
 	if token := m.Meta("progressToken"); token.Exists() {
@@ -189,12 +189,12 @@ func (c *Conversation) hold(opened *call) {
 	c.table.held.Add(int64(opened.held))
 	if c.pending.order.Len() >= maxPending {
 		oldest, _ := c.pending.order.Front().Value.(*call)
-		c.drop(oldest, crowdedOut)
+		c.drop(oldest, tooManyPending)
 	}
 	c.pending.add(opened)
 }
 
-func (c *Conversation) notification(from record.Side, m *message, via *Carrier) {
+func (c *Conversation) notification(from record.Side, m *message, via *HTTPExchange) {
 	named := c.namedBy(from, m, via)
 	parent := named
 	if parent == nil {
@@ -211,7 +211,7 @@ func (c *Conversation) notification(from record.Side, m *message, via *Carrier) 
 }
 
 // namedBy returns the call that a notification names.
-func (c *Conversation) namedBy(from record.Side, m *message, via *Carrier) *call {
+func (c *Conversation) namedBy(from record.Side, m *message, via *HTTPExchange) *call {
 	var k key
 	switch subscription := m.Meta(wire.MetaSubscriptionID); {
 	case m.Method.Is("notifications/progress"):
@@ -239,7 +239,7 @@ func (c *Conversation) namedBy(from record.Side, m *message, via *Carrier) *call
 	return c.pending.findAnswered(k)
 }
 
-func (c *Conversation) response(from record.Side, m *message, via *Carrier) {
+func (c *Conversation) response(from record.Side, m *message, via *HTTPExchange) {
 	k := c.keyOf(from.Other(), m.ID, via)
 	var answered *call
 	// A client's {"id":1} is more likely a request that lacks its method, and a process's a line of its log.
@@ -254,7 +254,7 @@ func (c *Conversation) response(from record.Side, m *message, via *Carrier) {
 	}
 	switch {
 	case answered == nil:
-		c.stray(from, m, via, k)
+		c.unmatched(from, m, via, k)
 	case answered.waiting():
 		c.answer(answered, m)
 	default:
@@ -266,7 +266,7 @@ func (c *Conversation) response(from record.Side, m *message, via *Carrier) {
 	}
 }
 
-func (c *Conversation) requestOf(k key, via *Carrier) *call {
+func (c *Conversation) requestOf(k key, via *HTTPExchange) *call {
 	if own := via.callWith(k); own != nil && own.listed != nil {
 		return own
 	}
@@ -297,13 +297,13 @@ func (c *Conversation) retire(done *call, answered bool) {
 	done.facts.Answered = answered
 	c.pending.remove(done)
 	if c.session != "" || done.id.from == record.Server {
-		done.carrier = nil
+		done.via = nil
 		c.pending.remember(done)
 	}
 }
 
-// stray records noise, and a response that answers nothing.
-func (c *Conversation) stray(from record.Side, m *message, via *Carrier, k key) {
+// unmatched records noise, and a response that answers nothing.
+func (c *Conversation) unmatched(from record.Side, m *message, via *HTTPExchange, k key) {
 	ex := &record.Exchange{Time: m.stored.Time, From: from.Other(), Outcome: m.outcome(), Error: m.blocked, Response: m.stored}
 	if from == record.Client && !m.answers() {
 		ex.From, ex.Request, ex.Response = from, m.stored, nil
@@ -316,7 +316,7 @@ func (c *Conversation) stray(from record.Side, m *message, via *Carrier, k key) 
 	}
 	if earlier != nil {
 		ex.Parent, ex.Revision = earlier.parent(), earlier.revision
-	} else if c.forgot && m.answers() {
+	} else if c.droppedCall && m.answers() {
 		ex.Outcome = record.OutcomeCancelled
 	}
 	c.emit(ex, via)
@@ -339,12 +339,12 @@ func (c *Conversation) finish(done *call) {
 	c.table.held.Add(-int64(done.held))
 	ex := done.ex
 	done.ex = nil
-	c.emit(ex, done.carrier)
+	c.emit(ex, done.via)
 }
 
 // emitUnpaired records a message that expects no response. One in a POST
 // waits for the HTTP status.
-func (c *Conversation) emitUnpaired(ex *record.Exchange, from record.Side, via *Carrier) {
+func (c *Conversation) emitUnpaired(ex *record.Exchange, from record.Side, via *HTTPExchange) {
 	if via != nil && from == record.Client {
 		via.unpaired = append(via.unpaired, ex)
 		return
@@ -352,12 +352,12 @@ func (c *Conversation) emitUnpaired(ex *record.Exchange, from record.Side, via *
 	c.emit(ex, via)
 }
 
-func (c *Conversation) emit(ex *record.Exchange, via *Carrier) {
+func (c *Conversation) emit(ex *record.Exchange, via *HTTPExchange) {
 	c.describe(ex, via)
 	c.table.observe(ex)
 }
 
-func (c *Conversation) describe(ex *record.Exchange, via *Carrier) {
+func (c *Conversation) describe(ex *record.Exchange, via *HTTPExchange) {
 	ex.Target, ex.Origin, ex.Transport, ex.Session = c.table.target, record.OriginLive, c.transport, c.session
 	if ex.Revision == "" && ex.Method != "initialize" {
 		ex.Revision = c.revision

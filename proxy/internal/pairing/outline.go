@@ -5,9 +5,9 @@ const (
 	maxOutline       = 1 << 20
 )
 
-// outlineRoom is how large a container may grow before it is emptied, by its
+// outlineLimits is how large a container may grow before it is emptied, by its
 // depth in a message: the message, its params or result, and their members.
-var outlineRoom = [...]int{1: maxOutline, 2: 64 << 10, 3: 8 << 10}
+var outlineLimits = [...]int{1: maxOutline, 2: 64 << 10, 3: 8 << 10}
 
 // outliner copies streamed JSON while emptying its long strings and large
 // containers. What is left is small, valid if the input was, and has the envelope.
@@ -16,8 +16,8 @@ type outliner struct {
 
 	depth    int // 1 inside a message, also in a batch
 	started  bool
-	opened   [len(outlineRoom)]int // where the open container of each depth starts in out
-	emptying int                   // the depth of the container being emptied, or 0
+	opened   [len(outlineLimits)]int // where the open container of each depth starts in out
+	emptying int                     // the depth of the container being emptied, or 0
 
 	inString, escaped, longString bool
 	stringStart                   int
@@ -79,7 +79,7 @@ func (o *outliner) structureByte(b byte) {
 	}
 	o.out = append(o.out, b)
 	for depth := 2; depth <= min(o.depth, len(o.opened)-1); depth++ {
-		if len(o.out)-o.opened[depth] > outlineRoom[depth] {
+		if len(o.out)-o.opened[depth] > outlineLimits[depth] {
 			o.out, o.emptying = o.out[:o.opened[depth]], depth
 			return
 		}

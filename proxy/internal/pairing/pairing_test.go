@@ -52,7 +52,7 @@ func TestTheOldestUnansweredCallMakesRoom(t *testing.T) {
 		c.Observe(record.Client, ping(id))
 	}
 	c.Observe(record.Server, Whole([]byte(`{"id":0,"result":{}}`)))
-	if len(*seen) != 2 || (*seen)[0].Error != crowdedOut.Reason || (*seen)[1].Outcome != record.OutcomeCancelled {
+	if len(*seen) != 2 || (*seen)[0].Error != tooManyPending.Reason || (*seen)[1].Outcome != record.OutcomeCancelled {
 		t.Errorf("want the first call given up and its response excused, got %+v", *seen)
 	}
 }
@@ -138,11 +138,11 @@ func requestsIn(raw json.RawMessage, isMember bool) (count int) {
 	return count
 }
 
-// player keeps to the order in which a relay uses a Carrier.
+// player keeps to the order in which a relay uses an HTTPExchange.
 type player struct {
 	table                *Table
 	conversation, legacy *Conversation
-	open                 []*Carrier // the last is in hand
+	open                 []*HTTPExchange // the last is in hand
 	requests             int
 }
 
@@ -157,11 +157,11 @@ func (p *player) play(step byte, text []byte) {
 	case 'T':
 		p.table.Sweep(time.Now().Add(2 * answerWindow))
 	case 'P':
-		p.open = append(p.open, p.conversation.Carry(record.HTTP{Method: http.MethodPost}, ""))
+		p.open = append(p.open, p.conversation.BeginHTTP(record.HTTP{Method: http.MethodPost}, ""))
 		p.open[len(p.open)-1].Send(Whole(text))
 		p.requests += requestsIn(text, false)
 	case 'G':
-		p.open = append(p.open, p.conversation.Carry(record.HTTP{Method: http.MethodGet, Request: record.Headers{{Name: "Last-Event-ID", Value: "e"}}}, ""))
+		p.open = append(p.open, p.conversation.BeginHTTP(record.HTTP{Method: http.MethodGet, Request: record.Headers{{Name: "Last-Event-ID", Value: "e"}}}, ""))
 	default:
 		if len(p.open) > 0 {
 			p.reply(p.open[len(p.open)-1], step, text)
@@ -169,11 +169,11 @@ func (p *player) play(step byte, text []byte) {
 	}
 }
 
-func (p *player) reply(k *Carrier, step byte, text []byte) {
+func (p *player) reply(k *HTTPExchange, step byte, text []byte) {
 	replied, streams := k.facts.Status != 0, k.stream != nil
 	switch {
 	case step == 'n':
-		p.open = append([]*Carrier{k}, p.open[:len(p.open)-1]...)
+		p.open = append([]*HTTPExchange{k}, p.open[:len(p.open)-1]...)
 	case step == 'J' && !replied && k.current.Load() == p.table.sessionless:
 		k.Join(p.table.Session("s"))
 	case step == 'S' && !replied:

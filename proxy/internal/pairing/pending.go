@@ -20,7 +20,7 @@ const (
 
 // key finds a call by its id or by its progress token.
 type key struct {
-	scope *Carrier // nil where ids hold for the whole conversation
+	scope *HTTPExchange // nil where ids hold for the whole conversation
 	from  record.Side
 	token bool
 	value string
@@ -33,7 +33,7 @@ type call struct {
 	id, token key
 	facts     record.Parent
 	revision  record.Revision
-	carrier   *Carrier
+	via       *HTTPExchange
 	held      int
 	// expires is zero while an open reply is to bring the response.
 	expires time.Time
@@ -148,7 +148,7 @@ func numberOf(id string) (float64, bool) {
 
 func (c *call) waiting() bool { return c.ex != nil }
 
-// working reports whether a response is due without further ado.
+// working reports whether a response is due without further input.
 func (c *call) working() bool { return c.waiting() && !c.ex.Standing }
 
 // parent returns the facts for the next message that belongs to the call.

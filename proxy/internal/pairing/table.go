@@ -74,11 +74,11 @@ func (t *Table) Open(transport record.Transport, session string) *Conversation {
 	return &Conversation{table: t, transport: transport, session: session}
 }
 
-// Elsewhere returns a conversation for one POST of an HTTP+SSE client whose
+// DetachedSSE returns a conversation for one POST of an HTTP+SSE client whose
 // stream we do not carry. An accepted call is recorded without its response.
-func (t *Table) Elsewhere() *Conversation {
+func (t *Table) DetachedSSE() *Conversation {
 	c := t.Open(record.TransportSSE, "")
-	c.forgot = true
+	c.droppedCall = true
 	return c
 }
 

@@ -32,19 +32,19 @@ type conn struct {
 	abort   func()
 	expires time.Time // zero until it has been idle
 
-	room       int64 // how much more may be read; it bounds the head
+	readLimit  int64 // how much more may be read; it bounds the head
 	beforeWait func()
 }
 
 func (c *conn) Read(p []byte) (int, error) {
-	if c.room <= 0 {
+	if c.readLimit <= 0 {
 		return 0, errHeaderTooLarge
 	}
 	if c.beforeWait != nil {
 		c.beforeWait()
 	}
 	n, err := c.socket.Read(p)
-	c.room -= int64(n)
+	c.readLimit -= int64(n)
 	return n, err
 }
 
@@ -114,10 +114,10 @@ func (c *conn) write(buffer *[]byte) (err error) {
 		send()
 		return err
 	}
-	// Writing within the read that found nothing spares a second one before the wait for the reply.
+	// Writing within the read that found nothing saves a second one before the wait for the reply.
 	err = errStale
 	_ = c.raw.Read(func(socket uintptr) (done bool) { // a failed wait shows in the next read
-		if !errors.Is(err, errStale) || !silent(socket) {
+		if !errors.Is(err, errStale) || !readWouldBlock(socket) {
 			return true
 		}
 		send()
@@ -128,13 +128,13 @@ func (c *conn) write(buffer *[]byte) (err error) {
 
 // readHead returns the final response, and passes interim ones on.
 func (c *conn) readHead(request *Request) (*http.Response, error) {
-	c.room = maxHeader
+	c.readLimit = maxHeader
 	if _, err := c.reader.Peek(1); errors.Is(err, io.EOF) {
 		return nil, io.ErrUnexpectedEOF
 	} else if err != nil {
 		return nil, err
 	}
-	for asked := (&http.Request{Method: request.Method}); ; c.room = maxHeader {
+	for asked := (&http.Request{Method: request.Method}); ; c.readLimit = maxHeader {
 		response, err := http.ReadResponse(c.reader, asked)
 		switch {
 		case err != nil:
@@ -142,7 +142,7 @@ func (c *conn) readHead(request *Request) (*http.Response, error) {
 		case response.StatusCode == http.StatusSwitchingProtocols, response.StatusCode < http.StatusContinue:
 			return nil, errStatus
 		case response.StatusCode >= http.StatusOK:
-			c.room = math.MaxInt64
+			c.readLimit = math.MaxInt64
 			return response, nil
 		}
 		if err := request.Interim.Interim(response.StatusCode, textproto.MIMEHeader(response.Header)); err != nil {

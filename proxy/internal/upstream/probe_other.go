@@ -5,4 +5,4 @@ package upstream
 // Without a read that cannot block, a stale connection cannot be told from a good one.
 const canProbe = false
 
-func silent(uintptr) bool { return false }
+func readWouldBlock(uintptr) bool { return false }

@@ -9,8 +9,8 @@ import (
 
 const canProbe = true
 
-// silent reports, without blocking, that nothing can be read from a socket.
-func silent(socket uintptr) bool {
+// readWouldBlock reports, without blocking, that nothing can be read from a socket.
+func readWouldBlock(socket uintptr) bool {
 	var one [1]byte
 	_, err := syscall.Read(int(socket), one[:])
 	return errors.Is(err, syscall.EAGAIN)

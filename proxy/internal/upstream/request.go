@@ -60,7 +60,7 @@ func (r *Request) Standard(ctx context.Context, server *url.URL) *http.Request {
 		if len(r.Trailer) > 0 {
 			request.ContentLength = -1 // only a chunked body has trailers
 		}
-		// The transport would take these as leave to send the body twice.
+		// The transport would take these as permission to send the body twice.
 		if header["Idempotency-Key"] == nil && header["X-Idempotency-Key"] == nil {
 			request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
 		}

@@ -12,14 +12,14 @@ import (
 )
 
 const (
-	// quoteDoubt is how long a reply amid noise is taken for a log's quotation
+	// recoveryDelay is how long a reply amid noise is taken for a log's quotation
 	// of one, which the real reply would follow.
-	quoteDoubt = 500 * time.Millisecond
+	recoveryDelay = 500 * time.Millisecond
 	// maxBraces bounds the places in one line at which a reply is looked for.
 	maxBraces = 256
 )
 
-var errBuried = errors.New("the server wrote its reply on one line with other output, and it cannot be told from another client's; the server must log to stderr")
+var errMixedOutput = errors.New("the server wrote its reply on one line with other output, and it cannot be told from another client's; the server must log to stderr")
 
 // repliesIn yields the responses in a line that is not JSON. What lies within
 // another object, even a broken one, is that object's data and is passed over.
@@ -53,19 +53,19 @@ func objectSize(text []byte) int {
 	}
 }
 
-// unearth sees to it that no call waits for ever for a reply that shares its
-// line with noise.
-func (s *server) unearth(line []byte) {
+// recoverReply extracts a reply from a line that also holds log output, so its
+// call does not hang.
+func (s *server) recoverReply(line []byte) {
 	for message := range repliesIn(line) {
 		s.bridge.mu.Lock()
 		c := s.calls[wire.IDKey(message.ID)]
 		if c != nil {
-			if c.buried == nil {
-				time.AfterFunc(quoteDoubt, func() { s.settleBuried(c) })
+			if c.recovered == nil {
+				time.AfterFunc(recoveryDelay, func() { s.deliverRecovered(c) })
 			}
-			// A log may quote what any client sent, so nobody else may be about.
-			c.buried = message
-			c.buriedIsOwn = !s.shared || (s.soleCall() == c && time.Since(s.era.lastAbandoned) > logDoubt)
+			// A log may quote what any client sent, so no other client may be active.
+			c.recovered = message
+			c.recoveredIsOwn = !s.shared || (s.soleCall() == c && time.Since(s.era.lastAbandoned) > abandonedLogWindow)
 		}
 		s.bridge.mu.Unlock()
 		if c == nil && s.shared && message.ID.Is(probeID) {
@@ -74,13 +74,13 @@ func (s *server) unearth(line []byte) {
 	}
 }
 
-// settleBuried ends a call that has had no better reply in the meantime.
-func (s *server) settleBuried(c *call) {
+// deliverRecovered ends a call that has had no better reply in the meantime.
+func (s *server) deliverRecovered(c *call) {
 	s.bridge.mu.Lock()
-	waiting, message, own := s.calls[c.childKey] == c, c.buried, c.buriedIsOwn
+	waiting, message, own := s.calls[c.childKey] == c, c.recovered, c.recoveredIsOwn
 	if waiting {
 		s.answered = true
-		s.settle(c)
+		s.removeCall(c)
 		s.abandoned.Add(c.childKey, struct{}{}) // a late reply must not answer the id's next use
 	}
 	s.bridge.mu.Unlock()
@@ -91,6 +91,6 @@ func (s *server) settleBuried(c *call) {
 	if own {
 		s.deliverResponse(c, message)
 	} else {
-		c.stream.pushError(c.id, errBuried)
+		c.stream.pushError(c.id, errMixedOutput)
 	}
 }

@@ -41,7 +41,7 @@ func TestAReplyInNoiseThatMayBeAnotherClientsEndsTheCall(t *testing.T) {
 	one, other := r.stateless(t), r.stateless(t)
 	held := other.hold("1", "{}")
 	answer := one.call("2", "print", `{"text":"working...@"}`, "")
-	expectIn(t, fmt.Sprint(answer.err, answer.next()), errBuried.Error())
+	expectIn(t, fmt.Sprint(answer.err, answer.next()), errMixedOutput.Error())
 	one.call("3", "release", "{}", "")
 	expect(t, held.next(), result("1", "{}"))
 }
