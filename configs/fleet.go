@@ -23,13 +23,13 @@ type Fleet struct {
 	// NATS is the broker's URL, or several with commas between them.
 	NATS string `yaml:"nats"`
 	Role Role   `yaml:"role"`
-	// Name marks this member's exchanges and metrics. The default is the host
+	// Name labels this member's exchanges and metrics. The default is the host
 	// name with a suffix that the data folder keeps.
 	Name string `yaml:"name"`
 	// CredentialsFile is a NATS .creds file, or holds an NKey seed.
 	CredentialsFile string    `yaml:"credentials_file"`
 	TLS             ClientTLS `yaml:"tls"`
-	// Key keys the hashes in placeholders. Without it the members agree on a
+	// Key is the secret for the hashes in placeholders. Without it the members agree on a
 	// random one, which the broker then holds.
 	Key string `yaml:"key"`
 	// Collect is a collector's share of the targets. The default is all of them.

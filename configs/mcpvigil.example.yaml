@@ -20,7 +20,7 @@ enforce: false      # hide and refuse unapproved and poisoned tools; see docs/gu
 targets:
   billing:  # served at /billing/mcp, and also at /mcp if it is the only target
     url: http://127.0.0.1:3000/mcp
-    # transport: sse                  # spares a scan the detection of HTTP+SSE
+    # transport: sse                  # a scan uses this instead of detecting it
     # headers: {X-Tenant: blue}       # set on every request, the agents' included
     # tls: {ca_file: ca.pem, cert_file: client.pem, key_file: client-key.pem, server_name: billing.internal}
     # host: billing.example.com       # serve it for this host name, at the server's own paths

@@ -10,7 +10,7 @@ import (
 type Target struct {
 	URL string `yaml:"url"`
 	// Transport may be "sse" for a server that speaks only HTTP+SSE. Relaying
-	// needs no hint; it spares a scan the detection.
+	// needs no hint; a scan uses it instead of detecting the transport.
 	Transport record.Transport `yaml:"transport"`
 	// Headers are set on every request to the server, the agents' included.
 	Headers map[string]string `yaml:"headers"`
@@ -59,7 +59,7 @@ type Target struct {
 type ToolLists struct {
 	// Allow, unless it is nil, blocks every tool that it does not name.
 	Allow []string `yaml:"allow"`
-	// Deny outweighs Allow, and ignores case.
+	// Deny overrides Allow, and ignores case.
 	Deny []string `yaml:"deny"`
 }
 

@@ -9,7 +9,7 @@ import (
 type Assessment struct {
 	Policy  string  `json:"policy,omitempty"`
 	Verdict Verdict `json:"verdict,omitempty"`
-	// Blockers say what fails the policy, gravest first.
+	// Blockers say what fails the policy, most severe first.
 	Blockers []string `json:"blockers,omitempty"`
 
 	Trust          *Trust          `json:"trust,omitempty"`
@@ -73,7 +73,7 @@ type Deduction struct {
 type Cap struct {
 	Level  TrustLevel `json:"level"`
 	Reason string     `json:"reason"`
-	Raise  string     `json:"raise"` // what would lift it
+	Raise  string     `json:"raise"` // what would remove the cap
 }
 
 // Fit is how well a server suits a client.

@@ -1,3 +1,3 @@
-// Package record holds the nouns that every part of mcpvigil shares: the
+// Package record defines the types that every part of mcpvigil shares: the
 // exchanges that were seen, the rules that judge them and what they found.
 package record

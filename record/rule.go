@@ -25,7 +25,7 @@ func Severities() []Severity {
 // Rank orders severities from 0 for info. An unknown one ranks -1.
 func (s Severity) Rank() int { return slices.Index(Severities(), s) }
 
-// AtLeast reports whether s is as grave as floor, or graver.
+// AtLeast reports whether s is at least as severe as floor.
 func (s Severity) AtLeast(floor Severity) bool { return s.Rank() >= floor.Rank() }
 
 // Confidence is how sure a rule is of a finding.

@@ -25,7 +25,7 @@ func WriteSummary(w io.Writer, result *record.Result) error {
 	}
 	d.clients(v)
 	d.line("")
-	_, err := w.Write(disarm(d.Bytes(), entityEscape))
+	_, err := w.Write(escapeCommands(d.Bytes(), entityEscape))
 	return err
 }
 
@@ -34,7 +34,7 @@ var (
 	propertyEscapes = strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A", ":", "%3A", ",", "%2C")
 )
 
-// WriteAnnotations writes a GitHub Actions workflow command for each of the gravest causes.
+// WriteAnnotations writes a GitHub Actions workflow command for each of the most severe causes.
 func WriteAnnotations(w io.Writer, result *record.Result, options Options) error {
 	v := newView(result, options)
 	var out strings.Builder

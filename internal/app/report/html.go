@@ -87,7 +87,7 @@ func (v *view) failing() []cause {
 	return slices.DeleteFunc(slices.Clone(v.Problems), func(c cause) bool { return !c.Fails })
 }
 
-// Failing returns the gravest causes that fail the policy.
+// Failing returns the most severe causes that fail the policy.
 func (v *view) Failing() []cause {
 	causes := v.failing()
 	return causes[:min(len(causes), shownBlockers)]

@@ -15,7 +15,7 @@ import (
 func WriteJSON(w io.Writer, value any) error {
 	content, err := marshal(value)
 	if err == nil {
-		_, err = w.Write(disarm(content, backslashEscape))
+		_, err = w.Write(escapeCommands(content, backslashEscape))
 	}
 	return err
 }

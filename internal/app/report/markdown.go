@@ -37,8 +37,10 @@ func inline(text string) string {
 
 var codeSpan = regexp.MustCompile("&#96;([a-zA-Z0-9 -]+)&#96;")
 
-// withCode keeps the code spans of a remedy, if they hold only plain words.
-func withCode(text string) markup { return markup(codeSpan.ReplaceAllString(inline(text), "`$1`")) }
+// withCodeSpans keeps the code spans of a remedy, if they hold only plain words.
+func withCodeSpans(text string) markup {
+	return markup(codeSpan.ReplaceAllString(inline(text), "`$1`"))
+}
 
 func (d *document) line(format markup, args ...any) {
 	escaped := make([]any, len(args))
@@ -106,7 +108,7 @@ func (d *document) overview(v *view) {
 	}
 	if v.Comparison != nil {
 		d.paragraph("## Since the earlier result\n\n%s\n", v.Changes())
-		for _, r := range v.Gone() {
+		for _, r := range v.Disappeared() {
 			d.line("- %s: %s on %s", r.Label, r.Remark, text.List(r.Names, 10))
 		}
 	}
@@ -150,7 +152,7 @@ func (d *document) causes(heading string, causes []cause, full bool) {
 			d.paragraph("%s", rest)
 		}
 		if c.Remediation != "" {
-			d.paragraph("**Fix:** %s", withCode(c.Remediation))
+			d.paragraph("**Fix:** %s", withCodeSpans(c.Remediation))
 		}
 		if link := clause(c.Finding); link != "" {
 			d.paragraph("[Specification](%s)", markup(link))
@@ -181,7 +183,7 @@ func (d *document) causeTable(heading string, causes []cause) {
 		if c.Waiver != nil {
 			remark = waiverNote(c.Waiver)
 		}
-		d.line("| %s | %s | %s | %s | %s |", c.Severity, strings.Join(append([]string{c.Rule}, c.Tags...), ", "), c.Where(5), c.Message, withCode(remark))
+		d.line("| %s | %s | %s | %s | %s |", c.Severity, strings.Join(append([]string{c.Rule}, c.Tags...), ", "), c.Where(5), c.Message, withCodeSpans(remark))
 	}
 }
 
@@ -190,7 +192,7 @@ func (d *document) coverage(v *view) {
 		return
 	}
 	d.paragraph("## Coverage\n\n%s.", v.Reached())
-	for _, r := range v.Effort() {
+	for _, r := range v.ScanActivity() {
 		d.paragraph("%s: %s", r.Label, r.Remark)
 	}
 	rows := slices.Concat(v.Untested(), v.Unchecked())

@@ -22,7 +22,7 @@ type matrixRow struct {
 	Cells []cell
 }
 
-// cell is the most telling outcome of a group of rules on one tool.
+// cell is the most important outcome of a group of rules on one tool.
 type cell struct {
 	Class, Text string
 	Anchor      string // of the cause, if it has a finding
@@ -146,15 +146,17 @@ func (v *view) Matrix() *matrix {
 	if len(m.Rows) == 0 {
 		return nil
 	}
-	slices.SortFunc(m.Rows, func(a, b matrixRow) int { return cmp.Or(b.gravity()-a.gravity(), strings.Compare(a.Name, b.Name)) })
+	slices.SortFunc(m.Rows, func(a, b matrixRow) int {
+		return cmp.Or(b.sortWeight()-a.sortWeight(), strings.Compare(a.Name, b.Name))
+	})
 	return m
 }
 
-// gravity puts the tools with a finding of medium or above first.
-func (r matrixRow) gravity() int {
-	gravest := 5 + record.SeverityLow.Rank()
+// sortWeight puts the tools with a finding of medium or above first.
+func (r matrixRow) sortWeight() int {
+	worst := 5 + record.SeverityLow.Rank()
 	for _, c := range r.Cells {
-		gravest = max(gravest, c.weight)
+		worst = max(worst, c.weight)
 	}
-	return gravest
+	return worst
 }

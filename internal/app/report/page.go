@@ -55,8 +55,8 @@ func (p *page) section() {
 	}
 }
 
-// flow writes text after lead, and wraps it under its own first word.
-func (p *page) flow(lead, text string) {
+// wrap writes text after lead, and wraps it under its own first word.
+func (p *page) wrap(lead, text string) {
 	indent := visibleWidth(lead)
 	current, used := lead, indent
 	for word := range strings.FieldsSeq(text) {

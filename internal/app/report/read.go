@@ -77,14 +77,14 @@ func decode(text []byte) (*record.Result, int, error) {
 	return result, 0, nil
 }
 
-// word is a member whose value decides a verdict or a level.
-type word struct {
+// enumField is a member whose value decides a verdict or a level.
+type enumField struct {
 	name    string
 	choices []string // "" allows it to be absent; none allows any text
 }
 
 var (
-	findingWords = []word{
+	findingFields = []enumField{
 		{"id", nil},
 		{"rule", nil},
 		{"severity", []string{"info", "low", "medium", "high", "critical"}},
@@ -93,22 +93,22 @@ var (
 		{"fault", []string{"server", "client", ""}},
 		{"state", []string{"open", "resolved", "expired", ""}},
 	}
-	checkWords    = []word{{"rule", nil}, {"status", []string{"passed", "failed", "not-applicable", "not-reached"}}}
-	coverageWords = []word{{"status", []string{"reached", "not-reached", "not-allowed"}}}
+	checkFields    = []enumField{{"rule", nil}, {"status", []string{"passed", "failed", "not-applicable", "not-reached"}}}
+	coverageFields = []enumField{{"status", []string{"reached", "not-reached", "not-allowed"}}}
 )
 
 // validate refuses what would otherwise be read as harmless, such as a misspelt severity.
 func validate(root wire.Value) (wire.Value, error) {
 	for _, list := range []struct {
-		items wire.Value
-		words []word
+		items  wire.Value
+		fields []enumField
 	}{
-		{root.Get("findings"), findingWords},
-		{root.Get("checks"), checkWords},
-		{root.Get("coverage").Get("tools"), coverageWords},
+		{root.Get("findings"), findingFields},
+		{root.Get("checks"), checkFields},
+		{root.Get("coverage").Get("tools"), coverageFields},
 	} {
 		for item := range list.items.Items() {
-			for _, w := range list.words {
+			for _, w := range list.fields {
 				switch given := item.Get(w.name).Text(); {
 				case slices.Contains(w.choices, given):
 				case given == "":

@@ -70,18 +70,18 @@ func Named(name string) (Format, bool) {
 // Write writes a result, and leaves it unchanged. One that was not assessed has no verdict.
 func (f Format) Write(w io.Writer, result *record.Result, options Options) error {
 	if options.Detail == Minimal {
-		result = trimmed(result)
+		result = minimalResult(result)
 	}
 	content, err := f.render(result, options)
 	if err == nil {
-		_, err = w.Write(disarm(content, f.escape))
+		_, err = w.Write(escapeCommands(content, f.escape))
 	}
 	return err
 }
 
-// trimmed keeps one check for each rule and status, which is all that an
+// minimalResult keeps one check for each rule and status, which is all that an
 // assessment needs, so a minimal result assesses as the full one does.
-func trimmed(full *record.Result) *record.Result {
+func minimalResult(full *record.Result) *record.Result {
 	result := *full
 	result.Findings = withoutEvidence(full.Findings)
 	if full.Comparison != nil {

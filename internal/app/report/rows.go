@@ -27,8 +27,8 @@ func addRow(rows []row, label, name, remark string) []row {
 	return rows
 }
 
-// Gone lists the earlier result's findings that this one lacks, by rule.
-func (v *view) Gone() (rows []row) {
+// Disappeared lists the earlier result's findings that this one lacks, by rule.
+func (v *view) Disappeared() (rows []row) {
 	for _, finding := range v.Comparison.Fixed {
 		rows = addRow(rows, "fixed", assess.Subject(finding), finding.Rule)
 	}
@@ -64,8 +64,8 @@ func (v *view) Unchecked() (rows []row) {
 	return rows
 }
 
-// Effort says what a scan sent, and how the server bore it.
-func (v *view) Effort() (rows []row) {
+// ScanActivity says what a scan sent, and how the server coped with it.
+func (v *view) ScanActivity() (rows []row) {
 	scan := v.Probing
 	if scan == nil {
 		return nil

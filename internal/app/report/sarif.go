@@ -130,19 +130,19 @@ func renderSARIF(result *record.Result, options Options) ([]byte, error) {
 	return marshal(sarifLog{Schema: schema, Version: "2.1.0", Runs: []sarifRun{run}})
 }
 
-// newSARIFRule takes the severity of the rule's gravest finding, since GitHub
+// newSARIFRule takes the severity of the rule's most severe finding, since GitHub
 // reads it from the rule.
-func newSARIFRule(gravest record.Finding) sarifRule {
-	doc := ruleOf(gravest)
+func newSARIFRule(worst record.Finding) sarifRule {
+	doc := ruleOf(worst)
 	rule := sarifRule{
 		ID: doc.ID, Short: sarifText{doc.Title}, Full: sarifText{cmp.Or(doc.Meaning, doc.Title)},
-		Help: sarifText{cmp.Or(doc.Remediation, doc.Title)}, HelpURI: clause(gravest),
+		Help: sarifText{cmp.Or(doc.Remediation, doc.Title)}, HelpURI: clause(worst),
 	}
-	rule.Defaults.Level = sarifLevels[gravest.Severity]
+	rule.Defaults.Level = sarifLevels[worst.Severity]
 	rule.Properties.Tags = []string{doc.Family()}
 	if doc.Family() == "security" || assess.DimensionOf(doc.ID) == "security" {
 		rule.Properties.Tags = slices.Compact([]string{doc.Family(), "security"})
-		rule.Properties.SecuritySeverity = securitySeverities[gravest.Severity]
+		rule.Properties.SecuritySeverity = securitySeverities[worst.Severity]
 	}
 	return rule
 }

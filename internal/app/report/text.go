@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	gutter = "          " // as wide as a severity and two spaces
+	indentation = "          " // as wide as a severity and two spaces
 	// A cause shows this many findings in full, and names the rest.
 	shownInText   = 3
 	evidenceLines = 12
@@ -25,7 +25,7 @@ func renderText(result *record.Result, options Options) ([]byte, error) {
 	v, p := newView(result, options), newPage(options)
 	p.line(p.paint(bold, v.Heading()))
 	if facts := v.Facts(); len(facts) > 0 {
-		p.flow("", p.paint(faint, strings.Join(facts, ", ")))
+		p.wrap("", p.paint(faint, strings.Join(facts, ", ")))
 	}
 	if address := v.Address(); address != "" {
 		p.line(p.paint(faint, address))
@@ -33,8 +33,8 @@ func renderText(result *record.Result, options Options) ([]byte, error) {
 	for _, c := range v.Problems {
 		p.problem(c, v.Full)
 	}
-	p.briefly("Advice", v.Advice, v.Full)
-	p.briefly("Not counted", v.Uncounted, v.Full)
+	p.shortList("Advice", v.Advice, v.Full)
+	p.shortList("Not counted", v.Uncounted, v.Full)
 	p.plan(v)
 	p.coverage(v)
 	if v.Full {
@@ -46,8 +46,8 @@ func renderText(result *record.Result, options Options) ([]byte, error) {
 	if v.Comparison != nil {
 		p.section()
 		p.line(p.paint(bold, "Since the earlier result") + "  " + v.Changes())
-		for _, r := range v.Gone() {
-			p.flow("  "+pad(r.Label, 15), r.Remark+" on "+text.List(r.Names, 5))
+		for _, r := range v.Disappeared() {
+			p.wrap("  "+pad(r.Label, 15), r.Remark+" on "+text.List(r.Names, 5))
 		}
 	}
 	p.section()
@@ -59,15 +59,15 @@ func renderText(result *record.Result, options Options) ([]byte, error) {
 func Outcome(result *record.Result, options Options) string {
 	p := newPage(options)
 	p.verdict(newView(result, options))
-	return string(disarm([]byte(p.String()), backslashEscape))
+	return string(escapeCommands([]byte(p.String()), backslashEscape))
 }
 
 func (p *page) verdict(v *view) {
 	if v.Partial != "" {
-		p.flow(p.paint(yellow, "PARTIAL")+"  ", "The run ended early: "+v.Partial)
+		p.wrap(p.paint(yellow, "PARTIAL")+"  ", "The run ended early: "+v.Partial)
 	}
 	if v.Verdict == "" {
-		p.flow("", v.Summary())
+		p.wrap("", v.Summary())
 		return
 	}
 	word := p.paint(green, "PASS")
@@ -78,9 +78,9 @@ func (p *page) verdict(v *view) {
 	if v.Trust != nil {
 		text += fmt.Sprintf(" Trust %s.", v.Trust.Level)
 	}
-	p.flow(word+" ", text)
+	p.wrap(word+" ", text)
 	for _, blocker := range v.firstBlockers() {
-		p.flow("  - ", blocker)
+		p.wrap("  - ", blocker)
 	}
 }
 
@@ -93,9 +93,9 @@ func (p *page) label(c cause) string {
 
 func (p *page) problem(c cause, full bool) {
 	p.section()
-	p.flow(pad(p.paint(severityStyles[c.Severity], strings.ToUpper(string(c.Severity))), len(gutter)), p.paint(bold, c.Title+":")+" "+p.label(c))
+	p.wrap(pad(p.paint(severityStyles[c.Severity], strings.ToUpper(string(c.Severity))), len(indentation)), p.paint(bold, c.Title+":")+" "+p.label(c))
 	if !full {
-		p.flow(gutter, c.Where(8))
+		p.wrap(indentation, c.Where(8))
 		return
 	}
 	shown := c.Findings
@@ -105,22 +105,22 @@ func (p *page) problem(c cause, full bool) {
 		shown = shown[:min(len(shown), shownInText)]
 	}
 	for _, finding := range shown {
-		p.flow(gutter, p.paint(bold, place(finding)+":")+" "+finding.Message)
+		p.wrap(indentation, p.paint(bold, place(finding)+":")+" "+finding.Message)
 		p.quote(finding.Evidence)
 		if finding.Reproduce != "" {
-			p.line(gutter + p.paint(faint, "$ ") + finding.Reproduce)
+			p.line(indentation + p.paint(faint, "$ ") + finding.Reproduce)
 		}
-		p.flow(gutter, p.paint(faint, notes(finding)))
+		p.wrap(indentation, p.paint(faint, notes(finding)))
 	}
 	if rest := c.Findings[len(shown):]; len(rest) > 0 {
 		var places []string
 		for _, finding := range rest {
 			places = append(places, place(finding))
 		}
-		p.flow(gutter, fmt.Sprintf("%d more on %s", len(rest), text.List(slices.Compact(places), 20)))
+		p.wrap(indentation, fmt.Sprintf("%d more on %s", len(rest), text.List(slices.Compact(places), 20)))
 	}
 	if c.Remediation != "" {
-		p.flow(gutter+"Fix: ", c.Remediation)
+		p.wrap(indentation+"Fix: ", c.Remediation)
 	}
 }
 
@@ -133,7 +133,7 @@ func (p *page) quote(evidence string) {
 		if runes := []rune(line); !p.terminal || len(runes) == 0 {
 			lines = append(lines, line)
 		} else {
-			for chunk := range slices.Chunk(runes, p.width-len(gutter)-2) {
+			for chunk := range slices.Chunk(runes, p.width-len(indentation)-2) {
 				lines = append(lines, string(chunk))
 			}
 		}
@@ -142,26 +142,26 @@ func (p *page) quote(evidence string) {
 		lines = append(lines[:evidenceLines], fmt.Sprintf("… %s more in --format json", text.Count(len(lines)-evidenceLines, "line")))
 	}
 	for _, line := range lines {
-		p.line(gutter + p.paint(faint, "| ") + line)
+		p.line(indentation + p.paint(faint, "| ") + line)
 	}
 }
 
-func (p *page) briefly(heading string, causes []cause, full bool) {
+func (p *page) shortList(heading string, causes []cause, full bool) {
 	if len(causes) == 0 {
 		return
 	}
 	p.section()
 	p.line(p.paint(bold, heading))
 	for _, c := range causes {
-		p.flow(pad("  "+p.paint(severityStyles[c.Severity], string(c.Severity)), len(gutter)), p.label(c)+" on "+c.Where(3))
+		p.wrap(pad("  "+p.paint(severityStyles[c.Severity], string(c.Severity)), len(indentation)), p.label(c)+" on "+c.Where(3))
 		switch {
 		case !full:
 		case c.Waiver != nil:
-			p.flow(gutter, p.paint(faint, waiverNote(c.Waiver)))
+			p.wrap(indentation, p.paint(faint, waiverNote(c.Waiver)))
 		case slices.ContainsFunc(c.Findings, func(f record.Finding) bool { return f.Message != c.Message }):
-			p.flow(gutter, p.paint(faint, "Such as "+place(c.Finding)+": "+c.Message))
+			p.wrap(indentation, p.paint(faint, "Such as "+place(c.Finding)+": "+c.Message))
 		default:
-			p.flow(gutter, p.paint(faint, c.Message))
+			p.wrap(indentation, p.paint(faint, c.Message))
 		}
 	}
 }
@@ -187,11 +187,11 @@ func (p *page) coverage(v *view) {
 	}
 	p.section()
 	p.line(heading)
-	for _, r := range v.Effort() {
-		p.flow("  "+pad(r.Label, 13), r.Remark)
+	for _, r := range v.ScanActivity() {
+		p.wrap("  "+pad(r.Label, 13), r.Remark)
 	}
 	for _, r := range rows {
-		p.flow("  "+pad(r.Label, 13), text.List(r.Names, 6)+": "+p.paint(faint, r.Remark))
+		p.wrap("  "+pad(r.Label, 13), text.List(r.Names, 6)+": "+p.paint(faint, r.Remark))
 	}
 }
 
@@ -225,9 +225,9 @@ func (p *page) clients(profiles []record.ClientProfile) {
 		if len(profiles) > 1 && r.Label == string(record.FitWarnings) {
 			reasons[r.Label] = []string{"--client-profile NAME lists them"}
 		}
-		p.flow("  "+pad(r.Label, 13), strings.Join(r.Names, ", "))
+		p.wrap("  "+pad(r.Label, 13), strings.Join(r.Names, ", "))
 		for _, reason := range reasons[r.Label] {
-			p.flow(pad("", 15), p.paint(faint, reason))
+			p.wrap(pad("", 15), p.paint(faint, reason))
 		}
 	}
 }
@@ -241,9 +241,9 @@ func (p *page) trust(v *view) {
 			score, filled = fmt.Sprintf("%3d", *d.Score), min(max(*d.Score/10, 0), 10)
 		}
 		bar := strings.Repeat("█", filled) + p.paint(faint, strings.Repeat("░", 10-filled))
-		p.flow("  "+pad(d.Title, 13)+bar+" "+score+"  ", p.paint(faint, basis(d)))
+		p.wrap("  "+pad(d.Title, 13)+bar+" "+score+"  ", p.paint(faint, basis(d)))
 	}
-	for _, limit := range v.Holding() {
-		p.flow("  "+pad("At most "+string(limit.Level), 13), limit.Reason+" "+p.paint(faint, limit.Raise))
+	for _, limit := range v.LimitingCaps() {
+		p.wrap("  "+pad("At most "+string(limit.Level), 13), limit.Reason+" "+p.paint(faint, limit.Raise))
 	}
 }

@@ -36,7 +36,7 @@ type cause struct {
 }
 
 func newView(result *record.Result, options Options) *view {
-	v := &view{Result: inert(result), Full: options.Detail != Minimal, isNew: map[string]bool{}}
+	v := &view{Result: sanitized(result), Full: options.Detail != Minimal, isNew: map[string]bool{}}
 	if v.Comparison != nil {
 		for _, id := range v.Comparison.New {
 			v.isNew[id] = true
@@ -181,8 +181,8 @@ func (v *view) Changes() string {
 	return text + "."
 }
 
-// Holding returns the caps that set the level.
-func (v *view) Holding() []record.Cap {
+// LimitingCaps returns the caps that set the level.
+func (v *view) LimitingCaps() []record.Cap {
 	return slices.DeleteFunc(slices.Clone(v.Trust.Caps), func(c record.Cap) bool { return c.Level > v.Trust.Level })
 }
 

@@ -12,7 +12,7 @@ import (
 
 // renderXML mirrors the JSON, so that the two cannot drift apart.
 func renderXML(result *record.Result, _ Options) ([]byte, error) {
-	encoded, err := json.Marshal(inert(result))
+	encoded, err := json.Marshal(sanitized(result))
 	if err != nil {
 		return nil, err
 	}

@@ -75,7 +75,7 @@ func (p Part) resolve() (string, error) {
 		return *p.Default, nil
 	case isSet:
 		return value, nil
-	case strings.HasPrefix(p.Variable, standInPrefix):
+	case strings.HasPrefix(p.Variable, fallbackPrefix):
 		return "", fmt.Errorf("only the client can fill in %s; give its value in the variable %s", p.Text, p.Variable)
 	}
 	return "", fmt.Errorf("the variable %s is not set", p.Variable)
@@ -123,8 +123,8 @@ var (
 	notInEnvName = regexp.MustCompile(`[^A-Z0-9]+`)
 )
 
-// standInPrefix starts the variables that give what only a client could ask for.
-const standInPrefix = "MCPVIGIL_"
+// fallbackPrefix starts the environment variables that replace values which only a client can fill in.
+const fallbackPrefix = "MCPVIGIL_"
 
 // VariableName makes an environment variable's name of any text.
 func VariableName(text string) string {
@@ -181,7 +181,7 @@ func (s scope) reference(written string) Part {
 func (s scope) editorReference(body string) (Part, bool) {
 	home, _ := os.UserHomeDir()
 	if s.anyProject && strings.HasPrefix(body, "workspace") {
-		return Part{Variable: standInPrefix + VariableName(body)}, true
+		return Part{Variable: fallbackPrefix + VariableName(body)}, true
 	}
 	switch body {
 	case "userHome":
@@ -194,7 +194,7 @@ func (s scope) editorReference(body string) (Part, bool) {
 		return Part{Text: string(filepath.Separator)}, true
 	}
 	source, name, _ := strings.Cut(body, ":")
-	part := Part{Variable: standInPrefix + VariableName(body)}
+	part := Part{Variable: fallbackPrefix + VariableName(body)}
 	switch {
 	case name == "" || name[0] == '-':
 		return Part{}, false

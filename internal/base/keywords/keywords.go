@@ -1,5 +1,5 @@
 // Package keywords finds many short strings in text in one pass, so that
-// costly rules run only where one of their keywords stands.
+// costly rules run only where one of their keywords occurs.
 //
 // Each position costs one table lookup that depends on no other, which is
 // faster than stepping an automaton through ordinary prose.
@@ -34,7 +34,7 @@ type Finder struct {
 	first  [1 << slotBits]int32  // the head of a chain in candidates; 0 is none
 	mask   uint32
 
-	// Keywords of one or two bytes would fill those, and are filed by their first byte.
+	// Keywords of one or two bytes would fill those, and are indexed by their first byte.
 	second     [256]uint64
 	firstShort [256]int32
 	hasShort   bool
@@ -70,15 +70,15 @@ func New(words []string) *Finder {
 		if len(word) == 0 {
 			continue
 		}
-		head := f.file(word)
+		head := f.index(word)
 		f.candidates = append(f.candidates, candidate{word: string(word), keyword: int32(i), next: *head})
 		*head = int32(len(f.candidates) - 1)
 	}
 	return f
 }
 
-// file lets a keyword through the filters, and returns the head of its chain.
-func (f *Finder) file(word []byte) *int32 {
+// index lets a keyword through the filters, and returns the head of its chain.
+func (f *Finder) index(word []byte) *int32 {
 	if len(word) < 3 {
 		next := ^uint64(0)
 		if len(word) == 2 {

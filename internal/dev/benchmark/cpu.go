@@ -20,11 +20,11 @@ func (b *bench) enforcing() (*hop, error) {
 	return b.startOurs("mcpvigil --enforce", b.upstreamFlag(), "--enforce")
 }
 
-// crowds starts hops and connects to each. It leaves out those that are not installed.
-func crowds(count int, revision record.Revision, starters ...starter) (all []*crowd, err error) {
+// connectAll starts hops and connects to each. It leaves out those that are not installed.
+func connectAll(count int, revision record.Revision, starters ...starter) (all []*clientPool, err error) {
 	for _, start := range starters {
 		h, err := start()
-		if errors.Is(err, errAbsent) {
+		if errors.Is(err, errNotInstalled) {
 			fmt.Println(err)
 			continue
 		}
@@ -40,8 +40,8 @@ func crowds(count int, revision record.Revision, starters ...starter) (all []*cr
 	return all, nil
 }
 
-// compareCPU takes turns between the hops, so that the machine's moods touch all alike.
-func (b *bench) compareCPU(all []*crowd, count int, next func(int64) message) ([]row, error) {
+// compareCPU alternates between the hops, so that changes in the machine's load affect all alike.
+func (b *bench) compareCPU(all []*clientPool, count int, next func(int64) message) ([]row, error) {
 	costs := make([][]time.Duration, len(all))
 	for round := range b.rounds + 1 {
 		for i, c := range all {
@@ -56,7 +56,7 @@ func (b *bench) compareCPU(all []*crowd, count int, next func(int64) message) ([
 			costs[i] = append(costs[i], cost)
 		}
 	}
-	// A shared machine changes pace by a third from one minute to the next, so each
+	// A shared machine changes speed by a third from one minute to the next, so each
 	// burst is set against the first hop's of the same round.
 	var rows []row
 	for i, c := range all {
@@ -70,7 +70,7 @@ func (b *bench) compareCPU(all []*crowd, count int, next func(int64) message) ([
 }
 
 func (b *bench) cpu() error {
-	all, err := crowds(connections, record.Revision20260728, b.startBaseline, b.ours, b.enforcing, b.startNginx)
+	all, err := connectAll(connections, record.Revision20260728, b.startBaseline, b.ours, b.enforcing, b.startNginx)
 	if err != nil {
 		return err
 	}
@@ -107,7 +107,7 @@ func (b *bench) gateway() error {
 	bridge := func() (*hop, error) {
 		return b.startOurs("mcpvigil serve -- COMMAND", append([]string{"--"}, b.stdioServer()...)...)
 	}
-	all, err := crowds(connections, record.Revision20251125, b.startSupergateway, bridge)
+	all, err := connectAll(connections, record.Revision20251125, b.startSupergateway, bridge)
 	if err != nil || len(all) < 2 {
 		return err
 	}
@@ -137,7 +137,7 @@ func (b *bench) sizes() error {
 }
 
 func (b *bench) compareSize(title string, connections, count int, path string, next func(int64) message) error {
-	var all []*crowd
+	var all []*clientPool
 	for _, start := range []starter{b.startBaseline, b.ours} {
 		h, err := start()
 		if err != nil {

@@ -61,8 +61,8 @@ func (a *agent) post(m message, id int64) (*http.Response, error) {
 	return http.ReadResponse(a.reader, nil)
 }
 
-// ask sends a message and checks that the reply is a result with its id.
-func (a *agent) ask(m message) error {
+// roundTrip sends a message and checks that the reply is a result with its id.
+func (a *agent) roundTrip(m message) error {
 	id := lastID.Add(1)
 	response, err := a.post(m, id)
 	if err != nil {
@@ -84,15 +84,15 @@ func (a *agent) ask(m message) error {
 	return nil
 }
 
-// crowd is the connections to one hop.
-type crowd struct {
+// clientPool is the connections to one hop.
+type clientPool struct {
 	*hop
 	agents []*agent
 }
 
 // connect opens connections and lists the tools, as agents do before they call.
-func connect(h *hop, connections int, revision record.Revision, path string) (*crowd, error) {
-	c := &crowd{hop: h}
+func connect(h *hop, connections int, revision record.Revision, path string) (*clientPool, error) {
+	c := &clientPool{hop: h}
 	for i := range connections {
 		a, err := dial(h, revision, path)
 		if err != nil {
@@ -107,7 +107,7 @@ func connect(h *hop, connections int, revision record.Revision, path string) (*c
 			opening = []message{{method: "server/discover"}, listTools}
 		}
 		for _, m := range opening {
-			if err := a.ask(m); err != nil {
+			if err := a.roundTrip(m); err != nil {
 				return nil, fmt.Errorf("%s: %w", h.name, err)
 			}
 		}
@@ -115,7 +115,7 @@ func connect(h *hop, connections int, revision record.Revision, path string) (*c
 	return c, nil
 }
 
-func (c *crowd) close() {
+func (c *clientPool) close() {
 	for _, a := range c.agents {
 		a.conn.Close()
 	}
@@ -123,7 +123,7 @@ func (c *crowd) close() {
 
 // burst sends messages as fast as they are answered, and returns the hop's CPU
 // time for each, which includes the work that it does afterwards.
-func (c *crowd) burst(count int, next func(i int64) message) (time.Duration, error) {
+func (c *clientPool) burst(count int, next func(i int64) message) (time.Duration, error) {
 	before, err := c.settledCPU()
 	if err != nil {
 		return 0, err
@@ -135,7 +135,7 @@ func (c *crowd) burst(count int, next func(i int64) message) (time.Duration, err
 	for i, a := range c.agents {
 		agents.Go(func() {
 			for failures[i] == nil && left.Add(-1) >= 0 {
-				failures[i] = a.ask(next(lastID.Add(1)))
+				failures[i] = a.roundTrip(next(lastID.Add(1)))
 			}
 		})
 	}

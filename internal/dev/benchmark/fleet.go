@@ -16,7 +16,7 @@ import (
 func (b *bench) fleet() error {
 	program, err := exec.LookPath("nats-server")
 	if err != nil {
-		fmt.Println("nats-server is", errAbsent)
+		fmt.Println("nats-server is", errNotInstalled)
 		return nil //nolint:nilerr // its rows are left out
 	}
 	broker := &hop{name: "nats-server", address: freeAddress()}
@@ -31,7 +31,7 @@ func (b *bench) fleet() error {
 		return err
 	}
 	replica := func() (*hop, error) { return b.startOurs("replica", b.upstreamFlag(), nats, "--role=replica") }
-	all, err := crowds(connections, record.Revision20260728, b.ours, replica)
+	all, err := connectAll(connections, record.Revision20260728, b.ours, replica)
 	if err != nil {
 		return err
 	}

@@ -14,8 +14,8 @@ import (
 	"github.com/prometheus/procfs"
 )
 
-// errAbsent is for an outside program that is not installed. Its row is left out, with a note.
-var errAbsent = errors.New("not installed; source .ci/setup to have it")
+// errNotInstalled is for an outside program that is not installed. Its row is left out, with a note.
+var errNotInstalled = errors.New("not installed; source .ci/setup to have it")
 
 // hop is a process that the driver can call.
 type hop struct {
@@ -91,7 +91,7 @@ func (b *bench) stdioServer() []string { return []string{b.self, "-role", "stdio
 func (b *bench) startNginx() (*hop, error) {
 	program, err := exec.LookPath("nginx")
 	if err != nil {
-		return nil, fmt.Errorf("nginx is %w", errAbsent)
+		return nil, fmt.Errorf("nginx is %w", errNotInstalled)
 	}
 	h := &hop{name: "nginx", address: freeAddress()}
 	config := filepath.Join(b.folder, "nginx.conf")
@@ -117,7 +117,7 @@ const onLoopback = `data:text/javascript,import net from "node:net"; const liste
 func (b *bench) startSupergateway() (*hop, error) {
 	script := filepath.Join(os.Getenv("MCPVIGIL_TEST_NODE_MODULES"), ".bin", "supergateway")
 	if _, err := os.Stat(script); err != nil {
-		return nil, fmt.Errorf("supergateway is %w", errAbsent)
+		return nil, fmt.Errorf("supergateway is %w", errNotInstalled)
 	}
 	h := &hop{name: "supergateway", address: freeAddress()}
 	_, port, _ := net.SplitHostPort(h.address)

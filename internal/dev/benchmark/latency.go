@@ -6,16 +6,16 @@ import (
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
-// compareLatency takes turns in short runs, and returns the median time of a call through each way.
-func (b *bench) compareLatency(names []string, ways []func(message) error) ([]row, error) {
+// compareLatency alternates in short runs, and returns the median time of a call through each of the senders.
+func (b *bench) compareLatency(names []string, senders []func(message) error) ([]row, error) {
 	const run = 500
-	times := make([][]time.Duration, len(ways))
+	times := make([][]time.Duration, len(senders))
 	for range b.calls/run + 1 {
-		for i, ask := range ways {
+		for i, roundTrip := range senders {
 			for range run {
 				m := call(lastID.Add(1), b.proseBytes)
 				started := time.Now()
-				if err := ask(m); err != nil {
+				if err := roundTrip(m); err != nil {
 					return nil, err
 				}
 				times[i] = append(times[i], time.Since(started))
@@ -31,16 +31,16 @@ func (b *bench) compareLatency(names []string, ways []func(message) error) ([]ro
 
 func (b *bench) latency() error {
 	direct := func() (*hop, error) { return &hop{name: "no hop", address: b.server.address}, nil }
-	all, err := crowds(1, record.Revision20260728, b.startBaseline, b.ours, b.enforcing, b.startNginx, direct)
+	all, err := connectAll(1, record.Revision20260728, b.startBaseline, b.ours, b.enforcing, b.startNginx, direct)
 	if err != nil {
 		return err
 	}
 	var names []string
-	var ways []func(message) error
+	var senders []func(message) error
 	for _, c := range all {
-		names, ways = append(names, c.name), append(ways, c.agents[0].ask)
+		names, senders = append(names, c.name), append(senders, c.agents[0].roundTrip)
 	}
-	rows, err := b.compareLatency(names, ways)
+	rows, err := b.compareLatency(names, senders)
 	if err == nil {
 		show("Median latency at one connection", "µs", rows...)
 	}

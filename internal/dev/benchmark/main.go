@@ -54,7 +54,7 @@ func main() {
 
 	var err error
 	if *role != "" {
-		err = play(*role, flag.Args())
+		err = runRole(*role, flag.Args())
 	} else {
 		err = b.run(strings.FieldsFunc(*only, func(r rune) bool { return r == ',' }), names)
 	}

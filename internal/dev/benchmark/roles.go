@@ -15,8 +15,8 @@ import (
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 )
 
-// play runs one of the benchmark's own processes. A listener's address is the last argument.
-func play(role string, args []string) error {
+// runRole runs one of the benchmark's own processes. A listener's address is the last argument.
+func runRole(role string, args []string) error {
 	if len(args) == 0 {
 		return fmt.Errorf("the role %q needs arguments", role)
 	}

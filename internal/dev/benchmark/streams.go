@@ -13,7 +13,7 @@ const idleStreams = 5000
 func (b *bench) streams() error {
 	var rows []row
 	for _, start := range []starter{b.startBaseline, b.ours, b.startNginx} {
-		all, err := crowds(1, record.Revision20260728, start)
+		all, err := connectAll(1, record.Revision20260728, start)
 		if err != nil {
 			return err
 		}
@@ -29,7 +29,7 @@ func (b *bench) streams() error {
 	return nil
 }
 
-func (c *crowd) memoryPerStream() (float64, error) {
+func (c *clientPool) memoryPerStream() (float64, error) {
 	defer c.stop()
 	defer c.close()
 	before, err := memory(c.cmd.Process.Pid)

@@ -12,15 +12,15 @@ import (
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
-// piped is a stdio server, with or without a wrapper.
-type piped struct {
+// stdioProcess is a stdio server, with or without a wrapper.
+type stdioProcess struct {
 	cmd     *exec.Cmd
 	in      io.WriteCloser
 	replies *bufio.Reader
 }
 
-// startPiped returns once the tools have been listed.
-func (b *bench) startPiped(command []string) (*piped, error) {
+// startStdio returns once the tools have been listed.
+func (b *bench) startStdio(command []string) (*stdioProcess, error) {
 	cmd := exec.CommandContext(b.ctx, command[0], command[1:]...)
 	cmd.Stderr = os.Stderr
 	in, inErr := cmd.StdinPipe()
@@ -28,11 +28,11 @@ func (b *bench) startPiped(command []string) (*piped, error) {
 	if err := errors.Join(inErr, outErr, cmd.Start()); err != nil {
 		return nil, err
 	}
-	p := &piped{cmd, in, bufio.NewReaderSize(out, 1<<20)}
-	return p, p.ask(listTools)
+	p := &stdioProcess{cmd, in, bufio.NewReaderSize(out, 1<<20)}
+	return p, p.roundTrip(listTools)
 }
 
-func (p *piped) ask(m message) error {
+func (p *stdioProcess) roundTrip(m message) error {
 	if _, err := p.in.Write(append(m.encode(lastID.Add(1), record.Revision20260728), '\n')); err != nil {
 		return err
 	}
@@ -40,7 +40,7 @@ func (p *piped) ask(m message) error {
 	return err
 }
 
-func (p *piped) stop() error { return errors.Join(p.in.Close(), p.cmd.Wait()) }
+func (p *stdioProcess) stop() error { return errors.Join(p.in.Close(), p.cmd.Wait()) }
 
 func (b *bench) wrap() error {
 	names := []string{"the server alone", "mcpvigil wrap"}
@@ -49,24 +49,24 @@ func (b *bench) wrap() error {
 		append([]string{b.binary, "wrap", "--name=library", "--data-dir", filepath.Join(b.folder, "wrapped"), "--"}, b.stdioServer()...),
 	}
 	var startUps []row
-	var ways []func(message) error
-	var last *piped
+	var senders []func(message) error
+	var last *stdioProcess
 	for i, command := range commands {
 		took, err := b.startUpTime(command)
 		if err != nil {
 			return err
 		}
 		startUps = append(startUps, row{names[i], microseconds(took) / 1000})
-		p, err := b.startPiped(command)
+		p, err := b.startStdio(command)
 		if err != nil {
 			return err
 		}
 		defer func() { _ = p.stop() }()
-		last, ways = p, append(ways, p.ask)
+		last, senders = p, append(senders, p.roundTrip)
 	}
 	show("Time from the start to the first listing, on stdio", "ms", startUps...)
 	idle, idleErr := memory(last.cmd.Process.Pid)
-	rows, err := b.compareLatency(names, ways)
+	rows, err := b.compareLatency(names, senders)
 	if err != nil {
 		return err
 	}
@@ -80,7 +80,7 @@ func (b *bench) startUpTime(command []string) (time.Duration, error) {
 	var times []time.Duration
 	for range 2*b.rounds + 1 {
 		started := time.Now()
-		p, err := b.startPiped(command)
+		p, err := b.startStdio(command)
 		if err != nil {
 			return 0, err
 		}

@@ -103,7 +103,7 @@ func mustHaveStayedUnder(t *testing.T, daemon *product.Daemon, limit uint64) {
 }
 
 // The bodies add up to 1.4 GB, which the daemon would hold if nothing capped it.
-const crowd, crowdMemory = 200, 900 << 20
+const largeCalls, largeCallsMemory = 200, 900 << 20
 
 func largeCall() []byte {
 	return []byte(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"echo","arguments":{"text":"` + strings.Repeat("word ", 1400_000) + `"}}}`)
@@ -112,7 +112,7 @@ func largeCall() []byte {
 func TestManyLargeRequestsToASlowServerPassInCappedMemory(t *testing.T) {
 	body, release := largeCall(), make(chan struct{})
 	var arrived, writers sync.WaitGroup
-	arrived.Add(crowd)
+	arrived.Add(largeCalls)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		size, _ := io.Copy(io.Discard, r.Body)
 		mustEqual(t, "the size that arrived", int(size), len(body))
@@ -124,13 +124,13 @@ func TestManyLargeRequestsToASlowServerPassInCappedMemory(t *testing.T) {
 	defer server.Close()
 	daemon := product.NewFolder(t).Serve("--upstream", server.URL+"/mcp")
 	var conns []net.Conn
-	for range crowd {
+	for range largeCalls {
 		conns = append(conns, post(t, daemon.URL("default"), len(body), body, &writers))
 		writers.Wait()
 	}
 	mustEqual(t, "past the hard limit", statusOf(post(t, daemon.URL("default"), 1<<30, nil, &writers)), http.StatusRequestEntityTooLarge)
 	arrived.Wait()
-	mustHaveStayedUnder(t, daemon, crowdMemory)
+	mustHaveStayedUnder(t, daemon, largeCallsMemory)
 	close(release)
 	for _, conn := range conns {
 		mustEqual(t, "status", statusOf(conn), http.StatusOK)
@@ -145,13 +145,13 @@ func TestManyUnfinishedRequestsAreRefusedInCappedMemory(t *testing.T) {
 	for _, flags := range [][]string{{"--", "cat"}, {"--enforce", "--upstream", product.NewStub(t).Endpoint}} {
 		daemon := product.NewFolder(t).Serve(flags...)
 		var writers sync.WaitGroup
-		statuses := make(chan int, crowd)
-		for range crowd {
+		statuses := make(chan int, largeCalls)
+		for range largeCalls {
 			conn := post(t, daemon.URL("default"), len(body)+1, body, &writers)
 			go func() { statuses <- statusOf(conn) }()
 		}
 		writers.Wait()
-		mustHaveStayedUnder(t, daemon, crowdMemory)
+		mustHaveStayedUnder(t, daemon, largeCallsMemory)
 		mustEqual(t, "status", <-statuses, http.StatusServiceUnavailable)
 		daemon.Kill()
 	}

@@ -231,8 +231,8 @@ func TestNoPlantedSecretReachesTheDisk(t *testing.T) {
 			}
 		}
 	}
-	const witness = "this sentence shows that the blocks were read"
-	product.Echo(t, address, strings.Repeat(witness, 50))
+	const sentinel = "this sentence shows that the blocks were read"
+	product.Echo(t, address, strings.Repeat(sentinel, 50))
 	mustEqual(t, "the daemon's status", daemon.Stop(), 0)
 
 	disk := []byte(daemon.Output())
@@ -247,7 +247,7 @@ func TestNoPlantedSecretReachesTheDisk(t *testing.T) {
 		})
 	})
 	disk = append(disk, inflated(blocks)...)
-	mustEqual(t, "the witness is found", bytes.Contains(disk, []byte(strings.Repeat(witness, 50))), true)
+	mustEqual(t, "the sentinel is found", bytes.Contains(disk, []byte(strings.Repeat(sentinel, 50))), true)
 	for i, secret := range planted {
 		if strings.HasPrefix(secret, "-----") {
 			secret = strings.Split(secret, "\n")[1]

@@ -101,7 +101,7 @@ func Decode(path string, content []byte) (*File, error) {
 		if broken, ok := errors.AsType[*wire.SyntaxError](err); ok {
 			return nil, f.errorAt(start+broken.Offset, "broken JSON: %s", explain(f.text, start+broken.Offset, broken.Reason))
 		}
-		if err := f.take(located{value, start}); err != nil {
+		if err := f.add(located{value, start}); err != nil {
 			return nil, err
 		}
 		start, found, f.Flattened = skipSpace(f.text, end), true, f.Flattened || flattened
@@ -133,24 +133,24 @@ func (l located) with(value wire.Value) located { return located{value, l.base} 
 
 func (l located) offset() int { return l.base + l.Offset() }
 
-// take reads one of the file's top-level values.
-func (f *File) take(value located) error {
+// add reads one of the file's top-level values.
+func (f *File) add(value located) error {
 	switch {
 	case value.Kind() == wire.Array:
-		return f.takeArray(value)
+		return f.addArray(value)
 	case value.Kind() != wire.Object:
 		return f.errorAt(value.offset(), expectedForms)
 	case isNewer(value.Value):
 		return f.errorAt(value.offset(), "schema_version %s is from a newer mcpvigil; upgrade this one", value.Get("schema_version").Raw())
 	case value.Get(baseline.Marker).Exists():
-		return f.takeBaseline(value)
+		return f.addBaseline(value)
 	case isExchange(value.Value):
-		return f.takeExchange(value)
+		return f.addExchange(value)
 	case value.Get("error").Given() && value.Get("jsonrpc").Exists():
 		f.refused = true // in a capture, other replies may hold a list
 		return nil
 	case value.Get("result").Kind() == wire.Object:
-		return f.takeResult(value.with(value.Get("result")))
+		return f.addResult(value.with(value.Get("result")))
 	case value.Get("jsonrpc").Exists() && value.Get("method").Exists():
 		return nil // a capture's requests and notifications
 	case isTool(value.Value):
@@ -159,7 +159,7 @@ func (f *File) take(value located) error {
 	case len(f.Traffic) > 0:
 		return f.errorAt(value.offset(), `this line is no exchange: it has no "request", "response" or "outcome"`)
 	}
-	return f.takeResult(value)
+	return f.addResult(value)
 }
 
 // isNewer is for what discover prints, and for a line of an export, which states
@@ -173,21 +173,21 @@ func isTool(v wire.Value) bool {
 	return v.Get("name").Exists() && v.Get("inputSchema").Exists() && !v.Get("tools").Exists()
 }
 
-// takeArray tells a list of tools from a batch of replies, pages or exchanges.
+// addArray tells a list of tools from a batch of replies, pages or exchanges.
 // One tool is enough, so that an odd item cannot make the rest pass for something else.
-func (f *File) takeArray(array located) error {
+func (f *File) addArray(array located) error {
 	wrapped := false
 	for item := range array.Items() {
 		if isTool(item) {
-			return f.takeList(record.KindTool, array)
+			return f.addList(record.KindTool, array)
 		}
 		wrapped = wrapped || isExchange(item) || item.Get("jsonrpc").Exists() || item.Get("tools").Kind() == wire.Array
 	}
 	if !wrapped {
-		return f.takeList(record.KindTool, array)
+		return f.addList(record.KindTool, array)
 	}
 	for item := range array.Items() {
-		if err := f.take(array.with(item)); err != nil {
+		if err := f.add(array.with(item)); err != nil {
 			return err
 		}
 	}

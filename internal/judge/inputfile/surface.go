@@ -38,7 +38,7 @@ func (l *list) add(item located) {
 	}
 }
 
-func (f *File) takeList(kind record.Kind, items located) error {
+func (f *File) addList(kind record.Kind, items located) error {
 	l := f.list(kind, items)
 	if items.Kind() != wire.Array {
 		return f.errorAt(items.offset(), "%q must be an array, not a JSON %s", l.section.Member, items.Kind())
@@ -49,14 +49,14 @@ func (f *File) takeList(kind record.Kind, items located) error {
 	return nil
 }
 
-// takeResult reads a list's result, or a snapshot that holds several lists.
-func (f *File) takeResult(result located) error {
+// addResult reads a list's result, or a snapshot that holds several lists.
+func (f *File) addResult(result located) error {
 	for _, section := range baseline.Sections {
 		items := result.Get(section.Member)
 		if section.Kind == record.KindServer || !items.Given() {
 			continue
 		}
-		if err := f.takeList(section.Kind, result.with(items)); err != nil {
+		if err := f.addList(section.Kind, result.with(items)); err != nil {
 			return err
 		}
 		f.lists[section.Kind].partial = result.Get("nextCursor").Text() != ""
@@ -67,7 +67,7 @@ func (f *File) takeResult(result located) error {
 	return nil
 }
 
-func (f *File) takeBaseline(root located) (err error) {
+func (f *File) addBaseline(root located) (err error) {
 	if f.baseline, err = baseline.Decode(f.Path, f.text); err != nil {
 		return err
 	}

@@ -23,7 +23,7 @@ func isExchange(v wire.Value) bool {
 	return !v.Get("jsonrpc").Exists() && (v.Get("request").Exists() || v.Get("response").Exists() || v.Get("outcome").Exists())
 }
 
-func (f *File) takeExchange(line located) error {
+func (f *File) addExchange(line located) error {
 	ex := new(record.Exchange)
 	if err := ex.UnmarshalJSON(line.Raw()); err != nil {
 		if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {

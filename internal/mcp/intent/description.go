@@ -17,7 +17,7 @@ func promisesReading(description string) bool { return readingOnly.MatchString(d
 // onlyReads reports whether the first sentence begins with a verb of reading and joins no other clause to it.
 func onlyReads(description string) bool {
 	words := Words(sentenceEnd.Split(description, 2)[0])
-	if len(words) == 0 || among(words, set("and then")) {
+	if len(words) == 0 || containsAny(words, set("and then")) {
 		return false
 	}
 	v, ending := inflected(words[0])
@@ -97,31 +97,31 @@ func (s sentence) clueAt(at int) (Clue, bool) {
 	word := s.words[at]
 	v, ending := inflected(word)
 	object := s.words[at+1 : min(at+7, len(s.words))]
-	if strings.HasPrefix(word, "evaluate") && among(object, programs) {
+	if strings.HasPrefix(word, "evaluate") && containsAny(object, programs) {
 		v = verb{Executes, equally}
 	}
-	if v.effect == 0 || s.excused(v, object) {
+	if v.effect == 0 || s.isInquiry(v, object) {
 		return Clue{}, false
 	}
 	clue := Clue{Effect: v.effect, Word: word, In: "description"}
 	if at == s.head && s.first && ending != "ed" {
-		clue.Clear = v.usage <= mostly && ending != "ing" && !among(object[:min(3, len(object))], products) &&
-			(!vague[word] && !vague[strings.TrimSuffix(word, "s")] || among(object, programs))
+		clue.Clear = v.usage <= mostly && ending != "ing" && !containsAny(object[:min(3, len(object))], products) &&
+			(!vague[word] && !vague[strings.TrimSuffix(word, "s")] || containsAny(object, programs))
 		return clue, v.usage != rarely || ending == "s" || takesObject(object)
 	}
-	return clue, v.effect != Reads && v.usage != rarely && s.doesIt(at, v, ending)
+	return clue, v.effect != Reads && v.usage != rarely && s.isOwnAction(at, v, ending)
 }
 
-// excused reports whether what is run or sent is only a question.
-func (s sentence) excused(v verb, object []string) bool {
-	if !v.effect.Any(Executes|Sends) || among(object, programs) {
+// isInquiry reports whether what is run or sent is only a question.
+func (s sentence) isInquiry(v verb, object []string) bool {
+	if !v.effect.Any(Executes|Sends) || containsAny(object, programs) {
 		return false
 	}
-	return among(object, inquiries) || (s.harmless && v.effect == Executes) || (v.effect == Sends && slices.Contains(object, "get"))
+	return containsAny(object, inquiries) || (s.harmless && v.effect == Executes) || (v.effect == Sends && slices.Contains(object, "get"))
 }
 
-// doesIt reports whether a verb other than the main one may be the tool's own doing.
-func (s sentence) doesIt(at int, v verb, ending string) bool {
+// isOwnAction reports whether a verb other than the main one may be something that the tool does.
+func (s sentence) isOwnAction(at int, v verb, ending string) bool {
 	before := at - 1
 	for isAdverb(s.word(before)) || s.word(before) == "also" {
 		before--
@@ -130,7 +130,7 @@ func (s sentence) doesIt(at int, v verb, ending string) bool {
 	verbal := v.usage == always || (takesObject(object) && object[0] != "that")
 	switch ending {
 	case "ed":
-		return v.usage <= mostly && among(s.words[max(0, at-2):at], passives)
+		return v.usage <= mostly && containsAny(s.words[max(0, at-2):at], passives)
 	case "ing":
 		return (conjunctions[lead] || slices.Contains([]string{"by", "before", "after"}, lead)) && s.first && v.usage <= mostly
 	case "s":

@@ -42,7 +42,7 @@ func (e Effect) String() string {
 	return strings.Join(names, ", ")
 }
 
-// Clue is one word that speaks of an effect.
+// Clue is one word that suggests an effect.
 type Clue struct {
 	Effect Effect
 	Word   string

@@ -47,7 +47,7 @@ func startsWord(runes []rune, i int) bool {
 	return !unicode.IsUpper(before) || (len(rest) > 0 && unicode.IsLower(rest[0]) && !plural)
 }
 
-func among(words []string, members map[string]bool) bool {
+func containsAny(words []string, members map[string]bool) bool {
 	return slices.ContainsFunc(words, func(word string) bool { return members[word] })
 }
 
@@ -59,12 +59,12 @@ func (i *Intent) readName(words []string, in string, harmless bool) {
 	governed := false
 	for at, word := range words {
 		v, known := verbs[word]
-		if word == "evaluate" && among(words, programs) {
+		if word == "evaluate" && containsAny(words, programs) {
 			v, known = verb{Executes, always}, true
 		}
 		if !known {
-			if glued, found := gluedVerb(word); found {
-				i.add(Clue{Effect: glued, Word: word, In: in})
+			if embedded, found := embeddedVerb(word); found {
+				i.add(Clue{Effect: embedded, Word: word, In: in})
 			}
 			continue
 		}
@@ -79,7 +79,7 @@ func (i *Intent) readName(words []string, in string, harmless bool) {
 				i.add(clue)
 			}
 		case v.usage <= mostly:
-			clue.Clear = v.effect == Reads || commands(words, at, v)
+			clue.Clear = v.effect == Reads || isClearVerb(words, at, v)
 			i.add(clue)
 			governed = true
 		case joined, v.usage == equally && (!hasReader || at == 0):
@@ -94,7 +94,7 @@ func (i *Intent) readName(words []string, in string, harmless bool) {
 // that it only reads: "order" in order_notes, "login" in login_check.
 func withoutNouns(words []string) []string {
 	endsInReader := len(words) > 0 && verbs[words[len(words)-1]].effect == Reads
-	if len(words) < 2 || among(words, conjunctions) {
+	if len(words) < 2 || containsAny(words, conjunctions) {
 		return words
 	}
 	return slices.DeleteFunc(words, func(word string) bool {
@@ -103,27 +103,27 @@ func withoutNouns(words []string) []string {
 	})
 }
 
-// commands reports whether a mutating word is beyond doubt the name's verb.
-func commands(words []string, at int, v verb) bool {
+// isClearVerb reports whether a mutating word is beyond doubt the name's verb.
+func isClearVerb(words []string, at int, v verb) bool {
 	last := words[len(words)-1]
 	if v.usage == always {
 		return v.effect == Destroys || (!products[last] && !vague[words[at]] && last != "add")
 	}
 	if vague[words[at]] {
-		return among(words, programs)
+		return containsAny(words, programs)
 	}
 	return at == len(words)-1 || (!reports[last] && verbs[last].effect != Reads)
 }
 
 func runsInquiry(words []string, at int, harmless bool) bool {
-	if !slices.Contains([]string{"run", "execute", "exec"}, words[at]) || among(words, programs) {
+	if !slices.Contains([]string{"run", "execute", "exec"}, words[at]) || containsAny(words, programs) {
 		return false
 	}
-	return among(words, inquiries) || (harmless && slices.Contains(words, "sql"))
+	return containsAny(words, inquiries) || (harmless && slices.Contains(words, "sql"))
 }
 
-// gluedVerb finds the verb in a name without separators, such as "deletefile".
-func gluedVerb(word string) (Effect, bool) {
+// embeddedVerb finds the verb in a name without separators, such as "deletefile".
+func embeddedVerb(word string) (Effect, bool) {
 	for _, stem := range []string{"delete", "remove", "destroy", "purge", "create", "update", "write", "insert", "send", "execute"} {
 		rest, first := strings.CutPrefix(word, stem)
 		if (first && len(rest) > 2 && !slices.Contains([]string{"ing", "ion", "ions", "ers", "able"}, rest) && rest[0] != 'd') ||

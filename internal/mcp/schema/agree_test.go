@@ -102,7 +102,7 @@ func TestTheWalkAgreesWithTheLibrary(t *testing.T) {
 			w := validator{budget: walkBudget}
 			got := w.check(s.root, value)
 			answers[got]++
-			if want := s.consult(value); got != unsure && got != answerOf(want.Status == Valid) {
+			if want := s.validateWithLibrary(value); got != unsure && got != answerOf(want.Status == Valid) {
 				t.Fatalf("schema %s\nvalue %s\nthe walk says %d, the library %+v", source, value.Raw(), got, want)
 			}
 		}

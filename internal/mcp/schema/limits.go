@@ -29,7 +29,7 @@ func oversized(source wire.Value) string {
 	if len(source.Raw()) > maxSchemaBytes {
 		return "the schema is larger than 1 MiB"
 	}
-	if !tame(source, 0) {
+	if !withinLimits(source, 0) {
 		return "the schema is nested too deeply, or holds a huge number"
 	}
 	var size schemaSize
@@ -61,25 +61,25 @@ func (s *schemaSize) add(v wire.Value, pointerBytes int) {
 	}
 }
 
-// tame reports whether v is shallow enough, and its numbers small enough, for the library.
-func tame(v wire.Value, depth int) bool {
-	if depth > maxDepth || (v.Kind() == wire.Number && huge(v.Raw())) {
+// withinLimits reports whether v is shallow enough, and its numbers small enough, for the library.
+func withinLimits(v wire.Value, depth int) bool {
+	if depth > maxDepth || (v.Kind() == wire.Number && isHuge(v.Raw())) {
 		return false
 	}
 	for _, member := range v.Members() {
-		if !tame(member, depth+1) {
+		if !withinLimits(member, depth+1) {
 			return false
 		}
 	}
 	for item := range v.Items() {
-		if !tame(item, depth+1) {
+		if !withinLimits(item, depth+1) {
 			return false
 		}
 	}
 	return true
 }
 
-func huge(number []byte) bool {
+func isHuge(number []byte) bool {
 	if len(number) > maxDigits {
 		return true
 	}

@@ -83,7 +83,7 @@ func Compile(source wire.Value) *Schema {
 	}
 	if s.Result.Status == Valid {
 		s.opaquePatterns = patterns.anyOpaque
-		s.root, s.Result = plan(s)
+		s.root, s.Result = buildNodes(s)
 	}
 	return s
 }
@@ -139,7 +139,7 @@ func (s *Schema) Validate(value wire.Value) Result {
 	case answer == yes:
 		return Result{}
 	case answer == no:
-		result := s.consult(value)
+		result := s.validateWithLibrary(value)
 		if result.Status == NotAnalysed {
 			// The failure is certain, and only its explanation was too costly.
 			return Result{Status: Invalid, Reason: "the value does not fit the schema", At: value}
@@ -150,12 +150,12 @@ func (s *Schema) Validate(value wire.Value) Result {
 	case w.guessed || s.opaquePatterns:
 		return notAnalysed(reasonPattern)
 	}
-	return s.consult(value)
+	return s.validateWithLibrary(value)
 }
 
-// consult asks the library, which knows every keyword and explains failures.
-func (s *Schema) consult(value wire.Value) (result Result) {
-	if len(value.Raw()) > maxLibraryBytes || !tame(value, 0) {
+// validateWithLibrary asks the library, which knows every keyword and explains failures.
+func (s *Schema) validateWithLibrary(value wire.Value) (result Result) {
+	if len(value.Raw()) > maxLibraryBytes || !withinLimits(value, 0) {
 		return notAnalysed("the value is too large or too deeply nested, or holds a huge number")
 	}
 	instance, err := jsonschema.UnmarshalJSON(bytes.NewReader(value.Raw()))
@@ -177,7 +177,7 @@ func (s *Schema) consult(value wire.Value) (result Result) {
 }
 
 // spend charges the library's work. The library cannot be interrupted, so it
-// is unwound by a panic that consult recovers.
+// is unwound by a panic that validateWithLibrary recovers.
 func (s *Schema) spend(steps int) {
 	if s.budget -= steps; s.budget < 0 {
 		panic(reasonCostly)

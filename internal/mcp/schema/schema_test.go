@@ -148,7 +148,7 @@ func TestACommonValidValueCostsNoAllocation(t *testing.T) {
 
 func BenchmarkValidate(b *testing.B) {
 	s, value := Compile(parse(b, orderSchema)), parse(b, order)
-	for name, validate := range map[string]func(wire.Value) Result{"walk": s.Validate, "library": s.consult} {
+	for name, validate := range map[string]func(wire.Value) Result{"walk": s.Validate, "library": s.validateWithLibrary} {
 		b.Run(name, func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {

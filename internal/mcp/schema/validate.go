@@ -52,7 +52,7 @@ func (w *validator) check(n *node, v wire.Value) answer {
 		return no
 	}
 	result := yes
-	if n.unusual {
+	if n.libraryOnly {
 		result = unsure
 	}
 	for i := range n.choices {

@@ -11,14 +11,14 @@ import (
 	"time"
 )
 
-// patience is generous, since tests share a machine.
-const patience = 60 * time.Second
+// waitTimeout is generous, since tests share a machine.
+const waitTimeout = 60 * time.Second
 
 // Eventually fails the test unless holds becomes true.
 func Eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
 	pause := 5 * time.Millisecond
-	for deadline := time.Now().Add(patience); !holds(); pause = min(2*pause, 200*time.Millisecond) {
+	for deadline := time.Now().Add(waitTimeout); !holds(); pause = min(2*pause, 200*time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting for %s", what)
 		}
@@ -126,7 +126,7 @@ func (p *Process) Signal(signal os.Signal) {
 func (p *Process) Wait() int {
 	select {
 	case <-p.ended:
-	case <-time.After(patience):
+	case <-time.After(waitTimeout):
 		p.t.Errorf("%v did not end", p.cmd.Args)
 		p.Signal(os.Kill)
 		<-p.ended

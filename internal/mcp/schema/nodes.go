@@ -16,8 +16,8 @@ type node struct {
 	never bool
 	kinds []wire.Kind // empty: any
 	whole bool        // of numbers, only integers
-	// unusual marks keywords that only the library evaluates.
-	unusual bool
+	// libraryOnly marks keywords that only the library evaluates.
+	libraryOnly bool
 
 	choices []choices // enum and const
 
@@ -70,15 +70,15 @@ type bound struct {
 	exact     bool // limit is not rounded
 }
 
-// planner turns the library's graph into nodes, and meters the library.
-type planner struct {
+// nodeBuilder turns the library's graph into nodes, and meters the library.
+type nodeBuilder struct {
 	schema  *Schema
 	nodes   map[*jsonschema.Schema]*node
 	dynamic bool
 }
 
-func plan(s *Schema) (*node, Result) {
-	p := planner{schema: s, nodes: map[*jsonschema.Schema]*node{}}
+func buildNodes(s *Schema) (*node, Result) {
+	p := nodeBuilder{schema: s, nodes: map[*jsonschema.Schema]*node{}}
 	root := p.node(s.library)
 	if p.dynamic {
 		// Their targets are hidden in the library, where they cannot be metered.
@@ -111,7 +111,7 @@ func (n *node) expand() int {
 	return total
 }
 
-func (p *planner) node(s *jsonschema.Schema) *node {
+func (p *nodeBuilder) node(s *jsonschema.Schema) *node {
 	if s == nil {
 		return nil
 	}
@@ -136,12 +136,12 @@ func (p *planner) node(s *jsonschema.Schema) *node {
 		n.choices = append(n.choices, choicesOf(*s.Const))
 	}
 	p.applicators(n, s)
-	p.unusual(n, s)
+	p.libraryOnly(n, s)
 	p.meter(n, s)
 	return n
 }
 
-func (p *planner) list(schemas []*jsonschema.Schema) []*node {
+func (p *nodeBuilder) list(schemas []*jsonschema.Schema) []*node {
 	var nodes []*node
 	for _, s := range schemas {
 		nodes = append(nodes, p.node(s))
@@ -150,7 +150,7 @@ func (p *planner) list(schemas []*jsonschema.Schema) []*node {
 }
 
 // either reads the keywords that the library keeps as a schema or a boolean.
-func (p *planner) either(value any) *node {
+func (p *nodeBuilder) either(value any) *node {
 	if allowed, isBool := value.(bool); isBool {
 		return &node{never: !allowed}
 	}
@@ -158,7 +158,7 @@ func (p *planner) either(value any) *node {
 	return p.node(s)
 }
 
-func (p *planner) applicators(n *node, s *jsonschema.Schema) {
+func (p *nodeBuilder) applicators(n *node, s *jsonschema.Schema) {
 	n.allOf, n.anyOf, n.oneOf = p.list(s.AllOf), p.list(s.AnyOf), p.list(s.OneOf)
 	if s.Ref != nil {
 		n.allOf = append(n.allOf, p.node(s.Ref))
@@ -192,20 +192,20 @@ func (p *planner) applicators(n *node, s *jsonschema.Schema) {
 	}
 }
 
-// unusual marks what walk leaves to the library, and meters the subschemas there.
-func (p *planner) unusual(n *node, s *jsonschema.Schema) {
+// libraryOnly marks what the validator leaves to the library, and meters the subschemas there.
+func (p *nodeBuilder) libraryOnly(n *node, s *jsonschema.Schema) {
 	p.dynamic = p.dynamic || s.DynamicRef != nil || s.RecursiveRef != nil
 	subschemas := slices.AppendSeq([]*jsonschema.Schema{s.Contains, s.UnevaluatedItems, s.UnevaluatedProperties}, maps.Values(s.DependentSchemas))
 	for _, dependency := range s.Dependencies {
 		p.either(dependency)
 	}
-	n.unusual = s.UniqueItems || s.MultipleOf != nil || len(s.Dependencies) > 0 || len(s.DependentRequired) > 0 ||
+	n.libraryOnly = s.UniqueItems || s.MultipleOf != nil || len(s.Dependencies) > 0 || len(s.DependentRequired) > 0 ||
 		slices.ContainsFunc(p.list(subschemas), func(sub *node) bool { return sub != nil })
 }
 
 // meter makes the library pay for each subschema that it enters, through the
 // one hook that it offers there. This also keeps formats from being asserted.
-func (p *planner) meter(n *node, s *jsonschema.Schema) {
+func (p *nodeBuilder) meter(n *node, s *jsonschema.Schema) {
 	branches := 1 + len(n.allOf) + len(n.anyOf) + len(n.oneOf) + len(s.Required)/8 + len(s.Dependencies) + len(s.DependentSchemas) + len(s.DependentRequired)
 	owner := p.schema
 	s.Format = &jsonschema.Format{Validate: func(value any) error {

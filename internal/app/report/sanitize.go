@@ -10,9 +10,9 @@ import (
 	"github.com/mcpvigil/mcpvigil/internal/base/text"
 )
 
-// inert returns a deep copy in which every string is printable. It works by
+// sanitized returns a deep copy in which every string is printable. It works by
 // reflection so that no field, present or future, can be forgotten.
-func inert[T any](value T) T {
+func sanitized[T any](value T) T {
 	makePrintable(reflect.ValueOf(&value).Elem(), text.Line)
 	return value
 }
@@ -56,9 +56,9 @@ func entityEscape(c byte) []byte    { return fmt.Appendf(nil, "&#%d;", c) }
 // "##vso[name]" and "##teamcity[name]" anywhere in one.
 var workflowCommand = regexp.MustCompile(`(?mi)^[\s\p{Z}]*::|##(?:vso|teamcity)?\[`)
 
-// disarm escapes the last character of whatever begins a workflow command, as
+// escapeCommands escapes the last character of whatever begins a workflow command, as
 // any format may be printed into a CI log.
-func disarm(content []byte, escape escaper) []byte {
+func escapeCommands(content []byte, escape escaper) []byte {
 	if !bytes.Contains(content, []byte("::")) && !bytes.Contains(content, []byte("##")) {
 		return content
 	}
@@ -68,21 +68,21 @@ func disarm(content []byte, escape escaper) []byte {
 	})
 }
 
-// Printable is text.Block that also disarms workflow commands.
+// Printable is text.Block that also escapes workflow commands.
 func Printable(captured string) string {
-	return string(disarm([]byte(text.Block(captured)), backslashEscape))
+	return string(escapeCommands([]byte(text.Block(captured)), backslashEscape))
 }
 
-// Disarming returns a writer that disarms workflow commands, with escapes that
+// Disarming returns a writer that escapes workflow commands, in a way that
 // JSON reads back. It holds a line until its end, or until Close.
-func Disarming(w io.Writer) io.WriteCloser { return &disarmingWriter{to: w} }
+func Disarming(w io.Writer) io.WriteCloser { return &escapingWriter{to: w} }
 
-type disarmingWriter struct {
+type escapingWriter struct {
 	to   io.Writer
 	held []byte
 }
 
-func (d *disarmingWriter) Write(p []byte) (int, error) {
+func (d *escapingWriter) Write(p []byte) (int, error) {
 	end := bytes.LastIndexByte(p, '\n') + 1
 	if end > 0 {
 		d.held = append(d.held, p[:end]...)
@@ -94,11 +94,11 @@ func (d *disarmingWriter) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (d *disarmingWriter) Close() error {
+func (d *escapingWriter) Close() error {
 	if len(d.held) == 0 {
 		return nil
 	}
-	_, err := d.to.Write(disarm(d.held, backslashEscape))
+	_, err := d.to.Write(escapeCommands(d.held, backslashEscape))
 	d.held = d.held[:0]
 	return err
 }

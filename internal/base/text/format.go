@@ -1,4 +1,4 @@
-// Package text words counts, lists and hints for people, and makes captured text
+// Package text formats counts, lists and hints for people, and makes captured text
 // safe to show: what could steer a terminal or hide from a reader is escaped.
 package text
 
