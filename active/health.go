@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/mcpvigil/mcpvigil/active/internal/client"
-	"github.com/mcpvigil/mcpvigil/active/internal/probe"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -32,13 +31,7 @@ type HealthStep struct {
 // for credentials, it walks OAuth discovery instead. A server that cannot be
 // used is no error: see Health.Healthy.
 func CheckHealth(ctx context.Context, options Options) (*Health, error) {
-	if err := Validate(options); err != nil {
-		return nil, err
-	}
-	if err := options.signIn(ctx); err != nil {
-		return nil, err
-	}
-	ctx, s, err := probe.Start(ctx, options.config())
+	ctx, s, err := prepare(ctx, &options)
 	if err != nil {
 		return nil, err
 	}

@@ -1,5 +1,5 @@
-// Package active scans an MCP server that its caller operates: it lists the
-// surface, reaches the tools that it may call, and sends them inert probes.
+// Package active scans an MCP server that its caller operates: it lists what it
+// offers, finds working arguments for the tools that it may call, and sends them harmless probes.
 // Every request passes one sender, which enforces consent and the limits.
 package active
 
@@ -117,15 +117,20 @@ func Scan(ctx context.Context, options Options) (*record.Result, error) {
 	return result, nil
 }
 
-// begin opens the conversation. The caller closes the scan.
-func begin(ctx context.Context, options *Options) (context.Context, *probe.Scan, error) {
+// prepare validates the options and signs in, but does not connect. The caller closes the scan.
+func prepare(ctx context.Context, options *Options) (context.Context, *probe.Scan, error) {
 	if err := Validate(*options); err != nil {
 		return nil, nil, err
 	}
 	if err := options.signIn(ctx); err != nil {
 		return nil, nil, err
 	}
-	ctx, s, err := probe.Start(ctx, options.config())
+	return probe.Start(ctx, options.config())
+}
+
+// begin prepares a scan and connects. The caller closes the scan.
+func begin(ctx context.Context, options *Options) (context.Context, *probe.Scan, error) {
+	ctx, s, err := prepare(ctx, options)
 	if err != nil {
 		return nil, nil, err
 	}

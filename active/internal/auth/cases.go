@@ -42,9 +42,7 @@ func run(ctx context.Context, s *probe.Scan) {
 	t.judgeAnonymous()
 	switch t.anonymous.depth {
 	case untested:
-		for _, rule := range append(tokenRules, resourceMetadata, issuerMetadata) {
-			s.NotReached(rule, probe.Server, t.anonymous.detail)
-		}
+		s.NoneReached(probe.Server, t.anonymous.detail, append(tokenRules, resourceMetadata, issuerMetadata)...)
 	case listed:
 		for _, rule := range tokenRules {
 			t.unlessOpen(rule, "the lists are open, and nothing else may be called")

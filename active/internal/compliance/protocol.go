@@ -24,9 +24,7 @@ const (
 
 func runProtocol(ctx context.Context, s *probe.Scan) {
 	if !s.Shared().Revision().Known() {
-		for _, rule := range []record.Rule{badAccepted, unanswered} {
-			s.NotReached(rule, probe.Server, "the server speaks a revision that mcpvigil does not know")
-		}
+		s.NoneReached(probe.Server, "the server speaks a revision that mcpvigil does not know", badAccepted, unanswered)
 		return
 	}
 	// A server that ignores one unknown method ignores them all, and each costs a timeout.

@@ -23,9 +23,7 @@ const (
 func runTransport(ctx context.Context, s *probe.Scan) {
 	conn, err := s.Open(ctx, "transport", nil)
 	if err != nil {
-		for _, rule := range []record.Rule{badAccepted, unanswered, diesOfMessage} {
-			s.NotReached(rule, probe.Server, "no second conversation could be opened: "+err.Error())
-		}
+		s.NoneReached(probe.Server, "no second conversation could be opened: "+err.Error(), badAccepted, unanswered, diesOfMessage)
 		return
 	}
 	defer conn.Close()

@@ -31,8 +31,7 @@ type relay struct {
 	address, path string
 	target        *url.URL
 	transport     *http.Transport
-	server        *http.Server
-	served        chan error
+	stop          func()
 
 	mu       sync.Mutex
 	obstacle error
@@ -49,18 +48,17 @@ func startRelay(ctx context.Context, s *probe.Scan) (*relay, error) {
 		return nil, err
 	}
 	r := &relay{
-		scan: s, path: "/" + rand.Text(), target: target, served: make(chan error, 1),
+		scan: s, path: "/" + rand.Text(), target: target,
 		transport: &http.Transport{Proxy: outbound.Proxy, TLSClientConfig: secure},
 	}
 	r.address = "http://" + listener.Addr().String() + r.path
-	r.server = &http.Server{Handler: r, ReadHeaderTimeout: 10 * time.Second, BaseContext: func(net.Listener) context.Context { return ctx }}
-	go func() { r.served <- r.server.Serve(listener) }()
+	server := &http.Server{Handler: r, ReadHeaderTimeout: 10 * time.Second, BaseContext: func(net.Listener) context.Context { return ctx }}
+	r.stop = probe.Serve(server, listener)
 	return r, nil
 }
 
 func (r *relay) close() {
-	r.server.Close()
-	<-r.served
+	r.stop()
 	r.transport.CloseIdleConnections()
 }
 
@@ -72,10 +70,13 @@ func (r *relay) takeObstacle() (err error) {
 	return err
 }
 
-func (r *relay) obstruct(err error) {
+// obstruct notes a failure, unless the suite itself gave the request up.
+func (r *relay) obstruct(request *http.Request, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.obstacle = err
+	if request.Context().Err() == nil {
+		r.obstacle = err
+	}
 }
 
 func (r *relay) ServeHTTP(w http.ResponseWriter, request *http.Request) {
@@ -88,9 +89,7 @@ func (r *relay) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		err = r.scan.Admit(request.Context(), &client.Request{Probe: "conformance", Raw: body})
 	}
 	if err != nil {
-		if request.Context().Err() == nil {
-			r.obstruct(err)
-		}
+		r.obstruct(request, err)
 		http.Error(w, "held back by mcpvigil", http.StatusForbidden)
 		return
 	}
@@ -115,9 +114,7 @@ func (r *relay) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 			return nil
 		},
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
-			if request.Context().Err() == nil {
-				r.obstruct(err)
-			}
+			r.obstruct(request, err)
 			w.WriteHeader(http.StatusBadGateway)
 		},
 	}

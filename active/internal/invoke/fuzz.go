@@ -72,8 +72,7 @@ var (
 func (f *fuzzer) judge(field args.Field, mutation args.Mutation, encoded []byte, reply *client.Reply) {
 	s := f.Scan
 	if probe.Untested(reply) {
-		s.NotReached(crash, f.About, probe.Why(reply))
-		s.NotReached(invalidAccepted, f.About, probe.Why(reply))
+		s.NoneReached(f.About, probe.Why(reply), crash, invalidAccepted)
 		return
 	}
 	text := probe.Text(reply)

@@ -96,7 +96,7 @@ func (c *Client) IssuerMetadata(ctx context.Context, issuer string) Document {
 func (c *Client) first(ctx context.Context, member string, addresses ...string) (missing Document) {
 	var failures []string
 	for _, address := range slices.Compact(addresses) {
-		document, status, err := c.get(ctx, address)
+		document, status, err := c.exchange(ctx, http.MethodGet, address, "")
 		switch shown := redact.URL(address); {
 		case err != nil:
 			missing.Undecided = true
@@ -110,10 +110,6 @@ func (c *Client) first(ctx context.Context, member string, addresses ...string) 
 	}
 	missing.Failure = strings.Join(failures, "; ")
 	return missing
-}
-
-func (c *Client) get(ctx context.Context, address string) (wire.Value, int, error) {
-	return c.exchange(ctx, http.MethodGet, address, "")
 }
 
 // exchange sends JSON, or nothing, and reads JSON.

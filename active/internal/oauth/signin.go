@@ -18,6 +18,7 @@ import (
 	"golang.org/x/oauth2/clientcredentials"
 
 	"github.com/mcpvigil/mcpvigil/active/internal/client"
+	"github.com/mcpvigil/mcpvigil/active/internal/probe"
 	"github.com/mcpvigil/mcpvigil/configs"
 )
 
@@ -178,13 +179,7 @@ func (g *grant) inBrowser(ctx context.Context) (*oauth2.Token, error) {
 	}
 	state, verifier, answers := rand.Text(), oauth2.GenerateVerifier(), make(chan url.Values, 1)
 	server := &http.Server{ReadHeaderTimeout: 10 * time.Second, Handler: callback(state, answers)}
-	served := make(chan error, 1)
-	go func() { served <- server.Serve(listener) }()
-	defer func() {
-		server.Close()
-		<-served
-	}()
-
+	defer probe.Serve(server, listener)()
 	config, err := g.register(ctx, "authorization_code", "http://"+listener.Addr().String()+"/callback")
 	if err != nil {
 		return nil, err

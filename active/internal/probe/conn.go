@@ -24,9 +24,24 @@ const (
 
 // Conn is a conversation, and for a command a process, whose requests pass the guards.
 type Conn struct {
+	connState
 	scan *Scan
-	link *client.Conn
+	conn *client.Conn
 }
+
+// connState is a client.Conn without Do, so that no probe can send past the guards.
+type connState interface {
+	Close()
+	Encode(method string, params []byte, notification bool) []byte
+	Transport() record.Transport
+	Revision() record.Revision
+	Session() string
+	Opening() wire.Value
+	Process() *process.Process
+	Gone() bool
+}
+
+func (s *Scan) guarded(conn *client.Conn) Conn { return Conn{conn, s, conn} }
 
 // Connect opens the scan's own conversation.
 func (s *Scan) Connect(ctx context.Context) error {
@@ -42,7 +57,7 @@ func (s *Scan) Connect(ctx context.Context) error {
 }
 
 // Shared describes the scan's own conversation. Send to it with Scan.Send, and do not close it.
-func (s *Scan) Shared() Conn { return Conn{s, s.shared.Load()} }
+func (s *Scan) Shared() Conn { return s.guarded(s.shared.Load()) }
 
 // Open opens a fresh conversation, for probes that may spoil one. Adjust, if
 // set, changes the config first. The caller closes it.
@@ -69,39 +84,13 @@ func (s *Scan) fresh(ctx context.Context, probe string, adjust func(*client.Conf
 		return Conn{}, err
 	}
 	conn, err := connect(ctx, config)
-	return Conn{s, conn}, err
+	return s.guarded(conn), err
 }
 
 // Send sends a request. Nothing is restarted after it.
 func (c Conn) Send(ctx context.Context, request *client.Request) *client.Reply {
-	return c.scan.guard(ctx, request, func() *client.Reply { return c.link.Do(ctx, c.scan.timed(request)) })
+	return c.scan.guard(ctx, request, func() *client.Reply { return c.conn.Do(ctx, c.scan.timed(request)) })
 }
-
-// Close ends the session, and the process if there is one.
-func (c Conn) Close() { c.link.Close() }
-
-// Encode returns a well-formed message with a fresh id, to bend and send as Raw.
-func (c Conn) Encode(method string, params []byte, notification bool) []byte {
-	return c.link.Encode(method, params, notification)
-}
-
-// Transport returns the transport in use.
-func (c Conn) Transport() record.Transport { return c.link.Transport() }
-
-// Revision returns the negotiated revision.
-func (c Conn) Revision() record.Revision { return c.link.Revision() }
-
-// Session returns the Mcp-Session-Id, if there is one.
-func (c Conn) Session() string { return c.link.Session() }
-
-// Opening returns the result of initialize or server/discover.
-func (c Conn) Opening() wire.Value { return c.link.Opening() }
-
-// Process returns the server's process, or nil for a URL.
-func (c Conn) Process() *process.Process { return c.link.Process() }
-
-// Gone reports whether the process or the event stream has ended.
-func (c Conn) Gone() bool { return c.link.Gone() }
 
 // Pulse returns the lightest request that the server must answer.
 func (c Conn) Pulse(probe string) *client.Request {
@@ -151,7 +140,7 @@ func (s *Scan) recover(ctx context.Context, conn *client.Conn) (wasDown bool) {
 		return true
 	}
 	if !conn.Gone() {
-		pulse := Conn{s, conn}.Pulse("recovery")
+		pulse := s.guarded(conn).Pulse("recovery")
 		pulse.Timeout = min(pulsePatience, s.Limits.Timeout)
 		reply := conn.Do(ctx, pulse)
 		if reply.Err == nil && reply.Status != http.StatusNotFound && (reply.IsResponse() || !Troubled(reply)) {

@@ -22,10 +22,9 @@ type Listener struct {
 	// Private is set if that address is no part of the public internet.
 	Private bool
 
-	server *http.Server
-	served chan struct{}
-	mu     sync.Mutex
-	hits   []string
+	stop func()
+	mu   sync.Mutex
+	hits []string
 }
 
 // Listen starts the listener at the configured address or, for a local server,
@@ -39,7 +38,7 @@ func (s *Scan) Listen() error {
 	if err != nil || host == "" || net.ParseIP(host).IsUnspecified() {
 		return fmt.Errorf("the callback address %q is not a host:port of this machine, such as 10.0.0.5:8472", address)
 	}
-	l := &Listener{Host: host, Port: port, Private: true}
+	l := &Listener{Host: host, Port: port, Private: true, stop: func() {}}
 	if s.Callbacks = l; s.DryRun {
 		return nil
 	}
@@ -49,14 +48,20 @@ func (s *Scan) Listen() error {
 	}
 	bound := socket.Addr().(*net.TCPAddr)
 	l.Port, l.Private = fmt.Sprint(bound.Port), bound.IP.IsLoopback() || bound.IP.IsPrivate()
-	l.server = &http.Server{Handler: http.HandlerFunc(l.serve), ReadTimeout: 2 * time.Second, MaxHeaderBytes: 16 << 10}
-	l.server.SetKeepAlivesEnabled(false)
-	l.served = make(chan struct{})
-	go func() {
-		defer close(l.served)
-		_ = l.server.Serve(socket) // it ends when it is closed
-	}()
+	server := &http.Server{Handler: http.HandlerFunc(l.serve), ReadTimeout: 2 * time.Second, MaxHeaderBytes: 16 << 10}
+	server.SetKeepAlivesEnabled(false)
+	l.stop = Serve(server, socket)
 	return nil
+}
+
+// Serve runs a server in the background. The function that it returns closes it and waits for it.
+func Serve(server *http.Server, socket net.Listener) (stop func()) {
+	served := make(chan error, 1)
+	go func() { served <- server.Serve(socket) }()
+	return sync.OnceFunc(func() {
+		_ = server.Close() // nothing is left to do about it
+		<-served
+	})
 }
 
 func (l *Listener) serve(w http.ResponseWriter, r *http.Request) {
@@ -79,11 +84,4 @@ func (l *Listener) Hit(token string) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return slices.ContainsFunc(l.hits, func(hit string) bool { return strings.Contains(hit, token) })
-}
-
-func (l *Listener) close() {
-	if l.server != nil {
-		_ = l.server.Close() // nothing is left to do about it
-		<-l.served
-	}
 }

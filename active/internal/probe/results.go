@@ -191,6 +191,13 @@ func (r *results) NotReached(rule record.Rule, about About, reason string) {
 	r.note(rule, about, record.StatusNotReached, reason)
 }
 
+// NoneReached is NotReached for several rules.
+func (r *results) NoneReached(about About, reason string, rules ...record.Rule) {
+	for _, rule := range rules {
+		r.NotReached(rule, about, reason)
+	}
+}
+
 // NotApplicable records that a rule has nothing to test.
 func (r *results) NotApplicable(rule record.Rule, about About, reason string) {
 	r.note(rule, about, record.StatusNotApplicable, reason)

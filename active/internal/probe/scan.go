@@ -116,7 +116,7 @@ func (s *Scan) Close() {
 		conn.Close()
 	}
 	if s.Callbacks != nil {
-		s.Callbacks.close()
+		s.Callbacks.stop()
 	}
 }
 

@@ -131,7 +131,17 @@ func stopped(ctx context.Context) error {
 	return fmt.Errorf("%w, as the scan ended early: %w", ErrWithheld, context.Cause(ctx))
 }
 
-// admit counts a request against the budget and waits for its turn.
+// Admit applies consent, the budget, the rate limit and a dry run to a request
+// that the caller sends itself, as OAuth and the conformance suite do.
+// The caller passes what it then sent to Link.Observe.
+func (s *Scan) Admit(ctx context.Context, request *client.Request) error {
+	if err := s.consented(request); err != nil {
+		return err
+	}
+	return s.admit(ctx, request)
+}
+
+// admit counts a request against the budget and waits for the rate limiter.
 func (s *Scan) admit(ctx context.Context, request *client.Request) error {
 	if ctx.Err() != nil {
 		return stopped(ctx)

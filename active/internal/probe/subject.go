@@ -149,9 +149,7 @@ func (s *Scan) Each(ctx context.Context, subjects []*Subject, rules []record.Rul
 		if reason == "" {
 			work(subject)
 		} else {
-			for _, rule := range rules {
-				s.NotReached(rule, subject.About, "not called: "+reason)
-			}
+			s.NoneReached(subject.About, "not called: "+reason, rules...)
 		}
 		s.OnStep(float64(done.Add(1)) / float64(len(subjects)))
 	}

@@ -20,12 +20,9 @@ const scanPoll = 150 * time.Millisecond
 // Scan has the daemon scan a target, and waits for the result. When ctx ends
 // it cancels the scan and returns the partial result. onProgress may be nil.
 func (c Client) Scan(ctx context.Context, target string, settings active.Settings, onProgress func(active.Progress)) (*record.Result, error) {
-	if err := c.needDaemon(target); err != nil {
-		return nil, err
-	}
 	// A call that is cut short could leave a scan running that nobody knows of.
 	steady := context.WithoutCancel(ctx)
-	scan, err := Call[monitor.Scan](steady, c, http.MethodPost, Path(nil, "targets", target, "scans"), settings)
+	scan, err := probeByDaemon[monitor.Scan](steady, c, target, "scans", settings)
 	for err == nil && scan.Status == state.ScanRunning {
 		if scan.Progress != nil && onProgress != nil {
 			onProgress(*scan.Progress)
@@ -44,25 +41,20 @@ func (c Client) Scan(ctx context.Context, target string, settings active.Setting
 	return scan.Result, err
 }
 
-// Discover has the daemon list a target's surface.
+// Discover has the daemon list what a target offers.
 func (c Client) Discover(ctx context.Context, target string) (*active.Surface, error) {
-	if err := c.needDaemon(target); err != nil {
-		return nil, err
-	}
-	return Call[*active.Surface](ctx, c, http.MethodPost, Path(nil, "targets", target, "discover"), nil)
+	return probeByDaemon[*active.Surface](ctx, c, target, "discover", nil)
 }
 
 // Health has the daemon check that a target can be used.
 func (c Client) Health(ctx context.Context, target string) (*active.Health, error) {
-	if err := c.needDaemon(target); err != nil {
-		return nil, err
-	}
-	return Call[*active.Health](ctx, c, http.MethodPost, Path(nil, "targets", target, "health"), nil)
+	return probeByDaemon[*active.Health](ctx, c, target, "health", nil)
 }
 
-func (c Client) needDaemon(target string) error {
+// probeByDaemon posts to one of a target's routes that contact the server, which only a running daemon does.
+func probeByDaemon[T any](ctx context.Context, c Client, target, route string, body any) (answer T, _ error) {
 	if _, running := datadir.FindDaemon(c.DataDir); running {
-		return nil
+		return Call[T](ctx, c, http.MethodPost, Path(nil, "targets", target, route), body)
 	}
-	return fmt.Errorf("%q would be a target of the daemon, but none is running on %s; start mcpvigil serve, or give a URL, a command after --, or --config", target, c.DataDir)
+	return answer, fmt.Errorf("%q would be a target of the daemon, but none is running on %s; start mcpvigil serve, or give a URL, a command after --, or --config", target, c.DataDir)
 }

@@ -61,3 +61,5 @@ type ruleList struct {
 }
 
 func (api) rules(*http.Request) (any, error) { return ruleList{rules.All()}, nil }
+
+func (a api) fleet(*http.Request) (any, error) { return a.Monitor.Fleet() }

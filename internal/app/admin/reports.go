@@ -3,7 +3,6 @@ package admin
 import (
 	"bytes"
 	"net/http"
-	"slices"
 
 	"github.com/mcpvigil/mcpvigil/internal/app/report"
 	"github.com/mcpvigil/mcpvigil/internal/judge/assess"
@@ -20,13 +19,8 @@ func (a api) targetReport(r *http.Request) (any, error) {
 
 // render writes a result in the format and under the policy that r asks for.
 func render(r *http.Request, result *record.Result) (reply, error) {
-	formats := report.Formats()
-	var names []string
-	for _, format := range formats {
-		names = append(names, format.Name)
-	}
 	p := paramsOf(r)
-	format := formats[slices.Index(names, oneOf(p, "format", "json", names...))]
+	format, _ := report.Named(oneOf(p, "format", "json", report.Names()...))
 	options := assess.Options{Policy: oneOf(p, "policy", assess.Balanced, assess.Policies()...)}
 	if err := p.check(); err != nil {
 		return nil, err

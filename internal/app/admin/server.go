@@ -111,6 +111,14 @@ func (a api) routes() []route {
 	}
 }
 
+// onReplica disables every route that is not about the replica itself.
+func (r route) onReplica() route {
+	if r.path != "fleet" && r.path != "reload" && r.path != "audit" && r.path != "rules" {
+		r.handle = func(*http.Request) (any, error) { return nil, monitor.ErrReplica }
+	}
+	return r
+}
+
 func apiHandler(options Options) http.Handler {
 	mux := http.NewServeMux()
 	allowed := map[string][]string{}

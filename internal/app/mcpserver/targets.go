@@ -10,7 +10,7 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/active"
 	"github.com/mcpvigil/mcpvigil/configs"
-	"github.com/mcpvigil/mcpvigil/internal/app/monitor"
+	"github.com/mcpvigil/mcpvigil/internal/app/scanrun"
 	"github.com/mcpvigil/mcpvigil/internal/base/text"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -35,7 +35,7 @@ func (c *Configured) options(target string) (active.Options, error) {
 	if _, known := c.Config.Targets[target]; !known {
 		return active.Options{}, fmt.Errorf("no target is named %q; %s", target, text.Hint(target, slices.Sorted(maps.Keys(c.Config.Targets))))
 	}
-	options := monitor.WithinCeiling(c.Config, target)
+	options := scanrun.WithinCeiling(c.Config, target)
 	options.Logger = c.Logger
 	return options, nil
 }

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/mcpvigil/mcpvigil/active"
-	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/app/scanrun"
 	"github.com/mcpvigil/mcpvigil/internal/judge/redact"
 	"github.com/mcpvigil/mcpvigil/internal/store/datadir"
 	"github.com/mcpvigil/mcpvigil/internal/store/state"
@@ -62,20 +62,10 @@ func (m *Monitor) ProbeOptions(name string) (active.Options, error) {
 		return active.Options{}, kindError{ErrInvalid, fmt.Sprintf(
 			"the daemon has records of %s but no address for it; add it to the config's targets, or scan its URL or command with --traffic", name)}
 	}
-	options := WithinCeiling(config, name)
+	options := scanrun.WithinCeiling(config, name)
 	key, err := datadir.Key(m.dir)
 	options.Key, options.Logger = key, m.logger
 	return options, err
-}
-
-// WithinCeiling returns the options for probing a configured target on
-// another's behalf. It allows no call unless the config does.
-func WithinCeiling(config configs.Config, name string) active.Options {
-	target := config.Targets[name]
-	if target.Active.Calls == "" {
-		target.Active.Calls = configs.CallsNone
-	}
-	return active.Options{Name: name, Target: target, Ceiling: &target.Active, Rules: config.Rules}
 }
 
 // StartScan begins a scan within the target's ceiling, seeded with its recorded calls.

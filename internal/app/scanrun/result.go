@@ -12,6 +12,7 @@ import (
 	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/app/source"
 	"github.com/mcpvigil/mcpvigil/internal/judge/baseline"
+	"github.com/mcpvigil/mcpvigil/internal/judge/finding"
 	"github.com/mcpvigil/mcpvigil/internal/judge/modules"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -49,12 +50,11 @@ func (s Scan) addSource(ctx context.Context, result *record.Result) (*record.Res
 // raiseDrift makes drift severe enough to fail the run, as that is what
 // --baseline asks for. A severity that the config gives a rule is kept.
 func raiseDrift(findings []record.Finding, rules configs.Rules) {
-	for i, finding := range findings {
+	for i, f := range findings {
 		// Resources come and go by nature, and a server's version changes with every release.
-		counts := slices.Contains([]string{baseline.RuleBreaking, baseline.RulePrivilege, baseline.RuleWording}, finding.Rule) ||
-			(finding.Rule == baseline.RuleHarmless && finding.Kind != record.KindServer)
-		configured := cmp.Or(rules.Severity[finding.Rule], rules.Severity["drift/*"])
-		if counts && configured == "" && !finding.Severity.AtLeast(record.SeverityHigh) {
+		counts := slices.Contains([]string{baseline.RuleBreaking, baseline.RulePrivilege, baseline.RuleWording}, f.Rule) ||
+			(f.Rule == baseline.RuleHarmless && f.Kind != record.KindServer)
+		if counts && finding.ConfiguredSeverity(rules, f.Rule) == "" && !f.Severity.AtLeast(record.SeverityHigh) {
 			findings[i].Severity = record.SeverityHigh
 		}
 	}
