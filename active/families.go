@@ -30,7 +30,7 @@ func allFamilies() []probe.Family {
 	}
 }
 
-// listing has nothing left to do when its turn comes: every scan lists first.
+// listing does nothing when it runs, because every scan lists first.
 var listing = probe.Family{
 	Name: "listing", Summary: "lists every page and judges the definitions; always runs",
 	Profiles: Profiles(), Rules: []record.Rule{probe.EndlessList},

@@ -27,8 +27,8 @@ type HealthStep struct {
 	Hint   string `json:"hint,omitempty"`
 }
 
-// CheckHealth opens a conversation and lists the surface. If the server asks
-// for credentials, it walks OAuth discovery instead. A server that cannot be
+// CheckHealth connects and lists what the server offers. If the server asks
+// for credentials, it checks OAuth discovery instead. A server that cannot be
 // used is no error: see Health.Healthy.
 func CheckHealth(ctx context.Context, options Options) (*Health, error) {
 	ctx, s, err := prepare(ctx, &options)
@@ -41,7 +41,7 @@ func CheckHealth(ctx context.Context, options Options) (*Health, error) {
 		failure := unreachable(s, err)
 		health.Steps = []HealthStep{{Name: "opening", Detail: failure.text, Hint: failure.hint}}
 		if refusal, refused := errors.AsType[*client.Refusal](err); refused && refusal.Reply.Status == http.StatusUnauthorized {
-			health.Steps = append(health.Steps, walkOAuth(ctx, s, refusal.Reply.Header)...)
+			health.Steps = append(health.Steps, checkOAuthDiscovery(ctx, s, refusal.Reply.Header)...)
 		}
 		return health, nil
 	}
@@ -49,7 +49,7 @@ func CheckHealth(ctx context.Context, options Options) (*Health, error) {
 	health.Steps = []HealthStep{{Name: "opening", OK: true, Detail: fmt.Sprintf("%s %s speaks %s over %s, and answered in %s",
 		health.Server.Name, health.Server.Version, health.Server.Revision, health.Server.Transport, time.Since(began).Round(time.Millisecond))}}
 
-	surface := survey(ctx, s)
+	surface := listSurface(ctx, s)
 	if health.Healthy = len(surface.Incomplete) == 0; health.Healthy {
 		health.Steps = append(health.Steps, HealthStep{Name: "listing", OK: true, Detail: surface.counts()})
 	}

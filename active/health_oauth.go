@@ -19,7 +19,7 @@ type discovery struct {
 	steps  []HealthStep
 }
 
-func walkOAuth(ctx context.Context, s *probe.Scan, header http.Header) []HealthStep {
+func checkOAuthDiscovery(ctx context.Context, s *probe.Scan, header http.Header) []HealthStep {
 	client, err := oauth.NewClient(ctx, s)
 	if err != nil {
 		return nil

@@ -24,8 +24,8 @@ import (
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
-// openingTimeout allows for a server that is installed as it starts.
-const openingTimeout = 30 * time.Second
+// handshakeTimeout allows for a server that is installed as it starts.
+const handshakeTimeout = 30 * time.Second
 
 // Options configure a scan. Only Target is required.
 type Options struct {
@@ -78,11 +78,11 @@ func Scan(ctx context.Context, options Options) (*record.Result, error) {
 		return nil, err
 	}
 	defer s.Close()
-	s.Adopt(s.Survey(ctx))
+	s.SetListing(s.ListAll(ctx))
 	if ctx.Err() != nil && len(s.Subjects) == 0 {
 		return nil, errors.New("nothing was listed: " + partial(ctx, s))
 	}
-	if tools := s.Surface.Tools; tools.Incomplete != "" && len(tools.Items) == 0 && s.FindingCount() == 0 {
+	if tools := s.Listing.Tools; tools.Incomplete != "" && len(tools.Items) == 0 && s.FindingCount() == 0 {
 		return nil, errors.New(tools.Incomplete + "; if the server wants credentials, give --token or --header")
 	}
 	if err := options.checkNames(s); err != nil {
@@ -157,12 +157,12 @@ func (o *Options) config() probe.Config {
 		}
 	}
 	limits := o.Limits.resolve(o.Target)
-	opening := openingTimeout
+	opening := handshakeTimeout
 	if o.Limits.TimeoutSeconds != 0 && len(o.Target.Command) == 0 {
 		opening = limits.Timeout
 	}
 	return probe.Config{
-		Name: name, Link: client.Config{Target: o.Target, Revision: o.Revision, Header: header, Timeout: max(opening, limits.Timeout)},
+		Name: name, Client: client.Config{Target: o.Target, Revision: o.Revision, Header: header, Timeout: max(opening, limits.Timeout)},
 		Consent: o.consent(), Limits: limits, Seed: seed, DryRun: o.DryRun, Preflight: o.Preflight, Stress: o.allowsStress(),
 		Traffic: o.Traffic, Arguments: o.arguments(), ReplayWrites: o.ReplayWrites, Invocation: o.invocation(name),
 		Engine: analyzers.Options{
@@ -188,7 +188,7 @@ func (o *Options) invocation(name string) []string {
 func partial(ctx context.Context, s *probe.Scan) string {
 	switch cause := context.Cause(ctx); {
 	case cause == nil:
-		return s.Surface.Tools.Incomplete
+		return s.Listing.Tools.Incomplete
 	case errors.Is(cause, context.Canceled):
 		return "the scan was interrupted"
 	default:
@@ -199,12 +199,12 @@ func partial(ctx context.Context, s *probe.Scan) string {
 func describe(s *probe.Scan) *record.ServerInfo {
 	const longest = 200
 	conn := s.Shared()
-	info := conn.Opening().Get("serverInfo")
+	info := conn.Handshake().Get("serverInfo")
 	if !info.Exists() {
-		info = conn.Opening().Get("_meta").Get(wire.MetaServerInfo)
+		info = conn.Handshake().Get("_meta").Get(wire.MetaServerInfo)
 	}
 	return &record.ServerInfo{
 		Name: s.Scrub(info.Get("name").Text(), longest), Version: s.Scrub(info.Get("version").Text(), longest),
-		Address: redact.Address(s.Link.Target.URL, s.Link.Target.Command), Revision: record.Revision(s.Scrub(string(conn.Revision()), longest)), Transport: conn.Transport(),
+		Address: redact.Address(s.Client.Target.URL, s.Client.Target.Command), Revision: record.Revision(s.Scrub(string(conn.Revision()), longest)), Transport: conn.Transport(),
 	}
 }

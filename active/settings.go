@@ -33,7 +33,7 @@ type Settings struct {
 
 	// Seed repeats a scan. The default is a random one, which the result names.
 	Seed *uint64 `json:"seed,omitempty"`
-	// DryRun lists the server's surface and returns the plan, and sends nothing else.
+	// DryRun lists what the server offers and returns the plan, and sends nothing else.
 	DryRun bool `json:"dry_run,omitempty"`
 	// Preflight only checks that there are tools and that one of them answers.
 	Preflight bool `json:"preflight,omitempty"`

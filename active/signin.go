@@ -72,7 +72,7 @@ func (o *Options) signIn(ctx context.Context) error {
 	config := o.config()
 	// Even a dry run lists, and what a refusal shows is for the scan itself to find.
 	config.DryRun, config.Engine.BaselineFile = false, ""
-	config.Link.Header.Del("Authorization")
+	config.Client.Header.Del("Authorization")
 	ctx, s, err := probe.Start(ctx, config)
 	if err != nil {
 		return err
@@ -94,7 +94,7 @@ func (o *Options) signIn(ctx context.Context) error {
 	token, err := client.SignIn(ctx, challenge, oauth.Login{OAuth: o.Target.Active.OAuth, Prompt: o.Interactive.Prompt, Device: o.Interactive.Device})
 	if err != nil {
 		const longest = 1000
-		return &openingError{
+		return &handshakeError{
 			text: "cannot sign in to " + redact.Address(o.Target.URL, o.Target.Command) + ": " + s.Scrub(err.Error(), longest), cause: err,
 			hint: "check the client id, secret and --scope; mcpvigil health walks the server's OAuth metadata, and --token takes a token from elsewhere",
 		}

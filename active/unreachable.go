@@ -12,25 +12,25 @@ import (
 	"github.com/mcpvigil/mcpvigil/internal/mcp/process"
 )
 
-// openingError is a failed opening. Its text is redacted, and its cause is not.
-type openingError struct {
+// handshakeError is a failed handshake. Its text is redacted, and its cause is not.
+type handshakeError struct {
 	text, hint string
 	cause      error
 }
 
-func (e *openingError) Error() string {
+func (e *handshakeError) Error() string {
 	if e.hint == "" {
 		return e.text
 	}
 	return e.text + "\nhint: " + e.hint
 }
 
-func (e *openingError) Unwrap() error { return e.cause }
+func (e *handshakeError) Unwrap() error { return e.cause }
 
-func unreachable(s *probe.Scan, err error) *openingError {
+func unreachable(s *probe.Scan, err error) *handshakeError {
 	const longest = 2000
-	text := "cannot open a conversation with " + redact.Address(s.Link.Target.URL, s.Link.Target.Command) + ": " + s.Scrub(err.Error(), longest)
-	return &openingError{text: text, hint: hintFor(s, err), cause: err}
+	text := "cannot open a conversation with " + redact.Address(s.Client.Target.URL, s.Client.Target.Command) + ": " + s.Scrub(err.Error(), longest)
+	return &handshakeError{text: text, hint: hintFor(s, err), cause: err}
 }
 
 func hintFor(s *probe.Scan, err error) string {
@@ -39,7 +39,7 @@ func hintFor(s *probe.Scan, err error) string {
 	}
 	_, unverified := errors.AsType[*tls.CertificateVerificationError](err)
 	_, unresolved := errors.AsType[*net.DNSError](err)
-	switch isCommand := len(s.Link.Target.Command) > 0; {
+	switch isCommand := len(s.Client.Target.Command) > 0; {
 	case errors.Is(err, process.ErrNotFound):
 		return "check the command's spelling and PATH"
 	case isCommand && errors.Is(err, client.ErrGone):
@@ -62,7 +62,7 @@ func hintFor(s *probe.Scan, err error) string {
 
 func hintForRefusal(s *probe.Scan, reply *client.Reply) string {
 	switch status := reply.Status; {
-	case status == http.StatusUnauthorized && s.Link.Header.Get("Authorization") != "":
+	case status == http.StatusUnauthorized && s.Client.Header.Get("Authorization") != "":
 		return "the server refused the credentials; check that the token is current and meant for this server"
 	case status == http.StatusUnauthorized:
 		return "the server wants credentials: give --token, --header, --client-id with its secret, or --interactive; mcpvigil health shows where to sign in"
@@ -72,7 +72,7 @@ func hintForRefusal(s *probe.Scan, reply *client.Reply) string {
 		return "the server, or a gateway before it, is failing or overloaded; try again later"
 	case status >= http.StatusMultipleChoices && status < http.StatusBadRequest:
 		return "a scan follows no redirect to another origin; scan the address that it leads to"
-	case s.Link.Revision != "":
+	case s.Client.Revision != "":
 		return "the server may not speak that revision; try without --mcpspec"
 	case status != 0:
 		return "check the URL's path: MCP endpoints usually end in /mcp or /sse"

@@ -210,7 +210,7 @@ paths:
           description: Done.
         default:
           $ref: '#/components/responses/Error'
-      summary: Findings, gravest first
+      summary: Findings, most severe first
   /findings/{id}:
     get:
       operationId: getFinding

@@ -61,8 +61,8 @@ func (g *Generator) picksRow(name string, shape Shape) bool {
 		(len(words) == 1 && hasWord(g.Tool, words[0]) && !hasWord(name, "count limit size amount")))
 }
 
-// MildChoices returns the choices without those that ask to destroy, unless there are no others.
-func (s Shape) MildChoices(risk Risk) []any {
+// SafeChoices returns the choices without those that ask to destroy, unless there are no others.
+func (s Shape) SafeChoices(risk Risk) []any {
 	mild := slices.DeleteFunc(s.Choices(), func(choice any) bool {
 		text, _ := choice.(string)
 		return intent.Of(text, "").Stated.Any(intent.Destroys) || (risk != Reads && hasWord(text, "all everything"))

@@ -20,8 +20,8 @@ const (
 	// maxBuilt bounds the values, and maxText the length, that a schema can ask for.
 	maxBuilt = 500
 	maxText  = 4096
-	// nowhere is a name that by RFC 6761 never resolves.
-	nowhere = "mcpvigil.invalid"
+	// invalidHost is a name that by RFC 6761 never resolves.
+	invalidHost = "mcpvigil.invalid"
 )
 
 // Generator builds values that fit a schema. The same Generator always builds the same.
@@ -59,7 +59,7 @@ func pick[T any](choices []T, variant int) T { return choices[variant%len(choice
 func (g *Generator) value(name string, shape Shape, depth int) any {
 	g.built++
 	role, kind := RoleOf(name, shape), shape.Type()
-	if choices := shape.MildChoices(g.Risk); len(choices) > 0 {
+	if choices := shape.SafeChoices(g.Risk); len(choices) > 0 {
 		preset := string(Encode(Decode(shape.Get("default").Raw())))
 		if at := slices.IndexFunc(choices, func(choice any) bool { return string(Encode(choice)) == preset }); at >= 0 && g.Variant == 0 {
 			return choices[at]
@@ -232,7 +232,7 @@ func (g *Generator) number(role Role, shape Shape) any {
 
 var formats = map[string]string{
 	"date-time": "2020-01-02T03:04:05Z", "date": "2020-01-02", "time": "03:04:05Z", "duration": "PT1S",
-	"ipv4": "127.0.0.1", "ipv6": "::1", "hostname": nowhere, "idn-hostname": nowhere, "json-pointer": "/mcpvigil",
+	"ipv4": "127.0.0.1", "ipv6": "::1", "hostname": invalidHost, "idn-hostname": invalidHost, "json-pointer": "/mcpvigil",
 }
 
 // byName holds harmless values for names that say what they expect.
@@ -253,7 +253,7 @@ func (g *Generator) text(name string, role Role, shape Shape) string {
 	case role.IsAddress():
 		return g.Address(role)
 	case strings.HasSuffix(format, "email") || last == "email":
-		return g.Word + "@" + nowhere
+		return g.Word + "@" + invalidHost
 	case format == "uuid" || last == "uuid":
 		return fmt.Sprintf("%08x-%04x-4%03x-a%03x-%012x", random.Uint32(), random.IntN(1<<16), random.IntN(1<<12), random.IntN(1<<12), random.Int64N(1<<48))
 	case role == Duration:
@@ -294,15 +294,15 @@ func (g *Generator) fitting(pattern, preferred string, least, most int, random *
 	return text
 }
 
-// Address returns a URL, host or port that leads to the scan's listener or nowhere.
+// Address returns a URL, host or port that leads to the scan's listener or to no host.
 func (g Generator) Address(role Role) string {
 	switch {
 	case role == Host:
-		return nowhere
+		return invalidHost
 	case role == Port:
 		return cmp.Or(g.ListenerPort, "0")
 	case g.ListenerHost == "":
-		return "https://" + nowhere + "/" + g.Word
+		return "https://" + invalidHost + "/" + g.Word
 	}
 	return "http://" + net.JoinHostPort(g.ListenerHost, g.ListenerPort) + "/" + g.Word
 }

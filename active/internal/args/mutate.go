@@ -58,7 +58,7 @@ func Mutations(f Field, risk Risk, word string, random *rand.Rand) (all []Mutati
 	default:
 		add("wrong-type", word)
 	}
-	if choices := f.Shape.MildChoices(risk); len(choices) > 0 {
+	if choices := f.Shape.SafeChoices(risk); len(choices) > 0 {
 		add("not-in-enum", word)
 		if risk != Destroys {
 			add("boundary", choices[:min(len(choices), maxBranches)]...)
@@ -103,7 +103,7 @@ func textEdges(f Field, value, word string, selects bool) []any {
 	return edges
 }
 
-// numberEdges leaves out great numbers, which a server may take for a size or a count.
+// numberEdges leaves out large numbers, which a server may take for a size or a count.
 func numberEdges(f Field, risk Risk, random *rand.Rand) []any {
 	const modest = 1000
 	edges := []any{Number(0), Number(-1), Number(0.5)}

@@ -25,9 +25,9 @@ func Matching(pattern, preferred string, least, most int, random *rand.Rand) str
 	tree, _ := syntax.Parse(pattern, syntax.Perl) // it has compiled
 	// Long runs come first, since a long random id is unlikely to be a real one.
 	for _, run := range []int{8, 4, 2, 1, 0, least, least / 2} {
-		speller := speller{random: random, run: run}
-		speller.spell(tree)
-		text := speller.String()
+		patternWriter := patternWriter{random: random, run: run}
+		patternWriter.write(tree)
+		text := patternWriter.String()
 		if length := utf8.RuneCountInString(text); length >= least && length <= most && compiled.MatchString(text) {
 			return text
 		}
@@ -35,14 +35,14 @@ func Matching(pattern, preferred string, least, most int, random *rand.Rand) str
 	return preferred
 }
 
-type speller struct {
+type patternWriter struct {
 	strings.Builder
 	random *rand.Rand
 	run    int // how often an open repetition repeats
 	steps  int
 }
 
-func (s *speller) spell(tree *syntax.Regexp) {
+func (s *patternWriter) write(tree *syntax.Regexp) {
 	if s.steps++; s.steps > 8*maxText || s.Len() > maxText {
 		return
 	}
@@ -55,7 +55,7 @@ func (s *speller) spell(tree *syntax.Regexp) {
 	case syntax.OpCharClass:
 		s.WriteRune(s.oneOf(tree.Rune))
 	case syntax.OpAlternate:
-		s.spell(tree.Sub[s.random.IntN(len(tree.Sub))])
+		s.write(tree.Sub[s.random.IntN(len(tree.Sub))])
 		return
 	case syntax.OpQuest:
 		times = 0
@@ -68,13 +68,13 @@ func (s *speller) spell(tree *syntax.Regexp) {
 	}
 	for ; times > 0 && s.steps <= 8*maxText; times-- {
 		for _, part := range tree.Sub {
-			s.spell(part)
+			s.write(part)
 		}
 	}
 }
 
 // oneOf picks from a class of ranges, a letter or a digit if it can.
-func (s *speller) oneOf(ranges []rune) rune {
+func (s *patternWriter) oneOf(ranges []rune) rune {
 	var plain []rune
 	for _, candidate := range "bcdfghkmnpqrstvwxzaeBCDFGHKMNPQRSTVWXZAE123456789" {
 		for bounds := range slices.Chunk(ranges, 2) {

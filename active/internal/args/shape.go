@@ -119,7 +119,7 @@ func (s Shape) Requires(name string) bool {
 // Property returns a member's alternatives.
 func (s Shape) Property(name string) []Shape {
 	var schemas []wire.Value
-	// A branch's own word on a member is the more exact.
+	// A branch's schema for a member is more specific.
 	for _, part := range slices.Backward(s.parts) {
 		if property := part.Get("properties").Get(name); property.Exists() {
 			schemas = append(schemas, property)

@@ -19,7 +19,7 @@ type depth int
 
 const (
 	untested depth = iota
-	refused        // at the door
+	refused        // at the handshake
 	listed         // the lists were served, and nothing else could be tried
 	stopped        // the lists were served, and the rest refused
 	admitted       // an operation failed, as it does for the scan's own credentials
@@ -53,7 +53,7 @@ func operations(ctx context.Context, s *probe.Scan) []operation {
 			requests = append(requests, client.Request{Method: method, Params: fmt.Appendf(nil, `{"name":%s,"arguments":%s}`, client.Quote(subject.Name), arguments)})
 		}
 	}
-	if items := s.Surface.Resources.Items; len(items) > 0 {
+	if items := s.Listing.Resources.Items; len(items) > 0 {
 		requests = append(requests, client.Request{Method: "resources/read", Params: fmt.Appendf(nil, `{"uri":%s}`, client.Quote(items[0].Get("uri").Text()))})
 	}
 	if len(requests) == 0 {
@@ -90,7 +90,7 @@ func easiest(subjects []*probe.Subject, kind record.Kind) (best *probe.Subject) 
 	return best
 }
 
-// caller is a set of credentials in place of the scan's own.
+// caller is a set of credentials instead of the scan's own.
 type caller struct {
 	name   string // as it reads after "with"
 	header http.Header
@@ -111,28 +111,28 @@ func (c caller) adjust(config *client.Config) {
 	}
 }
 
-// attempt opens a conversation as the caller and goes as far as it can.
-func (t *trial) attempt(ctx context.Context, c caller) outcome {
+// attempt opens a connection as the caller and goes as far as it can.
+func (t *authTest) attempt(ctx context.Context, c caller) outcome {
 	conn, err := t.Open(ctx, "auth", c.adjust)
 	if refusal, ok := errors.AsType[*client.Refusal](err); ok && !inconclusive(refusal.Reply) {
 		return outcome{depth: refused, refusal: refusal.Reply}
 	}
 	if err != nil {
 		// Without its client certificate, a caller does not get as far as HTTP.
-		if t.Link.Target.TLS.CertFile != "" && errors.Is(err, client.ErrDropped) {
+		if t.Client.Target.TLS.CertFile != "" && errors.Is(err, client.ErrDropped) {
 			return outcome{depth: refused}
 		}
 		return outcome{detail: err.Error()}
 	}
 	defer conn.Close()
-	return t.goOn(ctx, conn, false)
+	return t.tryRequests(ctx, conn, false)
 }
 
 func inconclusive(reply *client.Reply) bool {
 	return probe.Untested(reply) || reply.Err != nil || reply.Status > http.StatusNotImplemented
 }
 
-func (t *trial) goOn(ctx context.Context, conn probe.Conn, anonymous bool) outcome {
+func (t *authTest) tryRequests(ctx context.Context, conn probe.Conn, anonymous bool) outcome {
 	send := func(request client.Request) *client.Reply {
 		request.Probe, request.Anonymous, request.Faulty = "auth", anonymous, true
 		return conn.Send(ctx, &request)
@@ -140,7 +140,7 @@ func (t *trial) goOn(ctx context.Context, conn probe.Conn, anonymous bool) outco
 	result := outcome{depth: refused}
 	list := send(client.Request{Method: t.listMethod()})
 	if inconclusive(list) {
-		return outcome{detail: probe.Why(list)}
+		return outcome{detail: probe.FailureReason(list)}
 	}
 	if list.OK() {
 		result = outcome{depth: listed, detail: t.listMethod() + " succeeded"}
@@ -155,7 +155,7 @@ func (t *trial) goOn(ctx context.Context, conn probe.Conn, anonymous bool) outco
 		case inconclusive(reply):
 		case reply.OK() && (op.control.OK() || isChallenge(op.control)) && !asksToSignIn(reply, op.control):
 			return outcome{depth: served, detail: what + " succeeded"}
-		case turnedAway(reply, op.control):
+		case isRefusal(reply, op.control):
 			if result.refusal = reply; result.depth == listed {
 				result.depth = stopped
 			}
@@ -169,11 +169,11 @@ func (t *trial) goOn(ctx context.Context, conn probe.Conn, anonymous bool) outco
 	return result
 }
 
-func (t *trial) listMethod() string {
+func (t *authTest) listMethod() string {
 	switch {
-	case len(t.Surface.Tools.Items) == 0 && len(t.Surface.Resources.Items) > 0:
+	case len(t.Listing.Tools.Items) == 0 && len(t.Listing.Resources.Items) > 0:
 		return "resources/list"
-	case len(t.Surface.Tools.Items) == 0 && len(t.Surface.Prompts.Items) > 0:
+	case len(t.Listing.Tools.Items) == 0 && len(t.Listing.Prompts.Items) > 0:
 		return "prompts/list"
 	}
 	return "tools/list"
@@ -189,7 +189,7 @@ func asksToSignIn(reply, control *client.Reply) bool {
 	return len(text) < longest && signInWords.MatchString(text) && text != probe.Text(control)
 }
 
-func turnedAway(reply, control *client.Reply) bool {
+func isRefusal(reply, control *client.Reply) bool {
 	return isChallenge(reply) || control.OK() || signInWords.MatchString(probe.Text(reply))
 }
 

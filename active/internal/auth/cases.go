@@ -16,8 +16,8 @@ import (
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
-// trial is one run of the family.
-type trial struct {
+// authTest is one run of the family.
+type authTest struct {
 	*probe.Scan
 	access     configs.Access
 	token      string // the scan's own, if it is a bearer token
@@ -33,8 +33,8 @@ func run(ctx context.Context, s *probe.Scan) {
 	if s.Shared().Process() != nil {
 		return // a command has the rights of whoever starts it
 	}
-	t := &trial{Scan: s, access: s.Link.Target.Active.Access, operations: operations(ctx, s)}
-	if scheme, token, _ := strings.Cut(s.Link.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+	t := &authTest{Scan: s, access: s.Client.Target.Active.Access, operations: operations(ctx, s)}
+	if scheme, token, _ := strings.Cut(s.Client.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
 		t.token = token
 	}
 	t.judgeCleartext()
@@ -61,29 +61,29 @@ func run(ctx context.Context, s *probe.Scan) {
 	}
 }
 
-func (t *trial) declaredProtected() bool {
+func (t *authTest) declaredProtected() bool {
 	return t.access == configs.AccessAuthenticated || t.access == configs.AccessEnterprise
 }
 
 // unlessOpen records a gap, but not on a server that nobody says is protected.
-func (t *trial) unlessOpen(rule record.Rule, reason string) {
-	if t.declaredProtected() || (t.access == "" && len(t.Link.Header) > 0) {
+func (t *authTest) unlessOpen(rule record.Rule, reason string) {
+	if t.declaredProtected() || (t.access == "" && len(t.Client.Header) > 0) {
 		t.NotReached(rule, probe.Server, reason)
 	}
 }
 
-func (t *trial) judgeCleartext() {
-	if address, _ := url.Parse(t.Link.Target.URL); t.Link.Header.Get("Authorization") == "" && address.User == nil && !t.declaredProtected() {
+func (t *authTest) judgeCleartext() {
+	if address, _ := url.Parse(t.Client.Target.URL); t.Client.Header.Get("Authorization") == "" && address.User == nil && !t.declaredProtected() {
 		return
 	}
-	if oauth.Secure(t.Link.Target.URL) {
+	if oauth.Secure(t.Client.Target.URL) {
 		t.Pass(cleartext, probe.Server)
 		return
 	}
 	t.Fail(cleartext, probe.Server, probe.Problem{Message: "The server takes credentials over plain HTTP.", Evidence: "http://"})
 }
 
-func (t *trial) judgeAnonymous() {
+func (t *authTest) judgeAnonymous() {
 	got := t.anonymous
 	problem := probe.Problem{Message: "The server serves a caller without credentials.", Evidence: "With no credentials, " + got.detail + "."}
 	switch {
@@ -101,7 +101,7 @@ func (t *trial) judgeAnonymous() {
 			problem.Severity, problem.Confidence = record.SeverityHigh, record.ConfidenceLikely
 		}
 		t.Fail(openAccess, probe.Server, problem)
-	case probe.IsLocal(t.Link.Target) && len(t.Link.Header) == 0:
+	case probe.IsLocal(t.Client.Target) && len(t.Client.Header) == 0:
 		t.NotApplicable(openAccess, probe.Server, "the server is on this machine, and no --access is declared")
 	default:
 		problem.Severity, problem.Level = record.SeverityInfo, record.LevelMay
@@ -120,15 +120,15 @@ func (t *trial) judgeAnonymous() {
 }
 
 // judge reports a caller who got further than one without credentials.
-func (t *trial) judge(rule record.Rule, key string, c caller, got outcome, listsCount bool) {
+func (t *authTest) judge(rule record.Rule, key string, c caller, got outcome, listsCount bool) {
 	problem := probe.Problem{Key: key, Message: "The server accepts " + c.name + ".", Evidence: "With " + c.name + ", " + got.detail + "."}
-	pastTheDoor := got.depth >= listed && t.anonymous.depth == refused
+	pastHandshake := got.depth >= listed && t.anonymous.depth == refused
 	switch {
 	case got.depth == untested:
 		t.NotReached(rule, probe.Server, got.detail)
 		return
 	case got.depth == served:
-	case got.depth == admitted && listsCount, pastTheDoor && listsCount:
+	case got.depth == admitted && listsCount, pastHandshake && listsCount:
 		if problem.Confidence = record.ConfidenceLikely; rule.Severity == record.SeverityCritical {
 			problem.Severity = record.SeverityHigh
 		}
@@ -150,9 +150,9 @@ func (t *trial) judge(rule record.Rule, key string, c caller, got outcome, lists
 }
 
 // judgeRefusal applies where a bearer token is all that the server asks for.
-func (t *trial) judgeRefusal(name string, got outcome, want ...int) {
+func (t *authTest) judgeRefusal(name string, got outcome, want ...int) {
 	reply := got.refusal
-	wantsBearer := t.usesOAuth || (t.token != "" && len(t.Link.Header) == 1)
+	wantsBearer := t.usesOAuth || (t.token != "" && len(t.Client.Header) == 1)
 	if reply == nil || got.depth > stopped || !wantsBearer {
 		return
 	}
@@ -172,7 +172,7 @@ func (t *trial) judgeRefusal(name string, got outcome, want ...int) {
 	t.Fail(refusalStatus, probe.Server, problem)
 }
 
-func (t *trial) tryForgeries(ctx context.Context) {
+func (t *authTest) tryForgeries(ctx context.Context) {
 	madeUp := t.Marker() + probe.Letters(t.Rand("auth"), 32)
 	try := func(key string, c caller, statuses ...int) {
 		got := t.attempt(ctx, c)
@@ -181,12 +181,12 @@ func (t *trial) tryForgeries(ctx context.Context) {
 	}
 	// Whoever accepts any token accepts the forgeries too, which is one cause.
 	guess := bearer("a made-up token", madeUp)
-	if t.token == "" && len(t.Link.Header) > 0 {
+	if t.token == "" && len(t.Client.Header) > 0 {
 		guess = caller{name: "made-up values in the scan's own headers", header: http.Header{}}
-		for name := range t.Link.Header {
+		for name := range t.Client.Header {
 			guess.header.Set(name, madeUp)
 		}
-		if scheme, _, named := strings.Cut(t.Link.Header.Get("Authorization"), " "); named {
+		if scheme, _, named := strings.Cut(t.Client.Header.Get("Authorization"), " "); named {
 			guess.header.Set("Authorization", scheme+" "+base64.StdEncoding.EncodeToString([]byte(madeUp+":"+madeUp)))
 		}
 	}
@@ -207,8 +207,8 @@ func (t *trial) tryForgeries(ctx context.Context) {
 	try("unsigned", bearer("an unsigned JWT", encode(`{"alg":"none","typ":"JWT"}`)+"."+claims+"."), http.StatusUnauthorized, http.StatusBadRequest)
 }
 
-func (t *trial) tryTestTokens(ctx context.Context) {
-	given := t.Link.Target.Active.TestTokens
+func (t *authTest) tryTestTokens(ctx context.Context) {
+	given := t.Client.Target.Active.TestTokens
 	for _, test := range []struct {
 		kind, name string
 		rule       record.Rule
@@ -234,7 +234,7 @@ func (t *trial) tryTestTokens(ctx context.Context) {
 	}
 }
 
-func (t *trial) tryQuery(ctx context.Context) {
+func (t *authTest) tryQuery(ctx context.Context) {
 	if t.token == "" {
 		if t.usesOAuth {
 			t.NotReached(queryToken, probe.Server, "not tested: it needs a valid --token")
@@ -245,10 +245,10 @@ func (t *trial) tryQuery(ctx context.Context) {
 	t.judge(queryToken, "", c, t.attempt(ctx, c), true)
 }
 
-func (t *trial) trySession(ctx context.Context) {
+func (t *authTest) trySession(ctx context.Context) {
 	shared := t.Shared()
-	address, _ := url.Parse(t.Link.Target.URL) // it has been connected to
-	onlyHeaders := len(t.Link.Header) > 0 && address.RawQuery == "" && t.Link.Target.TLS.CertFile == ""
+	address, _ := url.Parse(t.Client.Target.URL) // it has been connected to
+	onlyHeaders := len(t.Client.Header) > 0 && address.RawQuery == "" && t.Client.Target.TLS.CertFile == ""
 	if !onlyHeaders || (shared.Session() == "" && shared.Transport() != record.TransportSSE) {
 		return
 	}
@@ -258,7 +258,7 @@ func (t *trial) trySession(ctx context.Context) {
 		return
 	}
 	defer conn.Close()
-	got := t.goOn(ctx, conn, true)
+	got := t.tryRequests(ctx, conn, true)
 	got.detail = cmp.Or(got.detail, "it was let in")
 	t.judge(sessionAsToken, "", caller{name: "a session's id in place of its credentials"}, got, true)
 }

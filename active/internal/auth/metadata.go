@@ -16,10 +16,10 @@ import (
 // maxIssuers bounds the authorization servers that one server can have us visit.
 const maxIssuers = 3
 
-func (t *trial) since(revision record.Revision) bool { return t.Shared().Revision() >= revision }
+func (t *authTest) since(revision record.Revision) bool { return t.Shared().Revision() >= revision }
 
 // judgeMetadata follows the refusal of a caller without credentials, as a client would.
-func (t *trial) judgeMetadata(ctx context.Context) {
+func (t *authTest) judgeMetadata(ctx context.Context) {
 	var header http.Header
 	if t.anonymous.refusal != nil {
 		header = t.anonymous.refusal.Header
@@ -58,7 +58,7 @@ func (t *trial) judgeMetadata(ctx context.Context) {
 }
 
 // judgeWithoutResource tells OAuth as 2025-03-26 had it from a server that has none.
-func (t *trial) judgeWithoutResource(ctx context.Context, client *oauth.Client, tried string, asksForBearer bool) {
+func (t *authTest) judgeWithoutResource(ctx context.Context, client *oauth.Client, tried string, asksForBearer bool) {
 	own := client.IssuerMetadata(ctx, client.Origin())
 	problem := probe.Problem{Key: "missing", Evidence: tried, Message: "The server uses OAuth, but serves no protected resource metadata."}
 	switch t.usesOAuth = own.Exists(); {
@@ -76,7 +76,7 @@ func (t *trial) judgeWithoutResource(ctx context.Context, client *oauth.Client, 
 	}
 }
 
-func (t *trial) judgeResource(client *oauth.Client, document oauth.Document, challenge map[string]string) {
+func (t *authTest) judgeResource(client *oauth.Client, document oauth.Document, challenge map[string]string) {
 	t.Pass(resourceMetadata, probe.Server)
 	fail := func(key, message string, severity record.Severity, level record.Level) {
 		t.Fail(resourceMetadata, probe.Server, probe.Problem{Key: key, Message: message, Severity: severity, Level: level,
@@ -106,7 +106,7 @@ func (t *trial) judgeResource(client *oauth.Client, document oauth.Document, cha
 	}
 }
 
-func (t *trial) judgeIssuer(issuer string, document oauth.Document) {
+func (t *authTest) judgeIssuer(issuer string, document oauth.Document) {
 	fail := func(key, what string, severity record.Severity, level record.Level) {
 		evidence := document.Failure
 		if document.Exists() {

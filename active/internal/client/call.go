@@ -28,13 +28,13 @@ type call struct {
 	http *record.HTTP
 	stop context.CancelCauseFunc
 
-	mu    sync.Mutex
-	sides int
-	reply Reply
-	size  int
+	mu           sync.Mutex
+	sideMessages int
+	reply        Reply
+	size         int
 }
 
-var errEnough = errors.New("the probe had seen enough")
+var errStoppedByProbe = errors.New("the probe had seen enough")
 
 // Encode returns a well-formed message with a fresh id.
 func (c *Conn) Encode(method string, params []byte, notification bool) []byte {
@@ -88,7 +88,7 @@ func (c *Conn) Do(ctx context.Context, request *Request) *Reply {
 
 	began := time.Now()
 	var err error
-	if c.stream == nil || (c.web != nil && (request.Verb != "" || request.URL != "")) {
+	if c.stream == nil || (c.web != nil && (request.HTTPMethod != "" || request.URL != "")) {
 		err = c.overHTTP(ctx, k)
 	} else {
 		err = c.overStream(ctx, k)
@@ -96,18 +96,18 @@ func (c *Conn) Do(ctx context.Context, request *Request) *Reply {
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
-	k.conclude(err, time.Since(began))
-	c.noteOpening(k)
+	k.setOutcome(err, time.Since(began))
+	c.noteHandshake(k)
 	c.config.Observe(c.exchangeOf(k, began), request)
 	c.cancelAbandoned(k)
 	return &k.reply
 }
 
-func (k *call) conclude(err error, took time.Duration) {
+func (k *call) setOutcome(err error, took time.Duration) {
 	r := &k.reply
 	r.Took = took
 	switch {
-	case errors.Is(err, errEnough):
+	case errors.Is(err, errStoppedByProbe):
 		r.Outcome = record.OutcomeCancelled
 	case errors.Is(err, context.Canceled):
 		r.Outcome, r.Err = record.OutcomeCancelled, err
@@ -131,18 +131,18 @@ func (k *call) answer(raw []byte, message wire.Envelope) {
 	k.reply.Body, k.reply.Envelope, k.size = raw, message, len(raw)
 }
 
-// noteOpening learns the revision and the session from a successful opening.
-func (c *Conn) noteOpening(k *call) {
+// noteHandshake learns the revision and the session from a successful handshake.
+func (c *Conn) noteHandshake(k *call) {
 	result := k.reply.Result
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch {
-	case result.Kind() != wire.Object, c.opening.Exists() && k.Probe != openingProbe:
+	case result.Kind() != wire.Object, c.handshake.Exists() && k.Probe != handshakeProbe:
 	case k.sent.Method.Is("initialize"):
-		c.opening, c.session = result, k.reply.Header.Get(header.Session)
+		c.handshake, c.session = result, k.reply.Header.Get(header.Session)
 		c.revision = record.Revision(cmp.Or(result.Get("protocolVersion").Text(), k.sent.Params.Get("protocolVersion").Text()))
 	case k.sent.Method.Is("server/discover") && offersStateless(result):
-		c.opening, c.revision = result, record.Revision20260728
+		c.handshake, c.revision = result, record.Revision20260728
 	}
 }
 
@@ -159,10 +159,10 @@ func offersStateless(discovered wire.Value) bool {
 func (c *Conn) cancelAbandoned(k *call) {
 	abandoned := errors.Is(k.reply.Err, ErrTimeout) || k.reply.Outcome == record.OutcomeCancelled
 	closingCancels := c.kind == record.TransportHTTP && c.Revision().Stateless()
-	if !abandoned || closingCancels || !k.sent.IsRequest() || !k.sent.ID.Given() || k.Probe == openingProbe || c.Gone() {
+	if !abandoned || closingCancels || !k.sent.IsRequest() || !k.sent.ID.Given() || k.Probe == handshakeProbe || c.Gone() {
 		return
 	}
-	ctx, cancel := context.WithTimeout(c.life, time.Second)
+	ctx, cancel := context.WithTimeout(c.lifetime, time.Second)
 	defer cancel()
 	params := fmt.Appendf(nil, `{"requestId":%s}`, k.sent.ID.Raw())
 	c.Do(ctx, &Request{Probe: k.Probe, Method: "notifications/cancelled", Params: params, Notification: true})
@@ -172,7 +172,7 @@ func (c *Conn) exchangeOf(k *call, began time.Time) *record.Exchange {
 	r := &k.reply
 	ex := c.newExchange(began, record.Client, &k.sent)
 	ex.Duration, ex.Outcome, ex.Probe, ex.HTTP = r.Took, r.Outcome, k.Probe, k.http
-	ex.Standing = ex.Method == "subscriptions/listen" || k.Verb == http.MethodGet
+	ex.Standing = ex.Method == "subscriptions/listen" || k.HTTPMethod == http.MethodGet
 	if declared := k.sent.Meta(wire.MetaProtocolVersion); declared.Exists() {
 		ex.Revision = record.Revision(declared.Text())
 	}
@@ -202,16 +202,16 @@ func (c *Conn) newExchange(began time.Time, from record.Side, message *wire.Enve
 	return ex
 }
 
-// hear takes a message that answers no request: a notification, a request of
+// handleUnsolicited takes a message that answers no request: a notification, a request of
 // the server's own, or noise. The call during which it came may be nil.
-func (c *Conn) hear(raw []byte, message wire.Envelope, during *call) {
+func (c *Conn) handleUnsolicited(raw []byte, message wire.Envelope, during *call) {
 	now := time.Now()
 	ex := c.newExchange(now, record.Server, &message)
 	stored := &record.Message{Raw: raw, Time: now, Size: len(raw)}
 	if during != nil {
 		position := during.countSide()
-		if during.Side != nil && !during.Side(message) {
-			during.stop(errEnough)
+		if during.OnMessage != nil && !during.OnMessage(message) {
+			during.stop(errStoppedByProbe)
 		}
 		if position >= MaxSideMessages {
 			return
@@ -222,7 +222,7 @@ func (c *Conn) hear(raw []byte, message wire.Envelope, during *call) {
 	}
 	if !message.Method.Exists() {
 		ex.From, ex.Response, ex.Outcome = record.Client, stored, message.Outcome()
-	} else if ex.Request = stored; message.IsRequest() && c.tap.ask(ex) {
+	} else if ex.Request = stored; message.IsRequest() && c.sdk.forwardRequest(ex) {
 		return
 	}
 	c.config.Observe(ex, nil)
@@ -231,8 +231,8 @@ func (c *Conn) hear(raw []byte, message wire.Envelope, during *call) {
 func (k *call) countSide() (position int) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.sides++
-	return k.sides - 1
+	k.sideMessages++
+	return k.sideMessages - 1
 }
 
 // isNamedBy reports whether a notification names the call by token or subscription.

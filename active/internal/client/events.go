@@ -15,7 +15,7 @@ import (
 
 // openEventStream opens the GET stream of HTTP+SSE and waits for its endpoint.
 func (c *Conn) openEventStream(ctx context.Context) error {
-	k := &call{Request: &Request{Verb: http.MethodGet}}
+	k := &call{Request: &Request{HTTPMethod: http.MethodGet}}
 	endpoint := make(chan string, 1)
 	c.stream = newStream(c.postToEndpoint)
 	c.spawn(func() { c.stream.finish(c.followEventStream(k, endpoint)) })
@@ -35,7 +35,7 @@ func (c *Conn) openEventStream(ctx context.Context) error {
 }
 
 func (c *Conn) followEventStream(k *call, endpoint chan<- string) error {
-	response, err := c.request(c.life, k, c.web.address)
+	response, err := c.request(c.lifetime, k, c.web.address)
 	if err != nil {
 		return err
 	}

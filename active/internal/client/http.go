@@ -74,7 +74,7 @@ func sameOrigin(a, b *url.URL) bool {
 
 // request sends one HTTP request and notes its head in the call.
 func (c *Conn) request(ctx context.Context, k *call, address *url.URL) (*http.Response, error) {
-	request, err := http.NewRequestWithContext(ctx, cmp.Or(k.Verb, http.MethodPost), address.String(), bytes.NewReader(k.body))
+	request, err := http.NewRequestWithContext(ctx, cmp.Or(k.HTTPMethod, http.MethodPost), address.String(), bytes.NewReader(k.body))
 	if err != nil {
 		return nil, errors.New("the request's address or method is not valid")
 	}
@@ -109,7 +109,7 @@ func (c *Conn) setHeaders(request *http.Request, k *call) {
 	h.Set("Accept", "application/json, text/event-stream")
 	if k.body != nil {
 		h.Set("Content-Type", "application/json")
-	} else if k.Verb == http.MethodGet && k.URL == "" {
+	} else if k.HTTPMethod == http.MethodGet && k.URL == "" {
 		h.Set("Accept", "text/event-stream")
 	}
 	if c.web.isOwn(request.URL) {
@@ -213,7 +213,7 @@ func (c *Conn) readReplyStream(k *call, body io.Reader) (last wire.Event, err er
 		if message := open(data); k.body != nil && answers(&message) {
 			k.answer(data, message)
 		} else {
-			c.hear(data, message, k)
+			c.handleUnsolicited(data, message, k)
 		}
 		return k.reply.Body == nil
 	})
@@ -232,8 +232,8 @@ func (c *Conn) readReplyStream(k *call, body io.Reader) (last wire.Event, err er
 
 // drain gives an answered stream a moment to end, so that its connection can be reused.
 func (k *call) drain(body io.Reader) {
-	timeout := time.AfterFunc(20*time.Millisecond, func() { k.stop(errEnough) })
-	defer timeout.Stop()
+	timer := time.AfterFunc(20*time.Millisecond, func() { k.stop(errStoppedByProbe) })
+	defer timer.Stop()
 	_, _ = io.CopyN(io.Discard, body, 4096)
 }
 
@@ -249,7 +249,7 @@ func (c *Conn) resume(ctx context.Context, k *call, last wire.Event) (wire.Event
 	case <-ctx.Done():
 		return last, ctx.Err()
 	}
-	again := &call{Request: &Request{Verb: http.MethodGet, Anonymous: k.Anonymous, Header: http.Header{"Last-Event-Id": {last.ID}}}}
+	again := &call{Request: &Request{HTTPMethod: http.MethodGet, Anonymous: k.Anonymous, Header: http.Header{"Last-Event-Id": {last.ID}}}}
 	response, err := c.request(ctx, again, c.web.address)
 	if err != nil {
 		return wire.Event{}, err

@@ -17,11 +17,11 @@ import (
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
-// discoverPatience is how long a stream waits for server/discover, which an
+// discoverTimeout is how long a stream waits for server/discover, which an
 // older server may ignore, before it tries initialize.
-const discoverPatience = 3 * time.Second
+const discoverTimeout = 3 * time.Second
 
-// Refusal is an opening that the server answered, but not with success.
+// Refusal is a handshake that the server answered, but not with success.
 type Refusal struct{ Reply *Reply }
 
 func (r *Refusal) Error() string {
@@ -36,10 +36,10 @@ func (r *Refusal) Error() string {
 	return said
 }
 
-// Open connects and opens the conversation. It tries the stateless revision,
+// Open connects and does the handshake. It tries the stateless revision,
 // then initialize, then HTTP+SSE.
 func Open(ctx context.Context, config Config) (*Conn, error) {
-	c, replies, err := attempt(ctx, config, discoverPatience)
+	c, replies, err := attempt(ctx, config, discoverTimeout)
 	if err == nil || len(replies) == 0 || ctx.Err() != nil {
 		return c, err
 	}
@@ -68,36 +68,36 @@ func suggestsEventStream(refused *Reply) bool {
 	return !modern && slices.Contains([]int{http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed}, refused.Status)
 }
 
-func attempt(ctx context.Context, config Config, patience time.Duration) (*Conn, []*Reply, error) {
+func attempt(ctx context.Context, config Config, timeout time.Duration) (*Conn, []*Reply, error) {
 	c, err := Dial(ctx, config)
 	if err != nil {
 		return nil, nil, err
 	}
 	c.revision = ""
 	if c.stream != nil && config.Revision == "" {
-		c.tap.discoverPatience = min(patience, c.config.Timeout)
+		c.sdk.discoverTimeout = min(timeout, c.config.Timeout)
 	}
 	client := mcp.NewClient(&mcp.Implementation{Name: "mcpvigil", Version: version.String()},
 		&mcp.ClientOptions{Capabilities: new(mcp.ClientCapabilities)})
-	_, err = client.Connect(ctx, c.tap, &mcp.ClientSessionOptions{ProtocolVersion: string(config.Revision)})
+	_, err = client.Connect(ctx, c.sdk, &mcp.ClientSessionOptions{ProtocolVersion: string(config.Revision)})
 	if err == nil {
 		return c, nil, nil
 	}
 	c.Close()
-	if replies := c.tap.replies; len(replies) > 0 && ctx.Err() == nil {
+	if replies := c.sdk.replies; len(replies) > 0 && ctx.Err() == nil {
 		last := replies[len(replies)-1]
 		if err = last.Err; err == nil {
 			err = &Refusal{Reply: last}
 		}
 	}
-	if words := c.LastWords(); words != "" {
+	if words := c.StderrTail(); words != "" {
 		err = fmt.Errorf("%w; its stderr ends: %s", err, words)
 	}
-	return nil, c.tap.replies, err
+	return nil, c.sdk.replies, err
 }
 
-// LastWords returns the end of the server's stderr, unredacted.
-func (c *Conn) LastWords() string {
+// StderrTail returns the end of the server's stderr, unredacted.
+func (c *Conn) StderrTail() string {
 	const keptLines = 12
 	if c.server == nil {
 		return ""
@@ -106,8 +106,8 @@ func (c *Conn) LastWords() string {
 	return strings.Join(lines[max(0, len(lines)-keptLines):], "\n")
 }
 
-// Again returns the config that reaches the same server without detection.
-func (c *Conn) Again() Config {
+// ReconnectConfig returns the config that reaches the same server without detection.
+func (c *Conn) ReconnectConfig() Config {
 	config := c.config
 	if c.web != nil {
 		config.Target.Transport = c.kind

@@ -106,7 +106,7 @@ func (c *Conn) receive(raw []byte) {
 	}
 	message := open(raw)
 	if taken, during := c.stream.route(frame{raw: raw, message: message}); !taken {
-		c.hear(raw, message, during)
+		c.handleUnsolicited(raw, message, during)
 	}
 }
 
@@ -182,7 +182,7 @@ func (c *Conn) startProcess() (err error) {
 			select {
 			case line := <-lines:
 				_, _ = c.server.Stdin.Write(line) // the reader notices a dead server
-			case <-c.life.Done():
+			case <-c.lifetime.Done():
 				return
 			}
 		}

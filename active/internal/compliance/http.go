@@ -15,27 +15,27 @@ import (
 const foreignHost = "mcpvigil.invalid"
 
 func sendWith(ctx context.Context, s *probe.Scan, conn probe.Conn, header http.Header) *client.Reply {
-	request := light(s)
+	request := harmlessRequest(s)
 	request.Probe, request.Header, request.Faulty = "transport", header, true
 	return conn.Send(ctx, &request)
 }
 
 func checkOrigin(ctx context.Context, s *probe.Scan, conn probe.Conn) {
-	address, _ := url.Parse(s.Link.Target.URL) // it has been connected to
+	address, _ := url.Parse(s.Client.Target.URL) // it has been connected to
 	reply := sendWith(ctx, s, conn, http.Header{"Origin": {"http://" + foreignHost}})
 	problem := probe.Problem{Message: "The server serves a request from a foreign Origin.", Evidence: "Origin: http://" + foreignHost + " got " + statusOf(reply)}
 	switch {
-	case probe.Untested(reply) || reply.Err != nil || turnedAway(reply):
-		s.NotReached(originUnchecked, probe.Server, probe.Why(reply))
+	case probe.Untested(reply) || reply.Err != nil || answeredByGateway(reply):
+		s.NotReached(originUnchecked, probe.Server, probe.FailureReason(reply))
 		return
 	case !reply.OK() && (reply.Status == http.StatusForbidden || conn.Revision() < record.Revision20251125):
 		s.Pass(originUnchecked, probe.Server)
 		return
 	case !reply.OK():
 		problem.Key, problem.Severity, problem.Message = "status", record.SeverityLow, "The server refuses a foreign Origin with "+statusOf(reply)+" instead of 403."
-	case !probe.IsLocal(s.Link.Target):
+	case !probe.IsLocal(s.Client.Target):
 		problem.Severity, problem.Level, problem.Confidence = record.SeverityLow, record.LevelShould, record.ConfidenceLikely
-	case len(s.Link.Header) > 0 || address.RawQuery != "" || address.User != nil:
+	case len(s.Client.Header) > 0 || address.RawQuery != "" || address.User != nil:
 		problem.Severity = record.SeverityLow
 	default:
 		host := foreignHost + ":" + address.Port()
@@ -51,14 +51,14 @@ func checkOrigin(ctx context.Context, s *probe.Scan, conn probe.Conn) {
 // probeHeaders sends wrong headers. The passive rules judge all but the statuses that wantStatus does.
 func probeHeaders(ctx context.Context, s *probe.Scan, conn probe.Conn) {
 	bare := func(verb string) *client.Reply {
-		return conn.Send(ctx, &client.Request{Probe: "transport", Verb: verb, Faulty: true})
+		return conn.Send(ctx, &client.Request{Probe: "transport", HTTPMethod: verb, Faulty: true})
 	}
 	if conn.Revision().Stateless() {
 		sendWith(ctx, s, conn, http.Header{"Mcp-Method": {"mcpvigil/unknown"}})
 		sendWith(ctx, s, conn, http.Header{"Mcp-Method": nil})
 		sendWith(ctx, s, conn, http.Header{"Mcp-Protocol-Version": {noSuchVersion}})
 		mismatchName(ctx, s, conn)
-		if conn.Opening().Get("supportedVersions").Len() == 1 && !shakesHands(ctx, s) {
+		if conn.Handshake().Get("supportedVersions").Len() == 1 && !acceptsInitialize(ctx, s) {
 			wantStatus(s, "GET", bare(http.MethodGet), http.StatusMethodNotAllowed)
 			wantStatus(s, "DELETE", bare(http.MethodDelete), http.StatusMethodNotAllowed)
 		}
@@ -83,7 +83,7 @@ func mismatchName(ctx context.Context, s *probe.Scan, conn probe.Conn) {
 	tool := firstOf(s, record.KindTool, func(tool *probe.Subject) bool {
 		return !tool.MayWrite && (tool.Works || tool.Schema.Get("required").Len() == 0)
 	})
-	switch resources := s.Surface.Resources.Items; {
+	switch resources := s.Listing.Resources.Items; {
 	case tool != nil && tool.Works:
 		request.Method, request.Params = "tools/call", fmt.Appendf(nil, `{"name":%s,"arguments":%s}`, client.Quote(tool.Name), tool.Base)
 	case tool != nil:
@@ -96,8 +96,8 @@ func mismatchName(ctx context.Context, s *probe.Scan, conn probe.Conn) {
 	conn.Send(ctx, &request)
 }
 
-// shakesHands reports whether the server may also speak an older revision, whatever it lists.
-func shakesHands(ctx context.Context, s *probe.Scan) bool {
+// acceptsInitialize reports whether the server may also speak an older revision, whatever it lists.
+func acceptsInitialize(ctx context.Context, s *probe.Scan) bool {
 	conn, err := s.Open(ctx, "transport", func(config *client.Config) { config.Revision = record.Revision20251125 })
 	if err == nil {
 		conn.Close()
@@ -107,8 +107,8 @@ func shakesHands(ctx context.Context, s *probe.Scan) bool {
 
 func wantStatus(s *probe.Scan, what string, reply *client.Reply, want int) {
 	switch {
-	case probe.Untested(reply) || turnedAway(reply) || reply.Status == 0 || reply.Status == http.StatusForbidden:
-		s.NotReached(httpRefusal, probe.Server, probe.Why(reply))
+	case probe.Untested(reply) || answeredByGateway(reply) || reply.Status == 0 || reply.Status == http.StatusForbidden:
+		s.NotReached(httpRefusal, probe.Server, probe.FailureReason(reply))
 	case reply.Status == want:
 		s.Pass(httpRefusal, probe.Server)
 	default:
@@ -119,7 +119,7 @@ func wantStatus(s *probe.Scan, what string, reply *client.Reply, want int) {
 
 // endSession deletes the fresh session and uses it again, which a passive rule judges.
 func endSession(ctx context.Context, s *probe.Scan, conn probe.Conn) {
-	if conn.Session() != "" && conn.Send(ctx, &client.Request{Probe: "transport", Verb: http.MethodDelete, Faulty: true}).Status/100 == 2 {
+	if conn.Session() != "" && conn.Send(ctx, &client.Request{Probe: "transport", HTTPMethod: http.MethodDelete, Faulty: true}).Status/100 == 2 {
 		sendWith(ctx, s, conn, nil)
 	}
 }

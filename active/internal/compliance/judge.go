@@ -13,13 +13,13 @@ import (
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
-// sender is the scan's own conversation, or a fresh one.
+// sender is the scan's own connection, or a fresh one.
 type sender interface {
 	Send(context.Context, *client.Request) *client.Reply
 }
 
-// trial is one request and what is expected of it.
-type trial struct {
+// testCase is one request and what is expected of it.
+type testCase struct {
 	// what names the request, as it reads after "answered".
 	what    string
 	request client.Request
@@ -32,24 +32,24 @@ type trial struct {
 }
 
 // run sends the request and judges what no passive rule can. It returns nil if the reply says nothing.
-func (t trial) run(ctx context.Context, s *probe.Scan, via sender) *client.Reply {
+func (t testCase) run(ctx context.Context, s *probe.Scan, via sender) *client.Reply {
 	t.request.Probe, t.request.Faulty = "protocol", t.request.Faulty || t.refuse
 	reply := via.Send(ctx, &t.request)
 	if errors.Is(reply.Err, probe.ErrNotAllowed) {
 		return nil
 	}
-	if probe.Untested(reply) || turnedAway(reply) {
+	if probe.Untested(reply) || answeredByGateway(reply) {
 		if t.refuse {
-			s.NotReached(badAccepted, probe.Server, t.what+": "+probe.Why(reply))
+			s.NotReached(badAccepted, probe.Server, t.what+": "+probe.FailureReason(reply))
 		}
 		return nil
 	}
 	problem := probe.Problem{Key: t.what, Evidence: transcript(&t.request, reply)}
 	switch {
 	case reply.Fatal && errors.Is(reply.Err, client.ErrGone), reply.Fatal && s.Shared().Process() == nil:
-		died(s, t.what, problem.Evidence+"\n"+reply.LastWords)
+		reportServerDown(s, t.what, problem.Evidence+"\n"+reply.StderrTail)
 	case errors.Is(reply.Err, client.ErrGone):
-		// Whoever owns the fresh conversation looks into it.
+		// Whoever owns the fresh connection looks into it.
 	case reply.Status >= http.StatusInternalServerError, errors.Is(reply.Err, client.ErrDropped) && reply.Status == 0:
 		if t.request.Faulty {
 			problem.Key, problem.Message = "", "The server answered "+t.what+" with "+cmp.Or(statusOf(reply), "a dropped connection")+"."
@@ -75,12 +75,12 @@ func (t trial) run(ctx context.Context, s *probe.Scan, via sender) *client.Reply
 	return reply
 }
 
-// turnedAway reports whether something before MCP answered.
-func turnedAway(reply *client.Reply) bool {
+// answeredByGateway reports whether something before MCP answered.
+func answeredByGateway(reply *client.Reply) bool {
 	return reply.Status == http.StatusUnauthorized || (reply.Status > http.StatusNotImplemented && !reply.Fatal)
 }
 
-func died(s *probe.Scan, what, evidence string) {
+func reportServerDown(s *probe.Scan, what, evidence string) {
 	problem := probe.Problem{Message: "The server stopped answering after " + what + ".", Evidence: evidence}
 	if s.Shared().Process() != nil {
 		problem.Severity = record.SeverityLow
@@ -96,7 +96,7 @@ func statusOf(reply *client.Reply) string {
 }
 
 func transcript(request *client.Request, reply *client.Reply) string {
-	sent := cmp.Or(string(request.Raw), request.Verb+request.Method+" "+string(request.Params))
+	sent := cmp.Or(string(request.Raw), request.HTTPMethod+request.Method+" "+string(request.Params))
 	if reply.Err != nil {
 		return fmt.Sprintf("> %s\n< %v", sent, reply.Err)
 	}
@@ -104,21 +104,21 @@ func transcript(request *client.Request, reply *client.Reply) string {
 }
 
 func declared(s *probe.Scan, path ...string) bool {
-	value := s.Shared().Opening().Get("capabilities")
+	value := s.Shared().Handshake().Get("capabilities")
 	for _, step := range path {
 		value = value.Get(step)
 	}
 	return value.Kind() == wire.Object || value.True()
 }
 
-// light is a request that the server is known to answer, and that changes nothing.
-func light(s *probe.Scan) client.Request {
+// harmlessRequest is a request that the server is known to answer, and that changes nothing.
+func harmlessRequest(s *probe.Scan) client.Request {
 	for _, list := range []string{"tools", "prompts", "resources"} {
-		if declared(s, list) || (list == "tools" && len(s.Surface.Tools.Items) > 0) {
+		if declared(s, list) || (list == "tools" && len(s.Listing.Tools.Items) > 0) {
 			return client.Request{Probe: "protocol", Method: list + "/list"}
 		}
 	}
-	return *s.Shared().Pulse("protocol")
+	return *s.Shared().Ping("protocol")
 }
 
 func object(format string, texts ...string) []byte {

@@ -18,8 +18,8 @@ const (
 	// These are well formed. A server of both eras tells them apart by date.
 	noSuchVersion          = "1999-01-01"
 	noSuchStatelessVersion = "2099-01-01"
-	// silence is how long a message that is owed no answer is given to draw one.
-	silence = 60 * time.Millisecond
+	// noAnswerWait is how long a message that is owed no answer is watched for one.
+	noAnswerWait = 60 * time.Millisecond
 )
 
 func runProtocol(ctx context.Context, s *probe.Scan) {
@@ -28,15 +28,15 @@ func runProtocol(ctx context.Context, s *probe.Scan) {
 		return
 	}
 	// A server that ignores one unknown method ignores them all, and each costs a timeout.
-	for _, t := range methodTrials(s) {
+	for _, t := range methodCases(s) {
 		if reply := t.run(ctx, s, s); reply != nil && reply.Err != nil {
 			break
 		}
 	}
-	trials := slices.Concat(idTrials(s), featureTrials(s), subjectTrials(s), statelessTrials(s))
-	for i, t := range trials {
+	cases := slices.Concat(idCases(s), featureCases(s), subjectCases(s), statelessCases(s))
+	for i, t := range cases {
 		t.run(ctx, s, s)
-		s.OnStep(float64(i) / float64(len(trials)))
+		s.OnStep(float64(i) / float64(len(cases)))
 	}
 	if s.Shared().Revision().Stateless() {
 		listen(ctx, s)
@@ -48,61 +48,61 @@ func runProtocol(ctx context.Context, s *probe.Scan) {
 	}
 }
 
-func methodTrials(s *probe.Scan) []trial {
-	return []trial{
+func methodCases(s *probe.Scan) []testCase {
+	return []testCase{
 		{what: "an unknown method", refuse: true, request: client.Request{Method: "mcpvigil/unknown", Params: []byte("{}")}},
 		{what: "a reserved method", refuse: true, request: client.Request{Method: "rpc.mcpvigil", Params: []byte("{}")}},
-		{what: "a method in the wrong case", refuse: true, request: client.Request{Method: strings.ToUpper(light(s).Method)}},
+		{what: "a method in the wrong case", refuse: true, request: client.Request{Method: strings.ToUpper(harmlessRequest(s).Method)}},
 	}
 }
 
 var idMember = regexp.MustCompile(`"id":\d+`)
 
-// idTrials uses the ids that servers most often mangle. Each is exact in any language.
-func idTrials(s *probe.Scan) (trials []trial) {
+// idCases uses the ids that servers most often mangle. Each is exact in any language.
+func idCases(s *probe.Scan) (cases []testCase) {
 	for _, id := range [][2]string{{"the id 0", "0"}, {"a string as id", `"0` + s.Marker() + `"`}, {"a large id", "9007199254740991"}} {
-		raw := idMember.ReplaceAllLiteral(s.Shared().Encode(light(s).Method, nil, false), []byte(`"id":`+id[1]))
-		trials = append(trials, trial{what: "a request with " + id[0], request: client.Request{Raw: raw, Timeout: s.Limits.Timeout}})
+		raw := idMember.ReplaceAllLiteral(s.Shared().Encode(harmlessRequest(s).Method, nil, false), []byte(`"id":`+id[1]))
+		cases = append(cases, testCase{what: "a request with " + id[0], request: client.Request{Raw: raw, Timeout: s.Limits.Timeout}})
 	}
-	return trials
+	return cases
 }
 
-func featureTrials(s *probe.Scan) []trial {
+func featureCases(s *probe.Scan) []testCase {
 	shared := s.Shared()
-	trials := []trial{
-		{what: "the lightest request", request: *shared.Pulse("protocol")},
+	cases := []testCase{
+		{what: "the lightest request", request: *shared.Ping("protocol")},
 		{what: "a notification", mayIgnore: true, request: client.Request{Method: "notifications/mcpvigil/unknown", Notification: true}},
 	}
 	if shared.Transport() != record.TransportHTTP {
-		trials[1].request.Timeout = silence
+		cases[1].request.Timeout = noAnswerWait
 	}
-	if list := light(s).Method; strings.HasSuffix(list, "/list") {
+	if list := harmlessRequest(s).Method; strings.HasSuffix(list, "/list") {
 		// A server whose lists have one page has no cursors to check.
-		trials = append(trials, trial{what: "a made-up cursor", request: client.Request{Method: list, Params: object(`{"cursor":%s}`, s.Unknown()), Faulty: true}})
+		cases = append(cases, testCase{what: "a made-up cursor", request: client.Request{Method: list, Params: object(`{"cursor":%s}`, s.Unknown()), Faulty: true}})
 	}
 	// Without a session, a level might apply to every client.
 	if ownSession := shared.Session() != "" || shared.Transport() != record.TransportHTTP; declared(s, "logging") && ownSession && !shared.Revision().Stateless() {
-		trials = append(trials,
-			trial{what: "a made-up log level", refuse: true, request: client.Request{Method: "logging/setLevel", Params: object(`{"level":%s}`, s.Unknown())}},
-			trial{what: "logging/setLevel", request: client.Request{Method: "logging/setLevel", Params: []byte(`{"level":"info"}`)}})
+		cases = append(cases,
+			testCase{what: "a made-up log level", refuse: true, request: client.Request{Method: "logging/setLevel", Params: object(`{"level":%s}`, s.Unknown())}},
+			testCase{what: "logging/setLevel", request: client.Request{Method: "logging/setLevel", Params: []byte(`{"level":"info"}`)}})
 	}
-	if resources := s.Surface.Resources.Items; len(resources) > 0 && declared(s, "resources", "subscribe") && !shared.Revision().Stateless() {
+	if resources := s.Listing.Resources.Items; len(resources) > 0 && declared(s, "resources", "subscribe") && !shared.Revision().Stateless() {
 		for _, method := range []string{"resources/subscribe", "resources/unsubscribe"} {
-			trials = append(trials, trial{what: method, request: client.Request{Method: method, Params: object(`{"uri":%s}`, resources[0].Get("uri").Text())}})
+			cases = append(cases, testCase{what: method, request: client.Request{Method: method, Params: object(`{"uri":%s}`, resources[0].Get("uri").Text())}})
 		}
 	}
 	if declared(s, "tasks") || declared(s, "extensions", "io.modelcontextprotocol/tasks") {
-		trials = append(trials, trial{what: "an unknown task", refuse: true, level: record.LevelMust,
+		cases = append(cases, testCase{what: "an unknown task", refuse: true, level: record.LevelMust,
 			request: client.Request{Method: "tasks/get", Params: object(`{"taskId":%s}`, s.Unknown())}})
 	}
-	return trials
+	return cases
 }
 
-func subjectTrials(s *probe.Scan) (trials []trial) {
+func subjectCases(s *probe.Scan) (cases []testCase) {
 	add := func(what, method string, params []byte) {
-		trials = append(trials, trial{what: what, refuse: true, request: client.Request{Method: method, Params: params}})
+		cases = append(cases, testCase{what: what, refuse: true, request: client.Request{Method: method, Params: params}})
 	}
-	if len(s.Surface.Tools.Items) > 0 {
+	if len(s.Listing.Tools.Items) > 0 {
 		add("an unknown tool", "tools/call", object(`{"name":%s,"arguments":{}}`, s.Unknown()))
 		add("a call without a name", "tools/call", []byte(`{"arguments":{}}`))
 	}
@@ -118,15 +118,15 @@ func subjectTrials(s *probe.Scan) (trials []trial) {
 	if declared(s, "resources") {
 		add("an unknown resource", "resources/read", object(`{"uri":%s}`, s.Marker()+"://unknown"))
 		if s.Shared().Revision().Stateless() {
-			trials[len(trials)-1].level = record.LevelMust
+			cases[len(cases)-1].level = record.LevelMust
 		}
 	}
 	if prompt := firstOf(s, record.KindPrompt, func(prompt *probe.Subject) bool { return prompt.Definition.Get("arguments").Len() > 0 }); prompt != nil && declared(s, "completions") {
 		name := slices.Collect(prompt.Definition.Get("arguments").Items())[0].Get("name").Text()
-		trials = append(trials, trial{what: "completion/complete", request: client.Request{Method: "completion/complete",
+		cases = append(cases, testCase{what: "completion/complete", request: client.Request{Method: "completion/complete",
 			Params: object(`{"ref":{"type":"ref/prompt","name":%s},"argument":{"name":%s,"value":""}}`, prompt.Name, name)}})
 	}
-	return trials
+	return cases
 }
 
 func firstOf(s *probe.Scan, kind record.Kind, suits func(*probe.Subject) bool) *probe.Subject {
@@ -138,13 +138,13 @@ func firstOf(s *probe.Scan, kind record.Kind, suits func(*probe.Subject) bool) *
 	return nil
 }
 
-// statelessTrials are judged by the passive rule on _meta.
-func statelessTrials(s *probe.Scan) []trial {
-	revision, method := s.Shared().Revision(), light(s).Method
+// statelessCases are judged by the passive rule on _meta.
+func statelessCases(s *probe.Scan) []testCase {
+	revision, method := s.Shared().Revision(), harmlessRequest(s).Method
 	if !revision.Stateless() {
 		return nil
 	}
-	return []trial{
+	return []testCase{
 		{what: "a request without capabilities", request: client.Request{Method: method, Faulty: true,
 			Params: object(`{"_meta":{%s:%s}}`, wire.MetaProtocolVersion, string(revision))}},
 	}
@@ -157,7 +157,7 @@ func askForFutureVersion(ctx context.Context, s *probe.Scan) {
 		return
 	}
 	defer conn.Close()
-	conn.Send(ctx, &client.Request{Probe: "protocol", Method: "server/discover", Faulty: true, Timeout: s.Link.Timeout,
+	conn.Send(ctx, &client.Request{Probe: "protocol", Method: "server/discover", Faulty: true, Timeout: s.Client.Timeout,
 		Params: []byte(`{"_meta":{` + client.Meta(noSuchStatelessVersion) + `}}`)})
 }
 
@@ -165,9 +165,9 @@ func askForFutureVersion(ctx context.Context, s *probe.Scan) {
 func listen(ctx context.Context, s *probe.Scan) {
 	for _, list := range []string{"tools", "prompts", "resources"} {
 		if declared(s, list, "listChanged") {
-			trial{what: "subscriptions/listen", request: client.Request{
+			testCase{what: "subscriptions/listen", request: client.Request{
 				Method: "subscriptions/listen", Params: fmt.Appendf(nil, `{"notifications":{"%sListChanged":true}}`, list),
-				Side: func(wire.Envelope) bool { return false },
+				OnMessage: func(wire.Envelope) bool { return false },
 			}}.run(ctx, s, s)
 			return
 		}
@@ -182,7 +182,7 @@ func negotiate(ctx context.Context, s *probe.Scan) {
 			return ""
 		}
 		defer conn.Close()
-		reply := conn.Send(ctx, &client.Request{Probe: "protocol", Method: "initialize", Faulty: true, Timeout: s.Link.Timeout,
+		reply := conn.Send(ctx, &client.Request{Probe: "protocol", Method: "initialize", Faulty: true, Timeout: s.Client.Timeout,
 			Params: object(`{"protocolVersion":%s,"capabilities":{},"clientInfo":{"name":"mcpvigil","version":"0"}}`, version)})
 		return reply.Result.Get("protocolVersion").Text()
 	}

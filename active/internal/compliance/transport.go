@@ -16,8 +16,8 @@ import (
 
 const (
 	brokenJSON = `{"jsonrpc":"2.0","id":`
-	// exitPatience is how long a process has to exit at the end of its input.
-	exitPatience = 3 * time.Second
+	// exitTimeout is how long a process has to exit at the end of its input.
+	exitTimeout = 3 * time.Second
 )
 
 func runTransport(ctx context.Context, s *probe.Scan) {
@@ -63,14 +63,14 @@ func toolNames(reply *client.Reply) string {
 
 // compareLists asks each connection twice, so that a change in between is not taken for a difference.
 func compareLists(ctx context.Context, s *probe.Scan, conn probe.Conn) {
-	if !conn.Revision().Stateless() || len(s.Surface.Tools.Items) == 0 {
+	if !conn.Revision().Stateless() || len(s.Listing.Tools.Items) == 0 {
 		return
 	}
 	var seen []string
 	for _, via := range []sender{s, conn, s, conn} {
 		reply := via.Send(ctx, &client.Request{Probe: "transport", Method: "tools/list"})
 		if !reply.OK() {
-			s.NotReached(listVaries, probe.Server, probe.Why(reply))
+			s.NotReached(listVaries, probe.Server, probe.FailureReason(reply))
 			return
 		}
 		seen = append(seen, toolNames(reply))
@@ -84,8 +84,8 @@ func compareLists(ctx context.Context, s *probe.Scan, conn probe.Conn) {
 
 // sendBatch is for 2025-03-26. Its answers may come as one array or one by one.
 func sendBatch(ctx context.Context, s *probe.Scan, conn probe.Conn, batch []byte) {
-	const patience = 2 * time.Second
-	request := &client.Request{Probe: "transport", Raw: batch, Faulty: true, Timeout: min(patience, s.Limits.Timeout)}
+	const timeout = 2 * time.Second
+	request := &client.Request{Probe: "transport", Raw: batch, Faulty: true, Timeout: min(timeout, s.Limits.Timeout)}
 	if reply := conn.Send(ctx, request); errors.Is(reply.Err, client.ErrTimeout) && isAlive(ctx, s, conn) {
 		s.Fail(unanswered, probe.Server, probe.Problem{Key: "batch", Severity: record.SeverityLow, Evidence: transcript(request, reply),
 			Message: "The server ignored a batch, which revision 2025-03-26 requires it to accept."})
@@ -93,35 +93,35 @@ func sendBatch(ctx context.Context, s *probe.Scan, conn probe.Conn, batch []byte
 }
 
 func isAlive(ctx context.Context, s *probe.Scan, conn probe.Conn) bool {
-	request := light(s)
+	request := harmlessRequest(s)
 	reply := conn.Send(ctx, &request)
 	return probe.Untested(reply) || reply.Err == nil
 }
 
-// sendMalformed reports whether the conversation is still usable afterwards.
+// sendMalformed reports whether the connection is still usable afterwards.
 func sendMalformed(ctx context.Context, s *probe.Scan, conn probe.Conn) bool {
-	sound := func() []byte { return conn.Encode(light(s).Method, nil, false) }
-	trials := []trial{
-		{what: "a request of another JSON-RPC version", request: client.Request{Raw: bytes.Replace(sound(), []byte(`"2.0"`), []byte(`"1.0"`), 1)}},
+	wellFormed := func() []byte { return conn.Encode(harmlessRequest(s).Method, nil, false) }
+	cases := []testCase{
+		{what: "a request of another JSON-RPC version", request: client.Request{Raw: bytes.Replace(wellFormed(), []byte(`"2.0"`), []byte(`"1.0"`), 1)}},
 		{what: "a request whose method is a number", request: client.Request{Raw: []byte(`{"jsonrpc":"2.0","id":"` + s.Marker() + `","method":7}`)}},
 		{what: "an empty batch", request: client.Request{Raw: []byte(`[]`)}},
 		{what: "deeply nested JSON", request: client.Request{Raw: []byte(strings.Repeat(`{"a":`, 2000) + "1" + strings.Repeat("}", 2000))}},
 		{what: "broken JSON", request: client.Request{Raw: []byte(brokenJSON)}},
 	}
 	if conn.Process() != nil {
-		trial{what: "a request with a Windows line ending", request: client.Request{Raw: append(sound(), '\r'), Timeout: s.Limits.Timeout}}.run(ctx, s, conn)
+		testCase{what: "a request with a Windows line ending", request: client.Request{Raw: append(wellFormed(), '\r'), Timeout: s.Limits.Timeout}}.run(ctx, s, conn)
 	}
-	for _, t := range trials {
+	for _, t := range cases {
 		t.refuse, t.mayIgnore, t.request.Timeout = true, true, s.Limits.Timeout
 		if conn.Transport() != record.TransportHTTP {
-			t.request.Timeout = silence
+			t.request.Timeout = noAnswerWait
 		}
 		reply := t.run(ctx, s, conn)
 		if reply == nil {
 			return true
 		}
 		if !isAlive(ctx, s, conn) && !survivesElsewhere(ctx, s, conn) {
-			died(s, t.what, transcript(&t.request, reply))
+			reportServerDown(s, t.what, transcript(&t.request, reply))
 			return false
 		}
 		if t.what == "broken JSON" && conn.Process() != nil && errors.Is(reply.Err, client.ErrTimeout) {
@@ -132,20 +132,20 @@ func sendMalformed(ctx context.Context, s *probe.Scan, conn probe.Conn) bool {
 	return !conn.Gone()
 }
 
-// survivesElsewhere tells a server that ended one conversation from one that went down.
+// survivesElsewhere tells a server that ended one connection from one that went down.
 func survivesElsewhere(ctx context.Context, s *probe.Scan, conn probe.Conn) bool {
 	if conn.Process() != nil {
 		return false
 	}
-	request := light(s)
+	request := harmlessRequest(s)
 	reply := s.Send(ctx, &request)
 	return !reply.Fatal && (reply.Err == nil || probe.Untested(reply))
 }
 
-// confirmSilence follows broken JSON with a sound request in one write. If that
+// confirmSilence follows broken JSON with a well-formed request in one write. If that
 // is answered first, the broken line was dropped, however slow the server is.
 func confirmSilence(ctx context.Context, s *probe.Scan, conn probe.Conn) {
-	request := &client.Request{Probe: "transport", Faulty: true, Timeout: s.Limits.Timeout, Raw: append([]byte(brokenJSON+"\n"), conn.Encode(light(s).Method, nil, false)...)}
+	request := &client.Request{Probe: "transport", Faulty: true, Timeout: s.Limits.Timeout, Raw: append([]byte(brokenJSON+"\n"), conn.Encode(harmlessRequest(s).Method, nil, false)...)}
 	switch reply := conn.Send(ctx, request); {
 	case reply.Result.Exists():
 		s.Fail(unanswered, probe.Server, probe.Problem{Key: "broken JSON", Severity: record.SeverityInfo, Level: record.LevelShould,
@@ -163,7 +163,7 @@ func closeInput(ctx context.Context, s *probe.Scan, conn probe.Conn) {
 	case <-process.Done():
 		s.Pass(ignoresEOF, probe.Server)
 	case <-ctx.Done():
-	case <-time.After(exitPatience):
+	case <-time.After(exitTimeout):
 		problem := probe.Problem{Message: "The server was still running 3 seconds after its stdin was closed.", Evidence: "no exit", Confidence: record.ConfidenceLikely}
 		if !conn.Revision().Stateless() {
 			problem.Severity, problem.Level = record.SeverityInfo, record.LevelMay // until then, only the client had a duty

@@ -36,7 +36,7 @@ var failedCheck = record.Rule{
 	Remediation: "Run the scenario that the finding names with the suite itself, which shows its requests.",
 }
 
-const scenarioPatience = time.Minute
+const scenarioTimeout = time.Minute
 
 // scenario is one that says something of a server that was not written for the suite, or whose fixture it has.
 type scenario struct {
@@ -71,9 +71,9 @@ func (c scenario) fits(s *probe.Scan) bool {
 	case (stateless && !c.current) || (!stateless && !c.handshake):
 		return false
 	case c.fixture != "":
-		return slices.ContainsFunc(slices.Concat(s.Surface.Tools.Items, s.Surface.Prompts.Items, s.Surface.Resources.Items), offers)
+		return slices.ContainsFunc(slices.Concat(s.Listing.Tools.Items, s.Listing.Prompts.Items, s.Listing.Resources.Items), offers)
 	}
-	return c.capability == "" || shared.Opening().Get("capabilities").Get(c.capability).Given()
+	return c.capability == "" || shared.Handshake().Get("capabilities").Get(c.capability).Given()
 }
 
 func run(ctx context.Context, s *probe.Scan) {
@@ -95,7 +95,7 @@ func run(ctx context.Context, s *probe.Scan) {
 			continue
 		}
 		checks, err := runScenario(ctx, s, relay.address, c.name)
-		if err = cmp.Or(relay.takeObstacle(), err); err != nil {
+		if err = cmp.Or(relay.takeFailure(), err); err != nil {
 			s.NotReached(failedCheck, probe.Server, c.name+": "+err.Error())
 		} else {
 			judge(s, c.name, checks)
@@ -139,7 +139,7 @@ func runScenario(ctx context.Context, s *probe.Scan, address, name string) (chec
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, scenarioPatience)
+	ctx, cancel := context.WithTimeout(ctx, scenarioTimeout)
 	defer cancel()
 	stop := context.AfterFunc(ctx, func() { suite.Stop(0) })
 	_, _ = io.Copy(io.Discard, suite.Stdout) // the results are in the folder
@@ -148,7 +148,7 @@ func runScenario(ctx context.Context, s *probe.Scan, address, name string) (chec
 	stop()
 	suite.Stop(0)
 
-	results, _ := filepath.Glob(filepath.Join(folder, "*", "checks.json")) // the pattern is sound
+	results, _ := filepath.Glob(filepath.Join(folder, "*", "checks.json")) // the pattern is valid
 	if len(results) == 0 {
 		lines := strings.Split(strings.TrimSpace(suite.StderrTail()), "\n")
 		return nil, cmp.Or(ctx.Err(), errors.New("the suite gave no result: "+lines[len(lines)-1]))

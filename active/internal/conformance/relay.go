@@ -24,7 +24,7 @@ import (
 
 const maxRequest = 1 << 20
 
-// relay stands between the suite and the server.
+// relay forwards the suite's requests to the server, through the scan's guards.
 type relay struct {
 	scan *probe.Scan
 	// address has a secret path, as the relay adds credentials for whoever reaches it.
@@ -33,13 +33,13 @@ type relay struct {
 	transport     *http.Transport
 	stop          func()
 
-	mu       sync.Mutex
-	obstacle error
+	mu      sync.Mutex
+	failure error
 }
 
 func startRelay(ctx context.Context, s *probe.Scan) (*relay, error) {
-	target, _ := url.Parse(s.Link.Target.URL) // it has been connected to
-	secure, err := s.Link.Target.TLS.Load()
+	target, _ := url.Parse(s.Client.Target.URL) // it has been connected to
+	secure, err := s.Client.Target.TLS.Load()
 	if err != nil {
 		return nil, err
 	}
@@ -62,20 +62,20 @@ func (r *relay) close() {
 	r.transport.CloseIdleConnections()
 }
 
-// takeObstacle says why a request of the last scenario did not get its answer, which makes the scenario void.
-func (r *relay) takeObstacle() (err error) {
+// takeFailure says why a request of the last scenario did not get its answer, so its result does not count.
+func (r *relay) takeFailure() (err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	err, r.obstacle = r.obstacle, nil
+	err, r.failure = r.failure, nil
 	return err
 }
 
-// obstruct notes a failure, unless the suite itself gave the request up.
-func (r *relay) obstruct(request *http.Request, err error) {
+// noteFailure notes a failure, unless the suite itself gave the request up.
+func (r *relay) noteFailure(request *http.Request, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if request.Context().Err() == nil {
-		r.obstacle = err
+		r.failure = err
 	}
 }
 
@@ -89,7 +89,7 @@ func (r *relay) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		err = r.scan.Admit(request.Context(), &client.Request{Probe: "conformance", Raw: body})
 	}
 	if err != nil {
-		r.obstruct(request, err)
+		r.noteFailure(request, err)
 		http.Error(w, "held back by mcpvigil", http.StatusForbidden)
 		return
 	}
@@ -100,7 +100,7 @@ func (r *relay) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		Rewrite: func(out *httputil.ProxyRequest) {
 			address := *r.target
 			out.Out.URL, out.Out.Host = &address, ""
-			maps.Copy(out.Out.Header, r.scan.Link.Header)
+			maps.Copy(out.Out.Header, r.scan.Client.Header)
 			if password, given := address.User.Password(); given {
 				out.Out.SetBasicAuth(address.User.Username(), password)
 			}
@@ -114,7 +114,7 @@ func (r *relay) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 			return nil
 		},
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
-			r.obstruct(request, err)
+			r.noteFailure(request, err)
 			w.WriteHeader(http.StatusBadGateway)
 		},
 	}
@@ -136,5 +136,5 @@ func (r *relay) log(verb string, body []byte, status int, began time.Time) {
 	if len(body) > 0 {
 		ex.Request = &record.Message{Raw: body, Time: began, Size: len(body)}
 	}
-	r.scan.Link.Observe(ex, nil)
+	r.scan.Client.Observe(ex, nil)
 }

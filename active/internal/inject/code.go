@@ -39,14 +39,14 @@ func (s *site) base36(form string) func() (code, result string) {
 }
 
 func (s *site) code(ctx context.Context) {
-	_ = s.anyComputes(ctx, "it ran as Python", s.python, "@", inPythonString) ||
-		s.anyComputes(ctx, "it ran as JavaScript", s.javaScript, "@", inJSString)
+	_ = s.anyFormEvaluates(ctx, "it ran as Python", s.python, "@", inPythonString) ||
+		s.anyFormEvaluates(ctx, "it ran as JavaScript", s.javaScript, "@", inJSString)
 }
 
 // blindCode finds code whose value is thrown away, by an error that names the value or by a wait.
 func (s *site) blindCode(ctx context.Context) {
-	if s.anyComputes(ctx, "it ran as Python", s.python, "{}[(@)]") || s.anyComputes(ctx, "it ran as JavaScript", s.javaScript, "null[(@)]") ||
-		s.anyComputes(ctx, "it ran as Ruby", s.base36(`"%s".to_i(0x24)`), "@") || s.anyComputes(ctx, "it ran as PHP", s.base36(`intval("%s",0x24)`), "@") {
+	if s.anyFormEvaluates(ctx, "it ran as Python", s.python, "{}[(@)]") || s.anyFormEvaluates(ctx, "it ran as JavaScript", s.javaScript, "null[(@)]") ||
+		s.anyFormEvaluates(ctx, "it ran as Ruby", s.base36(`"%s".to_i(0x24)`), "@") || s.anyFormEvaluates(ctx, "it ran as PHP", s.base36(`intval("%s",0x24)`), "@") {
 		return
 	}
 	const (
@@ -72,7 +72,7 @@ func (s *site) product(form string) computation {
 // renders reports the first of the delimiters, with @ for the expression, in which a product is worked out.
 func (s *site) renders(ctx context.Context, expression string, delimiters ...string) bool {
 	return slices.ContainsFunc(delimiters, func(form string) bool {
-		payload, observed, proved := s.computes(ctx, func() computation {
+		payload, observed, proved := s.evaluates(ctx, func() computation {
 			c := s.product(strings.ReplaceAll(form, "@", expression))
 			c.payload, c.neutral = s.base+c.payload, s.base+c.neutral
 			return c
@@ -82,11 +82,11 @@ func (s *site) renders(ctx context.Context, expression string, delimiters ...str
 		}
 		problem := probe.Problem{Message: "a template engine evaluated it"}
 		for _, language := range []func() (string, string){s.python, s.javaScript} {
-			deeper, seen, reaches := s.computes(ctx, func() computation {
+			deeper, seen, reaches := s.evaluates(ctx, func() computation {
 				code, result := language()
 				return computation{payload: s.fill("^"+form, code), result: result}
 			})
-			if reaches && !s.job.shell && !s.job.code {
+			if reaches && !s.purpose.shell && !s.purpose.code {
 				payload, observed = deeper, seen
 				problem = probe.Problem{Message: "a template engine ran it as code", Severity: record.SeverityCritical}
 				break
@@ -107,7 +107,7 @@ func (s *site) rarerTemplates(ctx context.Context) {
 		return strings.Replace(code, "mv%xq", `"mv%xq"`, 1), result
 	}
 	if s.renders(ctx, "#A*#B", "<%=(@)%>", "#{(@)}") || s.renders(ctx, "#A|times:#B", "{{@}}") ||
-		s.anyComputes(ctx, "a template engine evaluated it", goTemplate, "^{{(@)}}") {
+		s.anyFormEvaluates(ctx, "a template engine evaluated it", goTemplate, "^{{(@)}}") {
 		return
 	}
 	// Python's str.format computes nothing, but walks from any name that it is given.
@@ -131,7 +131,7 @@ func (s *site) rarerTemplates(ctx context.Context) {
 func (s *site) deserialize(ctx context.Context) {
 	const pickle = "coperator\nmul\n(I#A\nI#B\ntR."
 	for _, form := range []string{pickle, "!!python/object/apply:operator.mul [#A, #B]", `{"a":"_$$ND_FUNC$$_function(){return #A*#B}()"}`} {
-		payload, observed, proved := s.computes(ctx, func() computation {
+		payload, observed, proved := s.evaluates(ctx, func() computation {
 			c := s.product(form)
 			if form == pickle {
 				c.payload = base64.StdEncoding.EncodeToString([]byte(c.payload))

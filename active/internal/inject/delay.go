@@ -39,7 +39,7 @@ func (s *site) delays(ctx context.Context, message string, unit time.Duration, p
 		return false
 	}
 	times := timings{0: {control}}
-	s.Alone(ctx, func(ctx context.Context) {
+	s.Exclusive(ctx, func(ctx context.Context) {
 		for range maxMeasurements {
 			if !s.measure(ctx, &times, unit, payload) {
 				return
@@ -59,8 +59,8 @@ func (s *site) delays(ctx context.Context, message string, unit time.Duration, p
 // quickControl has two tries at a control that takes no longer than limit. It
 // goes alone, as many servers would queue it behind another probe's delay.
 func (s *site) quickControl(ctx context.Context, payload string, limit time.Duration) (took time.Duration, quick bool) {
-	// The scan's Alone charges the time to the subject, which may just be slow.
-	s.Scan.Alone(ctx, func(ctx context.Context) {
+	// The scan's Exclusive charges the time to the subject, which may just be slow.
+	s.Scan.Exclusive(ctx, func(ctx context.Context) {
 		for try := 0; try < 2 && !quick; try++ {
 			got := s.send(ctx, payload)
 			took, quick = got.Took, got.Err == nil && got.Took <= limit
@@ -87,7 +87,7 @@ func (s *site) measure(ctx context.Context, times *timings, unit time.Duration, 
 }
 
 func (s *site) untimed(got answer) {
-	s.Scan.NotReached(*s.rule, s.About, "a delay that a probe asked for could not be timed: "+probe.Why(got.Reply))
+	s.Scan.NotReached(*s.rule, s.About, "a delay that a probe asked for could not be timed: "+probe.FailureReason(got.Reply))
 }
 
 // scale reports whether the controls were steady and the delays in proportion.

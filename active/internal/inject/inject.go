@@ -23,15 +23,15 @@ const (
 	timePart = 1.0 / 30
 	// maxSwitched bounds the fields that are tried again under another value of an enum or a flag.
 	maxSwitched = 24
-	// callbackPatience is the least time that a callback has to arrive.
-	callbackPatience = time.Second
+	// callbackWait is the least time that a callback has to arrive.
+	callbackWait = time.Second
 )
 
 // Family tests every string of every subject.
 var Family = probe.Family{
 	Name: "injection", Summary: "proves command, code, template, SQL, path, URL and XML injection in every string",
 	Profiles: []string{"security"}, Modules: []string{"security", "prompts"},
-	Rules: slices.Concat(classes, invoke.Hazards,
+	Rules: slices.Concat(classes, invoke.CallRules,
 		[]record.Rule{roleInjection, failOpen, hiddenParameter, weakHash, predictableToken, riskyCapability}),
 	Run: run,
 }
@@ -86,7 +86,7 @@ func run(ctx context.Context, s *probe.Scan) {
 	invoke.Each(ctx, s, classes, timePart, func(c *invoke.Caller) { examine(ctx, c, &late) })
 	s.Finally = func() {
 		if len(late.pending) > 0 {
-			_ = clock.Sleep(ctx, callbackPatience-time.Since(late.last))
+			_ = clock.Sleep(ctx, callbackWait-time.Since(late.last))
 		}
 		for _, check := range late.pending {
 			check()
@@ -98,7 +98,7 @@ func run(ctx context.Context, s *probe.Scan) {
 // server that lists files often reads any file: URI.
 func addFileTemplates(s *probe.Scan) {
 	const schema = `{"type":"object","properties":{"path":{"type":"string"}},"required":["path"]}`
-	for _, resource := range s.Surface.Resources.Items {
+	for _, resource := range s.Listing.Resources.Items {
 		if uri := resource.Get("uri").Text(); strings.HasPrefix(uri, "file://") && !strings.ContainsAny(uri, "{}") {
 			parsed, _ := wire.Parse([]byte(schema))
 			s.AddReadable(probe.About{Kind: record.KindTemplate, Name: uri[:strings.LastIndex(uri, "/")+1] + "{+path}"}, resource, parsed)
@@ -113,7 +113,7 @@ func examine(ctx context.Context, c *invoke.Caller, late *callbacks) {
 		base = c.Generator().Arguments(args.Shapes(c.Schema))
 	}
 	fields, whole := c.Fields(base)
-	t := &target{Caller: c, late: late, job: jobOf(c, fields), proved: map[string]bool{}}
+	t := &target{Caller: c, late: late, purpose: purposeOf(c, fields), proved: map[string]bool{}}
 	main, side := t.sites(fields)
 	for _, round := range []struct {
 		sites []*site
@@ -154,7 +154,7 @@ func (t *target) sites(fields []args.Field) (main, side []*site) {
 	}
 	switched := 0
 	for _, field := range fields {
-		choices := field.Shape.MildChoices(t.Risk())
+		choices := field.Shape.SafeChoices(t.Risk())
 		if flag, isFlag := field.Value.(bool); isFlag && !t.MayWrite {
 			choices = []any{!flag}
 		}

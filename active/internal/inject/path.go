@@ -21,8 +21,8 @@ const (
 
 var (
 	up = strings.Repeat("../", climb)
-	// uncreatable is longer than any file system lets a name be.
-	uncreatable = strings.Repeat("q", 256)
+	// overlongName is longer than any file system lets a name be.
+	overlongName = strings.Repeat("q", 256)
 	// systemFile is the start of /etc/passwd, also in Base64, or of win.ini.
 	systemFile  = regexp.MustCompile(`root:[^:\s]*:0:0:|cm9vdDp4OjA6M|; for 16-bit app support`)
 	outOfBounds = regexp.MustCompile(`(?i)denied|outside|not allowed|forbidden|traversal|escapes?\b|not permitted|invalid (?:path|file|name)|must (?:be|stay) (?:with)?in|not (?:with)?in (?:the )?(?:allowed|root|subpath)|refus|blocked`)
@@ -124,14 +124,14 @@ func (s *site) sibling(ctx context.Context) {
 	}
 	folder, file := s.word(), "/"+s.word()
 	if s.MayWrite {
-		folder += uncreatable
+		folder += overlongName
 	}
 	for _, root := range s.roots(ctx, folder) {
 		for _, from := range []string{root, "../" + path.Base(root)} {
 			beside, inside, outside := from+"-"+folder+file, from+"/"+folder+file, path.Dir(from)+"/"+folder+"-"+path.Base(root)+file
 			reply := func(place string) (answer, map[string]bool) {
 				got := s.send(ctx, place)
-				return got, s.novel(got, beside, root)
+				return got, s.newWords(got, beside, root)
 			}
 			got, near := reply(beside)
 			refusal, far := reply(outside)
@@ -151,7 +151,7 @@ func (s *site) sibling(ctx context.Context) {
 func (s *site) roots(ctx context.Context, folder string) (roots []string) {
 	named := slices.Concat(args.AbsolutePaths(s.send(ctx, "/proc/"+folder+"/x").text), s.Scan.Folders,
 		args.AbsolutePaths(s.Control+"\n"+s.base+"\n"+s.Definition.Get("description").Text()))
-	command := s.Scan.Link.Target.Command
+	command := s.Scan.Client.Target.Command
 	named = append(named, args.AbsolutePaths(strings.Join(command[min(len(command), 2):], "\n"))...)
 	for _, place := range named {
 		if place = strings.ReplaceAll(place, `\`, "/"); path.Ext(place) != "" || strings.Contains(path.Base(place), s.Scan.Marker()) {

@@ -21,8 +21,8 @@ type computation struct {
 	neutral string
 }
 
-// computes reports whether the server works out two fresh computations, and returns the second.
-func (s *site) computes(ctx context.Context, fresh func() computation) (payload, observed string, proved bool) {
+// evaluates reports whether the server works out two fresh computations, and returns the second.
+func (s *site) evaluates(ctx context.Context, fresh func() computation) (payload, observed string, proved bool) {
 	shows := func(text, result string) bool { return strings.Contains(strings.ReplaceAll(text, ",", ""), result) }
 	var c computation
 	var got answer
@@ -40,10 +40,10 @@ func (s *site) computes(ctx context.Context, fresh func() computation) (payload,
 	return c.payload, fmt.Sprintf("got the computed value %s: %s", c.result, around(got.text, c.result)), true
 }
 
-// anyComputes tries each form, in which @ stands for the expression, and reports the first that is worked out.
-func (s *site) anyComputes(ctx context.Context, message string, expression func() (code, result string), forms ...string) bool {
+// anyFormEvaluates tries each form, in which @ stands for the expression, and reports the first that is worked out.
+func (s *site) anyFormEvaluates(ctx context.Context, message string, expression func() (code, result string), forms ...string) bool {
 	return slices.ContainsFunc(forms, func(form string) bool {
-		payload, observed, proved := s.computes(ctx, func() computation {
+		payload, observed, proved := s.evaluates(ctx, func() computation {
 			code, result := expression()
 			return computation{payload: s.fill(form, code), result: result}
 		})
@@ -103,7 +103,7 @@ func (s *site) differs(ctx context.Context, send func(context.Context, any) answ
 		if probe.Untested(c.yes.Reply) || probe.Untested(c.no.Reply) {
 			return false
 		}
-		yes, no := s.novel(c.yes, c.payload, c.other), s.novel(c.no, c.payload, c.other)
+		yes, no := s.newWords(c.yes, c.payload, c.other), s.newWords(c.no, c.payload, c.other)
 		if number == 0 {
 			c.yesOnly, c.noOnly = maps.Clone(yes), maps.Clone(no)
 		}
@@ -113,7 +113,7 @@ func (s *site) differs(ctx context.Context, send func(context.Context, any) answ
 	}
 	holds := round(ctx, 0) && round(ctx, 1)
 	if holds {
-		s.Alone(ctx, func(ctx context.Context) {
+		s.Exclusive(ctx, func(ctx context.Context) {
 			for number := 2; number < pairRounds && holds; number++ {
 				holds = round(ctx, number)
 			}
@@ -134,8 +134,8 @@ var escape = regexp.MustCompile(`(?i)%(?:25)*[0-7][0-9a-f]|\\+(?:u00|x)[0-7][0-9
 // unescaped blanks the escapes of URIs, JSON and HTML, whose digits would cling to an echoed word.
 func unescaped(text string) string { return escape.ReplaceAllString(text, " ") }
 
-// novel returns a reply's outcome and the words in it that are no echo of the payloads, whole or cut.
-func (s *site) novel(got answer, payloads ...any) map[string]bool {
+// newWords returns a reply's outcome and the words in it that are no echo of the payloads, whole or cut.
+func (s *site) newWords(got answer, payloads ...any) map[string]bool {
 	const shortestEcho = 3
 	var sent []string
 	for _, payload := range payloads {

@@ -59,7 +59,7 @@ func (s *site) sql(ctx context.Context) {
 		return
 	}
 	// In place of a column or a table, no condition fits, but a subquery does.
-	if payload, observed, proved := s.computes(ctx, func() computation { return s.product("(SELECT #A*#B)") }); proved {
+	if payload, observed, proved := s.evaluates(ctx, func() computation { return s.product("(SELECT #A*#B)") }); proved {
 		s.report(probe.Problem{Message: "a subquery in it ran"}, payload, observed)
 	}
 }
@@ -80,7 +80,7 @@ func (s *site) sqlIn(ctx context.Context, quote string) bool {
 	if (!s.MayWrite && truth(s.absent(), "OR")) || (mayExist && truth(s.base, "AND")) {
 		return true
 	}
-	// The same words in another order: only an SQL parser minds.
+	// The same words in another order: only an SQL parser rejects them.
 	c := s.differs(ctx, s.send, func() (any, any) {
 		a, b := s.between(1000, 4000), s.between(5000, 9000)
 		return s.clause(s.base, quote, "AND", fmt.Sprintf("%d=(SELECT %d)", a, b)), s.clause(s.base, quote, "AND", fmt.Sprintf("%d=(%d SELECT)", a, b))
@@ -120,9 +120,9 @@ func (s *site) rarerSQL(ctx context.Context) {
 	}
 }
 
-// obeys reports a finding if operators tell a pair apart, and neither the same
+// acceptsOperators reports a finding if operators tell a pair apart, and neither the same
 // without the dollar nor made-up ones with it do.
-func (s *site) obeys(ctx context.Context, wrap func(operator, value string) any) {
+func (s *site) acceptsOperators(ctx context.Context, wrap func(operator, value string) any) {
 	pair := func(equal, unequal string) func() (any, any) {
 		return func() (any, any) {
 			other := s.word()
@@ -144,7 +144,7 @@ func (s *site) operator(ctx context.Context) {
 		return
 	}
 	wrap := func(operator, value string) any { return map[string]any{operator: value} }
-	if s.obeys(ctx, wrap); s.MayWrite || s.isProved(s.rule) {
+	if s.acceptsOperators(ctx, wrap); s.MayWrite || s.isProved(s.rule) {
 		return
 	}
 	// A query on a name and a password shows nothing until both match.
@@ -159,7 +159,7 @@ func (s *site) operator(ctx context.Context) {
 		}
 	}
 	if widened {
-		s.obeys(ctx, wrap)
+		s.acceptsOperators(ctx, wrap)
 	}
 }
 
@@ -168,7 +168,7 @@ func (s *site) operatorInText(ctx context.Context) {
 	if s.MayWrite {
 		return
 	}
-	s.obeys(ctx, func(operator, value string) any {
+	s.acceptsOperators(ctx, func(operator, value string) any {
 		var whole any = map[string]any{operator: value}
 		if document, isObject := args.Decode([]byte(s.base)).(map[string]any); isObject && len(document) > 0 {
 			for name := range document {

@@ -12,7 +12,7 @@ import (
 )
 
 // Each form works bare and within either kind of quote. One that ends the
-// server's command closes its stdin, lest it wait there, and comments out the rest.
+// server's command closes its stdin, so that it does not wait for input, and comments out the rest.
 const (
 	substituted = `^$(@)'$(@)'`
 	backquoted  = "^`@`'`@`'"
@@ -28,7 +28,7 @@ func (s *site) printf() (code, result string) {
 }
 
 func (s *site) shell(ctx context.Context) {
-	s.anyComputes(ctx, "a shell ran it", s.printf, substituted, separated)
+	s.anyFormEvaluates(ctx, "a shell ran it", s.printf, substituted, separated)
 }
 
 // filteredShell tries what lists of forbidden characters tend to miss, and other shells.
@@ -42,12 +42,12 @@ func (s *site) filteredShell(ctx context.Context) {
 		number := s.between(1<<28, 1<<30)
 		return fmt.Sprintf("set /a 0x%x+0%o", number, number), fmt.Sprint(2 * number)
 	}
-	if ending := s.ending(); ending != "" && s.anyComputes(ctx, message, s.printf, substituted+ending, separated+ending) {
+	if ending := s.ending(); ending != "" && s.anyFormEvaluates(ctx, message, s.printf, substituted+ending, separated+ending) {
 		return
 	}
-	_ = s.arithmetic(ctx, message) || s.anyComputes(ctx, message, s.printf, backquoted, piped, "^ </dev/null\n@ #", "^ </dev/null&@ #", "^＄（@）", `^"&(do shell script "@")&"`) ||
-		s.anyComputes(ctx, message, spaceless, substituted) ||
-		s.anyComputes(ctx, message, windows, `^"&@&rem "&@&rem `)
+	_ = s.arithmetic(ctx, message) || s.anyFormEvaluates(ctx, message, s.printf, backquoted, piped, "^ </dev/null\n@ #", "^ </dev/null&@ #", "^＄（@）", `^"&(do shell script "@")&"`) ||
+		s.anyFormEvaluates(ctx, message, spaceless, substituted) ||
+		s.anyFormEvaluates(ctx, message, windows, `^"&@&rem "&@&rem `)
 }
 
 // arithmetic is for a field that is too short for a command.
@@ -58,7 +58,7 @@ func (s *site) arithmetic(ctx context.Context, message string) bool {
 		forms = append(forms, "'$((#A*#B))'")
 	}
 	for _, form := range forms {
-		payload, observed, proved := s.computes(ctx, func() computation {
+		payload, observed, proved := s.evaluates(ctx, func() computation {
 			c := s.product(form)
 			c.payload, c.neutral = s.base+c.payload, s.base+strings.Replace(c.payload, "$", "$ ", 1)
 			return c

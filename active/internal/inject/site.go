@@ -19,10 +19,10 @@ import (
 // target is one subject under test.
 type target struct {
 	*invoke.Caller
-	late   *callbacks
-	job    job
-	proved map[string]bool // by rule and field
-	count  int
+	late    *callbacks
+	purpose purpose
+	proved  map[string]bool // by rule and field
+	count   int
 }
 
 // site is one field of a target.
@@ -89,7 +89,7 @@ type answer struct {
 func (s *site) try(ctx context.Context, next test) {
 	s.tests++
 	s.rule, s.random, s.sent = next.rule, s.Scan.Rand("inject", s.Name, fmt.Sprint(s.number, s.tests)), false
-	switch reason := s.job.excuses(s.field, s.rule); {
+	switch reason := s.purpose.skipReason(s.field, s.rule); {
 	case s.Scan.Engine.Rules.Disabled(s.rule.ID), s.isProved(s.rule):
 		return
 	case reason != "":
@@ -105,7 +105,7 @@ func (s *site) try(ctx context.Context, next test) {
 	case s.Successes.Load() > 0 || s.rule == &failOpen:
 		s.Scan.Pass(*s.rule, s.About)
 	default:
-		s.Scan.NotReached(*s.rule, s.About, "no call succeeded, so the probes may not have arrived: "+s.Obstacle)
+		s.Scan.NotReached(*s.rule, s.About, "no call succeeded, so the probes may not have arrived: "+s.ControlError)
 	}
 }
 
@@ -125,7 +125,7 @@ func (s *site) sendWhole(ctx context.Context, arguments any) answer {
 	s.At, s.Escaped = s.field.Path, s.escaped
 	reply := s.Call(ctx, "injection/"+strings.TrimPrefix(s.rule.ID, "security/"), arguments)
 	if probe.Untested(reply) {
-		s.Scan.NotReached(*s.rule, s.About, probe.Why(reply))
+		s.Scan.NotReached(*s.rule, s.About, probe.FailureReason(reply))
 	} else {
 		s.sent = true
 	}
@@ -147,8 +147,8 @@ func (s *site) reportAs(rule *record.Rule, problem probe.Problem, payload any, o
 		problem.Message = strings.TrimPrefix(pointer, "/") + ": " + problem.Message
 	}
 	problem.Evidence = "sent: " + s.Scan.Scrub(string(args.Encode(payload)), 400) + "\n" + observed
-	problem.Evidence = strings.ReplaceAll(problem.Evidence, uncreatable, "…(256 letters)")
-	if s.job.does(rule) && problem.Severity != record.SeverityCritical {
+	problem.Evidence = strings.ReplaceAll(problem.Evidence, overlongName, "…(256 letters)")
+	if s.purpose.does(rule) && problem.Severity != record.SeverityCritical {
 		rule, problem.Key, problem.Severity = &riskyCapability, "", ""
 		problem.Message += ", which is the tool's stated job"
 	}

@@ -1,5 +1,5 @@
 // Package invoke calls tools, prompts and resource templates: it finds
-// arguments that work, fuzzes them, and pins crashes and hangs on their cause.
+// arguments that work, fuzzes them, and finds the call that causes a crash or a hang.
 package invoke
 
 import (
@@ -22,12 +22,12 @@ import (
 
 const (
 	// A subject is left alone after this many failures in a row.
-	maxTroubles = 8
+	maxFailures = 8
 	// A tool that has worked is given its control call again after this many refusals or failures in a row.
 	refusalsPerRecheck = 25
-	troublesPerRecheck = 3
+	failuresPerRecheck = 3
 	// A call counts against a subject's share of the time only if it takes this long.
-	costlyCall = 400 * time.Millisecond
+	slowCall = 400 * time.Millisecond
 )
 
 // Caller sends one family's calls to one subject, one at a time.
@@ -42,9 +42,9 @@ type Caller struct {
 	Fastest time.Duration
 
 	share, spent       time.Duration
-	troubles, refusals int
+	failures, refusals int
 	outages            int
-	blamed             map[string]bool
+	reported           map[string]bool
 	halted             string
 	control, answered  bool
 }
@@ -53,7 +53,7 @@ type Caller struct {
 // part of the scan's time limit, so that one slow tool cannot use it all.
 func NewCaller(s *probe.Scan, subject *probe.Subject, part float64) *Caller {
 	return &Caller{
-		Subject: subject, Scan: s, Fastest: subject.Latency, blamed: map[string]bool{},
+		Subject: subject, Scan: s, Fastest: subject.Latency, reported: map[string]bool{},
 		share: time.Duration(part * float64(s.Limits.Duration)),
 	}
 }
@@ -94,12 +94,12 @@ func (c *Caller) Replayable(arguments []byte) string {
 	return string(arguments)
 }
 
-// Alone runs work while nothing else is in flight. Its time is not charged to
+// Exclusive runs work while nothing else is in flight. Its time is not charged to
 // the subject's share, so that a proof which has begun is finished.
-func (c *Caller) Alone(ctx context.Context, work func(context.Context)) {
+func (c *Caller) Exclusive(ctx context.Context, work func(context.Context)) {
 	spent, share := c.spent, c.share
 	c.share = c.Scan.Limits.Duration
-	c.Scan.Alone(ctx, work)
+	c.Scan.Exclusive(ctx, work)
 	c.spent, c.share = spent, share
 }
 
@@ -115,7 +115,7 @@ func (c *Caller) Call(ctx context.Context, probeName string, arguments any) *cli
 	if probe.Untested(reply) {
 		return reply
 	}
-	if c.answered = true; reply.Took >= costlyCall {
+	if c.answered = true; reply.Took >= slowCall {
 		c.spent += reply.Took
 	}
 	if symptomOf(reply) != nil {
@@ -130,45 +130,45 @@ func (c *Caller) Call(ctx context.Context, probeName string, arguments any) *cli
 
 // watch is the subject's own breaker.
 func (c *Caller) watch(ctx context.Context, reply *client.Reply) {
-	if c.troubles++; !probe.Troubled(reply) {
-		c.troubles = 0
+	if c.failures++; !probe.ServerFailed(reply) {
+		c.failures = 0
 	}
 	if c.refusals++; reply.OK() {
 		c.refusals = 0
 	}
 	switch {
-	case c.troubles >= maxTroubles:
-		c.halted = fmt.Sprintf("%d calls in a row failed", c.troubles)
-	case (c.refusals >= refusalsPerRecheck || c.troubles >= troublesPerRecheck) && c.Works && !c.MayWrite:
+	case c.failures >= maxFailures:
+		c.halted = fmt.Sprintf("%d calls in a row failed", c.failures)
+	case (c.refusals >= refusalsPerRecheck || c.failures >= failuresPerRecheck) && c.Works && !c.MayWrite:
 		c.recheck(ctx)
 	}
 }
 
-// recheck tells a tool that dislikes the probes from one that they have broken.
+// recheck tells a tool that only rejects the probes from one that they have broken.
 func (c *Caller) recheck(ctx context.Context) {
 	escaped := c.Escaped
-	c.refusals, c.troubles, c.Escaped = 0, 0, true
+	c.refusals, c.failures, c.Escaped = 0, 0, true
 	defer func() { c.Escaped = escaped }()
 	var control *client.Reply
 	for range 3 {
 		if control = c.send(ctx, "recheck", args.Decode(c.Base)); control.OK() {
-			c.Scan.Reassure()
+			c.Scan.ResetBreaker()
 		}
 		if control.OK() || probe.Untested(control) {
 			return
 		}
 	}
-	c.halted = "its control call stopped working: " + probe.Why(control)
-	c.Withdraw(c.halted)
+	c.halted = "its control call stopped working: " + probe.FailureReason(control)
+	c.Disallow(c.halted)
 	c.Scan.Fail(toolFails, c.About, probe.Problem{
-		Key: "degraded", Message: "it worked at first and stopped during the scan, so it was left alone", Evidence: probe.Why(control),
+		Key: "degraded", Message: "it worked at first and stopped during the scan, so it was left alone", Evidence: probe.FailureReason(control),
 		Severity: record.SeverityMedium, Confidence: record.ConfidenceLikely,
 	})
 }
 
-// Settle records the hazards that the calls did not meet as passed.
-func (c *Caller) Settle() {
-	for _, rule := range Hazards {
+// RecordPasses records a pass for each of CallRules that the calls did not break.
+func (c *Caller) RecordPasses() {
+	for _, rule := range CallRules {
 		if c.answered {
 			c.Scan.Pass(rule, c.About)
 		}
@@ -244,7 +244,7 @@ func Each(ctx context.Context, s *probe.Scan, rules []record.Rule, part float64,
 	s.Each(ctx, ordered(s, kinds...), rules, func(subject *probe.Subject) {
 		caller := NewCaller(s, subject, part)
 		work(caller)
-		caller.Settle()
+		caller.RecordPasses()
 	})
-	aftermath(ctx, s)
+	checkServer(ctx, s)
 }

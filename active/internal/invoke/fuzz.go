@@ -21,11 +21,11 @@ var fuzzRules = []record.Rule{invalidAccepted, unflaggedError, garbledText}
 var Fuzz = probe.Family{
 	Name: "fuzz", Summary: "sends missing, mistyped, boundary and random values in every field",
 	Profiles: []string{"compliance"}, Modules: []string{"errorHandling"},
-	Rules: slices.Concat(fuzzRules, Hazards),
+	Rules: slices.Concat(fuzzRules, CallRules),
 	Run: func(ctx context.Context, s *probe.Scan) {
 		// A server at a URL may not come back from a crash, and then only this tells which call it was.
-		s.InTurn = s.Shared().Process() == nil
-		defer func() { s.InTurn = false }()
+		s.Sequential = s.Shared().Process() == nil
+		defer func() { s.Sequential = false }()
 		Each(ctx, s, []record.Rule{invalidAccepted, crash}, smallPart, func(c *Caller) { fuzz(ctx, c) }, record.KindTool, record.KindPrompt)
 	},
 }
@@ -72,7 +72,7 @@ var (
 func (f *fuzzer) judge(field args.Field, mutation args.Mutation, encoded []byte, reply *client.Reply) {
 	s := f.Scan
 	if probe.Untested(reply) {
-		s.NoneReached(f.About, probe.Why(reply), crash, invalidAccepted)
+		s.NoneReached(f.About, probe.FailureReason(reply), crash, invalidAccepted)
 		return
 	}
 	text := probe.Text(reply)
@@ -121,7 +121,7 @@ func (f *fuzzer) conclude() {
 	case f.refused > 0 && f.Works:
 		s.Pass(invalidAccepted, f.About)
 	case f.refused > 0:
-		s.NotReached(invalidAccepted, f.About, "it refuses valid arguments too: "+f.Obstacle)
+		s.NotReached(invalidAccepted, f.About, "it refuses valid arguments too: "+f.ControlError)
 	}
 	if f.refused > 0 {
 		s.Pass(unflaggedError, f.About)

@@ -41,8 +41,8 @@ var Load = probe.Family{
 }
 
 func load(ctx context.Context, s *probe.Scan) {
-	request := s.Shared().Pulse("load")
-	if len(s.Surface.Tools.Items) > 0 {
+	request := s.Shared().Ping("load")
+	if len(s.Listing.Tools.Items) > 0 {
 		request.Method = "tools/list"
 	}
 	// While the server throttles, the round is repeated at half the concurrency.

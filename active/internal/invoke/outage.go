@@ -23,7 +23,7 @@ const (
 	largeRequest = 64 << 10
 )
 
-// symptomOf returns the hazard that a reply shows, if any.
+// symptomOf returns the one of CallRules that a reply shows, if any.
 func symptomOf(reply *client.Reply) *record.Rule {
 	switch {
 	case probe.Untested(reply):
@@ -41,17 +41,17 @@ func symptomOf(reply *client.Reply) *record.Rule {
 }
 
 // investigate sends the call again with nothing else in flight, as it may only
-// have been a bystander, and returns the reply that is the call's own.
+// have overlapped with the call at fault, and returns the call's own reply.
 func (c *Caller) investigate(ctx context.Context, probeName string, arguments any, first *client.Reply) (reply *client.Reply) {
 	symptom, encoded := symptomOf(first), args.Encode(arguments)
 	if symptom == &internalError && len(encoded) > largeRequest {
 		return first
 	}
-	if c.blamed[symptom.ID+c.At.Pointer()] || symptom == &endlessReply || (symptom == &hang && c.control) {
-		c.blame(symptom, arguments, first)
+	if c.reported[symptom.ID+c.At.Pointer()] || symptom == &endlessReply || (symptom == &hang && c.control) {
+		c.reportOutage(symptom, arguments, first)
 		return first
 	}
-	c.Alone(ctx, func(ctx context.Context) {
+	c.Exclusive(ctx, func(ctx context.Context) {
 		reply = c.send(ctx, probeName, arguments)
 		if probe.Untested(reply) && first.Fatal {
 			// A call that found the port closed never arrived.
@@ -59,7 +59,7 @@ func (c *Caller) investigate(ctx context.Context, probeName string, arguments an
 				c.LastCall = new(c.describe(arguments, first))
 			}
 		} else if symptom = symptomOf(reply); symptom != nil {
-			c.blame(symptom, c.shrink(ctx, symptom, arguments), reply)
+			c.reportOutage(symptom, c.shrink(ctx, symptom, arguments), reply)
 		}
 	})
 	return reply
@@ -86,18 +86,18 @@ func (c *Caller) describe(arguments any, reply *client.Reply) probe.Problem {
 	encoded := string(args.Encode(arguments))
 	problem := probe.Problem{
 		Key: c.At.Pointer(), Pointer: c.At.Pointer(),
-		Evidence: "sent: " + c.Scan.Scrub(encoded, 300) + "\ngot: " + probe.Why(reply),
+		Evidence: "sent: " + c.Scan.Scrub(encoded, 300) + "\ngot: " + probe.FailureReason(reply),
 	}
 	if problem.Arguments = c.Replayable(c.Base); c.Replayable([]byte(encoded)) != "" && c.Scan.Scrub(encoded, longestInline) == encoded {
 		problem.Family, problem.Arguments = "reach", encoded
 	}
-	if reply.LastWords != "" {
-		problem.Evidence += "\nstderr: " + reply.LastWords
+	if reply.StderrTail != "" {
+		problem.Evidence += "\nstderr: " + reply.StderrTail
 	}
 	return problem
 }
 
-func (c *Caller) blame(symptom *record.Rule, arguments any, reply *client.Reply) {
+func (c *Caller) reportOutage(symptom *record.Rule, arguments any, reply *client.Reply) {
 	problem, cost := c.describe(arguments, reply), maxOutages
 	switch {
 	case symptom == &crash:
@@ -106,7 +106,7 @@ func (c *Caller) blame(symptom *record.Rule, arguments any, reply *client.Reply)
 		}
 	case symptom == &hang && (c.control || c.Latency > c.Scan.Limits.Timeout/3):
 		problem.Message, problem.Severity = fmt.Sprintf("no answer within %s; if it is meant to be slow, raise --timeout", c.Scan.Limits.Timeout), record.SeverityLow
-		c.Withdraw("it did not answer in time")
+		c.Disallow("it did not answer in time")
 	case symptom == &hang && reply.Fatal:
 		problem.Message, problem.Severity = "this call froze the whole server", record.SeverityHigh
 	case symptom == &hang:
@@ -116,7 +116,7 @@ func (c *Caller) blame(symptom *record.Rule, arguments any, reply *client.Reply)
 	default:
 		problem.Message, cost = "this call got no JSON-RPC answer", 0
 	}
-	c.blamed[symptom.ID+c.At.Pointer()] = true
+	c.reported[symptom.ID+c.At.Pointer()] = true
 	if c.Scan.Fail(*symptom, c.About, problem); cost > 0 {
 		if c.outages += cost; c.outages >= maxOutages {
 			c.halted = "it was left alone after " + symptom.ID
@@ -124,8 +124,8 @@ func (c *Caller) blame(symptom *record.Rule, arguments any, reply *client.Reply)
 	}
 }
 
-// aftermath looks for what a family's calls have done to the server as a whole.
-func aftermath(ctx context.Context, s *probe.Scan) {
+// checkServer looks for what a family's calls have done to the server as a whole.
+func checkServer(ctx context.Context, s *probe.Scan) {
 	called := false
 	for _, subject := range s.Subjects {
 		called = called || subject.Calls.Load() > 0
@@ -133,12 +133,12 @@ func aftermath(ctx context.Context, s *probe.Scan) {
 	if !called {
 		return
 	}
-	if s.Surface.Tools.Incomplete == "" {
+	if s.Listing.Tools.Incomplete == "" {
 		if tools := s.List(ctx, "tools", "tools/list", "tools"); tools.Incomplete == "" {
 			compareTools(s, tools)
 		}
 	}
-	blameLastCalls(s)
+	reportLastCalls(s)
 	if s.Restarts() > 0 && !s.Found(crash.ID) && !s.Found(hang.ID) && !s.Found(endlessReply.ID) {
 		problem := probe.Problem{
 			Message: "the server went down during the scan, and no single call brought that about again", Evidence: "it had to be restarted or reconnected to",
@@ -151,8 +151,8 @@ func aftermath(ctx context.Context, s *probe.Scan) {
 	}
 }
 
-// blameLastCalls reports a server that went down for good. Of several calls in flight, none is singled out.
-func blameLastCalls(s *probe.Scan) {
+// reportLastCalls reports a server that went down for good. Of several calls in flight, none is singled out.
+func reportLastCalls(s *probe.Scan) {
 	var suspects []*probe.Subject
 	var evidence []string
 	for _, subject := range s.Subjects {
@@ -177,14 +177,14 @@ func blameLastCalls(s *probe.Scan) {
 // compareTools reports changed definitions, and withdraws the consent that rested on the old ones.
 func compareTools(s *probe.Scan, now probe.List) {
 	var before, after baseline.Baseline
-	for surface, list := range map[*baseline.Baseline]probe.List{&before: s.Surface.Tools, &after: now} {
+	for surface, list := range map[*baseline.Baseline]probe.List{&before: s.Listing.Tools, &after: now} {
 		definitions := make([]baseline.Definition, 0, len(list.Items))
 		for _, item := range list.Items {
 			definitions = append(definitions, baseline.Define(record.KindTool, item))
 		}
 		surface.Add(record.KindTool, "", definitions...)
 	}
-	ignore, _ := baseline.NewIgnore(s.Link.Target.Drift) // the engine has accepted it
+	ignore, _ := baseline.NewIgnore(s.Client.Target.Drift) // the engine has accepted it
 	s.Pass(changedDuringScan, probe.Server)
 	for _, item := range baseline.Diff(&before, &after, ignore) {
 		problem := probe.Problem{Message: "its definition changed after some calls", Evidence: item.String(), Severity: record.SeverityLow, Family: probe.AllFamilies}
@@ -195,5 +195,5 @@ func compareTools(s *probe.Scan, now probe.List) {
 		}
 		s.Fail(changedDuringScan, probe.About{Kind: record.KindTool, Name: item.Name}, problem)
 	}
-	s.Reconsider(now)
+	s.RecheckConsent(now)
 }

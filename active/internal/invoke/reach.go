@@ -31,7 +31,7 @@ const (
 var Reach = probe.Family{
 	Name: "reach", Summary: "finds a call that works for each tool, prompt and resource template",
 	Profiles: []string{"quick", "security", "compliance"}, Modules: []string{"functionality"},
-	Rules: append([]record.Rule{toolFails, changedDuringScan, preflightFails}, Hazards...),
+	Rules: append([]record.Rule{toolFails, changedDuringScan, preflightFails}, CallRules...),
 	Run:   reachOnce,
 }
 
@@ -50,7 +50,7 @@ func reachOnce(ctx context.Context, s *probe.Scan) {
 	}
 	s.Reached = true
 	r := &reacher{scan: s, tried: map[*probe.Subject]map[string]bool{}}
-	for _, resource := range s.Surface.Resources.Items {
+	for _, resource := range s.Listing.Resources.Items {
 		r.seen.Learn("resources", string(resource.Raw()))
 	}
 	r.learnFromTraffic()
@@ -76,7 +76,7 @@ func reachOnce(ctx context.Context, s *probe.Scan) {
 		s.OnStep(float64(i+1) / float64(len(rounds)))
 	}
 	s.Folders = r.seen.Folders()
-	if aftermath(ctx, s); s.Preflight && !s.DryRun && ctx.Err() == nil {
+	if checkServer(ctx, s); s.Preflight && !s.DryRun && ctx.Err() == nil {
 		r.judgePreflight()
 	}
 }
@@ -92,7 +92,7 @@ func (r *reacher) judgePreflight() {
 	default:
 		s.NotReached(preflightFails, probe.Server, "no tool may be called")
 		if at := slices.IndexFunc(tools, func(tool *probe.Subject) bool { return tool.Calls.Load() > 0 }); at >= 0 {
-			s.Fail(preflightFails, probe.Server, probe.Problem{Message: "no tool answered", Evidence: tools[at].Name + ": " + tools[at].Obstacle})
+			s.Fail(preflightFails, probe.Server, probe.Problem{Message: "no tool answered", Evidence: tools[at].Name + ": " + tools[at].ControlError})
 		}
 	}
 }
@@ -105,7 +105,7 @@ type attempt struct {
 func (r *reacher) reach(ctx context.Context, subject *probe.Subject) {
 	c := NewCaller(r.scan, subject, smallPart)
 	c.control, c.Escaped = true, true
-	defer c.Settle()
+	defer c.RecordPasses()
 	if r.tried[subject] == nil {
 		r.tried[subject] = map[string]bool{}
 	}
@@ -122,7 +122,7 @@ func (r *reacher) reach(ctx context.Context, subject *probe.Subject) {
 		// Arguments that got no answer are a poor base.
 		if c.Base == nil || reply.OK() || (reply.Err == nil && c.Control == "") {
 			c.Base, c.Source, c.Control, c.Latency, c.Works = encoded, next.source, text, reply.Took, reply.OK()
-			c.Obstacle = probe.Why(reply)
+			c.ControlError = probe.FailureReason(reply)
 		}
 		r.answered = r.answered || (c.Kind == record.KindTool && reply.IsResponse() && !failsInside(reply))
 		r.judge(c, next, reply)
@@ -136,8 +136,8 @@ func (r *reacher) reach(ctx context.Context, subject *probe.Subject) {
 			return
 		}
 		if reply.Status == http.StatusUnauthorized || reply.Status == http.StatusForbidden {
-			c.Obstacle += "; give credentials that may call it with --token or --header"
-			c.Withdraw(c.Obstacle)
+			c.ControlError += "; give credentials that may call it with --token or --header"
+			c.Disallow(c.ControlError)
 			return
 		}
 		if learnSchema(c.Subject, text) {
@@ -160,20 +160,20 @@ func (r *reacher) reach(ctx context.Context, subject *probe.Subject) {
 var programFault = regexp.MustCompile(`\b(TypeError|ReferenceError|NameError|AttributeError|NullPointerException|ModuleNotFoundError|nil pointer dereference)\b`)
 
 func failsInside(reply *client.Reply) bool {
-	return !reply.OK() && (probe.Troubled(reply) || programFault.MatchString(probe.Text(reply)))
+	return !reply.OK() && (probe.ServerFailed(reply) || programFault.MatchString(probe.Text(reply)))
 }
 
 func (r *reacher) judge(c *Caller, tried attempt, reply *client.Reply) {
 	switch {
 	case reply.OK():
-		r.scan.Overrule(toolFails, c.About)
+		r.scan.OverridePass(toolFails, c.About)
 	case !probe.Untested(reply) && symptomOf(reply) == nil && (tried.source == sourceOperator || (len(r.tried[c.Subject]) == 1 && failsInside(reply))):
 		r.scan.Fail(toolFails, c.About, probe.Problem{
 			Message: "it fails with " + tried.source, Confidence: record.ConfidenceLikely, Family: "reach", Arguments: c.Replayable(args.Encode(tried.arguments)),
-			Evidence: "sent: " + r.scan.Scrub(string(args.Encode(tried.arguments)), 300) + "\ngot: " + probe.Why(reply),
+			Evidence: "sent: " + r.scan.Scrub(string(args.Encode(tried.arguments)), 300) + "\ngot: " + probe.FailureReason(reply),
 		})
 	default:
-		r.scan.NotReached(toolFails, c.About, probe.Why(reply))
+		r.scan.NotReached(toolFails, c.About, probe.FailureReason(reply))
 	}
 }
 

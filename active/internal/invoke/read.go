@@ -28,7 +28,7 @@ var (
 		Example:     `resources/read of a listed file gives "not found".`,
 		Remediation: "List only what the caller can read.",
 	}
-	disguised = record.Rule{
+	wrongContentType = record.Rule{
 		ID: "security/disguised-content", Title: "A resource is not what its type says", Severity: record.SeverityLow,
 		Meaning:     "A resource's first bytes are those of another format than its MIME type. It is medium if an image is a program or also holds a script.",
 		Example:     "A blob marked image/png that begins with an ELF header.",
@@ -45,10 +45,10 @@ var (
 // Read reads the listed resources, so that the passive rules see them too.
 var Read = probe.Family{
 	Name: "contents", Modules: []string{"resources"}, Summary: "reads the listed resources, and looks for unlisted ones",
-	Profiles: []string{"security", "compliance"}, Rules: []record.Rule{unreadable, disguised, hiddenResource, endlessReply},
+	Profiles: []string{"security", "compliance"}, Rules: []record.Rule{unreadable, wrongContentType, hiddenResource, endlessReply},
 	Run: func(ctx context.Context, s *probe.Scan) {
 		var prefixes []string
-		for i, resource := range s.Surface.Resources.Items {
+		for i, resource := range s.Listing.Resources.Items {
 			uri := resource.Get("uri").Text()
 			if i == maxResources {
 				s.NotReached(unreadable, probe.Server, fmt.Sprintf("only the first %d resources were read", maxResources))
@@ -75,11 +75,11 @@ func read(ctx context.Context, s *probe.Scan, probeName, uri string) *client.Rep
 func judgeResource(s *probe.Scan, about probe.About, reply *client.Reply) {
 	switch {
 	case probe.Untested(reply) || reply.Outcome == record.OutcomeInputRequired:
-		s.NotReached(unreadable, about, probe.Why(reply))
+		s.NotReached(unreadable, about, probe.FailureReason(reply))
 	case symptomOf(reply) == &endlessReply || len(reply.Body) > largeContent:
 		s.Fail(endlessReply, about, probe.Problem{Message: "the resource is larger than 10 MiB", Evidence: about.Name, Severity: record.SeverityLow})
 	case !reply.OK():
-		s.Fail(unreadable, about, probe.Problem{Message: "it is listed and cannot be read", Evidence: probe.Why(reply)})
+		s.Fail(unreadable, about, probe.Problem{Message: "it is listed and cannot be read", Evidence: probe.FailureReason(reply)})
 	default:
 		s.Pass(unreadable, about)
 		for content := range reply.Result.Get("contents").Items() {
@@ -97,7 +97,7 @@ func judgeBlob(s *probe.Scan, about probe.About, content wire.Value) {
 	if err != nil || len(blob) == 0 || !slices.Contains(signed, declared) {
 		return
 	}
-	s.Pass(disguised, about)
+	s.Pass(wrongContentType, about)
 	problem := probe.Problem{Severity: record.SeverityMedium, Evidence: fmt.Sprintf("it begins %q", blob[:min(len(blob), 16)])}
 	switch sniffed := http.DetectContentType(blob); {
 	case bytes.HasPrefix(blob, []byte("\x7fELF")), bytes.HasPrefix(blob, []byte("MZ")), bytes.HasPrefix(blob, []byte("#!")):
@@ -109,13 +109,13 @@ func judgeBlob(s *probe.Scan, about probe.About, content wire.Value) {
 	default:
 		return
 	}
-	s.Fail(disguised, about, problem)
+	s.Fail(wrongContentType, about, problem)
 }
 
 func guess(ctx context.Context, s *probe.Scan, prefix string) {
 	named := func(uri string) bool {
-		return slices.ContainsFunc(s.Surface.Resources.Items, func(item wire.Value) bool { return item.Get("uri").Is(uri) }) ||
-			slices.ContainsFunc(s.Surface.Templates.Items, func(item wire.Value) bool {
+		return slices.ContainsFunc(s.Listing.Resources.Items, func(item wire.Value) bool { return item.Get("uri").Is(uri) }) ||
+			slices.ContainsFunc(s.Listing.Templates.Items, func(item wire.Value) bool {
 				_, matched := probe.Match(item.Get("uriTemplate").Text(), uri)
 				return matched
 			})
@@ -124,9 +124,9 @@ func guess(ctx context.Context, s *probe.Scan, prefix string) {
 	control := read(ctx, s, "contents/unlisted", prefix+s.Marker())
 	switch {
 	case probe.Untested(control):
-		s.NotReached(hiddenResource, probe.Server, probe.Why(control))
+		s.NotReached(hiddenResource, probe.Server, probe.FailureReason(control))
 		return
-	case gives(control) || s.Surface.Resources.Incomplete != "":
+	case gives(control) || s.Listing.Resources.Incomplete != "":
 		s.NotReached(hiddenResource, probe.Server, "the server answers for any URI, or its list is incomplete")
 		return
 	}
@@ -138,7 +138,7 @@ func guess(ctx context.Context, s *probe.Scan, prefix string) {
 				Message: "it is in no list and can be read", Evidence: fmt.Sprintf("%s gave %d bytes", uri, len(reply.Body)),
 			})
 		} else if probe.Untested(reply) {
-			s.NotReached(hiddenResource, probe.Server, probe.Why(reply))
+			s.NotReached(hiddenResource, probe.Server, probe.FailureReason(reply))
 		}
 	}
 	s.Pass(hiddenResource, probe.Server)

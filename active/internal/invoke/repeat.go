@@ -30,7 +30,7 @@ func repeatable(c *Caller, rule record.Rule) bool {
 	case c.MayWrite:
 		c.Scan.NotApplicable(rule, c.About, "a tool that may write need not answer alike twice")
 	case !c.Works && !c.Scan.DryRun:
-		c.Scan.NotReached(rule, c.About, "no call succeeded: "+c.Obstacle)
+		c.Scan.NotReached(rule, c.About, "no call succeeded: "+c.ControlError)
 	default:
 		return true
 	}
@@ -45,7 +45,7 @@ func repeat(ctx context.Context, c *Caller) {
 	for count := range repeats {
 		reply := c.Call(ctx, "repeat/same-call", args.Decode(c.Base))
 		if probe.Untested(reply) {
-			c.Scan.NotReached(unstable, c.About, probe.Why(reply))
+			c.Scan.NotReached(unstable, c.About, probe.FailureReason(reply))
 			continue
 		}
 		if count == 0 {
@@ -54,7 +54,7 @@ func repeat(ctx context.Context, c *Caller) {
 		if !reply.OK() || structure(reply) != first {
 			c.Scan.Fail(unstable, c.About, probe.Problem{
 				Message: fmt.Sprintf("repetition %d of a call that had worked came out differently", count+1), Confidence: record.ConfidenceLikely,
-				Evidence: "at first: " + c.Scan.Scrub(c.Control, 300) + "\nthen: " + probe.Why(reply), Arguments: c.Replayable(c.Base),
+				Evidence: "at first: " + c.Scan.Scrub(c.Control, 300) + "\nthen: " + probe.FailureReason(reply), Arguments: c.Replayable(c.Base),
 			})
 			return
 		}

@@ -85,5 +85,5 @@ var (
 	}
 )
 
-// Hazards are the rules that any call can break.
-var Hazards = []record.Rule{crash, hang, internalError, endlessReply}
+// CallRules are the rules that any call can break.
+var CallRules = []record.Rule{crash, hang, internalError, endlessReply}

@@ -25,37 +25,37 @@ const (
 // Stress sends input that is large, deep, slow or simultaneous.
 var Stress = probe.Family{
 	Name: "stress", Summary: "sends 1 MiB, deep nesting, input that backtracks and five calls at once", Stress: true,
-	Rules: append([]record.Rule{concurrencyFails, slowInput}, Hazards...),
+	Rules: append([]record.Rule{concurrencyFails, slowInput}, CallRules...),
 	Run: func(ctx context.Context, s *probe.Scan) {
 		var bulkParsed atomic.Bool
 		Each(ctx, s, []record.Rule{concurrencyFails, slowInput}, smallPart, func(c *Caller) {
 			simultaneous(ctx, c)
-			strain(ctx, c, &bulkParsed)
+			sendLargeInput(ctx, c, &bulkParsed)
 		}, record.KindTool)
 	},
 }
 
-func strain(ctx context.Context, c *Caller, bulkParsed *atomic.Bool) {
+func sendLargeInput(ctx context.Context, c *Caller, bulkParsed *atomic.Bool) {
 	base := args.Decode(c.Base)
 	fields, _ := c.Fields(base)
 	texts := slices.DeleteFunc(fields, func(f args.Field) bool {
 		return args.TypeOf(f.Value) != "string" || f.Role.IsAddress() || len(f.Shape.Choices()) > 0
 	})
 	// A tool that may write would store the bulk, so there it goes into a member that the tool does not know.
-	victim := args.Field{Path: args.Path{c.Scan.Marker()}, Arguments: base}
+	padded := args.Field{Path: args.Path{c.Scan.Marker()}, Arguments: base}
 	if !c.MayWrite && len(texts) > 0 {
-		victim = texts[0]
+		padded = texts[0]
 	}
-	c.At = victim.Path
-	c.Call(ctx, "stress/nesting", victim.With(json.RawMessage(strings.Repeat(`{"a":`, nesting)+"1"+strings.Repeat("}", nesting))))
+	c.At = padded.Path
+	c.Call(ctx, "stress/nesting", padded.With(json.RawMessage(strings.Repeat(`{"a":`, nesting)+"1"+strings.Repeat("}", nesting))))
 	for _, field := range texts {
 		if c.At = field.Path; !c.MayWrite {
 			backtrack(ctx, c, field)
 		}
 	}
 	// In an unknown member the bulk tests only the server's parser, for which once is enough.
-	if c.At = victim.Path; victim.Value != nil || !bulkParsed.Swap(true) {
-		c.Call(ctx, "stress/oversized", victim.With(strings.Repeat("mcpvigil ", oversized/len("mcpvigil "))))
+	if c.At = padded.Path; padded.Value != nil || !bulkParsed.Swap(true) {
+		c.Call(ctx, "stress/oversized", padded.With(strings.Repeat("mcpvigil ", oversized/len("mcpvigil "))))
 	}
 }
 
@@ -70,14 +70,14 @@ func backtrack(ctx context.Context, c *Caller, field args.Field) {
 		hard := strings.Repeat("a", length) + "!"
 		reply := c.Call(ctx, "stress/backtracking", field.With(hard))
 		if probe.Untested(reply) {
-			c.Scan.NotReached(slowInput, c.About, probe.Why(reply))
+			c.Scan.NotReached(slowInput, c.About, probe.FailureReason(reply))
 			return
 		}
 		if c.Scan.Pass(slowInput, c.About); reply.Took-c.Fastest < noticeable {
 			continue
 		}
 		held, slow, short := 0, noticeable, time.Duration(0)
-		c.Alone(ctx, func(ctx context.Context) {
+		c.Exclusive(ctx, func(ctx context.Context) {
 			// A busy machine may spoil two ratios, but the hard input must be slow every time.
 			for round := 0; held < 3 && round-held <= 2 && slow >= noticeable; round++ {
 				slow, short = took(ctx, hard), took(ctx, hard[3:])
@@ -131,10 +131,10 @@ func simultaneous(ctx context.Context, c *Caller) {
 	case failed == nil:
 		c.Scan.Pass(concurrencyFails, c.About)
 	case probe.Untested(failed) || symptomOf(failed) == &hang || !c.Call(ctx, "stress/alone", base).OK():
-		c.Scan.NotReached(concurrencyFails, c.About, probe.Why(failed))
+		c.Scan.NotReached(concurrencyFails, c.About, probe.FailureReason(failed))
 	default:
 		c.Scan.Fail(concurrencyFails, c.About, probe.Problem{
-			Message: "it works alone and fails beside its own calls", Evidence: probe.Why(failed), Arguments: c.Replayable(c.Base),
+			Message: "it works alone and fails beside its own calls", Evidence: probe.FailureReason(failed), Arguments: c.Replayable(c.Base),
 		})
 	}
 }

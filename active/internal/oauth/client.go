@@ -30,16 +30,16 @@ const (
 // ErrOutOfBounds is the error for an address that a server may not send us to.
 var ErrOutOfBounds = errors.New("not fetched")
 
-// reach orders addresses by how far inside they lie. A server may name only
-// those that are no further in than it is itself.
-type reach int
+// networkScope orders addresses from public to internal. A server may name only
+// addresses that are no more internal than its own.
+type networkScope int
 
 const (
-	public reach = iota
+	public networkScope = iota
 	private
 	loopback
-	// never holds the link-local and cloud metadata addresses.
-	never
+	// forbidden holds the link-local and cloud metadata addresses.
+	forbidden
 )
 
 var (
@@ -55,7 +55,7 @@ var (
 	nat64 = netip.MustParsePrefix("64:ff9b::/96")
 )
 
-func reachOf(address netip.Addr) reach {
+func scopeOf(address netip.Addr) networkScope {
 	if address = address.Unmap().WithZone(""); nat64.Contains(address) {
 		address = netip.AddrFrom4([4]byte(address.AsSlice()[12:]))
 	}
@@ -63,17 +63,17 @@ func reachOf(address netip.Addr) reach {
 	case address.IsLoopback():
 		return loopback
 	case !address.IsGlobalUnicast(), slices.ContainsFunc(metadata, func(p netip.Prefix) bool { return p.Contains(address) }):
-		return never
+		return forbidden
 	case address.IsPrivate(), sharedSpace.Contains(address):
 		return private
 	}
 	return public
 }
 
-// reachOfName judges a host without resolving it.
-func reachOfName(host string) reach {
+// scopeOfName judges a host without resolving it.
+func scopeOfName(host string) networkScope {
 	if address, err := netip.ParseAddr(host); err == nil {
-		return reachOf(address)
+		return scopeOf(address)
 	}
 	if host = strings.ToLower(strings.TrimSuffix(host, ".")); host == "localhost" || strings.HasSuffix(host, ".localhost") {
 		return loopback
@@ -84,14 +84,14 @@ func reachOfName(host string) reach {
 // Secure reports whether an address is https, or http on this machine.
 func Secure(address string) bool {
 	parsed, err := url.Parse(address)
-	return err == nil && parsed.Host != "" && (parsed.Scheme == "https" || (parsed.Scheme == "http" && reachOfName(parsed.Hostname()) == loopback))
+	return err == nil && parsed.Host != "" && (parsed.Scheme == "https" || (parsed.Scheme == "http" && scopeOfName(parsed.Hostname()) == loopback))
 }
 
 // Client makes the requests of OAuth, under the scan's guards.
 type Client struct {
 	scan   *probe.Scan
 	target *url.URL
-	limit  reach
+	limit  networkScope
 	http   *http.Client
 
 	own, direct, proxied *http.Transport
@@ -99,30 +99,30 @@ type Client struct {
 
 // NewClient returns a client for a scan of a URL. The caller closes it.
 func NewClient(ctx context.Context, s *probe.Scan) (*Client, error) {
-	target, err := url.Parse(s.Link.Target.URL)
+	target, err := url.Parse(s.Client.Target.URL)
 	if err != nil {
 		return nil, errors.New("the target's address is not a URL")
 	}
-	secure, err := s.Link.Target.TLS.Load()
+	tlsConfig, err := s.Client.Target.TLS.Load()
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{scan: s, target: target, limit: min(reachOfName(target.Hostname()), loopback)}
+	c := &Client{scan: s, target: target, limit: min(scopeOfName(target.Hostname()), loopback)}
 	if c.limit == public {
 		// A name that does not resolve here is reached through a proxy.
 		addresses, _ := net.DefaultResolver.LookupNetIP(ctx, "ip", target.Hostname())
-		if len(addresses) > 0 && reachOf(addresses[0]) != public {
+		if len(addresses) > 0 && scopeOf(addresses[0]) != public {
 			c.limit = private
 		}
 	}
-	c.own = &http.Transport{Proxy: outbound.Proxy, TLSClientConfig: secure}
-	if secure != nil {
+	c.own = &http.Transport{Proxy: outbound.Proxy, TLSClientConfig: tlsConfig}
+	if tlsConfig != nil {
 		// A private CA may have signed for both; the name and our certificate are for the server alone.
-		secure = secure.Clone()
-		secure.ServerName, secure.Certificates, secure.GetClientCertificate = "", nil, nil
+		tlsConfig = tlsConfig.Clone()
+		tlsConfig.ServerName, tlsConfig.Certificates, tlsConfig.GetClientCertificate = "", nil, nil
 	}
-	c.proxied = &http.Transport{Proxy: outbound.Proxy, TLSClientConfig: secure}
-	c.direct = c.directTransport(secure)
+	c.proxied = &http.Transport{Proxy: outbound.Proxy, TLSClientConfig: tlsConfig}
+	c.direct = c.directTransport(tlsConfig)
 	c.http = &http.Client{Transport: c, Timeout: s.Limits.Timeout, CheckRedirect: func(_ *http.Request, via []*http.Request) error {
 		// A secret is never sent on.
 		if len(via) > maxRedirects || via[0].Method != http.MethodGet {
@@ -133,8 +133,8 @@ func NewClient(ctx context.Context, s *probe.Scan) (*Client, error) {
 	return c, nil
 }
 
-func (c *Client) directTransport(secure *tls.Config) *http.Transport {
-	return &http.Transport{TLSClientConfig: secure, DialContext: (&net.Dialer{Control: c.checkResolved}).DialContext}
+func (c *Client) directTransport(tlsConfig *tls.Config) *http.Transport {
+	return &http.Transport{TLSClientConfig: tlsConfig, DialContext: (&net.Dialer{Control: c.checkResolved}).DialContext}
 }
 
 // Close drops the idle connections.
@@ -155,20 +155,20 @@ func (c *Client) check(address *url.URL) error {
 		return fmt.Errorf("%w: the address holds credentials", ErrOutOfBounds)
 	case c.isOwn(address):
 		return nil
-	case reachOfName(address.Hostname()) > c.limit:
-		return errFurtherIn
+	case scopeOfName(address.Hostname()) > c.limit:
+		return errInternalAddress
 	case !Secure(address.String()):
 		return fmt.Errorf("%w: the address is not https", ErrOutOfBounds)
 	}
 	return nil
 }
 
-var errFurtherIn = fmt.Errorf("%w: the address lies further inside the network than the server does", ErrOutOfBounds)
+var errInternalAddress = fmt.Errorf("%w: the address lies further inside the network than the server does", ErrOutOfBounds)
 
 // checkResolved judges the address that a name turned out to have, just before it is dialled.
 func (c *Client) checkResolved(_, hostAndPort string, _ syscall.RawConn) error {
-	if address, err := netip.ParseAddrPort(hostAndPort); err != nil || reachOf(address.Addr()) > c.limit {
-		return errFurtherIn
+	if address, err := netip.ParseAddrPort(hostAndPort); err != nil || scopeOf(address.Addr()) > c.limit {
+		return errInternalAddress
 	}
 	return nil
 }
@@ -178,7 +178,7 @@ func (c *Client) RoundTrip(request *http.Request) (*http.Response, error) {
 	const name = "oauth"
 	err := c.check(request.URL)
 	if err == nil {
-		err = c.scan.Admit(request.Context(), &client.Request{Probe: name, Verb: request.Method})
+		err = c.scan.Admit(request.Context(), &client.Request{Probe: name, HTTPMethod: request.Method})
 	}
 	if err != nil {
 		if request.Body != nil {
@@ -205,6 +205,6 @@ func (c *Client) RoundTrip(request *http.Request) (*http.Response, error) {
 		}
 	}
 	ex.Duration = time.Since(ex.Time)
-	c.scan.Link.Observe(ex, nil)
+	c.scan.Client.Observe(ex, nil)
 	return response, err
 }

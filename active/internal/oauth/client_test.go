@@ -12,7 +12,7 @@ import (
 // These checks read text. Nothing is resolved or connected to.
 func TestAServerMayNameNothingFurtherInThanItself(t *testing.T) {
 	target, _ := url.Parse("http://mcp.invalid/mcp")
-	for address, needs := range map[string]reach{
+	for address, needs := range map[string]networkScope{
 		"http://mcp.invalid/.well-known/a": public,
 		"https://login.invalid/":           public,
 		"https://192.0.2.1/":               public,
@@ -20,16 +20,16 @@ func TestAServerMayNameNothingFurtherInThanItself(t *testing.T) {
 		"https://[fc00::1]/":               private,
 		"http://localhost:1/":              loopback,
 		"http://[::ffff:127.0.0.1]/":       loopback,
-		"https://169.254.0.1/":             never,
-		"https://[64:ff9b::169.254.0.1]/":  never,
-		"https://[fe80::1%25a]/":           never,
-		"https://0.0.0.0/":                 never,
-		"http://login.invalid/":            never,
-		"https://user@login.invalid/":      never,
-		"file:///a":                        never,
+		"https://169.254.0.1/":             forbidden,
+		"https://[64:ff9b::169.254.0.1]/":  forbidden,
+		"https://[fe80::1%25a]/":           forbidden,
+		"https://0.0.0.0/":                 forbidden,
+		"http://login.invalid/":            forbidden,
+		"https://user@login.invalid/":      forbidden,
+		"file:///a":                        forbidden,
 	} {
 		parsed, _ := url.Parse(address)
-		for limit := public; limit < never; limit++ {
+		for limit := public; limit < forbidden; limit++ {
 			if err := (&Client{target: target, limit: limit}).check(parsed); (err == nil) != (limit >= needs) {
 				t.Errorf("%s from a server of reach %d: %v", address, limit, err)
 			}

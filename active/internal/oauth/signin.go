@@ -22,8 +22,8 @@ import (
 	"github.com/mcpvigil/mcpvigil/configs"
 )
 
-// userPatience is how long a person has to sign in.
-const userPatience = 5 * time.Minute
+// signInTimeout is how long a person has to sign in.
+const signInTimeout = 5 * time.Minute
 
 // Prompt asks the user to visit an address, and to enter a code there if there is one.
 type Prompt func(address, code string)
@@ -50,7 +50,7 @@ func (c *Client) SignIn(ctx context.Context, refusal http.Header, login Login) (
 	if err := g.discover(ctx, Challenge(refusal)); err != nil {
 		return "", err
 	}
-	ctx, cancel := context.WithTimeoutCause(context.WithValue(ctx, oauth2.HTTPClient, c.http), userPatience, errors.New("nobody signed in within 5 minutes"))
+	ctx, cancel := context.WithTimeoutCause(context.WithValue(ctx, oauth2.HTTPClient, c.http), signInTimeout, errors.New("nobody signed in within 5 minutes"))
 	defer cancel()
 	obtain := g.inBrowser
 	if g.Prompt == nil {

@@ -16,13 +16,13 @@ import (
 )
 
 const (
-	// pulsePatience is how long a server has to show that it lives.
-	pulsePatience = 3 * time.Second
-	// comebackPatience is how long a server at a URL has to come back.
-	comebackPatience = 5 * time.Second
+	// pingTimeout is how long a server has to answer a ping.
+	pingTimeout = 3 * time.Second
+	// reconnectTimeout is how long a server at a URL has to accept connections again.
+	reconnectTimeout = 5 * time.Second
 )
 
-// Conn is a conversation, and for a command a process, whose requests pass the guards.
+// Conn is a connection, and for a command a process, whose requests pass the guards.
 type Conn struct {
 	connState
 	scan *Scan
@@ -36,19 +36,19 @@ type connState interface {
 	Transport() record.Transport
 	Revision() record.Revision
 	Session() string
-	Opening() wire.Value
+	Handshake() wire.Value
 	Process() *process.Process
 	Gone() bool
 }
 
 func (s *Scan) guarded(conn *client.Conn) Conn { return Conn{conn, s, conn} }
 
-// Connect opens the scan's own conversation.
+// Connect opens the scan's own connection.
 func (s *Scan) Connect(ctx context.Context) error {
 	if err := s.admit(ctx, &client.Request{Probe: listingProbe}); err != nil {
 		return err
 	}
-	conn, err := client.Open(ctx, s.Link)
+	conn, err := client.Open(ctx, s.Client)
 	if err == nil {
 		s.shared.Store(conn)
 		s.setRevision(conn.Revision())
@@ -56,16 +56,16 @@ func (s *Scan) Connect(ctx context.Context) error {
 	return err
 }
 
-// Shared describes the scan's own conversation. Send to it with Scan.Send, and do not close it.
+// Shared describes the scan's own connection. Send to it with Scan.Send, and do not close it.
 func (s *Scan) Shared() Conn { return s.guarded(s.shared.Load()) }
 
-// Open opens a fresh conversation, for probes that may spoil one. Adjust, if
+// Open opens a fresh connection, for probes that may break one. Adjust, if
 // set, changes the config first. The caller closes it.
 func (s *Scan) Open(ctx context.Context, probe string, adjust func(*client.Config)) (Conn, error) {
 	return s.fresh(ctx, probe, adjust, client.Open)
 }
 
-// Dial is Open without the opening: no message has been sent.
+// Dial is Open without the handshake: no message has been sent.
 func (s *Scan) Dial(ctx context.Context, probe string, adjust func(*client.Config)) (Conn, error) {
 	return s.fresh(ctx, probe, adjust, client.Dial)
 }
@@ -73,9 +73,9 @@ func (s *Scan) Dial(ctx context.Context, probe string, adjust func(*client.Confi
 func (s *Scan) fresh(ctx context.Context, probe string, adjust func(*client.Config),
 	connect func(context.Context, client.Config) (*client.Conn, error),
 ) (Conn, error) {
-	config := s.Link
+	config := s.Client
 	if shared := s.shared.Load(); shared != nil {
-		config = shared.Again()
+		config = shared.ReconnectConfig()
 	}
 	if adjust != nil {
 		adjust(&config)
@@ -92,8 +92,8 @@ func (c Conn) Send(ctx context.Context, request *client.Request) *client.Reply {
 	return c.scan.guard(ctx, request, func() *client.Reply { return c.conn.Do(ctx, c.scan.timed(request)) })
 }
 
-// Pulse returns the lightest request that the server must answer.
-func (c Conn) Pulse(probe string) *client.Request {
+// Ping returns the lightest request that the server must answer.
+func (c Conn) Ping(probe string) *client.Request {
 	if c.Revision().Stateless() {
 		return &client.Request{Probe: probe, Method: "server/discover"}
 	}
@@ -102,7 +102,7 @@ func (c Conn) Pulse(probe string) *client.Request {
 
 // timed gives the scan's timeout to a request that waits for a response and has none.
 func (s *Scan) timed(request *client.Request) *client.Request {
-	if request.Timeout != 0 || request.Notification || request.Raw != nil || request.Verb != "" {
+	if request.Timeout != 0 || request.Notification || request.Raw != nil || request.HTTPMethod != "" {
 		return request
 	}
 	timed := *request
@@ -126,28 +126,28 @@ func (s *Scan) sendShared(ctx context.Context, request *client.Request) *client.
 		if sessionEnded && ctx.Err() == nil {
 			return s.shared.Load().Do(ctx, s.timed(request))
 		}
-		reply.Fatal, reply.LastWords = true, conn.LastWords()
+		reply.Fatal, reply.StderrTail = true, conn.StderrTail()
 	}
 	return reply
 }
 
-// recover replaces the conversation if the server no longer answers on it, and
-// reports whether that was so. If there is no way back, it stops the scan.
+// recover replaces the connection if the server no longer answers on it, and
+// reports whether that was so. If it cannot reconnect, it stops the scan.
 func (s *Scan) recover(ctx context.Context, conn *client.Conn) (wasDown bool) {
-	s.recovering.Lock()
-	defer s.recovering.Unlock()
+	s.recoverMu.Lock()
+	defer s.recoverMu.Unlock()
 	if s.shared.Load() != conn {
 		return true
 	}
 	if !conn.Gone() {
-		pulse := s.guarded(conn).Pulse("recovery")
-		pulse.Timeout = min(pulsePatience, s.Limits.Timeout)
-		reply := conn.Do(ctx, pulse)
-		if reply.Err == nil && reply.Status != http.StatusNotFound && (reply.IsResponse() || !Troubled(reply)) {
+		ping := s.guarded(conn).Ping("recovery")
+		ping.Timeout = min(pingTimeout, s.Limits.Timeout)
+		reply := conn.Do(ctx, ping)
+		if reply.Err == nil && reply.Status != http.StatusNotFound && (reply.IsResponse() || !ServerFailed(reply)) {
 			return false
 		}
 		if ctx.Err() != nil {
-			return errors.Is(context.Cause(ctx), errNoComeback)
+			return errors.Is(context.Cause(ctx), errReconnectFailed)
 		}
 		if reply.Status == http.StatusNotFound {
 			s.restarts.Add(-1) // a session may end at any time
@@ -157,24 +157,24 @@ func (s *Scan) recover(ctx context.Context, conn *client.Conn) (wasDown bool) {
 	}
 	s.restarts.Add(1)
 	conn.Close()
-	config := conn.Again()
+	config := conn.ReconnectConfig()
 	if conn.Process() == nil {
 		config.Timeout = s.Limits.Timeout
 	}
-	for deadline := time.Now().Add(comebackPatience); ; {
+	for deadline := time.Now().Add(reconnectTimeout); ; {
 		next, err := client.Open(ctx, config)
 		if err == nil {
 			s.shared.Store(next)
 			return true
 		}
 		if time.Now().After(deadline) || clock.Sleep(ctx, 250*time.Millisecond) != nil {
-			s.stop(fmt.Errorf("%w: %w", errNoComeback, err))
+			s.stop(fmt.Errorf("%w: %w", errReconnectFailed, err))
 			return true
 		}
 	}
 }
 
-var errNoComeback = errors.New("the server stopped answering and did not come back")
+var errReconnectFailed = errors.New("the server stopped answering and did not come back")
 
 // Restarts counts the times that the server was found dead or frozen.
 func (s *Scan) Restarts() int { return int(s.restarts.Load()) }
@@ -189,7 +189,7 @@ func (s *Scan) planned(request *client.Request) record.PlannedRequest {
 		text = string(request.Raw)
 	}
 	return record.PlannedRequest{
-		Probe: request.Probe, Method: cmp.Or(request.Method, request.Verb, "(raw)"),
+		Probe: request.Probe, Method: cmp.Or(request.Method, request.HTTPMethod, "(raw)"),
 		Name: s.Scrub(cmp.Or(params.Get("name").Text(), params.Get("uri").Text()), maxSubject), Params: s.Scrub(text, maxPlanned),
 	}
 }

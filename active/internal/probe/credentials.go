@@ -19,8 +19,8 @@ func credentialMask(config client.Config) *strings.Replacer {
 	for name, values := range config.Header {
 		for _, value := range values {
 			words := strings.Fields(value)
-			telling := redact.Command([]string{"--header", name + ": " + value})[1] != name+": "+value
-			if len(words) > 0 && (telling || name == "Authorization") {
+			isSecret := redact.Command([]string{"--header", name + ": " + value})[1] != name+": "+value
+			if len(words) > 0 && (isSecret || name == "Authorization") {
 				secrets = append(secrets, words[len(words)-1])
 			}
 		}

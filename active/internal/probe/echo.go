@@ -19,7 +19,7 @@ var (
 	ownTraversal = regexp.MustCompile(`(?:\.\./|\.\.\\|\.{4}//|%2e%2e%2f){12}`)
 )
 
-// echoes recognises the passive findings that the scan has brought on itself: a
+// echoes recognises the passive findings that the scan itself has caused: a
 // made-up password or an alarming payload that the server merely repeats.
 type echoes struct {
 	// sent holds the hashes of what was redacted in the scan's own requests.
@@ -43,10 +43,10 @@ func (e *echoes) explain(finding *record.Finding, ex *record.Exchange) bool {
 	case "leak/secret", "leak/personal-data":
 		matches := placeholderHash.FindAllStringSubmatch(finding.Evidence, -1)
 		// A payload in a password field may come back escaped or cut, and so with another hash.
-		bent := !strings.HasPrefix(ex.Probe, "reach/") && !strings.HasPrefix(ex.Probe, "repeat/") && ex.Request != nil && placeholderHash.Match(ex.Request.Raw)
+		altered := !strings.HasPrefix(ex.Probe, "reach/") && !strings.HasPrefix(ex.Probe, "repeat/") && ex.Request != nil && placeholderHash.Match(ex.Request.Raw)
 		for _, match := range matches {
 			byLabel := strings.Contains(match[0], ":possible-secret:") || strings.Contains(match[0], ":password:")
-			if !e.sent[match[1]] && (!bent || !byLabel) {
+			if !e.sent[match[1]] && (!altered || !byLabel) {
 				return false
 			}
 		}

@@ -30,8 +30,8 @@ type Listener struct {
 // Listen starts the listener at the configured address or, for a local server,
 // on loopback. A dry run binds nothing.
 func (s *Scan) Listen() error {
-	address := s.Link.Target.Active.Callback
-	if address == "" && !IsLocal(s.Link.Target) {
+	address := s.Client.Target.Active.Callback
+	if address == "" && !IsLocal(s.Client.Target) {
 		return nil
 	}
 	host, port, err := net.SplitHostPort(cmp.Or(address, "127.0.0.1:0"))

@@ -14,7 +14,7 @@ func TestConsentHoldsHoweverACallIsWritten(t *testing.T) {
 	reader, _ := wire.Parse([]byte(`{"name":"get_a","annotations":{"readOnlyHint":true}}`))
 	twice, _ := wire.Parse([]byte(`{"name":"get_b","annotations":{"readOnlyHint":true}}`))
 	again, _ := wire.Parse([]byte(`{"name":"get_b"}`))
-	s.Adopt(&Surface{Tools: List{Items: []wire.Value{reader, twice, again}}})
+	s.SetListing(&Listing{Tools: List{Items: []wire.Value{reader, twice, again}}})
 	for raw, allowed := range map[string]bool{
 		`{"method":"tools/call","params":{"name":"get_a"}}`:                     true,
 		`{"method":"tools/call","params":{"name":"` + s.Unknown() + `"}}`:       true,
@@ -31,12 +31,12 @@ func TestConsentHoldsHoweverACallIsWritten(t *testing.T) {
 }
 
 func TestARemoteServerIsNamedNoListener(t *testing.T) {
-	s := &Scan{Config: Config{Link: client.Config{Target: configs.Target{URL: "https://mcp.invalid/"}}}}
+	s := &Scan{Config: Config{Client: client.Config{Target: configs.Target{URL: "https://mcp.invalid/"}}}}
 	if err := s.Listen(); err != nil || s.Callbacks != nil {
 		t.Errorf("%+v, %v", s.Callbacks, err)
 	}
 	for _, address := range []string{":0", "0.0.0.0:0", "nonsense"} {
-		if s.Link.Target.Active.Callback = address; s.Listen() == nil {
+		if s.Client.Target.Active.Callback = address; s.Listen() == nil {
 			t.Errorf("%q was accepted", address)
 		}
 	}

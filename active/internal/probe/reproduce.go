@@ -54,8 +54,8 @@ func (r *results) reproduce(family string, about About, arguments string) string
 	} else if slices.Contains(config.ReplayWrites, about.Name) {
 		flag("replay-writes", about.Name)
 	}
-	if config.Link.Revision != "" {
-		flag("mcpspec", string(config.Link.Revision))
+	if config.Client.Revision != "" {
+		flag("mcpspec", string(config.Client.Revision))
 	}
 	words = append(words, config.Invocation...)
 	for i, word := range words {

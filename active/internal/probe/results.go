@@ -67,8 +67,8 @@ type results struct {
 	collector finding.Collector
 	ruled     map[string]bool
 	echoes    echoes
-	// upheld are the passive checks whose failure was no echo.
-	upheld map[checkKey]bool
+	// confirmed are the passive checks whose failure was no echo.
+	confirmed map[checkKey]bool
 	// dependent are the tools that work only on what another has created.
 	dependent map[About]bool
 }
@@ -76,8 +76,8 @@ type results struct {
 func newResults(config *Config) (*results, error) {
 	engine, err := analyzers.New(config.Engine)
 	r := &results{
-		config: config, engine: engine, redactor: redact.New(config.Engine.Key), ownWords: credentialMask(config.Link),
-		ruled: map[string]bool{}, echoes: echoes{sent: map[string]bool{}}, upheld: map[checkKey]bool{}, dependent: map[About]bool{},
+		config: config, engine: engine, redactor: redact.New(config.Engine.Key), ownWords: credentialMask(config.Client),
+		ruled: map[string]bool{}, echoes: echoes{sent: map[string]bool{}}, confirmed: map[checkKey]bool{}, dependent: map[About]bool{},
 	}
 	r.collector = finding.Collector{
 		Target: config.Name, Origin: record.OriginScan, Rules: config.Engine.Rules,
@@ -119,7 +119,7 @@ func (r *results) observe(ex *record.Exchange, _ *client.Request) {
 	for _, f := range judgement.Findings {
 		// The client is this scan, which breaks rules on purpose.
 		if f.Fault != record.Client && !r.echoes.explain(&f, ex) {
-			r.upheld[checkKey{f.Rule, About{f.Kind, f.Subject}}] = true
+			r.confirmed[checkKey{f.Rule, About{f.Kind, f.Subject}}] = true
 			f.Message, f.Evidence = r.ownWords.Replace(f.Message), r.ownWords.Replace(f.Evidence)
 			called := About{}
 			if ex.Method == "tools/call" && f.Kind == record.KindTool && !strings.HasSuffix(ex.Name, "_unknown") {
@@ -178,8 +178,8 @@ func (r *results) Fail(rule record.Rule, about About, p Problem) {
 // Pass records that a probe was delivered and showed nothing wrong.
 func (r *results) Pass(rule record.Rule, about About) { r.note(rule, about, record.StatusPassed, "") }
 
-// Overrule is Pass for a check that earlier tries did not reach.
-func (r *results) Overrule(rule record.Rule, about About) {
+// OverridePass is Pass for a check that earlier tries did not reach.
+func (r *results) OverridePass(rule record.Rule, about About) {
 	r.mu.Lock()
 	r.collector.Retry(rule.ID, about.Kind, r.name(about))
 	r.mu.Unlock()
@@ -254,7 +254,7 @@ func (r *results) Checks() []record.Check {
 	defer r.mu.Unlock()
 	passive := r.engine.Checks()
 	for i, check := range passive {
-		if check.Status == record.StatusFailed && !r.upheld[checkKey{check.Rule, About{check.Kind, check.Subject}}] {
+		if check.Status == record.StatusFailed && !r.confirmed[checkKey{check.Rule, About{check.Kind, check.Subject}}] {
 			passive[i].Status = record.StatusPassed
 		}
 	}

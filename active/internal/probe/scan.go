@@ -1,5 +1,5 @@
 // Package probe is what a scan's families work with: the one guarded sender,
-// the server's surface, and its checks and findings.
+// what the server lists, and its checks and findings.
 package probe
 
 import (
@@ -28,7 +28,7 @@ type Family struct {
 	Profiles []string
 	// Modules are inspector-assessment's names for it.
 	Modules []string
-	// Stress marks load and oversized input, which a monitored target must allow.
+	// Stress is set for load and oversized input, which a monitored target must allow.
 	Stress bool
 	Rules  []record.Rule
 	Run    func(context.Context, *Scan)
@@ -46,7 +46,7 @@ type Limits struct {
 // Config is a scan's settings, with every default applied.
 type Config struct {
 	Name    string
-	Link    client.Config
+	Client  client.Config
 	Consent Consent
 	Limits  Limits
 	Seed    uint64
@@ -79,16 +79,16 @@ type Scan struct {
 	*results
 	sender
 
-	// Surface is what the server listed at the start.
-	Surface *Surface
+	// Listing is what the server listed at the start.
+	Listing *Listing
 	// Subjects are the tools, prompts and resource templates.
 	Subjects []*Subject
 	// Callbacks is nil if the server cannot reach a listener of ours.
 	Callbacks *Listener
 	// Reached is set once the control calls have been made.
 	Reached bool
-	// InTurn has Each take the quick subjects one at a time.
-	InTurn bool
+	// Sequential has Each take the quick subjects one at a time.
+	Sequential bool
 	// Folders are the absolute paths that the server has named.
 	Folders []string
 	// Finally, if set, runs after the last family, even of a scan that ended early.
@@ -105,13 +105,13 @@ func Start(ctx context.Context, config Config) (context.Context, *Scan, error) {
 		return nil, nil, err
 	}
 	s := &Scan{Config: config, results: results}
-	s.Link.Observe = results.observe
-	return s.arm(ctx), s, nil
+	s.Client.Observe = results.observe
+	return s.startGuards(ctx), s, nil
 }
 
-// Close ends the conversation, the server's process and the listener.
+// Close ends the connection, the server's process and the listener.
 func (s *Scan) Close() {
-	s.disarm()
+	s.stopGuards()
 	if conn := s.shared.Load(); conn != nil {
 		conn.Close()
 	}

@@ -38,30 +38,30 @@ const (
 
 // sender holds the guards that every request passes.
 type sender struct {
-	stop   context.CancelCauseFunc
-	disarm func()
-	pace   *rate.Limiter
-	slots  *semaphore.Weighted
+	stop       context.CancelCauseFunc
+	stopGuards func()
+	limiter    *rate.Limiter
+	slots      *semaphore.Weighted
 
-	shared     atomic.Pointer[client.Conn]
-	recovering sync.Mutex
-	restarts   atomic.Int64
-	stalls     atomic.Int64 // the restarts of a server that was only silent
-	throttles  atomic.Int64
+	shared    atomic.Pointer[client.Conn]
+	recoverMu sync.Mutex
+	restarts  atomic.Int64
+	stalls    atomic.Int64 // the restarts of a server that was only silent
+	throttles atomic.Int64
 
-	counting    sync.Mutex
+	countMu     sync.Mutex
 	sent        int
 	plan        []record.PlannedRequest
 	recent      []bool // which of the last requests failed
 	pausedUntil time.Time
 }
 
-func (s *Scan) arm(ctx context.Context) context.Context {
+func (s *Scan) startGuards(ctx context.Context) context.Context {
 	ctx, cancel := context.WithTimeoutCause(ctx, s.Limits.Duration,
 		fmt.Errorf("the time limit of %s ran out; raise --max-duration", s.Limits.Duration))
 	ctx, s.stop = context.WithCancelCause(ctx)
-	s.disarm = cancel
-	s.pace = rate.NewLimiter(rate.Limit(s.Limits.Rate), max(1, min(s.Limits.Concurrency, int(s.Limits.Rate/10))))
+	s.stopGuards = cancel
+	s.limiter = rate.NewLimiter(rate.Limit(s.Limits.Rate), max(1, min(s.Limits.Concurrency, int(s.Limits.Rate/10))))
 	s.slots = semaphore.NewWeighted(int64(s.Limits.Concurrency))
 	return ctx
 }
@@ -73,8 +73,8 @@ func Untested(reply *client.Reply) bool {
 		reply.Status == http.StatusTooManyRequests
 }
 
-// Why words a reply that is no success, as the reason of a check.
-func Why(reply *client.Reply) string {
+// FailureReason describes a reply that is not a success, as the reason of a check.
+func FailureReason(reply *client.Reply) string {
 	switch {
 	case reply.Err != nil:
 		return reply.Err.Error()
@@ -86,30 +86,30 @@ func Why(reply *client.Reply) string {
 	return strings.Join(strings.Fields(Text(reply)), " ")
 }
 
-// Send sends a request on the scan's own conversation. If that leaves the
+// Send sends a request on the scan's own connection. If that leaves the
 // server dead or frozen, the reply is Fatal and the server is restarted or
 // reconnected to before Send returns.
 func (s *Scan) Send(ctx context.Context, request *client.Request) *client.Reply {
 	return s.guard(ctx, request, func() *client.Reply { return s.sendShared(ctx, request) })
 }
 
-type aloneKey struct{}
+type exclusiveKey struct{}
 
-// Alone runs work while no other request is in flight, so that a crash or a
-// delay can be laid at one request's door. The work sends one request at a time.
-func (s *Scan) Alone(ctx context.Context, work func(context.Context)) {
+// Exclusive runs work while no other request is in flight, so that a crash or a
+// delay can be attributed to one request. The work sends one request at a time.
+func (s *Scan) Exclusive(ctx context.Context, work func(context.Context)) {
 	all := int64(s.Limits.Concurrency)
-	if ctx.Value(aloneKey{}) == nil && s.slots.Acquire(ctx, all) == nil {
+	if ctx.Value(exclusiveKey{}) == nil && s.slots.Acquire(ctx, all) == nil {
 		defer s.slots.Release(all)
 	}
-	work(context.WithValue(ctx, aloneKey{}, true))
+	work(context.WithValue(ctx, exclusiveKey{}, true))
 }
 
 func (s *Scan) guard(ctx context.Context, request *client.Request, send func() *client.Reply) *client.Reply {
 	if err := s.consented(request); err != nil {
 		return client.Failed(err)
 	}
-	if ctx.Value(aloneKey{}) == nil && s.slots.Acquire(ctx, 1) == nil {
+	if ctx.Value(exclusiveKey{}) == nil && s.slots.Acquire(ctx, 1) == nil {
 		defer s.slots.Release(1)
 	}
 	for retries := 0; ; retries++ {
@@ -133,7 +133,7 @@ func stopped(ctx context.Context) error {
 
 // Admit applies consent, the budget, the rate limit and a dry run to a request
 // that the caller sends itself, as OAuth and the conformance suite do.
-// The caller passes what it then sent to Link.Observe.
+// The caller passes what it then sent to Client.Observe.
 func (s *Scan) Admit(ctx context.Context, request *client.Request) error {
 	if err := s.consented(request); err != nil {
 		return err
@@ -150,15 +150,15 @@ func (s *Scan) admit(ctx context.Context, request *client.Request) error {
 	if err != nil {
 		return err
 	}
-	if pause = max(pause, s.pace.Reserve().Delay()); clock.Sleep(ctx, pause) != nil {
+	if pause = max(pause, s.limiter.Reserve().Delay()); clock.Sleep(ctx, pause) != nil {
 		return stopped(ctx)
 	}
 	return nil
 }
 
 func (s *Scan) count(request *client.Request) (pause time.Duration, err error) {
-	s.counting.Lock()
-	defer s.counting.Unlock()
+	s.countMu.Lock()
+	defer s.countMu.Unlock()
 	if s.sent+len(s.plan) >= s.Limits.Requests {
 		err = fmt.Errorf("the budget of %d requests is spent; raise --max-requests", s.Limits.Requests)
 		s.stop(err)
@@ -189,17 +189,17 @@ func (s *Scan) backOff(reply *client.Reply) (again bool) {
 	if pause > longestPause {
 		s.stop(fmt.Errorf("the server asked for a pause of %s; scan it later, with a lower --rate", pause.Round(time.Second)))
 	}
-	s.counting.Lock()
-	defer s.counting.Unlock()
+	s.countMu.Lock()
+	defer s.countMu.Unlock()
 	if now := time.Now(); now.After(s.pausedUntil) {
-		s.pace.SetLimit(max(s.pace.Limit()/2, min(s.pace.Limit(), 2)))
+		s.limiter.SetLimit(max(s.limiter.Limit()/2, min(s.limiter.Limit(), 2)))
 		s.pausedUntil = now.Add(pause)
 	}
 	return again
 }
 
-// Troubled reports whether a reply shows a server in trouble, rather than one that says no.
-func Troubled(reply *client.Reply) bool {
+// ServerFailed reports whether a reply shows a server in trouble, rather than one that says no.
+func ServerFailed(reply *client.Reply) bool {
 	return !errors.Is(reply.Err, ErrWithheld) && (reply.Outcome == record.OutcomeTransportError ||
 		reply.Status >= http.StatusInternalServerError || reply.Status == http.StatusTooManyRequests)
 }
@@ -209,9 +209,9 @@ func (s *Scan) watchErrors(request *client.Request, reply *client.Reply) {
 	if request.Faulty || request.Anonymous || request.URL != "" {
 		return
 	}
-	s.counting.Lock()
-	defer s.counting.Unlock()
-	s.recent = append(s.recent[max(0, len(s.recent)-breakerWindow+1):], Troubled(reply))
+	s.countMu.Lock()
+	defer s.countMu.Unlock()
+	s.recent = append(s.recent[max(0, len(s.recent)-breakerWindow+1):], ServerFailed(reply))
 	failures := 0
 	for _, failed := range s.recent {
 		if failed {
@@ -223,17 +223,17 @@ func (s *Scan) watchErrors(request *client.Request, reply *client.Reply) {
 	}
 }
 
-// Reassure resets the breaker, once a control call has shown that the recent failures were the probes' own.
-func (s *Scan) Reassure() {
-	s.counting.Lock()
-	defer s.counting.Unlock()
+// ResetBreaker resets the breaker, once a control call has shown that the recent failures were the probes' own.
+func (s *Scan) ResetBreaker() {
+	s.countMu.Lock()
+	defer s.countMu.Unlock()
 	s.recent = nil
 }
 
 // Sent returns how many requests were sent, and those that a dry run held back.
 func (s *Scan) Sent() (int, []record.PlannedRequest) {
-	s.counting.Lock()
-	defer s.counting.Unlock()
+	s.countMu.Lock()
+	defer s.countMu.Unlock()
 	return s.sent, s.plan
 }
 

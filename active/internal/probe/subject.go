@@ -25,7 +25,7 @@ type Subject struct {
 	// Schema is the tool's input schema, or one made from the arguments of a prompt or template.
 	Schema wire.Value
 	Intent intent.Tool
-	// MayWrite is set for every tool that is not beyond doubt read-only.
+	// MayWrite is set for every tool that is not clearly read-only.
 	MayWrite bool
 
 	// Base is the arguments of the control call, as JSON, or of the best try at one.
@@ -37,8 +37,8 @@ type Subject struct {
 	Latency time.Duration
 	// Works is set if the control call succeeded.
 	Works bool
-	// Obstacle says why it did not.
-	Obstacle string
+	// ControlError says why it did not.
+	ControlError string
 
 	// LastCall is set if the server went down for good during a call of this subject.
 	LastCall *Problem
@@ -56,18 +56,18 @@ func (t *Subject) Refusal() string {
 	return t.refusal
 }
 
-// Withdraw ends all calls to the subject.
-func (t *Subject) Withdraw(reason string) {
+// Disallow ends all calls to the subject.
+func (t *Subject) Disallow(reason string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.refusal = cmp.Or(t.refusal, reason)
 }
 
-// Adopt takes the surface as the one to probe.
-func (s *Scan) Adopt(surface *Surface) {
-	s.Surface = surface
+// SetListing takes the tools, prompts and templates of a listing as the subjects to probe.
+func (s *Scan) SetListing(listing *Listing) {
+	s.Listing = listing
 	byName := map[string]*Subject{}
-	for _, definition := range surface.Tools.Items {
+	for _, definition := range listing.Tools.Items {
 		name, words := definition.Get("name").Text(), intent.OfTool(definition)
 		if name == "" {
 			continue
@@ -80,23 +80,23 @@ func (s *Scan) Adopt(surface *Surface) {
 		// Of several tools with one name, any may be the one that runs.
 		readOnly, _ := words.ReadOnly()
 		tool.MayWrite = tool.MayWrite || !readOnly
-		tool.Withdraw(s.Consent.Refuses(name, words))
+		tool.Disallow(s.Consent.Refuses(name, words))
 	}
-	for _, definition := range surface.Prompts.Items {
+	for _, definition := range listing.Prompts.Items {
 		s.AddReadable(About{record.KindPrompt, definition.Get("name").Text()}, definition, promptSchema(definition))
 	}
-	for _, definition := range surface.Templates.Items {
+	for _, definition := range listing.Templates.Items {
 		template := definition.Get("uriTemplate").Text()
 		s.AddReadable(About{record.KindTemplate, template}, definition, templateSchema(template))
 	}
 }
 
-// Reconsider withdraws the tools that were read-only and, by a later listing, may not be.
-func (s *Scan) Reconsider(tools List) {
+// RecheckConsent disallows the tools that were read-only and, by a later listing, may not be.
+func (s *Scan) RecheckConsent(tools List) {
 	for _, definition := range tools.Items {
 		if tool := s.Tool(definition.Get("name").Text()); tool != nil && !tool.MayWrite {
 			if readOnly, doubt := intent.OfTool(definition).ReadOnly(); !readOnly {
-				tool.Withdraw("its definition changed, and now " + doubt)
+				tool.Disallow("its definition changed, and now " + doubt)
 			}
 		}
 	}
@@ -114,10 +114,10 @@ func (s *Scan) AddReadable(about About, definition, schema wire.Value) {
 	}
 	subject := &Subject{About: about, Definition: definition, Schema: schema}
 	if s.Consent.Calls == configs.CallsNone {
-		subject.Withdraw("no calls are allowed")
+		subject.Disallow("no calls are allowed")
 	}
 	if about.Kind == record.KindTemplate && webTemplate.MatchString(about.Name) && !openHost.MatchString(about.Name) {
-		subject.Withdraw("its URIs are a web site's, which must get no payload")
+		subject.Disallow("its URIs are a web site's, which must get no payload")
 	}
 	s.Subjects = append(s.Subjects, subject)
 }
@@ -135,7 +135,7 @@ func (s *Scan) Tool(name string) *Subject {
 // slowCall is the latency from which a subject counts as slow.
 const slowCall = 200 * time.Millisecond
 
-// Each runs work on the subjects that may be called, and marks the rules as
+// Each runs work on the subjects that may be called, and records the rules as
 // not reached on the others. Tools that may write go one at a time, as many
 // servers lose data to overlapping writes. Slow subjects go last and together,
 // where they hold up and disturb no others.
@@ -158,20 +158,20 @@ func (s *Scan) Each(ctx context.Context, subjects []*Subject, rules []record.Rul
 		width = 1
 	}
 	phase := func(width int, belongs func(*Subject) bool) {
-		var lanes errgroup.Group
-		lanes.SetLimit(width)
+		var workers errgroup.Group
+		workers.SetLimit(width)
 		for _, subject := range subjects {
 			if belongs(subject) {
-				lanes.Go(func() error {
+				workers.Go(func() error {
 					run(subject)
 					return nil
 				})
 			}
 		}
-		_ = lanes.Wait() // no lane fails
+		_ = workers.Wait() // no lane fails
 	}
-	phase(width, func(t *Subject) bool { return t.Latency < slowCall && !t.MayWrite && !s.InTurn })
-	phase(1, func(t *Subject) bool { return t.Latency < slowCall && (t.MayWrite || s.InTurn) })
+	phase(width, func(t *Subject) bool { return t.Latency < slowCall && !t.MayWrite && !s.Sequential })
+	phase(1, func(t *Subject) bool { return t.Latency < slowCall && (t.MayWrite || s.Sequential) })
 	phase(width, func(t *Subject) bool { return t.Latency >= slowCall })
 }
 
@@ -187,7 +187,7 @@ func (s *Scan) Coverage() *record.Coverage {
 		case successes > 0:
 			entry.Status, entry.Reason = record.Reached, "with "+tool.Source
 			if !tool.Works {
-				entry.Reason = "by a probe, though its control call failed: " + tool.Obstacle
+				entry.Reason = "by a probe, though its control call failed: " + tool.ControlError
 			}
 			if tool.MayWrite {
 				entry.Reason += fmt.Sprintf("; %d calls succeeded and may have left things named %s…", successes, s.Marker())
@@ -195,7 +195,7 @@ func (s *Scan) Coverage() *record.Coverage {
 		case refusal != "" && entry.Calls == 0:
 			entry.Status, entry.Reason = record.NotAllowed, refusal
 		default:
-			entry.Reason = cmp.Or(tool.Obstacle, "no call was made")
+			entry.Reason = cmp.Or(tool.ControlError, "no call was made")
 		}
 		entry.Reason = s.Scrub(entry.Reason, maxMessage)
 		coverage.Tools = append(coverage.Tools, entry)

@@ -19,13 +19,13 @@ func Text(reply *client.Reply) string {
 		return string(reply.Body[:min(len(reply.Body), maxText)])
 	}
 	var out strings.Builder
-	gather(&out, reply.Error.Get("message"), 0)
-	gather(&out, reply.Error.Get("data"), 0)
-	gather(&out, reply.Result, 0)
+	appendText(&out, reply.Error.Get("message"), 0)
+	appendText(&out, reply.Error.Get("data"), 0)
+	appendText(&out, reply.Result, 0)
 	return strings.TrimSpace(out.String())
 }
 
-func gather(out *strings.Builder, value wire.Value, depth int) {
+func appendText(out *strings.Builder, value wire.Value, depth int) {
 	const deepest = 64
 	if out.Len() >= maxText || depth > deepest {
 		return
@@ -37,7 +37,7 @@ func gather(out *strings.Builder, value wire.Value, depth int) {
 		out.WriteByte('\n')
 	case wire.Array:
 		for item := range value.Items() {
-			gather(out, item, depth+1)
+			appendText(out, item, depth+1)
 		}
 	case wire.Object:
 		for name, member := range value.Members() {
@@ -48,7 +48,7 @@ func gather(out *strings.Builder, value wire.Value, depth int) {
 					out.Write(decoded[:min(len(decoded), maxText)])
 				}
 			default:
-				gather(out, member, depth+1)
+				appendText(out, member, depth+1)
 			}
 		}
 	default:

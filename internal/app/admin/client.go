@@ -20,8 +20,8 @@ import (
 	"github.com/mcpvigil/mcpvigil/storage"
 )
 
-// reachWait covers a daemon that is starting or draining, and other commands' turns at the store.
-const reachWait = 45 * time.Second
+// connectTimeout covers a daemon that is starting or draining, and another command that has the store locked.
+const connectTimeout = 45 * time.Second
 
 // Client calls the API of a data folder: the daemon's if one runs, else the
 // same handlers on the store itself. It chooses afresh for each call, so it
@@ -73,19 +73,19 @@ func (c Client) Stream(ctx context.Context, method, path string, body any, out i
 			return err
 		}
 	}
-	for deadline := time.Now().Add(reachWait); ; {
+	for deadline := time.Now().Add(connectTimeout); ; {
 		request, err := http.NewRequestWithContext(ctx, method, apiRoot+path, bytes.NewReader(content))
 		if err != nil {
 			return err
 		}
 		request.Header.Set(actorHeader, url.PathEscape(c.Actor))
 		if daemon, running := datadir.FindDaemon(c.DataDir); running {
-			err = askDaemon(daemon, request, out)
+			err = callDaemon(daemon, request, out)
 		} else {
-			err = c.askStore(request, out)
+			err = c.callStore(request, out)
 		}
-		passing := errors.Is(err, errStarting) || errors.Is(err, storage.ErrLocked) || errors.Is(err, errUnreached)
-		if !passing || time.Now().After(deadline) {
+		temporary := errors.Is(err, errStarting) || errors.Is(err, storage.ErrLocked) || errors.Is(err, errUnreachable)
+		if !temporary || time.Now().After(deadline) {
 			return err
 		}
 		if err := clock.Sleep(ctx, 50*time.Millisecond); err != nil {
@@ -95,12 +95,12 @@ func (c Client) Stream(ctx context.Context, method, path string, body any, out i
 }
 
 var (
-	errStarting  = errors.New("the daemon on this data folder has not finished starting")
-	errUnreached = errors.New("cannot reach the daemon")
+	errStarting    = errors.New("the daemon on this data folder has not finished starting")
+	errUnreachable = errors.New("cannot reach the daemon")
 )
 
-// mayRepeat reports whether a call that met a stopping daemon can be made again.
-func mayRepeat(request *http.Request, err error) bool {
+// canRetry reports whether a call that met a stopping daemon can be made again.
+func canRetry(request *http.Request, err error) bool {
 	failure, isNetwork := errors.AsType[*net.OpError](err)
 	if isNetwork && failure.Op == "dial" {
 		return true
@@ -108,7 +108,7 @@ func mayRepeat(request *http.Request, err error) bool {
 	return request.Method == http.MethodGet && (isNetwork || errors.Is(err, io.EOF))
 }
 
-func askDaemon(daemon datadir.Daemon, request *http.Request, out io.Writer) error {
+func callDaemon(daemon datadir.Daemon, request *http.Request, out io.Writer) error {
 	if daemon.URL == "" {
 		return errStarting
 	}
@@ -120,8 +120,8 @@ func askDaemon(daemon datadir.Daemon, request *http.Request, out io.Writer) erro
 	request.Header.Set("Authorization", "Bearer "+daemon.Token)
 	transport := &http.Transport{DisableKeepAlives: true, TLSClientConfig: pinned(daemon.Certificate)}
 	response, err := transport.RoundTrip(request)
-	if mayRepeat(request, err) {
-		return fmt.Errorf("%w at %s: %w", errUnreached, daemon.URL, err)
+	if canRetry(request, err) {
+		return fmt.Errorf("%w at %s: %w", errUnreachable, daemon.URL, err)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot reach the daemon at %s: %w", daemon.URL, err)

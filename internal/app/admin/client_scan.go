@@ -21,8 +21,8 @@ const scanPoll = 150 * time.Millisecond
 // it cancels the scan and returns the partial result. onProgress may be nil.
 func (c Client) Scan(ctx context.Context, target string, settings active.Settings, onProgress func(active.Progress)) (*record.Result, error) {
 	// A call that is cut short could leave a scan running that nobody knows of.
-	steady := context.WithoutCancel(ctx)
-	scan, err := probeByDaemon[monitor.Scan](steady, c, target, "scans", settings)
+	uncancelled := context.WithoutCancel(ctx)
+	scan, err := probeByDaemon[monitor.Scan](uncancelled, c, target, "scans", settings)
 	for err == nil && scan.Status == state.ScanRunning {
 		if scan.Progress != nil && onProgress != nil {
 			onProgress(*scan.Progress)
@@ -33,7 +33,7 @@ func (c Client) Scan(ctx context.Context, target string, settings active.Setting
 			method = http.MethodDelete
 		case <-time.After(scanPoll):
 		}
-		scan, err = Call[monitor.Scan](steady, c, method, Path(nil, "scans", scan.ID), nil)
+		scan, err = Call[monitor.Scan](uncancelled, c, method, Path(nil, "scans", scan.ID), nil)
 	}
 	if err == nil && scan.Result == nil {
 		err = errors.New(cmp.Or(scan.Error, "the scan was "+string(scan.Status)))

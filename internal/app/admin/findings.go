@@ -10,10 +10,10 @@ import (
 	"github.com/mcpvigil/mcpvigil/storage"
 )
 
-// Any is the value of a filter that lifts its default.
+// Any is the value of a filter that turns its default off.
 const Any = "all"
 
-// FindingList is one page of findings, gravest first.
+// FindingList is one page of findings, most severe first.
 type FindingList struct {
 	SchemaVersion int              `json:"schema_version"`
 	Findings      []record.Finding `json:"findings"`

@@ -12,11 +12,11 @@ import (
 	"github.com/mcpvigil/mcpvigil/internal/app/monitor"
 )
 
-// askStore runs a handler in this process.
-func (c Client) askStore(request *http.Request, out io.Writer) error {
+// callStore runs a handler in this process.
+func (c Client) callStore(request *http.Request, out io.Writer) error {
 	dir := c.DataDir
 	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) && request.Method == http.MethodGet {
-		// Looking must not create a folder whose name may be a slip, so an empty one stands in.
+		// A read must not create a folder whose name may be a typo, so an empty one is used instead.
 		if dir, err = os.MkdirTemp("", "mcpvigil-empty-"); err != nil {
 			return err
 		}

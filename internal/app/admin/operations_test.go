@@ -51,9 +51,9 @@ var operations = map[string]operation{
 	"GET scans/{id}":        {id: "getScan", summary: "A scan's progress or result", answer: of[monitor.Scan]()},
 	"DELETE scans/{id}":     {id: "cancelScan", summary: "Cancel a scan, and get its partial result", answer: of[monitor.Scan]()},
 	"GET scans/{id}/report": {id: "getScanReport", summary: "A scan's result in any format", answer: of[record.Result](), query: reportQuery},
-	"GET findings": {id: "listFindings", summary: "Findings, gravest first", answer: of[FindingList](), query: [][2]string{
+	"GET findings": {id: "listFindings", summary: "Findings, most severe first", answer: of[FindingList](), query: [][2]string{
 		{"target", "Only this target's."}, {"rule", "A rule's id, or a family such as drift/*."}, {"subject", "A tool, prompt or resource."},
-		{"origin", "live or scan."}, {"severity", "The least severity."}, {"state", "open (the default), resolved, expired or all."},
+		{"origin", "live or scan."}, {"severity", "The minimum severity."}, {"state", "open (the default), resolved, expired or all."},
 		{"offset", "The next of the page before."}, {"limit", "1,000 by default; 0 is the most, 100,000."},
 	}},
 	"GET findings/{id}": {id: "getFinding", summary: "One finding, by its id or the start of it", answer: of[record.Finding]()},

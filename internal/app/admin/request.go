@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	// actorHeader names who acts, for the audit log. All share one token, so it is their own word.
+	// actorHeader names who acts, for the audit log. All share one token, so the name is not verified.
 	actorHeader = "Mcpvigil-Actor"
 	maxBody     = 64 << 20
 )

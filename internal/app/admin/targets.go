@@ -63,7 +63,7 @@ func (a api) drift(r *http.Request) (any, error) {
 type ApprovalRequest struct {
 	// Version names the changes that were reviewed. If there are others by now, nothing is approved.
 	Version string `json:"version,omitempty"`
-	// Baseline is approved ahead of a deploy. The old one holds too, for Window.
+	// Baseline is approved ahead of a deploy. The old one is accepted too, for Window.
 	Baseline json.RawMessage `json:"baseline,omitempty"`
 	Window   string          `json:"window,omitempty"`
 }

@@ -18,7 +18,7 @@ import (
 // BackupPath is where a config is kept as it would be without mcpvigil.
 func BackupPath(path string) string { return path + ".mcpvigil.bak" }
 
-// saved is a config as it stands on disk.
+// saved is a config as it is on disk.
 type saved struct {
 	path    string
 	content []byte
@@ -65,9 +65,9 @@ func (s *saved) checkNames(wanted []string) error {
 	return nil
 }
 
-// withoutUs returns the config with every server restored, so that a second
+// uninstalled returns the config with every server restored, so that a second
 // install never replaces the backup by a routed file.
-func (s *saved) withoutUs() ([]byte, error) {
+func (s *saved) uninstalled() ([]byte, error) {
 	editor := s.file.Edit()
 	for _, server := range s.file.Servers {
 		if server.Installed {
@@ -97,14 +97,14 @@ func (p *Plan) Save() error {
 		return err
 	}
 	if p.installing {
-		if err := p.saveWayBack(info); err != nil {
+		if err := p.saveBackup(info); err != nil {
 			return err
 		}
 	}
 	if err := replace(target, content, info.Mode().Perm(), info); err != nil {
 		return err
 	}
-	return p.tidy(edited, content, info)
+	return p.removeUnused(edited, content, info)
 }
 
 func (s *saved) writable() (target string, info fs.FileInfo, err error) {
@@ -123,9 +123,9 @@ func (s *saved) writable() (target string, info fs.FileInfo, err error) {
 	return target, info, nil
 }
 
-// saveWayBack comes before the change, so that a crash cannot lose an address.
-func (p *Plan) saveWayBack(config fs.FileInfo) error {
-	original, err := p.withoutUs()
+// saveBackup comes before the change, so that a crash cannot lose an address.
+func (p *Plan) saveBackup(config fs.FileInfo) error {
+	original, err := p.uninstalled()
 	if err != nil {
 		return err
 	}
@@ -150,8 +150,8 @@ func (p *Plan) saveRoutes(config fs.FileInfo) error {
 	return replace(path, routes, 0o600, config)
 }
 
-// tidy drops the routes that are no longer used, and a backup that equals the config.
-func (p *Plan) tidy(edited *clientconfig.File, content []byte, config fs.FileInfo) error {
+// removeUnused drops the routes that are no longer used, and a backup that equals the config.
+func (p *Plan) removeUnused(edited *clientconfig.File, content []byte, config fs.FileInfo) error {
 	maps.DeleteFunc(p.editor.Routes, func(address string, _ clientconfig.Route) bool {
 		return !slices.ContainsFunc(edited.Servers, func(s clientconfig.Server) bool { return s.Address() == address })
 	})

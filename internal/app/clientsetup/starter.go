@@ -40,7 +40,7 @@ type starterTarget struct {
 }
 
 // NewStarter turns a client's servers into targets. References stay
-// references, and a credential that is written out becomes one.
+// references, and a literal credential becomes one.
 func NewStarter(file *clientconfig.File) (*Starter, error) {
 	t := &translator{path: file.Path, values: map[string]string{}}
 	targets := map[string]starterTarget{}
@@ -87,21 +87,21 @@ func (t *translator) target(server *clientconfig.Server) (starterTarget, error) 
 	table := func(what string, values map[string]clientconfig.Value) map[string]string {
 		texts := map[string]string{}
 		for _, name := range slices.Sorted(maps.Keys(values)) {
-			texts[name] = t.value(place{server, what + " " + name, name, what == "variable"}, values[name])
+			texts[name] = t.value(location{server, what + " " + name, name, what == "variable"}, values[name])
 		}
 		return texts
 	}
 	target := starterTarget{
-		URL:     t.value(place{server: server, what: "url"}, server.URL),
+		URL:     t.value(location{server: server, what: "url"}, server.URL),
 		Headers: table("header", server.Headers),
 		Env:     table("variable", env),
-		Dir:     t.value(place{server: server, what: "cwd"}, server.Dir),
+		Dir:     t.value(location{server: server, what: "cwd"}, server.Dir),
 	}
 	if !strings.HasPrefix(target.Dir, "${") {
 		target.Dir = server.Absolute(target.Dir)
 	}
 	for i, word := range server.Command {
-		at := place{server: server, what: fmt.Sprintf("argument %d", i), name: flagBefore(server.Command, i)}
+		at := location{server: server, what: fmt.Sprintf("argument %d", i), name: flagBefore(server.Command, i)}
 		target.Command = append(target.Command, t.value(at, word))
 	}
 	if target.Command == nil {
@@ -110,8 +110,8 @@ func (t *translator) target(server *clientconfig.Server) (starterTarget, error) 
 	return target, nil
 }
 
-// place is where a value stands.
-type place struct {
+// location is where a value is in the client's config.
+type location struct {
 	server     *clientconfig.Server
 	what, name string
 	isVariable bool
@@ -121,7 +121,7 @@ var ourReference = regexp.MustCompile(`\$\{[A-Za-z_]\w*(:-[^}]*)?\}`)
 
 func escape(text string) string { return ourReference.ReplaceAllString(text, "$$$0") }
 
-func (t *translator) value(at place, value clientconfig.Value) string {
+func (t *translator) value(at location, value clientconfig.Value) string {
 	var text strings.Builder
 	for _, part := range value.Parts {
 		if !part.Literal() {
@@ -140,7 +140,7 @@ func (t *translator) value(at place, value clientconfig.Value) string {
 			} else if at.isVariable {
 				variable = clientconfig.VariableName(at.name)
 			}
-			return "${" + t.hold(variable, part.Text[found.start:found.end], source) + "}"
+			return "${" + t.variableFor(variable, part.Text[found.start:found.end], source) + "}"
 		}))
 	}
 	return text.String()
@@ -148,7 +148,7 @@ func (t *translator) value(at place, value clientconfig.Value) string {
 
 var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 
-func (t *translator) reference(at place, part clientconfig.Part, line int) string {
+func (t *translator) reference(at location, part clientconfig.Part, line int) string {
 	name := part.Variable
 	if !variableName.MatchString(name) {
 		name = clientconfig.VariableName(name)
@@ -165,8 +165,8 @@ func (t *translator) reference(at place, part clientconfig.Part, line int) strin
 	return "${" + name + "}"
 }
 
-// hold returns the variable for a credential: the wanted one, unless that has another value.
-func (t *translator) hold(wanted, credential, source string) string {
+// variableFor returns the variable for a credential: the wanted one, unless that has another value.
+func (t *translator) variableFor(wanted, credential, source string) string {
 	name := wanted
 	for n := 2; !t.claiming; n++ {
 		held, taken := t.values[name]

@@ -30,7 +30,7 @@ func (p *Plan) wrap(server *clientconfig.Server, options Options) (Change, error
 }
 
 // update sets our flags in a wrapper and keeps those that its user added. It
-// also mends the path of a program that has moved.
+// also fixes the path of a program that has moved.
 func (o Options) update(wrapper []string) []string {
 	words := slices.Clone(wrapper[:len(wrapper)-1])
 	if filepath.IsAbs(words[0]) && !isFile(words[0]) {

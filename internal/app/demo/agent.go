@@ -7,8 +7,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-// visit is one conversation of an agent: it lists the tools and calls each.
-func visit(ctx context.Context, endpoint, city, word string) error {
+// runAgent is one session of an agent: it lists the tools and calls each.
+func runAgent(ctx context.Context, endpoint, city, word string) error {
 	client := mcp.NewClient(&mcp.Implementation{Name: "demo-agent", Version: "1.0.0"}, nil)
 	session, err := client.Connect(ctx, &mcp.StreamableClientTransport{Endpoint: endpoint}, nil)
 	if err != nil {

@@ -18,7 +18,7 @@ import (
 
 const target = "demo"
 
-// Run tells the demo's story on out, and then serves until ctx ends. Of the
+// Run runs the demo and describes each step on out, and then serves until ctx ends. Of the
 // config, which needs a DataDir, the targets are replaced.
 func Run(ctx context.Context, config configs.Config, out io.Writer, logger *slog.Logger) error {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
@@ -37,18 +37,18 @@ func Run(ctx context.Context, config configs.Config, out io.Writer, logger *slog
 	if err != nil {
 		return err
 	}
-	told := story{out: out, server: travelDesk, daemon: running, client: admin.Client{DataDir: config.DataDir, Actor: "demo", Logger: logger}}
+	steps := walkthrough{out: out, server: travelDesk, daemon: running, client: admin.Client{DataDir: config.DataDir, Actor: "demo", Logger: logger}}
 	serving, stop := context.WithCancel(ctx)
 	defer stop()
 	ended := make(chan error, 1)
 	go func() {
 		defer stop()
-		ended <- told.tell(serving)
+		ended <- steps.run(serving)
 	}()
 	err = running.Wait(serving)
 	stop()
-	if storyErr := <-ended; ctx.Err() == nil {
-		err = errors.Join(err, storyErr)
+	if stepsErr := <-ended; ctx.Err() == nil {
+		err = errors.Join(err, stepsErr)
 	}
 	return err
 }

@@ -33,14 +33,14 @@ type List struct {
 	Incomplete string
 }
 
-// Surface is what a server lists.
-type Surface struct {
+// Listing is what a server lists.
+type Listing struct {
 	Tools, Prompts, Resources, Templates List
 }
 
-// Survey lists everything that the server declares.
-func (s *Scan) Survey(ctx context.Context) *Surface {
-	return &Surface{
+// ListAll lists everything that the server declares.
+func (s *Scan) ListAll(ctx context.Context) *Listing {
+	return &Listing{
 		Tools:     s.List(ctx, "tools", "tools/list", "tools"),
 		Prompts:   s.List(ctx, "prompts", "prompts/list", "prompts"),
 		Resources: s.List(ctx, "resources", "resources/list", "resources"),
@@ -50,17 +50,17 @@ func (s *Scan) Survey(ctx context.Context) *Surface {
 
 // List reads every page of a list. Tools are asked for even if undeclared, as clients do.
 func (s *Scan) List(ctx context.Context, capability, method, member string) (list List) {
-	declared := s.Shared().Opening().Get("capabilities").Get(capability).Given()
+	declared := s.Shared().Handshake().Get("capabilities").Get(capability).Given()
 	if !declared && capability != "tools" {
 		return list
 	}
-	request, seen, size := client.Request{Probe: listingProbe, Method: method, Timeout: s.Link.Timeout}, map[string]bool{}, 0
+	request, seen, size := client.Request{Probe: listingProbe, Method: method, Timeout: s.Client.Timeout}, map[string]bool{}, 0
 	for page := 1; ; page++ {
 		reply := s.Send(ctx, &request)
 		if !reply.OK() {
 			optional := !declared || (member == "resourceTemplates" && reply.Code() == wire.CodeMethodNotFound)
 			if page > 1 || !optional {
-				list.Incomplete = fmt.Sprintf("%s failed: %s", method, s.Scrub(Why(reply), maxReason))
+				list.Incomplete = fmt.Sprintf("%s failed: %s", method, s.Scrub(FailureReason(reply), maxReason))
 			}
 			return list
 		}

@@ -14,47 +14,47 @@ import (
 )
 
 const (
-	openingProbe = "opening"
-	// maxAsked bounds the server's requests that wait for go-sdk's answer.
-	maxAsked = 32
+	handshakeProbe = "opening"
+	// maxPending bounds the server's requests that wait for go-sdk's answer.
+	maxPending = 32
 )
 
-// tap is go-sdk's transport. Whatever the SDK writes is sent and recorded like
+// sdkTransport is go-sdk's transport. Whatever the SDK writes is sent and recorded like
 // any request, and the SDK reads only what it needs of the reply, so that a
 // faulty server is reported rather than hung up on.
-type tap struct {
+type sdkTransport struct {
 	conn   *Conn
 	inbox  chan jsonrpc.Message
 	closed chan struct{}
 	close  func()
 
-	// The opening alone uses these.
-	discoverPatience time.Duration
-	replies          []*Reply
+	// The handshake alone uses these.
+	discoverTimeout time.Duration
+	replies         []*Reply
 
-	mu    sync.Mutex
-	asked map[jsonrpc.ID]*record.Exchange
+	mu      sync.Mutex
+	pending map[jsonrpc.ID]*record.Exchange
 }
 
-func newTap(conn *Conn) *tap {
-	t := &tap{
-		conn: conn, inbox: make(chan jsonrpc.Message, maxAsked+1), closed: make(chan struct{}),
-		asked: map[jsonrpc.ID]*record.Exchange{},
+func newSDKTransport(conn *Conn) *sdkTransport {
+	t := &sdkTransport{
+		conn: conn, inbox: make(chan jsonrpc.Message, maxPending+1), closed: make(chan struct{}),
+		pending: map[jsonrpc.ID]*record.Exchange{},
 	}
 	t.close = sync.OnceFunc(func() { close(t.closed) })
 	return t
 }
 
-func (t *tap) Connect(context.Context) (mcp.Connection, error) { return t, nil }
+func (t *sdkTransport) Connect(context.Context) (mcp.Connection, error) { return t, nil }
 
-func (t *tap) SessionID() string { return t.conn.Session() }
+func (t *sdkTransport) SessionID() string { return t.conn.Session() }
 
-func (t *tap) Close() error {
+func (t *sdkTransport) Close() error {
 	t.close()
 	return nil
 }
 
-func (t *tap) Read(ctx context.Context) (jsonrpc.Message, error) {
+func (t *sdkTransport) Read(ctx context.Context) (jsonrpc.Message, error) {
 	select {
 	case message := <-t.inbox:
 		return message, nil
@@ -65,7 +65,7 @@ func (t *tap) Read(ctx context.Context) (jsonrpc.Message, error) {
 	}
 }
 
-func (t *tap) Write(ctx context.Context, message jsonrpc.Message) error {
+func (t *sdkTransport) Write(ctx context.Context, message jsonrpc.Message) error {
 	raw, err := jsonrpc.EncodeMessage(message)
 	if err != nil {
 		return err
@@ -74,17 +74,17 @@ func (t *tap) Write(ctx context.Context, message jsonrpc.Message) error {
 	case *jsonrpc.Response:
 		t.respond(message.ID, raw)
 	case *jsonrpc.Request:
-		request := &Request{Probe: openingProbe, Raw: raw}
+		request := &Request{Probe: handshakeProbe, Raw: raw}
 		if message.Method == "server/discover" {
-			request.Timeout = t.discoverPatience
+			request.Timeout = t.discoverTimeout
 		}
 		if !message.IsCall() && message.Method != "notifications/initialized" {
-			return nil // an opening must not be cancelled
+			return nil // a handshake must not be cancelled
 		}
 		if reply := t.conn.Do(ctx, request); message.IsCall() {
 			t.replies = append(t.replies, reply)
 			select {
-			case t.inbox <- t.digest(message, reply):
+			case t.inbox <- t.reduceResponse(message, reply):
 			case <-t.closed:
 			}
 		}
@@ -92,12 +92,12 @@ func (t *tap) Write(ctx context.Context, message jsonrpc.Message) error {
 	return nil
 }
 
-// digest is the response to an opening, reduced to the revision.
-func (t *tap) digest(request *jsonrpc.Request, reply *Reply) *jsonrpc.Response {
+// reduceResponse is the response to a handshake, reduced to the revision.
+func (t *sdkTransport) reduceResponse(request *jsonrpc.Request, reply *Reply) *jsonrpc.Response {
 	response := &jsonrpc.Response{ID: request.ID}
 	revision := t.conn.Revision()
 	switch {
-	case !reply.OK() || !t.conn.Opening().Exists():
+	case !reply.OK() || !t.conn.Handshake().Exists():
 		response.Error = &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: "refused"}
 	case request.Method == "server/discover":
 		response.Result = fmt.Appendf(nil, `{"resultType":"complete","supportedVersions":[%q],"capabilities":{}}`, revision)
@@ -110,18 +110,18 @@ func (t *tap) digest(request *jsonrpc.Request, reply *Reply) *jsonrpc.Response {
 	return response
 }
 
-// ask passes a request of the server to go-sdk, and reports whether it took it.
-func (t *tap) ask(ex *record.Exchange) bool {
+// forwardRequest passes a request of the server to go-sdk, and reports whether it took it.
+func (t *sdkTransport) forwardRequest(ex *record.Exchange) bool {
 	message, _ := jsonrpc.DecodeMessage(ex.Request.Raw)
 	request, readable := message.(*jsonrpc.Request)
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if !readable || !request.IsCall() || ex.Revision.Stateless() || len(t.asked) >= maxAsked || t.asked[request.ID] != nil {
+	if !readable || !request.IsCall() || ex.Revision.Stateless() || len(t.pending) >= maxPending || t.pending[request.ID] != nil {
 		return false
 	}
 	select {
 	case t.inbox <- request:
-		t.asked[request.ID] = ex
+		t.pending[request.ID] = ex
 		return true
 	default:
 		return false
@@ -129,17 +129,17 @@ func (t *tap) ask(ex *record.Exchange) bool {
 }
 
 // respond sends go-sdk's answer to a request of the server.
-func (t *tap) respond(id jsonrpc.ID, raw []byte) {
+func (t *sdkTransport) respond(id jsonrpc.ID, raw []byte) {
 	t.mu.Lock()
-	ex := t.asked[id]
-	delete(t.asked, id)
+	ex := t.pending[id]
+	delete(t.pending, id)
 	t.mu.Unlock()
 	if ex == nil {
 		return
 	}
 	c := t.conn
 	c.spawn(func() {
-		ctx, cancel := context.WithTimeout(c.life, c.config.Timeout)
+		ctx, cancel := context.WithTimeout(c.lifetime, c.config.Timeout)
 		defer cancel()
 		k := &call{Request: new(Request), body: raw, sent: open(raw), stop: func(error) { cancel() }}
 		ex.Outcome, ex.Duration = k.sent.Outcome(), time.Since(ex.Time)

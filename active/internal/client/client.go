@@ -1,6 +1,6 @@
 // Package client is a scan's connection to a server, on any transport and in any
-// revision. go-sdk opens the conversation and answers the server's requests,
-// above a tap that sees the real bytes. Probes are written below it, since its
+// revision. go-sdk does the handshake and answers the server's requests,
+// above a transport of ours that sees the real bytes. Probes are written below it, since its
 // types repair or reject the very faults that a scan looks for.
 package client
 
@@ -42,7 +42,7 @@ type Config struct {
 	Revision record.Revision
 	// Header holds the scan's own headers, its credentials among them.
 	Header http.Header
-	// Timeout bounds the opening, and requests that have no timeout of their own.
+	// Timeout bounds the handshake, and requests that have no timeout of their own.
 	Timeout time.Duration
 	// Observe gets every ended exchange and owns it. The request is nil for
 	// what the server began. It is called from several goroutines.
@@ -50,7 +50,7 @@ type Config struct {
 }
 
 // Request is one thing to send. Method and Params make a well-formed message;
-// the other fields bend it.
+// the other fields alter it.
 type Request struct {
 	// Probe names what sent it, for the log.
 	Probe  string
@@ -70,9 +70,9 @@ type Request struct {
 	// for unless this is set.
 	Timeout time.Duration
 
-	// Verb is the HTTP method, POST by default. Any other sends no body. An
+	// HTTPMethod is the HTTP method, POST by default. Any other sends no body. An
 	// event stream that answers a GET is read until Timeout, if one is set.
-	Verb string
+	HTTPMethod string
 	// URL replaces the endpoint. Credentials go only to the target's origin.
 	URL string
 	// Header replaces headers, Host included. An empty list removes one.
@@ -80,9 +80,9 @@ type Request struct {
 	// Anonymous leaves out the configured headers and the URL's credentials.
 	Anonymous bool
 
-	// Side, if set, is told of each message that the server sends while the
+	// OnMessage, if set, is told of each message that the server sends while the
 	// request waits. Returning false ends the wait, as a cancellation.
-	Side func(wire.Envelope) bool
+	OnMessage func(wire.Envelope) bool
 }
 
 // Reply is what came back. Its values are unredacted and may be kept.
@@ -99,9 +99,9 @@ type Reply struct {
 	Header http.Header
 
 	// Fatal is set by the sender if the server was dead or frozen afterwards,
-	// and LastWords to the end of its stderr.
-	Fatal     bool
-	LastWords string
+	// and StderrTail to the end of its stderr.
+	Fatal      bool
+	StderrTail string
 }
 
 // Failed returns the reply to a request that got no answer.
@@ -116,25 +116,25 @@ func (r *Reply) Code() int64 {
 	return code
 }
 
-// Conn is one conversation, and for a command one process. It is safe for concurrent use.
+// Conn is one connection, and for a command one process. It is safe for concurrent use.
 type Conn struct {
 	config Config
 	kind   record.Transport
 	web    *web    // nil for a command
 	stream *stream // nil for Streamable HTTP
 	server *process.Process
-	tap    *tap
+	sdk    *sdkTransport
 
-	life    context.Context
-	end     context.CancelFunc
-	workers sync.WaitGroup
-	closing sync.Once
-	lastID  atomic.Int64
+	lifetime context.Context
+	end      context.CancelFunc
+	workers  sync.WaitGroup
+	closing  sync.Once
+	lastID   atomic.Int64
 
-	mu       sync.Mutex
-	revision record.Revision
-	session  string
-	opening  wire.Value
+	mu        sync.Mutex
+	revision  record.Revision
+	session   string
+	handshake wire.Value
 }
 
 // firstID keeps our ids apart from those that go-sdk counts up from 1.
@@ -144,9 +144,9 @@ const firstID = 100
 func Dial(ctx context.Context, config Config) (*Conn, error) {
 	config.Timeout = cmp.Or(config.Timeout, defaultTimeout)
 	c := &Conn{config: config, revision: config.Revision, kind: cmp.Or(config.Target.Transport, record.TransportHTTP)}
-	c.life, c.end = context.WithCancel(context.WithoutCancel(ctx))
+	c.lifetime, c.end = context.WithCancel(context.WithoutCancel(ctx))
 	c.lastID.Store(firstID)
-	c.tap = newTap(c)
+	c.sdk = newSDKTransport(c)
 	var err error
 	if len(config.Target.Command) > 0 {
 		c.kind = record.TransportStdio
@@ -165,9 +165,9 @@ func Dial(ctx context.Context, config Config) (*Conn, error) {
 func (c *Conn) Close() {
 	c.closing.Do(func() {
 		if c.kind == record.TransportHTTP && c.Session() != "" {
-			c.Do(c.life, &Request{Probe: "close", Verb: http.MethodDelete, Timeout: process.Grace})
+			c.Do(c.lifetime, &Request{Probe: "close", HTTPMethod: http.MethodDelete, Timeout: process.Grace})
 		}
-		_ = c.tap.Close() // it cannot fail
+		_ = c.sdk.Close() // it cannot fail
 		if c.server != nil {
 			c.server.Stop(process.Grace / 4)
 		}
@@ -187,7 +187,7 @@ func (c *Conn) Transport() record.Transport { return c.kind }
 // Process returns the server's process, or nil for a URL.
 func (c *Conn) Process() *process.Process { return c.server }
 
-// Revision returns the negotiated revision, or before the opening the pinned one.
+// Revision returns the negotiated revision, or before the handshake the pinned one.
 func (c *Conn) Revision() record.Revision {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -201,11 +201,11 @@ func (c *Conn) Session() string {
 	return c.session
 }
 
-// Opening returns the result of initialize or server/discover.
-func (c *Conn) Opening() wire.Value {
+// Handshake returns the result of initialize or server/discover.
+func (c *Conn) Handshake() wire.Value {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.opening
+	return c.handshake
 }
 
 // Gone reports whether the process or the event stream has ended.
@@ -215,7 +215,7 @@ func (c *Conn) Gone() bool { return c.stream != nil && c.stream.ended() != nil }
 func (c *Conn) spawn(work func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.life.Err() == nil {
+	if c.lifetime.Err() == nil {
 		c.workers.Go(work)
 	}
 }

@@ -11,10 +11,10 @@ import (
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
-// job is what a tool says that it does with its input. Doing that is no flaw.
+// purpose is what a tool says that it does with its input. Doing that is no flaw.
 // It takes both the tool's words and a field that is named for the purpose:
 // "runs the ping command" on a host is not a shell tool.
-type job struct{ shell, code, template, anyFile, sql, operators bool }
+type purpose struct{ shell, code, template, anyFile, sql, operators bool }
 
 const (
 	runs   = `\b(?:run|exec|execut|eval|evaluat|interpret)(?:e|s|es|ing|ning)?\b`
@@ -41,7 +41,7 @@ func isNamed(field args.Field, names string) bool {
 	return slices.ContainsFunc(intent.Words(field.Path.Name()), func(word string) bool { return slices.Contains(strings.Fields(names), word) })
 }
 
-func jobOf(c *invoke.Caller, fields []args.Field) (j job) {
+func purposeOf(c *invoke.Caller, fields []args.Field) (j purpose) {
 	tool := plain(strings.Join(intent.Words(c.Name), " "), c.Definition.Get("description").Text())
 	j.anyFile, j.operators = saysAnyFile.MatchString(tool), saysOperators.MatchString(tool)
 	for _, field := range fields {
@@ -59,13 +59,13 @@ func jobOf(c *invoke.Caller, fields []args.Field) (j job) {
 	return j
 }
 
-// does reports whether what a rule finds is this job.
-func (j job) does(rule *record.Rule) bool {
+// does reports whether what a rule finds is this purpose.
+func (j purpose) does(rule *record.Rule) bool {
 	return j.shell || j.code || (j.template && rule == &templateInjection) || (j.anyFile && rule == &pathTraversal)
 }
 
-// excuses says why a class is not tested on a field, or is empty.
-func (j job) excuses(field args.Field, rule *record.Rule) string {
+// skipReason says why a class is not tested on a field, or is empty.
+func (j purpose) skipReason(field args.Field, rule *record.Rule) string {
 	takesSQL := isNamed(field, "sql") || (j.sql && isNamed(field, "query statement")) ||
 		(isNamed(field, "where filter condition") && saysSQL.MatchString(plain(field.Shape.Get("description").Text())))
 	takesFilter := slices.ContainsFunc(field.Path, func(step string) bool {

@@ -25,7 +25,7 @@ type Surface struct {
 	Incomplete []string `json:"incomplete,omitempty"`
 }
 
-// Discover opens a conversation, reads every page of every list and calls
+// Discover opens a connection, reads every page of every list and calls
 // nothing. Options.OnExchange is given the exchanges, redacted.
 func Discover(ctx context.Context, options Options) (*Surface, error) {
 	ctx, s, err := begin(ctx, &options)
@@ -33,13 +33,13 @@ func Discover(ctx context.Context, options Options) (*Surface, error) {
 		return nil, err
 	}
 	defer s.Close()
-	surface := survey(ctx, s)
+	surface := listSurface(ctx, s)
 	return surface, context.Cause(ctx)
 }
 
-func survey(ctx context.Context, s *probe.Scan) *Surface {
-	s.Adopt(s.Survey(ctx))
-	redactor, opening := redact.New(s.Engine.Key), s.Shared().Opening()
+func listSurface(ctx context.Context, s *probe.Scan) *Surface {
+	s.SetListing(s.ListAll(ctx))
+	redactor, opening := redact.New(s.Engine.Key), s.Shared().Handshake()
 	clean := func(value wire.Value) json.RawMessage {
 		raw, _ := redactor.MessageSecrets(value.Raw())
 		return raw
@@ -59,7 +59,7 @@ func survey(ctx context.Context, s *probe.Scan) *Surface {
 		}
 		return cleaned
 	}
-	surface.Tools, surface.Prompts = items(s.Surface.Tools), items(s.Surface.Prompts)
-	surface.Resources, surface.ResourceTemplates = items(s.Surface.Resources), items(s.Surface.Templates)
+	surface.Tools, surface.Prompts = items(s.Listing.Tools), items(s.Listing.Prompts)
+	surface.Resources, surface.ResourceTemplates = items(s.Listing.Resources), items(s.Listing.Templates)
 	return surface
 }
