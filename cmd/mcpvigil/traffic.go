@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpvigil/mcpvigil/internal/app/admin"
+	"github.com/mcpvigil/mcpvigil/internal/base/clock"
 	"github.com/mcpvigil/mcpvigil/internal/base/span"
 	"github.com/mcpvigil/mcpvigil/internal/base/text"
 	"github.com/mcpvigil/mcpvigil/record"
@@ -130,10 +131,8 @@ func (f *trafficFlags) print(ctx context.Context, out *bufio.Writer, search traf
 			return err
 		}
 		if after = page.Next; !page.More {
-			select {
-			case <-ctx.Done():
-				return ctx.Err()
-			case <-time.After(followEvery):
+			if err := clock.Sleep(ctx, followEvery); err != nil {
+				return err
 			}
 		}
 	}

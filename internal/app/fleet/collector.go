@@ -12,6 +12,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/mcpvigil/mcpvigil/internal/base/clock"
 	"github.com/mcpvigil/mcpvigil/internal/base/textfile"
 	"github.com/mcpvigil/mcpvigil/internal/store/codec"
 	"github.com/mcpvigil/mcpvigil/record"
@@ -161,7 +162,7 @@ func (c *collector) commit(ctx context.Context, link *link, g *group) {
 		for _, message := range g.messages {
 			_ = message.NakWithDelay(time.Second) // without it, it comes again after ackWait
 		}
-		pause(ctx, time.Second)
+		_ = clock.Sleep(ctx, time.Second)
 		return
 	}
 	c.stored.Add(int64(len(commit.Stored)))

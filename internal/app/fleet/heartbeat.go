@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/base/clock"
 	"github.com/mcpvigil/mcpvigil/internal/base/version"
 	"github.com/mcpvigil/mcpvigil/internal/judge/baseline"
 )
@@ -51,7 +52,7 @@ func (r *replica) report(ctx context.Context, link *link, working func()) error 
 	var last heartbeat
 	var sent time.Time
 	sighted := map[string]sentSightings{}
-	for ; ctx.Err() == nil; pause(ctx, shareEvery) {
+	for ; ctx.Err() == nil; _ = clock.Sleep(ctx, shareEvery) {
 		beat := r.heartbeat()
 		beat.Run, beat.Targets, beat.Listed = r.run, r.targets(), r.listings()
 		for _, target := range beat.Targets {

@@ -21,6 +21,7 @@ import (
 	"time"
 
 	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/base/clock"
 	"github.com/mcpvigil/mcpvigil/internal/base/textfile"
 	"github.com/mcpvigil/mcpvigil/internal/judge/baseline"
 	"github.com/mcpvigil/mcpvigil/record"
@@ -164,7 +165,7 @@ func (m *Member) keep(ctx context.Context, name string, run job) {
 				return
 			}
 			m.note(name, err)
-			pause(ctx, retryEvery)
+			_ = clock.Sleep(ctx, retryEvery)
 		}
 	})
 }
@@ -187,13 +188,6 @@ func (m *Member) note(name string, err error) {
 		m.Logger.Warn("fleet: trouble with "+name, "error", err)
 	}
 	m.problems[name] = err.Error()
-}
-
-func pause(ctx context.Context, wait time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(wait):
-	}
 }
 
 // Close publishes what is left, if the broker is there, and leaves the fleet.

@@ -11,7 +11,6 @@ package bridge
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -166,14 +165,4 @@ func (b *Bridge) Close() error {
 	b.mu.Unlock()
 	b.running.Wait()
 	return nil
-}
-
-// sleep reports the context's error if it ends first.
-func sleep(ctx context.Context, duration time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(duration):
-		return nil
-	}
 }

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/mcpvigil/mcpvigil/internal/base/clock"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/process"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 )
@@ -86,7 +87,7 @@ func (b *Bridge) awaitBackoff(ctx context.Context, shared bool) error {
 	if wait > longestWait {
 		return fmt.Errorf("%w; it will not be started again for %s", state.cause, wait.Round(time.Second))
 	}
-	return sleep(ctx, wait)
+	return clock.Sleep(ctx, wait)
 }
 
 // takeSlot makes room for one more child. At the cap it evicts the one that
@@ -118,7 +119,7 @@ func (b *Bridge) takeSlot(ctx context.Context) error {
 		if idlest == nil && !leaving {
 			break
 		}
-		if err := sleep(ctx, 20*time.Millisecond); err != nil {
+		if err := clock.Sleep(ctx, 20*time.Millisecond); err != nil {
 			return err
 		}
 	}

@@ -52,20 +52,12 @@ type Table struct {
 // must not block or call back.
 func NewTable(target string, observe func(*record.Exchange)) *Table {
 	t := &Table{target: target, observe: observe}
-	t.operations.known = newLRU[operationKey, string](maxOperations, nil)
+	t.operations.known, _ = simplelru.NewLRU[operationKey, string](maxOperations, nil) // only a size below 1 fails
 	t.sessionless = t.Open(record.TransportHTTP, "")
-	t.sessions = newLRU(maxSessions, func(_ string, c *Conversation) {
+	t.sessions, _ = simplelru.NewLRU(maxSessions, func(_ string, c *Conversation) {
 		c.Close(record.OutcomeCancelled, "the session ended before the response")
 	})
 	return t
-}
-
-func newLRU[K comparable, V any](size int, evicted func(K, V)) *simplelru.LRU[K, V] {
-	cache, err := simplelru.NewLRU(size, evicted)
-	if err != nil {
-		panic(err) // only a size below 1 fails
-	}
-	return cache
 }
 
 // Open starts a conversation that the caller must Close: that of a process
