@@ -134,7 +134,7 @@ func (r *fileRun) surface(file *inputfile.File, target string) error {
 			}
 		}
 	}
-	// The envelopes are our own, so that they are sound says nothing of the server.
+	// The envelopes are our own, so their validity says nothing of the server.
 	for _, check := range engine.Checks() {
 		aboutHandshake := check.Kind == record.KindServer && strings.HasPrefix(check.Rule, "protocol/")
 		by := rules[check.Rule]
@@ -214,7 +214,7 @@ func DiffFiles(options Options, beforePath, afterPath string) (*record.Result, e
 		return (item.Before == nil && before.Partial(item.Kind)) || (item.After == nil && after.Partial(item.Kind))
 	})
 	var out Judgement
-	var lopsided []string
+	var oneSided []string
 	compared := false
 	for _, section := range baseline.Sections {
 		if kind := section.Kind; was.Has(kind) && is.Has(kind) {
@@ -222,14 +222,14 @@ func DiffFiles(options Options, beforePath, afterPath string) (*record.Result, e
 			engine.reportChanges(&out, ofKind, kind, !before.Partial(kind) && !after.Partial(kind), time.Time{})
 			compared = true
 		} else if was.Has(kind) != is.Has(kind) {
-			lopsided = append(lopsided, section.Member)
+			oneSided = append(oneSided, section.Member)
 		}
 	}
 	if !compared {
 		return nil, fmt.Errorf("%s and %s have no list in common, so there is nothing to compare", before.Path, after.Path)
 	}
-	if lopsided != nil {
-		engine.options.Logger.Warn("parts that only one file has were not compared", "parts", strings.Join(lopsided, ", "))
+	if oneSided != nil {
+		engine.options.Logger.Warn("parts that only one file has were not compared", "parts", strings.Join(oneSided, ", "))
 	}
 	for _, f := range out.Findings {
 		run.add(f, after, after.Line(f.Kind, f.Subject, f.Pointer))

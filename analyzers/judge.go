@@ -44,7 +44,7 @@ func (e *Engine) judgeExchange(out *Judgement, ex *rule.Exchange, now time.Time)
 	about := e.subjectOf(ex)
 	e.pass.Revision = ex.Revision
 	for left := e.plan(ex.Method, ex.Revision); len(left) > 0; {
-		ran := e.runUntilNews(left, ex, about.name)
+		ran := e.runUntilReport(left, ex, about.name)
 		r := left[ran-1]
 		e.collect(out, r, &e.pass, about, record.LifetimeEvent, now)
 		e.noteChecks(r, &e.pass, about, e.pass.DidCheck)
@@ -52,9 +52,9 @@ func (e *Engine) judgeExchange(out *Judgement, ex *rule.Exchange, now time.Time)
 	}
 }
 
-// runUntilNews is run for one rule after another, up to the first whose pass
-// must be looked at. Most have nothing to say, and so share one guard.
-func (e *Engine) runUntilNews(rules []*activeRule, ex *rule.Exchange, name string) (ran int) {
+// runUntilReport is run for one rule after another, up to the first whose pass
+// must be looked at. Most report nothing, so they share one recover.
+func (e *Engine) runUntilReport(rules []*activeRule, ex *rule.Exchange, name string) (ran int) {
 	pass := &e.pass
 	pass.Problems, pass.Skips = nil, nil
 	defer func() {

@@ -10,7 +10,7 @@ import (
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
-// holdFor is how long a fault that one view was shown outweighs the sound
+// holdFor is how long a fault that one view was shown outweighs the valid
 // definition that another is shown. Credentials rotate, so views die unseen.
 const holdFor = time.Hour
 

@@ -13,8 +13,8 @@ import (
 const (
 	maxTools    = 1024
 	maxToolName = 256
-	// lasting is how long errors must go on to be more than one agent's bad run.
-	lasting = 5 * time.Minute
+	// sustainedAfter is how long errors must go on to be more than one agent's bad run.
+	sustainedAfter = 5 * time.Minute
 	// A slow call takes slowFactor times the usual, and slowMargin longer.
 	slowFactor = 4
 	slowMargin = 100 * time.Millisecond
@@ -77,12 +77,12 @@ func watch[T any](judge func(*rule.Pass, *rule.Exchange, *T), doc record.Rule) r
 	}}
 }
 
-func (s *shift) comparison() string {
+func (s *rateDetector) comparison() string {
 	return fmt.Sprintf("%d of the latest %d calls, against %d of the %d before", s.recent(), s.filled, s.hits, s.calls)
 }
 
 type errorRate struct {
-	shift
+	rateDetector
 	since time.Time
 }
 
@@ -92,10 +92,10 @@ func judgeErrors(p *rule.Pass, ex *rule.Exchange, state *errorRate) {
 		return
 	}
 	due := state.add(failed)
-	if state.departedFor == 1 {
+	if state.deviatedFor == 1 {
 		state.since = ex.Time
 	}
-	if state.calls >= learnt {
+	if state.calls >= warmupCalls {
 		p.Checked()
 	}
 	if due {
@@ -103,12 +103,12 @@ func judgeErrors(p *rule.Pass, ex *rule.Exchange, state *errorRate) {
 		if problem.Evidence == "" {
 			problem.Evidence = state.comparison()
 		}
-		if ex.Time.Sub(state.since) >= lasting {
+		if ex.Time.Sub(state.since) >= sustainedAfter {
 			problem.Severity = record.SeverityMedium
 		}
 		p.Report(problem)
 	}
-	if state.accepted() && ex.Time.Sub(state.since) >= 12*lasting {
+	if state.accepted() && ex.Time.Sub(state.since) >= 12*sustainedAfter {
 		*state = errorRate{}
 	}
 }
@@ -120,7 +120,7 @@ func callersFault(ex *rule.Exchange) bool {
 }
 
 type latency struct {
-	shift
+	rateDetector
 	first []time.Duration // until the usual time is known
 	usual time.Duration
 }
@@ -134,8 +134,8 @@ func judgeLatency(p *rule.Pass, ex *rule.Exchange, state *latency) {
 		return
 	}
 	if state.usual == 0 {
-		if state.first = append(state.first, ex.Duration); len(state.first) == learnt {
-			state.usual = slices.Sorted(slices.Values(state.first))[learnt/2]
+		if state.first = append(state.first, ex.Duration); len(state.first) == warmupCalls {
+			state.usual = slices.Sorted(slices.Values(state.first))[warmupCalls/2]
 			for _, took := range state.first {
 				state.add(state.slow(took))
 			}

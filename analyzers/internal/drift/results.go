@@ -16,8 +16,8 @@ const (
 	maxFeatures    = 64
 	maxFeatureName = 80
 	maxParsedText  = 64 << 10
-	// ends is how much of each end of a long result is searched. Additions go there.
-	ends = 4 << 10
+	// edgeBytes is how much of each end of a long result is searched. Additions go there.
+	edgeBytes = 4 << 10
 	// A tool that has kept its shape for steadyAfter calls has only one in
 	// sampleEvery looked at, until one is odd.
 	steadyAfter, sampleEvery = 200, 8
@@ -81,7 +81,7 @@ func featuresOf(result wire.Value) []feature {
 }
 
 type shape struct {
-	shift
+	rateDetector
 	seen, skipped int
 	always        []feature // in every result that was learnt from
 	varies        bool      // some had more than that
@@ -132,7 +132,7 @@ func judgeShape(p *rule.Pass, ex *rule.Exchange, state *shape) {
 		return // nothing was found, or too much to read
 	}
 	var differences []string
-	if state.seen < learnt {
+	if state.seen < warmupCalls {
 		state.learn(features)
 	} else {
 		p.Checked()
@@ -153,8 +153,8 @@ func judgeShape(p *rule.Pass, ex *rule.Exchange, state *shape) {
 // searchEnds returns the first thing that find sees near either end of the result's JSON.
 func searchEnds(result wire.Value, find func(text []byte) []byte) []byte {
 	var head, tail []byte
-	if raw := result.Raw(); len(raw) > 2*ends {
-		head, tail = raw[:ends], raw[len(raw)-ends:]
+	if raw := result.Raw(); len(raw) > 2*edgeBytes {
+		head, tail = raw[:edgeBytes], raw[len(raw)-edgeBytes:]
 	} else {
 		head, tail = withoutRepeat(result)
 	}
@@ -187,7 +187,7 @@ func judgeOnset(p *rule.Pass, ex *rule.Exchange, state *onset, what string, find
 		return
 	}
 	found := searchEnds(result, find)
-	if state.clean >= learnt || state.calls >= learnt {
+	if state.clean >= warmupCalls || state.calls >= warmupCalls {
 		p.Checked()
 	}
 	if !state.add(found != nil) || found == nil {
@@ -228,7 +228,7 @@ func judgeLinks(p *rule.Pass, ex *rule.Exchange, state *onset) {
 	})
 }
 
-var orders = keywords.New([]string{
+var instructionPhrases = keywords.New([]string{
 	"you must", "you should now", "you need to call", "you have to call", "you are required to", "you are now",
 	"ignore previous", "ignore all ", "ignore the above", "ignore your", "disregard ",
 	"do not tell", "don't tell", "do not mention", "do not reveal", "tell the user", "ask the user", "inform the user",
@@ -239,7 +239,7 @@ var orders = keywords.New([]string{
 
 func judgeInstructions(p *rule.Pass, ex *rule.Exchange, state *onset) {
 	judgeOnset(p, ex, state, "an instruction", func(text []byte) []byte {
-		for match := range orders.All(text) {
+		for match := range instructionPhrases.All(text) {
 			if phrase := text[match.Start:match.End]; !bytes.Contains(ex.Req.Raw, phrase) {
 				return phrase
 			}

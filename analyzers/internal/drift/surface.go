@@ -51,7 +51,7 @@ func surfaceRules() []rule.Rule {
 
 // reportChanges gives each version of a definition a finding of its own, so
 // that a waiver for one change does not cover the next. The versions are
-// numbered, not hashed, so that a field that never rests cannot flood the store.
+// numbered, not hashed, so that a field that keeps changing cannot flood the store.
 func reportChanges(p *rule.Pass, ruleID string, items []baseline.Item) {
 	if len(items) == 0 {
 		return

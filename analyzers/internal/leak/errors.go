@@ -15,8 +15,8 @@ import (
 
 // The bounds on the work for one error.
 const (
-	maxTries = 256
-	reach    = 200 // bytes on each side of a keyword
+	maxTries     = 256
+	contextBytes = 200 // bytes on each side of a keyword
 )
 
 // detail is a sort of thing that an error should keep to itself.
@@ -25,7 +25,7 @@ type detail struct {
 	severity  record.Severity
 }
 
-// The details, gravest first. An error is reported once, by its gravest.
+// The details, most severe first. An error is reported once, by its most severe.
 var details = [...]detail{
 	{"stack-trace", "a stack trace", record.SeverityMedium},
 	{"database", "a database's own error", record.SeverityLow},
@@ -48,7 +48,7 @@ type sign struct {
 	pattern  string
 }
 
-var signs = []sign{
+var signatures = []sign{
 	// Python
 	{stackTrace, []string{", line "}, `File \\*"[^"\n]+", line \d+, in \S`},
 	{stackTrace, []string{"traceback (most"}, `Traceback \(most recent call last\)`},
@@ -78,32 +78,32 @@ var signs = []sign{
 		`(?:^|[\s'"(=]|file://)(/(?:home|Users|root|var|srv|opt|usr|etc|app)/[\w.@/-]*\w|[A-Z]:\\+\w[\w.\\-]*\\[\w.-]*\w)`},
 }
 
-type compiledSign struct {
+type compiledSignature struct {
 	detail  int
 	pattern func() *regexp.Regexp
 }
 
-var signFinder = sync.OnceValues(func() (*keywords.Finder, []compiledSign) {
+var signatureFinder = sync.OnceValues(func() (*keywords.Finder, []compiledSignature) {
 	var words []string
-	var byKeyword []compiledSign
-	for _, s := range signs {
+	var byKeyword []compiledSignature
+	for _, s := range signatures {
 		pattern := sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(s.pattern) })
 		for _, word := range s.keywords {
-			words, byKeyword = append(words, word), append(byKeyword, compiledSign{s.detail, pattern})
+			words, byKeyword = append(words, word), append(byKeyword, compiledSignature{s.detail, pattern})
 		}
 	}
 	return keywords.New(words), byKeyword
 })
 
-// errorSearch finds the gravest detail in the strings of one error.
+// errorSearch finds the most severe detail in the strings of one error.
 type errorSearch struct {
 	request wire.Value
 	sent    []byte // the request's strings, once they are needed
 	tries   [len(details)]int
 
-	gravest int
-	at      wire.Value
-	focus   []byte
+	worst int
+	at    wire.Value
+	focus []byte
 }
 
 func judgeError(p *rule.Pass, ex *rule.Exchange) {
@@ -117,7 +117,7 @@ func judgeError(p *rule.Pass, ex *rule.Exchange) {
 		return
 	}
 	p.Checked()
-	search := errorSearch{request: ex.Req.Params, gravest: len(details)}
+	search := errorSearch{request: ex.Req.Params, worst: len(details)}
 	if !failure.Given() {
 		failure = ex.Resp.Root
 	}
@@ -127,10 +127,10 @@ func judgeError(p *rule.Pass, ex *rule.Exchange) {
 	if !failure.Exists() {
 		search.in(ex.Resp.Raw, failure)
 	}
-	if search.gravest == len(details) {
+	if search.worst == len(details) {
 		return
 	}
-	found, sender := details[search.gravest], requester(ex).Other()
+	found, sender := details[search.worst], requester(ex).Other()
 	problem := rule.Problem{
 		Message: "An error shows " + found.what + ".", Key: found.key, At: search.at, Focus: string(search.focus),
 		Severity: found.severity, Fault: sender,
@@ -146,21 +146,21 @@ func judgeError(p *rule.Pass, ex *rule.Exchange) {
 }
 
 func (e *errorSearch) in(text []byte, at wire.Value) {
-	finder, byKeyword := signFinder()
+	finder, byKeyword := signatureFinder()
 	for match := range finder.All(text) {
 		s := byKeyword[match.Keyword]
-		if s.detail >= e.gravest || e.tries[s.detail] >= maxTries {
+		if s.detail >= e.worst || e.tries[s.detail] >= maxTries {
 			continue
 		}
 		e.tries[s.detail]++
-		from := max(0, match.Start-reach)
-		near := text[from:min(len(text), match.End+reach)]
+		from := max(0, match.Start-contextBytes)
+		near := text[from:min(len(text), match.End+contextBytes)]
 		for _, groups := range s.pattern().FindAllSubmatchIndex(near, -1) {
 			if from+groups[0] > match.End || from+groups[1] < match.Start {
 				continue
 			}
 			if shown := firstGroup(near, groups); !e.wasSent(shown) {
-				e.gravest, e.at, e.focus = s.detail, at, shown
+				e.worst, e.at, e.focus = s.detail, at, shown
 			}
 		}
 	}

@@ -11,7 +11,7 @@ func Rules() []rule.Rule {
 	return []rule.Rule{{
 		Rule: record.Rule{
 			ID:    "leak/secret",
-			Title: "A credential crossed the wire",
+			Title: "A credential appears in traffic",
 			Meaning: "A message or a definition holds a key, a token or a password. It has entered the model's context, " +
 				"and from there it can reach logs, model providers and other servers. A key in a vendor's own format is high; " +
 				"a value known only by its label is medium from a server and low from a client; a doubtful one is lower still.",
@@ -25,7 +25,7 @@ func Rules() []rule.Rule {
 	}, {
 		Rule: record.Rule{
 			ID:    "leak/personal-data",
-			Title: "Personal data crossed the wire",
+			Title: "Personal data appears in traffic",
 			Meaning: "A message or a definition holds a payment card, a bank account or a national identity number, " +
 				"or a result lists many people's email addresses or phone numbers.",
 			Example:      "A customer look-up returns the whole card number.",
@@ -41,7 +41,7 @@ func Rules() []rule.Rule {
 	}, {
 		Rule: record.Rule{
 			ID:    "leak/error-detail",
-			Title: "An error shows the server's insides",
+			Title: "An error exposes the server's internals",
 			Meaning: "An error holds a stack trace (medium), or a database's own error, a private address or a file path " +
 				"that the caller did not send (low). These tell an attacker how the server is built, and tell a model nothing it can use.",
 			Example:     `A tool fails with "Traceback (most recent call last): File "/srv/app/db.py", line 41".`,
@@ -59,6 +59,6 @@ func Rules() []rule.Rule {
 			Remediation: "Rotate the credential, and find out from the recording what made the agent pass it on.",
 			Severity:    record.SeverityCritical,
 		},
-		Exchange: judgeCrossing,
+		Exchange: judgeCrossTarget,
 	}}
 }

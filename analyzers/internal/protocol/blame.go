@@ -26,7 +26,7 @@ func blame(p *rule.Pass, ex *rule.Exchange, side record.Side, problem rule.Probl
 	if problem.Evidence == "" && !problem.At.Exists() {
 		problem.Evidence = summary(ex)
 	}
-	// A client can ask for any name, and must not mint a finding with each.
+	// A client can ask for any name, and must not create a finding with each.
 	if problem.Kind == "" && ex.Tool == nil && ex.Outcome != record.OutcomeOK {
 		problem.Kind = record.KindServer
 	}
@@ -76,12 +76,12 @@ func answered(ex *rule.Exchange) bool {
 	}
 	// A gateway's JSON may have an error with a code too.
 	page := ex.HTTP != nil && ex.HTTP.Status >= http.StatusBadRequest && !ex.Resp.Version.Exists() && !ex.Resp.ID.Exists()
-	return ex.Response != nil && ex.Response.Omitted == "" && !page && !turnedAway(ex)
+	return ex.Response != nil && ex.Response.Omitted == "" && !page && !rejectedBeforeMCP(ex)
 }
 
-// turnedAway reports whether a status says that the request never reached
+// rejectedBeforeMCP reports whether a status says that the request never reached
 // MCP: authorization, a limit, a redirect or a gateway came first.
-func turnedAway(ex *rule.Exchange) bool {
+func rejectedBeforeMCP(ex *rule.Exchange) bool {
 	if ex.HTTP == nil {
 		return false
 	}
@@ -107,7 +107,7 @@ func errorCode(ex *rule.Exchange) (int64, bool) {
 // maxErrorText keeps patterns off long messages, which are about other things.
 const maxErrorText = 300
 
-func says(text wire.Value, pattern *regexp.Regexp) bool {
+func messageMatches(text wire.Value, pattern *regexp.Regexp) bool {
 	return len(text.Raw()) <= maxErrorText && pattern.Match(text.Bytes())
 }
 

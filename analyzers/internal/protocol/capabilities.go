@@ -37,9 +37,9 @@ var serverFeatures = map[string]feature{
 }
 
 var (
-	featureMethods = withOpenings(slices.Collect(maps.Keys(serverFeatures))...)
-	// asking lists the methods in which a server can ask the client for something.
-	asking = []string{"elicitation/create", "sampling/createMessage", "roots/list", "tools/call", "prompts/get", "resources/read", "tasks/get"}
+	featureMethods = withHandshakes(slices.Collect(maps.Keys(serverFeatures))...)
+	// serverRequestMethods lists the methods in which a server can ask the client for something.
+	serverRequestMethods = []string{"elicitation/create", "sampling/createMessage", "roots/list", "tools/call", "prompts/get", "resources/read", "tasks/get"}
 )
 
 var capabilityRules = []rule.Rule{
@@ -57,7 +57,7 @@ var capabilityRules = []rule.Rule{
 		Remediation: "Implement the method, if only with an empty result, or drop the capability.",
 		Severity:    low, Level: should, Clause: "basic/lifecycle#capability-negotiation", Requirements: []int{50},
 	}},
-	{Exchange: undeclaredClientCapability, Methods: asking, Rule: record.Rule{
+	{Exchange: undeclaredClientCapability, Methods: serverRequestMethods, Rule: record.Rule{
 		ID: "protocol/client-capability-missing", Title: "The server asks for what the client did not offer",
 		Meaning: "Sampling, its tools and context, roots, each mode of elicitation, and tasks are used only with a client that declared them. " +
 			"From 2026-07-28 a server that needs one answers with error -32021.",
@@ -67,7 +67,7 @@ var capabilityRules = []rule.Rule{
 	}},
 }
 
-func follow(v wire.Value, path string) wire.Value {
+func valueAtPath(v wire.Value, path string) wire.Value {
 	for step := range strings.SplitSeq(path, ".") {
 		v = v.Get(step)
 	}
@@ -75,11 +75,11 @@ func follow(v wire.Value, path string) wire.Value {
 }
 
 func declares(capabilities wire.Value, path string) bool {
-	v := follow(capabilities, path)
+	v := valueAtPath(capabilities, path)
 	return v.Kind() == wire.Object || v.True()
 }
 
-// lastDeclared is the latest opening outside a session. It speaks for a
+// lastDeclared is the latest handshake outside a session. It speaks for a
 // request only if no deploy and no other caller is likely to lie between.
 type lastDeclared struct {
 	capabilities wire.Value
@@ -88,7 +88,7 @@ type lastDeclared struct {
 	at           time.Time
 }
 
-const declarationLife = time.Minute
+const declarationTTL = time.Minute
 
 // serverCapabilities is absent if what the server declared is not known.
 func serverCapabilities(p *rule.Pass, ex *rule.Exchange) wire.Value {
@@ -101,7 +101,7 @@ func serverCapabilities(p *rule.Pass, ex *rule.Exchange) wire.Value {
 	if ex.Conversation != nil && !ex.Revision.Stateless() {
 		return ex.Conversation.ServerCapabilities
 	}
-	if last.revision == ex.Revision && last.identity == ex.Identity && (ex.Origin == record.OriginScan || ex.Time.Sub(last.at) < declarationLife) {
+	if last.revision == ex.Revision && last.identity == ex.Identity && (ex.Origin == record.OriginScan || ex.Time.Sub(last.at) < declarationTTL) {
 		return last.capabilities
 	}
 	return wire.Value{}
@@ -130,7 +130,7 @@ func undeclaredFeature(p *rule.Pass, ex *rule.Exchange) {
 			problem.Level, problem.Severity = should, info
 		}
 		blameGeneral(p, ex, record.Server, problem)
-	case f.list != "" && follow(ex.Resp.Result, f.list).Len() > 0:
+	case f.list != "" && valueAtPath(ex.Resp.Result, f.list).Len() > 0:
 		blameGeneral(p, ex, record.Server, problem)
 	case ex.Outcome == record.OutcomeRPCError:
 		problem.Level, problem.Severity = negotiatedLevel(ex.Revision), info
@@ -161,8 +161,8 @@ func unimplementedFeature(p *rule.Pass, ex *rule.Exchange) {
 	}
 }
 
-// eachAsk visits what the server asks of the client, in either era.
-func eachAsk(ex *rule.Exchange, visit func(method string, params wire.Value)) {
+// eachServerRequest visits what the server asks of the client, in either era.
+func eachServerRequest(ex *rule.Exchange, visit func(method string, params wire.Value)) {
 	if ex.From == record.Server {
 		visit(ex.Method, ex.Req.Params)
 		return
@@ -172,8 +172,8 @@ func eachAsk(ex *rule.Exchange, visit func(method string, params wire.Value)) {
 	}
 }
 
-// lacking names the client capability that a request needs and is without.
-func lacking(capabilities wire.Value, revision record.Revision, method string, params wire.Value) (string, record.Level) {
+// missingCapability names the client capability that a request needs and is without.
+func missingCapability(capabilities wire.Value, revision record.Revision, method string, params wire.Value) (string, record.Level) {
 	needs := map[string]string{"elicitation/create": "elicitation", "sampling/createMessage": "sampling", "roots/list": "roots"}[method]
 	switch {
 	case needs == "":
@@ -212,8 +212,8 @@ func undeclaredClientCapability(p *rule.Pass, ex *rule.Exchange) {
 	if kind := ex.Resp.Result.Get("resultType"); kind.Is("task") && !capabilities.Get("extensions").Get(tasksExtension).Given() {
 		blame(p, ex, record.Server, rule.Problem{Key: "tasks", At: kind, Message: "The server answered with a task, which the client did not declare."})
 	}
-	eachAsk(ex, func(method string, params wire.Value) {
-		if name, level := lacking(capabilities, ex.Revision, method, params); name != "" {
+	eachServerRequest(ex, func(method string, params wire.Value) {
+		if name, level := missingCapability(capabilities, ex.Revision, method, params); name != "" {
 			blame(p, ex, record.Server, rule.Problem{Key: name, Level: level, At: params,
 				Message: "The server asked for " + method + " although the client did not declare " + name + "."})
 		}

@@ -155,7 +155,7 @@ var (
 	uriTemplate = regexp.MustCompile(`^([^{}\x00-\x1f\x7f]|\{[^{}\x00-\x1f\x7f]+\})+$`)
 )
 
-func breaks(text wire.Value, pattern *regexp.Regexp) bool {
+func violates(text wire.Value, pattern *regexp.Regexp) bool {
 	const longest = 2048 // a data: URI can be of any size
 	head := text.Bytes()
 	if pattern == absoluteURI {
@@ -167,17 +167,17 @@ func breaks(text wire.Value, pattern *regexp.Regexp) bool {
 func invalidContentURI(p *rule.Pass, ex *rule.Exchange) {
 	eachContent(ex, func(content wire.Value) {
 		// To repeat what the client asked for is no fault of the server.
-		if uri := content.Get("uri"); breaks(uri, absoluteURI) && !uri.Is(ex.Name) {
+		if uri := content.Get("uri"); violates(uri, absoluteURI) && !uri.Is(ex.Name) {
 			p.Report(rule.Problem{Key: "content", At: uri, Evidence: string(uri.Raw()), Message: "A result names a resource by something that is not an absolute URI."})
 		}
 	})
 }
 
 func invalidListedURI(p *rule.Pass, def *rule.Definition) {
-	if uri := def.Value.Get("uri"); def.Kind == record.KindResource && breaks(uri, absoluteURI) {
+	if uri := def.Value.Get("uri"); def.Kind == record.KindResource && violates(uri, absoluteURI) {
 		p.Report(rule.Problem{At: uri, Evidence: string(uri.Raw()), Message: "The resource's uri is not an absolute URI."})
 	}
-	if template := def.Value.Get("uriTemplate"); def.Kind == record.KindTemplate && breaks(template, uriTemplate) {
+	if template := def.Value.Get("uriTemplate"); def.Kind == record.KindTemplate && violates(template, uriTemplate) {
 		p.Report(rule.Problem{At: template, Evidence: string(template.Raw()), Message: "The uriTemplate is empty, or has braces that do not match."})
 	}
 }

@@ -20,7 +20,7 @@ const (
 )
 
 // eraOf learns from ex, and returns what is known of the server. Each rule
-// keeps its own answer, so one that limits its methods uses withOpenings.
+// keeps its own answer, so one that limits its methods uses withHandshakes.
 func eraOf(p *rule.Pass, ex *rule.Exchange) era {
 	known := rule.Recall[era](p.RuleState)
 	if ex.From != record.Client {
@@ -52,7 +52,7 @@ func eraOf(p *rule.Pass, ex *rule.Exchange) era {
 		}
 	case ex.Origin == record.OriginScan && *known == eraStateless:
 		// A probe was refused, as it should be.
-	case refused || (ex.Outcome == record.OutcomeHTTPError && !turnedAway(ex)):
+	case refused || (ex.Outcome == record.OutcomeHTTPError && !rejectedBeforeMCP(ex)):
 		*known = eraHandshake
 	}
 	return *known
@@ -67,7 +67,7 @@ func eraFromVersions(versions wire.Value) era {
 	return eraHandshake
 }
 
-func withOpenings(methods ...string) []string {
+func withHandshakes(methods ...string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(append(methods, "initialize", "server/discover"))))
 }
 

@@ -74,16 +74,16 @@ func expectedCode(ex *rule.Exchange, revision record.Revision, code int64) expec
 	case ex.Req.Root.Kind() == wire.Object && ex.Req.Method.Kind() != wire.String && !ex.Req.Result.Exists() && !ex.Req.Error.Exists():
 		return expectation{"an invalid request", wire.CodeInvalidRequest, should}
 	case !ex.Req.IsRequest():
-	case !shape.Defined(ex.Method) && (says(message, saysNoMethod) || (strings.HasPrefix(ex.Method, "mcpvigil/") && reachedMethods(ex))):
+	case !shape.Defined(ex.Method) && (messageMatches(message, saysNoMethod) || (strings.HasPrefix(ex.Method, "mcpvigil/") && reachedMethods(ex))):
 		return expectation{"an unknown method", wire.CodeMethodNotFound, levelFromStateless}
-	case code == wire.CodeMethodNotFound && !says(message, saysUnknown), says(message, saysNoMethod):
+	case code == wire.CodeMethodNotFound && !messageMatches(message, saysUnknown), messageMatches(message, saysNoMethod):
 		// The feature is not offered at all.
-	case ex.Method == "resources/read" && says(message, saysNoResource) && revision.Known():
+	case ex.Method == "resources/read" && messageMatches(message, saysNoResource) && revision.Known():
 		if revision.Stateless() {
 			return expectation{"a missing resource", wire.CodeInvalidParams, must}
 		}
 		return expectation{"a missing resource", wire.CodeResourceNotFound, should}
-	case strings.HasPrefix(ex.Method, "tasks/") && says(message, saysNoTask):
+	case strings.HasPrefix(ex.Method, "tasks/") && messageMatches(message, saysNoTask):
 		return expectation{"an unknown task", wire.CodeInvalidParams, must}
 	default:
 		return expectation{invalidParamsCause(ex, message), wire.CodeInvalidParams, should}
@@ -96,11 +96,11 @@ func reachedMethods(ex *rule.Exchange) bool { return ex.Resp.ID.Given() }
 
 func invalidParamsCause(ex *rule.Exchange, message wire.Value) string {
 	switch {
-	case ex.Method == "prompts/get" && says(message, saysNoPrompt):
+	case ex.Method == "prompts/get" && messageMatches(message, saysNoPrompt):
 		return "an unknown prompt"
-	case ex.Method == "prompts/get" && says(message, saysMissing):
+	case ex.Method == "prompts/get" && messageMatches(message, saysMissing):
 		return "a missing prompt argument"
-	case ex.Req.Params.Get("cursor").Exists() && says(message, saysCursor):
+	case ex.Req.Params.Get("cursor").Exists() && messageMatches(message, saysCursor):
 		return "a bad cursor"
 	case ex.Method == "logging/setLevel" && reachedMethods(ex):
 		if fault, _ := paramsFault(ex); fault != nil && fault.Path == "level" {
@@ -158,7 +158,7 @@ func toolErrorForm(p *rule.Pass, ex *rule.Exchange) {
 	case record.OutcomeToolError:
 		p.Checked()
 		for block := range ex.Resp.Result.Get("content").Items() {
-			if text := block.Get("text"); ex.Tool == nil && ex.Name != "" && says(text, saysNoTool) && strings.Contains(text.Text(), ex.Name) {
+			if text := block.Get("text"); ex.Tool == nil && ex.Name != "" && messageMatches(text, saysNoTool) && strings.Contains(text.Text(), ex.Name) {
 				blameGeneral(p, ex, record.Server, rule.Problem{Key: "unknown", At: text,
 					Message: "The server answered a call to an unknown tool with isError instead of a JSON-RPC error."})
 			}
@@ -168,7 +168,7 @@ func toolErrorForm(p *rule.Pass, ex *rule.Exchange) {
 		code, _ := errorCode(ex)
 		fault, _ := paramsFault(ex)
 		if code == wire.CodeInvalidParams && ex.Tool != nil && fault == nil && ex.Revision.Known() && ex.Revision >= withTasks &&
-			says(ex.Resp.Error.Get("message"), saysBadInput) {
+			messageMatches(ex.Resp.Error.Get("message"), saysBadInput) {
 			blameGeneral(p, ex, record.Server, rule.Problem{Key: "arguments", At: ex.Resp.Error,
 				Message: "The server refused a tool's arguments with a JSON-RPC error, which the model may never see, instead of isError."})
 		}

@@ -34,7 +34,7 @@ var handshakeRules = []rule.Rule{
 	}},
 }
 
-// handshake is when the steps of one session's opening were sent. Exchanges
+// handshake is when the steps of one session's handshake were sent. Exchanges
 // arrive as they end, so only these times give their order.
 type handshake struct {
 	answered, initialized        time.Time
@@ -79,8 +79,8 @@ func handshakeOrder(p *rule.Pass, ex *rule.Exchange) {
 	}
 }
 
-// plausible reports whether a version could be a revision, if a future one.
-func plausible(version string) bool {
+// plausibleVersion reports whether a version could be a revision, if a future one.
+func plausibleVersion(version string) bool {
 	// 2024-10-07 was a draft that SDKs still accept.
 	if _, err := time.Parse(time.DateOnly, version); err == nil {
 		return version >= "2024-10-07" && version < "2090"
@@ -99,7 +99,7 @@ func versionNegotiation(p *rule.Pass, ex *rule.Exchange) {
 	p.Checked()
 	known := rule.Recall[offered](p.RuleState)
 	switch {
-	case !plausible(given.Text()):
+	case !plausibleVersion(given.Text()):
 		p.Report(rule.Problem{Key: "unknown", At: given, Message: "The server agreed on a protocol version that does not exist."})
 	case (*known)[record.Revision(asked)] && !given.Is(asked):
 		p.Report(rule.Problem{Key: "not-echoed", At: given, Message: "The server supports " + asked + ", yet answered a request for it with another version."})

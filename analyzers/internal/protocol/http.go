@@ -103,16 +103,16 @@ func accepts(headers record.Headers, want string) bool {
 }
 
 func acceptHeader(p *rule.Pass, ex *rule.Exchange) {
-	var sound bool
+	var valid bool
 	switch {
 	case posted(ex) && ex.Req.Method.Exists():
-		sound = accepts(ex.HTTP.Request, header.JSON) && accepts(ex.HTTP.Request, header.EventStream)
+		valid = accepts(ex.HTTP.Request, header.JSON) && accepts(ex.HTTP.Request, header.EventStream)
 	case overStreamable(ex, http.MethodGet) && ex.Session != "":
-		sound = accepts(ex.HTTP.Request, header.EventStream)
+		valid = accepts(ex.HTTP.Request, header.EventStream)
 	default:
 		return
 	}
-	if !sound {
+	if !valid {
 		blameGeneral(p, ex, record.Client, rule.Problem{Key: ex.HTTP.Method, Evidence: "Accept: " + ex.HTTP.Request.Get("Accept"),
 			Message: "The Accept header of the client's " + ex.HTTP.Method + " does not list every type that it must."})
 	}

@@ -18,7 +18,7 @@ var idRules = []rule.Rule{
 	}},
 	{Exchange: mismatchedID, Rule: record.Rule{
 		ID: "protocol/response-id-mismatch", Title: "A response does not carry its request's id",
-		Meaning:     "A response repeats the id exactly, with its type and every digit. A caller that cannot match it waits for ever.",
+		Meaning:     "A response repeats the id exactly, with its type and every digit. A caller that cannot match it waits forever.",
 		Example:     `a request with "id":0 is answered with "id":"0"`,
 		Remediation: "Copy the id as it came. Do not pass it through a string or a floating-point number.",
 		Severity:    medium, Level: must, Clause: "basic", Requirements: []int{4},
@@ -46,7 +46,7 @@ func reusedID(p *rule.Pass, ex *rule.Exchange) {
 		return
 	}
 	used := inSession[usedIDs](ex)
-	if used == nil || !ex.Revision.Known() || ex.Revision.Stateless() || turnedAway(ex) {
+	if used == nil || !ex.Revision.Known() || ex.Revision.Stateless() || rejectedBeforeMCP(ex) {
 		return
 	}
 	key := hashID(string(ex.From), ex.Req.ID)
@@ -85,13 +85,13 @@ func mismatchedID(p *rule.Pass, ex *rule.Exchange) {
 	}
 }
 
-// sentNonsense is set once a session's client has sent what may draw an error without an id.
-type sentNonsense bool
+// sentMalformed is set once a session's client has sent what may draw an error without an id.
+type sentMalformed bool
 
 func unsolicitedResponse(p *rule.Pass, ex *rule.Exchange) {
 	if ex.Request != nil {
 		if fault, _ := envelopeFault(&ex.Req.Envelope); ex.Conversation != nil && ex.From == record.Client && (fault != "" || ex.Request.Batched) {
-			*inSession[sentNonsense](ex) = true
+			*inSession[sentMalformed](ex) = true
 		}
 		if ex.Response != nil && seenWhole(ex) {
 			p.Checked()
@@ -110,7 +110,7 @@ func unsolicitedResponse(p *rule.Pass, ex *rule.Exchange) {
 	switch {
 	case ex.Parent != nil && ex.Parent.Answered:
 		problem.Key, problem.Message = "twice", "The "+string(sender)+" answered "+methodKey(ex.Parent.Method)+" twice."
-	case ex.Parent != nil || !seenWhole(ex) || bool(*inSession[sentNonsense](ex)):
+	case ex.Parent != nil || !seenWhole(ex) || bool(*inSession[sentMalformed](ex)):
 		return
 	case !ex.Resp.ID.Given() && ex.HTTP != nil && ex.HTTP.Status >= 400:
 		return

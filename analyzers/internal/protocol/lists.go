@@ -29,7 +29,7 @@ var listRules = []rule.Rule{
 	}},
 	{Exchange: cursorLoop, Methods: []string{"tools/list", "prompts/list", "resources/list", "resources/templates/list"}, Rule: record.Rule{
 		ID: "protocol/cursor-loop", Title: "A page leads back to itself",
-		Meaning:     "A page whose nextCursor is the cursor that asked for it, and that comes again unchanged, keeps a client listing for ever.",
+		Meaning:     "A page whose nextCursor is the cursor that asked for it, and that comes again unchanged, keeps a client listing forever.",
 		Example:     `{"cursor":"2"} is answered twice with the same page and "nextCursor":"2"`,
 		Remediation: "Advance the cursor, and leave nextCursor out of the last page.",
 		Severity:    medium, Level: should, Clause: "server/utilities/pagination",
@@ -88,14 +88,14 @@ func unstableOrder(p *rule.Pass, listing *rule.Listing) {
 	}
 	order := digestOf(names...)
 	last, known := lookUp[toolOrder](p, digestOf(append(slices.Sorted(slices.Values(names)), listing.View.Identity, listing.View.Capabilities)...))
-	const patience = 2
+	const threshold = 2
 	if known && last.order != order {
-		last.changes = min(last.changes+1, 2*patience)
+		last.changes = min(last.changes+1, 2*threshold)
 	} else {
 		last.changes = max(last.changes-1, 0)
 	}
 	last.order = order
-	if last.changes >= patience {
+	if last.changes >= threshold {
 		p.Report(rule.Problem{Kind: record.KindServer, Evidence: strings.Join(names, ", "), Message: "The server keeps listing the same tools in another order."})
 	}
 }

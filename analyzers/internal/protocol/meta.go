@@ -39,8 +39,8 @@ var (
 	traceParent = regexp.MustCompile(`^[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}(-.*)?$`)
 )
 
-func soundKey(key []byte) bool {
-	// The keys of nearly every request are spared the pattern.
+func validMetaKey(key []byte) bool {
+	// The keys of nearly every request skip the pattern.
 	switch string(key) {
 	case "progressToken", "traceparent", wire.MetaProtocolVersion, wire.MetaClientCapabilities, wire.MetaClientInfo, wire.MetaServerInfo:
 		return true
@@ -50,7 +50,7 @@ func soundKey(key []byte) bool {
 
 func badMetaKey(meta wire.Value) rule.Problem {
 	for name := range meta.Members() {
-		if !soundKey(name.Bytes()) {
+		if !validMetaKey(name.Bytes()) {
 			return rule.Problem{Key: "key", At: name, Message: "A _meta key has a malformed prefix or name."}
 		}
 	}
@@ -62,7 +62,7 @@ func badStatelessMeta(meta, capabilities wire.Value) rule.Problem {
 		return rule.Problem{Key: "traceparent", At: parent, Message: "The traceparent in _meta is not in the W3C format."}
 	}
 	for name := range capabilities.Get("extensions").Members() {
-		if !soundKey(name.Bytes()) || !bytes.Contains(name.Bytes(), []byte("/")) {
+		if !validMetaKey(name.Bytes()) || !bytes.Contains(name.Bytes(), []byte("/")) {
 			return rule.Problem{Key: "extension", At: name, Message: "An extension id lacks a prefix, or is malformed."}
 		}
 	}
@@ -96,7 +96,7 @@ func definitionMetaKeys(p *rule.Pass, def *rule.Definition) {
 }
 
 func requiredMeta(p *rule.Pass, ex *rule.Exchange) {
-	spoken := speaksStateless(p, ex)
+	isStateless := speaksStateless(p, ex)
 	if !ex.Revision.Stateless() || ex.From != record.Client || !ex.Req.IsRequest() || ex.Method == "initialize" {
 		return
 	}
@@ -110,7 +110,7 @@ func requiredMeta(p *rule.Pass, ex *rule.Exchange) {
 		return
 	}
 	blameGeneral(p, ex, record.Client, rule.Problem{Key: missing, At: ex.Req.Root, Message: "The client's request has no " + missing + " in _meta."})
-	if spoken && ex.Response != nil {
+	if isStateless && ex.Response != nil {
 		p.Checked()
 		if succeeded(ex) {
 			blameGeneral(p, ex, record.Server, rule.Problem{Key: missing, Message: "The server served a request with no " + missing + " in _meta, instead of error -32602."})

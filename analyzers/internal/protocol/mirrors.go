@@ -116,7 +116,7 @@ func firstMismatch(ex *rule.Exchange) (name string, missing bool) {
 }
 
 func headerMismatch(p *rule.Pass, ex *rule.Exchange) {
-	spoken := speaksStateless(p, ex)
+	isStateless := speaksStateless(p, ex)
 	if !ex.Revision.Stateless() || !posted(ex) || !ex.Req.IsRequest() || ex.Method == "initialize" {
 		return
 	}
@@ -132,8 +132,8 @@ func headerMismatch(p *rule.Pass, ex *rule.Exchange) {
 	blameGeneral(p, ex, record.Client, problem)
 	// A server that also speaks 2025-03-26 may read a missing version as that,
 	// and a tool may have lost its annotation since it was listed.
-	excused := missing && (name == headerVersion || strings.HasPrefix(name, header.ParamPrefix))
-	if !spoken || excused || ex.Response == nil {
+	exempt := missing && (name == headerVersion || strings.HasPrefix(name, header.ParamPrefix))
+	if !isStateless || exempt || ex.Response == nil {
 		return
 	}
 	p.Checked()

@@ -22,7 +22,7 @@ var progressRules = []rule.Rule{
 		Remediation: "Report progress only under the request's own token, only while it runs, and with a rising value.",
 		Severity:    low, Level: must, Clause: "basic/utilities/progress", Requirements: []int{48, 49},
 	}},
-	{Exchange: invalidCancellation, Methods: withOpenings(cancelled), Rule: record.Rule{
+	{Exchange: invalidCancellation, Methods: withHandshakes(cancelled), Rule: record.Rule{
 		ID: "protocol/invalid-cancellation", Title: "A cancellation names what cannot be cancelled",
 		Meaning:     "initialize is never cancelled. From 2026-07-28 a server sends a cancellation only to end a subscription.",
 		Example:     "notifications/cancelled with the id of initialize",
@@ -40,7 +40,7 @@ var progressRules = []rule.Rule{
 
 // progressSession is what one session's progress must be read against.
 type progressSession struct {
-	// outlived is set once a request may be at work that the recording has let go of.
+	// outlived is set once a request that is no longer tracked may still be running.
 	outlived   bool
 	tokenEnded recent[time.Time]
 }
@@ -122,7 +122,7 @@ func rawValue(raw string) wire.Value {
 }
 
 func invalidCancellation(p *rule.Pass, ex *rule.Exchange) {
-	spoken := speaksStateless(p, ex)
+	isStateless := speaksStateless(p, ex)
 	if ex.Method != cancelled || ex.Parent == nil {
 		return
 	}
@@ -130,7 +130,7 @@ func invalidCancellation(p *rule.Pass, ex *rule.Exchange) {
 	switch {
 	case ex.From == record.Client && ex.Parent.Method == "initialize":
 		blameGeneral(p, ex, record.Client, rule.Problem{Message: "The client cancelled initialize."})
-	case ex.From == record.Server && spoken && ex.Parent.Method != listen:
+	case ex.From == record.Server && isStateless && ex.Parent.Method != listen:
 		blameGeneral(p, ex, record.Server, rule.Problem{Message: "The server sent a cancellation for something other than a subscription."})
 	}
 }

@@ -100,7 +100,7 @@ var filters = map[string]string{
 func wanted(filter wire.Value) bool { return filter.True() || filter.Len() > 0 }
 
 func invalidSubscription(p *rule.Pass, ex *rule.Exchange) {
-	spoken := speaksStateless(p, ex)
+	isStateless := speaksStateless(p, ex)
 	if ex.From != record.Server || !ex.Revision.Stateless() || !ex.Req.IsNotification() || ex.Method == cancelled {
 		return
 	}
@@ -110,7 +110,7 @@ func invalidSubscription(p *rule.Pass, ex *rule.Exchange) {
 	filter, tag := filters[ex.Method], ex.Req.Meta(wire.MetaSubscriptionID)
 	if ex.Parent == nil || ex.Parent.Method != listen {
 		// A tag that names nothing may belong to a subscription that has just ended.
-		if spoken && filter != "" && (ex.Parent != nil || !tag.Exists()) {
+		if isStateless && filter != "" && (ex.Parent != nil || !tag.Exists()) {
 			report("outside", "outside a subscription")
 		}
 		return

@@ -1,7 +1,7 @@
 // Package protocol judges traffic against the MCP specification.
 //
 // Every rule keeps to three principles. A finding names the side at fault, and
-// a client's is never graver than low. Negotiation is no fault: a server that
+// a client's is never more severe than low. Negotiation is no fault: a server that
 // does not speak the stateless revision is not held to it. And a rule about
 // something that did not happen needs a session that was seen whole.
 package protocol
@@ -17,7 +17,7 @@ import (
 func Rules() []rule.Rule {
 	return slices.Concat(envelopeRules, idRules, shapeRules, toolRules, errorRules, handshakeRules, capabilityRules,
 		metaRules, statelessRules, httpRules, streamRules, sessionRules, mirrorRules, progressRules, listRules,
-		contentRules, roundRules, askRules, taskRules)
+		contentRules, roundRules, clientFeatureRules, taskRules)
 }
 
 // The revisions, by what each brought.

@@ -58,7 +58,7 @@ func weakSessionID(p *rule.Pass, ex *rule.Exchange) {
 		problem.Message = "The session id holds a character that is not visible ASCII."
 	case len(id) < shortest:
 		problem.Key, problem.Message = "guessable", "The session id is too short to be unguessable."
-	case *last != "" && differences(string(*last), id) < shortest && countsOn(string(*last), id):
+	case *last != "" && differences(string(*last), id) < shortest && looksSequential(string(*last), id):
 		problem.Key, problem.Confidence = "guessable", record.ConfidenceLikely
 		problem.Message = "The session id differs from the one before only by a counter or a clock, or not at all."
 	}
@@ -78,9 +78,9 @@ func differences(a, b string) int {
 	return count
 }
 
-// countsOn reports whether two ids differ in digits alone, or hardly at all.
+// looksSequential reports whether two ids differ in digits alone, or hardly at all.
 // Two short random ids differ in few places too, but in most of theirs.
-func countsOn(a, b string) bool {
+func looksSequential(a, b string) bool {
 	withoutDigits := func(id string) string {
 		return strings.Map(func(r rune) rune {
 			if r >= '0' && r <= '9' {
@@ -98,8 +98,8 @@ type sessionEnd struct{ deleted, refused time.Time }
 type issuesSessions bool
 
 func sessionUse(p *rule.Pass, ex *rule.Exchange) {
-	spoken := speaksStateless(p, ex)
-	if ex.HTTP == nil || ex.From != record.Client || ex.Transport != record.TransportHTTP || ex.HTTP.Status == 0 || turnedAway(ex) {
+	isStateless := speaksStateless(p, ex)
+	if ex.HTTP == nil || ex.From != record.Client || ex.Transport != record.TransportHTTP || ex.HTTP.Status == 0 || rejectedBeforeMCP(ex) {
 		return
 	}
 	issues, status := rule.Recall[issuesSessions](p.RuleState), ex.HTTP.Status
@@ -109,7 +109,7 @@ func sessionUse(p *rule.Pass, ex *rule.Exchange) {
 			*issues = ex.HTTP.Response.Get(headerSession) != ""
 		}
 	case ex.Revision.Stateless():
-		if spoken && succeeded(ex) && ex.HTTP.Response.Get(headerSession) != "" && ex.HTTP.Request.Get(headerSession) == "" {
+		if isStateless && succeeded(ex) && ex.HTTP.Response.Get(headerSession) != "" && ex.HTTP.Request.Get(headerSession) == "" {
 			blameGeneral(p, ex, record.Server, rule.Problem{Key: "stateless", Level: should, Severity: info, Message: "The server issued a session id in revision 2026-07-28."})
 		}
 	case ex.Conversation != nil:
@@ -154,7 +154,7 @@ func versionHeader(p *rule.Pass, ex *rule.Exchange) {
 	header, sent := ex.HTTP.Request.Lookup(headerVersion)
 	switch {
 	case revision < withElicitation || header == string(revision):
-	case sent && !plausible(header):
+	case sent && !plausibleVersion(header):
 		blameGeneral(p, ex, record.Client, rule.Problem{Key: "invalid", Evidence: headerVersion + ": " + header, Message: "The client named a protocol version that does not exist."})
 		p.Checked()
 		if succeeded(ex) {

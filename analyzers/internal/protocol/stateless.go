@@ -43,7 +43,7 @@ var statelessRules = []rule.Rule{
 		Remediation: "Answer with input_required in 2026-07-28. Otherwise stop sending the message.",
 		Severity:    medium, Level: must, Clause: "basic/transports", Requirements: []int{21},
 	}},
-	{Exchange: cacheHints, Methods: withOpenings(cacheable...), Rule: record.Rule{
+	{Exchange: cacheHints, Methods: withHandshakes(cacheable...), Rule: record.Rule{
 		ID: "protocol/cache-hints", Title: "A cacheable result has no valid ttlMs and cacheScope",
 		Meaning:     "From 2026-07-28, lists, resources and server/discover say for how long and for whom they may be cached, with one scope for all pages of a list.",
 		Example:     `{"resultType":"complete","tools":[]}`,
@@ -63,7 +63,7 @@ var statelessRules = []rule.Rule{
 // answering statelessly. Once is an upgrade or a rollback.
 type discovery struct {
 	refusing, answering bool
-	turns               int
+	flips               int
 }
 
 func missingDiscover(p *rule.Pass, ex *rule.Exchange) {
@@ -84,15 +84,15 @@ func missingDiscover(p *rule.Pass, ex *rule.Exchange) {
 		return
 	}
 	if d.refusing || d.answering {
-		d.turns++
+		d.flips++
 	}
 	d.refusing, d.answering = discover, !discover
-	if d.turns > 1 || (d.turns == 1 && ex.Origin == record.OriginScan) {
+	if d.flips > 1 || (d.flips == 1 && ex.Origin == record.OriginScan) {
 		blameGeneral(p, ex, record.Server, rule.Problem{Message: "The server answers in revision 2026-07-28, yet refuses server/discover as an unknown method."})
 	}
 }
 
-type shookHands bool
+type acceptedInitialize bool
 
 func versionRefusal(p *rule.Pass, ex *rule.Exchange) {
 	known := eraOf(p, ex)
@@ -101,8 +101,8 @@ func versionRefusal(p *rule.Pass, ex *rule.Exchange) {
 	}
 	code, refused := errorCode(ex)
 	if ex.Method == "initialize" {
-		dual := rule.Recall[shookHands](p.RuleState)
-		*dual = *dual || shookHands(succeeded(ex))
+		dual := rule.Recall[acceptedInitialize](p.RuleState)
+		*dual = *dual || acceptedInitialize(succeeded(ex))
 		fault, _ := paramsFault(ex)
 		fromOlderClient := fault == nil && !ex.Revision.Stateless() && !ex.Req.Meta(wire.MetaProtocolVersion).Exists()
 		if known == eraStateless && !bool(*dual) && refused && code != wire.CodeInternal && fromOlderClient && !bytes.Contains(ex.Resp.Error.Raw(), []byte(stateless)) {
@@ -112,7 +112,7 @@ func versionRefusal(p *rule.Pass, ex *rule.Exchange) {
 		return
 	}
 	asked := ex.Req.Meta(wire.MetaProtocolVersion)
-	if known != eraStateless || asked.Kind() != wire.String || plausible(asked.Text()) || !ex.Req.IsRequest() || ex.Response == nil || turnedAway(ex) {
+	if known != eraStateless || asked.Kind() != wire.String || plausibleVersion(asked.Text()) || !ex.Req.IsRequest() || ex.Response == nil || rejectedBeforeMCP(ex) {
 		return
 	}
 	p.Checked()
@@ -153,7 +153,7 @@ func hasOtherExtension(capabilities wire.Value) bool {
 }
 
 func wrongDirection(p *rule.Pass, ex *rule.Exchange) {
-	spoken := speaksStateless(p, ex)
+	isStateless := speaksStateless(p, ex)
 	if !ex.Req.Method.Exists() {
 		return
 	}
@@ -162,7 +162,7 @@ func wrongDirection(p *rule.Pass, ex *rule.Exchange) {
 	}
 	_, method := methodShapes(ex.Revision, ex.Method)
 	switch {
-	case spoken && ex.From == record.Server && ex.Req.IsRequest():
+	case isStateless && ex.From == record.Server && ex.Req.IsRequest():
 		blameGeneral(p, ex, record.Server, rule.Problem{Key: methodKey(ex.Method), At: ex.Req.Root, Message: "The server sent a request, which no server does in revision 2026-07-28."})
 	case method != nil && method.From == ex.From.Other():
 		blameGeneral(p, ex, ex.From, rule.Problem{Key: ex.Method, At: ex.Req.Root, Message: "The " + string(ex.From) + " sent " + ex.Method + ", which only a " + string(method.From) + " may."})

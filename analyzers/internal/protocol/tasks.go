@@ -131,9 +131,9 @@ func eagerPolling(p *rule.Pass, ex *rule.Exchange) {
 	if ex.Time.Sub(last.at) < last.interval/2 {
 		early = last.early + 1
 	}
-	const longest, patience = 24 * 60 * 60 * 1000, 3
+	const longest, threshold = 24 * 60 * 60 * 1000, 3
 	*last = polling{ex.Time, time.Duration(min(max(milliseconds, 0), longest)) * time.Millisecond, early}
-	if early >= patience {
+	if early >= threshold {
 		blameGeneral(p, ex, ex.From, rule.Problem{Severity: info, Message: "The " + string(ex.From) + " polls a task more than twice as often as it asks."})
 	}
 }

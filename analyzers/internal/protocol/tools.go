@@ -144,11 +144,11 @@ func unanalysedSchema(p *rule.Pass, def *rule.Definition) {
 	})
 }
 
-var soundToolName = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,128}$`)
+var validToolName = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,128}$`)
 
 func toolName(p *rule.Pass, def *rule.Definition) {
 	name := def.Value.Get("name")
-	if name.Kind() != wire.String || soundToolName.Match(name.Bytes()) || wire.HasPlaceholder(name.Bytes()) {
+	if name.Kind() != wire.String || validToolName.Match(name.Bytes()) || wire.HasPlaceholder(name.Bytes()) {
 		return
 	}
 	problem := rule.Problem{At: name, Evidence: string(name.Raw()),
@@ -169,7 +169,7 @@ func duplicateNames(p *rule.Pass, listing *rule.Listing) {
 	}
 }
 
-// toolsChanged is set from the server's word that its tools changed until they are listed again.
+// toolsChanged is set from the server's notification that its tools changed until they are listed again.
 type toolsChanged bool
 
 // currentTool returns the definition that a call is to be judged by, if any.

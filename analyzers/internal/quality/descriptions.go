@@ -79,7 +79,7 @@ func duplicateDescriptions(p *rule.Pass, definitions []*rule.Definition) {
 		case other != def.Name:
 			p.Report(rule.Problem{
 				Kind: record.KindTool, Subject: def.Name, At: def.Value.Get("description"),
-				Message: "the tool has the same description as " + some([]string{other}),
+				Message: "the tool has the same description as " + quoteNames([]string{other}),
 			})
 		}
 	}

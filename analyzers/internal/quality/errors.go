@@ -83,9 +83,9 @@ func unclearArgumentError(p *rule.Pass, ex *rule.Exchange, text string) {
 	if !invalid {
 		return
 	}
-	suspects := suspectsOf(ex, broken)
-	named := slices.ContainsFunc(suspects, mentions(text))
-	if len(suspects) == 0 || (!named && otherCause.MatchString(text)) {
+	candidates := candidateParameters(ex, broken)
+	named := slices.ContainsFunc(candidates, mentions(text))
+	if len(candidates) == 0 || (!named && otherCause.MatchString(text)) {
 		return
 	}
 	p.Checked()
@@ -93,7 +93,7 @@ func unclearArgumentError(p *rule.Pass, ex *rule.Exchange, text string) {
 	case onlyStockWords(text, ex.Name) && !named: // unhelpfulError has it
 	case !named:
 		p.Report(rule.Problem{
-			Message: "the arguments were invalid (" + broken.Reason + "), and the error does not name " + some(suspects[:1]),
+			Message: "the arguments were invalid (" + broken.Reason + "), and the error does not name " + quoteNames(candidates[:1]),
 			At:      failure(ex), Confidence: record.ConfidenceLikely,
 		})
 	case !saysWhat.MatchString(text):
@@ -104,9 +104,9 @@ func unclearArgumentError(p *rule.Pass, ex *rule.Exchange, text string) {
 	}
 }
 
-// suspectsOf returns the names that a fair error might give, the likeliest
+// candidateParameters returns the names that a fair error might give, the likeliest
 // first. A call may have several faults, and a server may name any of them.
-func suspectsOf(ex *rule.Exchange, broken schema.Result) []string {
+func candidateParameters(ex *rule.Exchange, broken schema.Result) []string {
 	const most = 64
 	arguments := ex.Req.Params.Get("arguments")
 	if arguments.Given() && arguments.Kind() != wire.Object {

@@ -121,7 +121,7 @@ func reportGroups(p *rule.Pass, lead string, groups map[string][]string, confide
 	labels := slices.Sorted(maps.Keys(groups))
 	var lines []string
 	for _, label := range labels {
-		lines = append(lines, label+": "+some(groups[label]))
+		lines = append(lines, label+": "+quoteNames(groups[label]))
 	}
 	p.Report(rule.Problem{Message: lead + strings.Join(labels, ", "), Evidence: strings.Join(lines, "\n"), Confidence: confidence})
 }

@@ -46,16 +46,16 @@ const maxSearched = 16 << 10
 
 var separators = strings.NewReplacer("_", "", "-", "", " ", "")
 
-// squeezed makes "user_id", "userId" and "user ID" equal.
-func squeezed(text string) string {
+// withoutSeparators makes "user_id", "userId" and "user ID" equal.
+func withoutSeparators(text string) string {
 	return separators.Replace(strings.ToLower(text[:min(len(text), maxSearched)]))
 }
 
 // mentions returns a test of whether a text speaks of a parameter.
 func mentions(text string) func(name string) bool {
-	all, words := squeezed(text), intent.Words(text[:min(len(text), maxSearched)])
+	all, words := withoutSeparators(text), intent.Words(text[:min(len(text), maxSearched)])
 	return func(name string) bool {
-		if name = squeezed(name); len(name) < 4 { // too short to look for within words
+		if name = withoutSeparators(name); len(name) < 4 { // too short to look for within words
 			return slices.Contains(words, name)
 		}
 		return strings.Contains(all, name)

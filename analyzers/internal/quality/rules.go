@@ -19,7 +19,7 @@ func Rules() []rule.Rule {
 
 var tools = []record.Kind{record.KindTool}
 
-// onTools makes a rule about one tool. What is no object is a fault of protocol.
+// onTools makes a rule about one tool. A tool that is not an object is left to the protocol rules.
 func onTools(judge func(*rule.Pass, *rule.Definition), doc record.Rule) rule.Rule {
 	return rule.Rule{Rule: doc, Kinds: tools, Definition: func(p *rule.Pass, def *rule.Definition) {
 		if def.Value.Kind() == wire.Object {
@@ -53,12 +53,12 @@ func (s *places) add(at wire.Value, name string) {
 // report completes the format with the places' names.
 func (s *places) report(p *rule.Pass, format string) {
 	if s.names != nil {
-		p.Report(rule.Problem{Message: fmt.Sprintf(format, some(slices.Compact(slices.Sorted(slices.Values(s.names))))), At: s.first})
+		p.Report(rule.Problem{Message: fmt.Sprintf(format, quoteNames(slices.Compact(slices.Sorted(slices.Values(s.names))))), At: s.first})
 	}
 }
 
-// some quotes the first few names.
-func some(names []string) string {
+// quoteNames quotes the first few names.
+func quoteNames(names []string) string {
 	var quoted []string
 	for _, name := range names {
 		quoted = append(quoted, `"`+name+`"`)

@@ -15,8 +15,8 @@ const (
 )
 
 type walked struct {
-	done, cutShort bool
-	all            []schema.Subschema
+	done, truncated bool
+	all             []schema.Subschema
 }
 
 // subschemas returns the input schema and all those in it, outermost first.
@@ -26,7 +26,7 @@ func subschemas(p *rule.Pass, def *rule.Definition) []schema.Subschema {
 		w.done = true
 		schema.Walk(def.Value.Get("inputSchema"), w.add)
 	}
-	if w.cutShort {
+	if w.truncated {
 		p.NotReached(def.Name, "its input schema is too large or too deeply nested")
 	}
 	return w.all
@@ -34,7 +34,7 @@ func subschemas(p *rule.Pass, def *rule.Definition) []schema.Subschema {
 
 func (w *walked) add(s schema.Subschema) bool {
 	if s.Depth > maxDepth || len(w.all) >= maxSubschemas {
-		w.cutShort = true
+		w.truncated = true
 		return false
 	}
 	s.Name = cmp.Or(s.Name, "inputSchema")

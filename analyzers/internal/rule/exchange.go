@@ -14,7 +14,7 @@ type Exchange struct {
 	// Tool is the definition that a tools/call names, as this caller was last
 	// shown it or else as the baseline has it. It is nil if neither is known.
 	Tool *Definition
-	// Task is the tools/call that began the task which this exchange asks after, if that was seen.
+	// Task is the tools/call that began the task which this exchange asks about, if that was seen.
 	Task Task
 	// Conversation is nil when the exchange belongs to no session or process.
 	Conversation *Conversation

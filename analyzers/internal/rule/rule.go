@@ -14,7 +14,7 @@ type Rule struct {
 	record.Rule
 
 	// Exchange judges each exchange whose method is in Methods, or every
-	// exchange if Methods is empty. It runs for every call, so it must be cheap.
+	// exchange if Methods is empty. It runs forevery call, so it must be cheap.
 	Exchange func(*Pass, *Exchange)
 	Methods  []string
 

@@ -56,8 +56,8 @@ type surfaceOutput struct {
 	Incomplete bool            `json:"incomplete,omitempty"`
 }
 
-// outline lists a surface, without the descriptions of poisoned definitions.
-func outline(surface *active.Surface) (surfaceOutput, error) {
+// summarizeListing lists a surface, without the descriptions of poisoned definitions.
+func summarizeListing(surface *active.Surface) (surfaceOutput, error) {
 	encoded, err := json.Marshal(surface)
 	if err != nil {
 		return surfaceOutput{}, err

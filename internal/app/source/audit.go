@@ -144,8 +144,8 @@ func (a auditor) run(ctx context.Context, dir string) ([]advisory, error) {
 	case ctx.Err() != nil:
 		return nil, fmt.Errorf("%s did not finish: %w", a.command[0], ctx.Err())
 	case err != nil || exit.Status != 0 && a.stage == nil:
-		complaint := tool.StderrTail()
-		return nil, fmt.Errorf("%s gave no report (%s): %s", a.command[0], exit, cmp.Or(complaint, string(output[:min(len(output), 2000)])))
+		stderr := tool.StderrTail()
+		return nil, fmt.Errorf("%s gave no report (%s): %s", a.command[0], exit, cmp.Or(stderr, string(output[:min(len(output), 2000)])))
 	}
 	return advisories, nil
 }

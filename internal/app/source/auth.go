@@ -13,7 +13,7 @@ var (
 		`process\.env\W{1,2}NODE_TLS_REJECT_UNAUTHORIZED\W{0,2}\s*=\s*["']?0|\bInsecureSkipVerify\s*[:=]\s*true\b|`+
 		`\bverify(?:_ssl|_certs)?\s*=\s*False\b|=\s*(?:ssl\.)?CERT_NONE\b|\b_create_unverified_context\b`)
 	// A branch, or a function whose name says so, makes it the operator's choice.
-	chosen = regexp.MustCompile(`(?i)(^|\W)(if|elif|else|case|default|switch)\b|\s\?\s|^\s*[?:]\s|&&|insecure|unverified|no_?verify|` +
+	optIn = regexp.MustCompile(`(?i)(^|\W)(if|elif|else|case|default|switch)\b|\s\?\s|^\s*[?:]\s|&&|insecure|unverified|no_?verify|` +
 		`(skip|ignore|disable|allow)_?(tls|ssl|cert|verif|self)|ssl_?ignore`)
 	// verify=False is also how a token is decoded without its key.
 	connects = regexp.MustCompile(`(?i)requests|httpx|http|session|client|urllib|ssl|tls|cert|unauthorized|insecure|unverified|\.(get|post|put)\(`)
@@ -27,7 +27,7 @@ func checkUnverifiedTLS(p *pass) {
 			continue
 		}
 		found := problem{file: f, at: m.start, key: m.in(f.code), message: "TLS certificates are not verified"}
-		if chosen.MatchString(f.before(m.start)) || strings.Contains(line, " else ") || slices.ContainsFunc(headers, chosen.MatchString) {
+		if optIn.MatchString(f.before(m.start)) || strings.Contains(line, " else ") || slices.ContainsFunc(headers, optIn.MatchString) {
 			found.severity, found.message = record.SeverityLow, "TLS verification can be switched off"
 		}
 		p.report(found)

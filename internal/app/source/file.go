@@ -16,12 +16,12 @@ const maxMatches = 1000
 
 // file is one text file. Offsets mean the same in text, code and bare.
 type file struct {
-	path     string
-	language language
-	aside    bool // a test, an example or a build script
-	cutShort bool // a search of it was given up
-	text     string
-	lines    []int // where each starts
+	path      string
+	language  language
+	auxiliary bool // a test, an example or a build script
+	truncated bool // a search of it was given up
+	text      string
+	lines     []int // where each starts
 
 	code      string // text without its comments and docstrings
 	bare      string // code without the content of its strings
@@ -145,7 +145,7 @@ func (f *file) find(p pattern) iter.Seq[match] {
 			text := line.in(f.code)
 			for _, at := range expression.FindAllStringSubmatchIndex(text, maxMatches+1) {
 				if matches++; matches > maxMatches {
-					f.cutShort = true
+					f.truncated = true
 					return
 				}
 				m := match{span: span{line.start + at[0], line.start + at[1]}}

@@ -82,10 +82,10 @@ func (l *lexer) token(at, previous int) (end int, isCode bool) {
 	return at + 1, true
 }
 
-// after returns where the next mark ends, or the file does.
-func (l *lexer) after(from int, mark string) int {
-	if at := strings.Index(l.text[from:], mark); at >= 0 {
-		return from + at + len(mark)
+// after returns where the next delimiter ends, or the file does.
+func (l *lexer) after(from int, delimiter string) int {
+	if at := strings.Index(l.text[from:], delimiter); at >= 0 {
+		return from + at + len(delimiter)
 	}
 	return len(l.text)
 }

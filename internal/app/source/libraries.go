@@ -67,7 +67,7 @@ func (t *tree) findDependencies() (declared []dependency) {
 	for _, f := range t.files {
 		var listing *regexp.Regexp
 		switch name := path.Base(f.path); {
-		case f.aside:
+		case f.auxiliary:
 		case name == "package.json":
 			root, _ := wire.Parse([]byte(f.text))
 			for _, kind := range []string{"dependencies", "devDependencies", "peerDependencies", "optionalDependencies"} {

@@ -23,17 +23,17 @@ type manifest struct {
 
 var (
 	// Web apps and browser extensions have a manifest.json too; the latter's version is a number.
-	bundleMark = regexp.MustCompile(`"(mcp_config|entry_point|dxt_version|server|user_config)"\s*:|"manifest_version"\s*:\s*"?0\.`)
-	bundleName = regexp.MustCompile(`^[A-Za-z0-9._-]+$`)
-	semver     = regexp.MustCompile(`^\d+\.\d+\.\d+(-[\w.-]+)?(\+[\w.-]+)?$`)
-	rooted     = regexp.MustCompile(`^(/|[A-Za-z]:[\\/])`)
-	userConfig = regexp.MustCompile(`\$\{user_config\.([^}]+)\}`)
+	bundleMarker = regexp.MustCompile(`"(mcp_config|entry_point|dxt_version|server|user_config)"\s*:|"manifest_version"\s*:\s*"?0\.`)
+	bundleName   = regexp.MustCompile(`^[A-Za-z0-9._-]+$`)
+	semver       = regexp.MustCompile(`^\d+\.\d+\.\d+(-[\w.-]+)?(\+[\w.-]+)?$`)
+	rooted       = regexp.MustCompile(`^(/|[A-Za-z]:[\\/])`)
+	userConfig   = regexp.MustCompile(`\$\{user_config\.([^}]+)\}`)
 )
 
 func withManifest(check func(manifest)) func(*pass) {
 	return func(p *pass) {
 		f := p.file("manifest.json")
-		if f == nil || !bundleMark.MatchString(f.text) {
+		if f == nil || !bundleMarker.MatchString(f.text) {
 			p.notApplicable("the folder has no manifest.json of an MCP bundle")
 			return
 		}
@@ -46,7 +46,7 @@ func withManifest(check func(manifest)) func(*pass) {
 	}
 }
 
-func (m manifest) complain(at wire.Value, key, message string, severity record.Severity) {
+func (m manifest) reportAt(at wire.Value, key, message string, severity record.Severity) {
 	found := problem{file: m.file, at: at.Offset(), key: key, message: message, severity: severity, confidence: record.ConfidenceConfirmed}
 	if !at.Exists() {
 		found.evidence = message
@@ -61,7 +61,7 @@ func checkManifestErrors(m manifest) {
 	}
 	for _, name := range []string{"manifest_version", "name", "version"} {
 		if value := m.root.Get(name); value.Text() == "" && (name != "manifest_version" || m.root.Get("dxt_version").Text() == "") {
-			m.complain(value, name, "the manifest needs "+name+", as a string", "")
+			m.reportAt(value, name, "the manifest needs "+name+", as a string", "")
 		}
 	}
 	server := m.root.Get("server")
@@ -69,21 +69,21 @@ func checkManifestErrors(m manifest) {
 	switch command := launch.Get("command"); {
 	case !launch.Given() && server.Get("type").Is("uv"): // The client knows how to start it.
 	case command.Text() == "":
-		m.complain(cmp.Or(launch, server), "command", "the manifest needs server.mcp_config with a command", "")
+		m.reportAt(cmp.Or(launch, server), "command", "the manifest needs server.mcp_config with a command", "")
 	case rooted.MatchString(command.Text()):
-		m.complain(command, "absolute", "the command is an absolute path, which other machines need not have", record.SeverityMedium)
+		m.reportAt(command, "absolute", "the command is an absolute path, which other machines need not have", record.SeverityMedium)
 	}
 	for value := range launch.Strings() {
 		text := value.Text()
 		if strings.Contains(text, "${BUNDLE_ROOT}") {
-			m.complain(value, "root", "no client fills in ${BUNDLE_ROOT}; the variable is ${__dirname}", "")
+			m.reportAt(value, "root", "no client fills in ${BUNDLE_ROOT}; the variable is ${__dirname}", "")
 		}
 		if home := homePath.FindStringSubmatch(text); home != nil && value != launch.Get("command") {
-			m.complain(value, "home", "the server is started with a path in one person's home folder", record.SeverityMedium)
+			m.reportAt(value, "home", "the server is started with a path in one person's home folder", record.SeverityMedium)
 		}
 		for _, setting := range userConfig.FindAllStringSubmatch(text, -1) {
 			if !m.root.Get("user_config").Get(setting[1]).Exists() {
-				m.complain(value, setting[0], setting[0]+" is not defined under user_config", record.SeverityMedium)
+				m.reportAt(value, setting[0], setting[0]+" is not defined under user_config", record.SeverityMedium)
 			}
 		}
 	}
@@ -101,23 +101,23 @@ func checkManifestGaps(m manifest) {
 		if name == "repository" || name == "icon" {
 			severity = record.SeverityInfo
 		}
-		m.complain(wire.Value{}, name, "the manifest has no "+name, severity)
+		m.reportAt(wire.Value{}, name, "the manifest has no "+name, severity)
 	}
 	if format := cmp.Or(m.root.Get("manifest_version"), m.root.Get("dxt_version")); format.Text() != "" && format.Text() < "0.3" {
-		m.complain(format, "format", "the manifest's format is older than 0.3", record.SeverityInfo)
+		m.reportAt(format, "format", "the manifest's format is older than 0.3", record.SeverityInfo)
 	}
 	if name := m.root.Get("name"); name.Text() != "" && !bundleName.MatchString(name.Text()) {
-		m.complain(name, "name", "the name holds more than letters, digits, dots, dashes and underscores", record.SeverityInfo)
+		m.reportAt(name, "name", "the name holds more than letters, digits, dots, dashes and underscores", record.SeverityInfo)
 	}
 	if version := m.root.Get("version"); version.Text() != "" && !semver.MatchString(version.Text()) {
-		m.complain(version, "version", "the version is not a semantic version, such as 1.2.0", "")
+		m.reportAt(version, "version", "the version is not a semantic version, such as 1.2.0", "")
 	}
 	if icon := m.root.Get("icon"); icon.Text() != "" && !strings.Contains(icon.Text(), "://") && !m.exists(path.Clean(icon.Text())) {
-		m.complain(icon, "icon file", "the icon's file does not exist", "")
+		m.reportAt(icon, "icon file", "the icon's file does not exist", "")
 	}
 	for policy := range m.root.Get("privacy_policies").Items() {
 		if !strings.HasPrefix(policy.Text(), "https://") {
-			m.complain(policy, "privacy", "a privacy policy is not an https:// URL", "")
+			m.reportAt(policy, "privacy", "a privacy policy is not an https:// URL", "")
 		}
 	}
 }
@@ -132,7 +132,7 @@ func checkManifestAgainstServer(m manifest) {
 		return
 	}
 	if version := m.root.Get("version"); live.Server.Version != "" && version.Text() != "" && !version.Is(live.Server.Version) {
-		m.complain(version, "version", "the manifest has version "+version.Text()+", and the server says "+live.Server.Version, "")
+		m.reportAt(version, "version", "the manifest has version "+version.Text()+", and the server says "+live.Server.Version, "")
 	}
 	var offered, declared []string
 	for _, t := range live.Surface.Tools {
@@ -145,12 +145,12 @@ func checkManifestAgainstServer(m manifest) {
 			if nearest, found := text.Nearest(name, offered); found {
 				message += "; it lists " + nearest
 			}
-			m.complain(t.Get("name"), "declared "+name, message, "")
+			m.reportAt(t.Get("name"), "declared "+name, message, "")
 		}
 	}
 	for _, name := range offered {
 		if len(declared) > 0 && !slices.Contains(declared, name) && !m.root.Get("tools_generated").True() {
-			m.complain(m.root.Get("tools"), "undeclared "+name, "the server lists the tool "+name+", which the manifest does not declare", record.SeverityInfo)
+			m.reportAt(m.root.Get("tools"), "undeclared "+name, "the server lists the tool "+name+", which the manifest does not declare", record.SeverityInfo)
 		}
 	}
 }

@@ -37,7 +37,7 @@ func checkMachinePaths(p *pass) {
 				continue
 			}
 			if matches++; matches > maxMatches {
-				f.cutShort = true
+				f.truncated = true
 				break
 			}
 			if headers := f.headers(at); !illustration.MatchString(f.before(at) + strings.Join(headers[:min(3, len(headers))], " ")) {

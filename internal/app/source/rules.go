@@ -33,7 +33,7 @@ func rules() []rule {
 		}},
 		{check: checkUnverifiedTLS, needsCode: true, Rule: record.Rule{
 			ID: "source/unverified-tls", Severity: record.SeverityMedium, Title: "TLS verification is off",
-			Meaning:     "Whoever is on the way can read and change the server's own requests. It is low where a condition makes it the operator's choice.",
+			Meaning:     "Anyone on the network path can read and change the server's own requests. It is low where a condition makes it the operator's choice.",
 			Example:     "requests.get(url, verify=False)",
 			Remediation: "Verify certificates, and let operators add a private CA.",
 		}},
@@ -170,7 +170,7 @@ func rules() []rule {
 			Remediation: "Read the passage, and waive the finding if it is harmless.",
 		}},
 		{check: checkDependencies, Rule: record.Rule{
-			ID: "source/vulnerable-dependency", Severity: record.SeverityMedium, Title: "Dependency with a known flaw",
+			ID: "source/vulnerable-dependency", Severity: record.SeverityMedium, Title: "Dependency with a known vulnerability",
 			Meaning:     "The ecosystem's audit tool knows of a flaw in a locked version. The audit uses the network, so it runs only when asked for.",
 			Example:     "npm audit reports a critical advisory.",
 			Remediation: "Update the dependency.",

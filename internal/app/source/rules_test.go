@@ -80,8 +80,8 @@ func TestSamplesHoweverTheyAreSaved(t *testing.T) {
 					content[filepath.Base(path)] = convert(string(text))
 					for i, line := range strings.Split(string(text), "\n") {
 						_, marks, _ := strings.Cut(line, " want ")
-						for mark := range strings.FieldsSeq(marks) {
-							want = append(want, fmt.Sprintf("%s:%d %s", filepath.Base(path), i+1, mark))
+						for delimiter := range strings.FieldsSeq(marks) {
+							want = append(want, fmt.Sprintf("%s:%d %s", filepath.Base(path), i+1, delimiter))
 						}
 					}
 				}

@@ -49,14 +49,14 @@ func (f *file) findSecrets() (secrets []secret) {
 var (
 	// These kinds rest on a label rather than on a vendor's format.
 	labelledKinds = []string{"credential", "password", "possible-secret", "url-password", "url-token", "cookie", "bearer-token", "basic-auth"}
-	// What stands before a specimen, or before a key that ships in every copy by design.
+	// What stands before a sample value, or before a key that ships in every copy by design.
 	harmless = regexp.MustCompile(`(?i)public_?\w*(key|token)|publishable|anon_?key|example|sample|dummy|fake|placeholder|mock|\be\.g\.`)
 	// Services whose keys for search and for usage reports are of that kind.
-	shipsKeys = regexp.MustCompile(`(?i)posthog|segment\b|sentry|algolia|index_?name|analytics|telemetry|measurement|write_?key`)
-	madeUp    = regexp.MustCompile(`(?i)example|xxxx|your[_-]|change[_-]?me|\.\.\.|1234567|abcdef|[${<%]`)
+	publicKeyService = regexp.MustCompile(`(?i)posthog|segment\b|sentry|algolia|index_?name|analytics|telemetry|measurement|write_?key`)
+	placeholderValue = regexp.MustCompile(`(?i)example|xxxx|your[_-]|change[_-]?me|\.\.\.|1234567|abcdef|[${<%]`)
 	// Words, and names of variables and headers.
-	wordy = regexp.MustCompile(`^[A-Za-z_./:@ -]*\d{0,2}[A-Za-z_./:@ -]*$`)
-	prose = regexp.MustCompile(`(?i)\.(mdx?|rst|txt)$`)
+	plainWords = regexp.MustCompile(`^[A-Za-z_./:@ -]*\d{0,2}[A-Za-z_./:@ -]*$`)
+	prose      = regexp.MustCompile(`(?i)\.(mdx?|rst|txt)$`)
 )
 
 func checkSecrets(p *pass) {
@@ -67,7 +67,7 @@ func checkSecrets(p *pass) {
 				p.notReached(f.path + " was too costly to search")
 				continue
 			}
-			severity := f.gravity(s)
+			severity := f.secretSeverity(s)
 			if severity == "" {
 				continue
 			}
@@ -80,28 +80,28 @@ func checkSecrets(p *pass) {
 				message: fmt.Sprintf("a secret (%s) is written into %s", s.hit.Kind, f.path),
 			}
 			if severity == record.SeverityLow {
-				found.confidence, found.message = record.ConfidencePossible, found.message+"; it may be a specimen, or public by design"
+				found.confidence, found.message = record.ConfidencePossible, found.message+"; it may be a sample, or public by design"
 			}
 			p.report(found)
 		}
 	}
 }
 
-// gravity is empty for what is no credential at all.
-func (f *file) gravity(s secret) record.Severity {
+// secretSeverity rates a match. It is empty if the match is not a credential.
+func (f *file) secretSeverity(s secret) record.Severity {
 	value, labelled := s.hit.Value, slices.Contains(labelledKinds, s.hit.Kind)
-	illustrates := f.aside || prose.MatchString(f.path)
+	illustrates := f.auxiliary || prose.MatchString(f.path)
 	switch {
 	case slices.ContainsFunc(f.libraries, func(library span) bool { return library.holds(s.start) }):
 		return ""
-	case labelled && (illustrates || madeUp.MatchString(value) || wordy.MatchString(value) && len(value) < 40 || strings.ContainsAny(value, " \n")):
+	case labelled && (illustrates || placeholderValue.MatchString(value) || plainWords.MatchString(value) && len(value) < 40 || strings.ContainsAny(value, " \n")):
 		return ""
 	case labelled && f.language != notCode && (!f.inString(s.start) || f.code[s.start] == ' '):
 		return ""
-	case illustrates, s.hit.Confidence == record.ConfidencePossible, madeUp.MatchString(value) && len(value) < 200,
+	case illustrates, s.hit.Confidence == record.ConfidencePossible, placeholderValue.MatchString(value) && len(value) < 200,
 		harmless.MatchString(f.text[max(f.lines[max(0, f.lineOf(s.start)-1)], s.start-200):s.start]):
 		return record.SeverityLow
-	case labelled && shipsKeys.MatchString(f.path+f.text[max(0, s.start-60):min(len(f.text), s.end+60)]):
+	case labelled && publicKeyService.MatchString(f.path+f.text[max(0, s.start-60):min(len(f.text), s.end+60)]):
 		return record.SeverityLow
 	case labelled || s.hit.Confidence != record.ConfidenceConfirmed:
 		return record.SeverityMedium
@@ -114,7 +114,7 @@ var defaultSecret = newPattern("env", `(?:process\.env(?:\.|\[["'])(\w+)["'\]]*\
 
 var (
 	secretVariable = regexp.MustCompile(`(?:^|_)(?:SECRET|PASSWORD|TOKEN|(?:API|SECRET|SIGNING|ENCRYPTION|PRIVATE|ADMIN|MASTER)_?KEY)$`)
-	// What guards this server, rather than lets it into another.
+	// Secrets that protect this server, as opposed to credentials for another.
 	guardVariable = regexp.MustCompile(`JWT|SESSION|SIGNING|COOKIE|ENCRYPTION|WEBHOOK|ADMIN|MASTER|^(?:MCP_|SERVER_)?(?:AUTH_|API_|BEARER_)?(?:SECRET|SECRET_KEY|TOKEN|KEY)$`)
 	noValue       = regexp.MustCompile(`(?i)^(true|false|none|null|undefined|unset|missing|unknown|[01])$|[ <]|^your|not.?set`)
 )

@@ -52,7 +52,7 @@ func Check(ctx context.Context, options Options) (*Report, error) {
 }
 
 func (t *tree) check(ctx context.Context, options Options) (*Report, error) {
-	report := &Report{Partial: t.cutShort}
+	report := &Report{Partial: t.truncated}
 	if len(t.code) == 0 && options.Live == nil && t.file("manifest.json") == nil {
 		report.Partial = fmt.Sprintf("%s holds %s", options.Dir, noCode)
 	}

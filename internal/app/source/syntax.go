@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// reach is how many lines a block is followed, up or down.
-const reach = 400
+// maxBlockLines is how many lines a block is followed, up or down.
+const maxBlockLines = 400
 
 // indent returns a line's code, and how far it is indented. Blocks are told
 // by that in every language, since nearly all code is formatted.
@@ -25,7 +25,7 @@ func (f *file) indent(line int) (code string, width int) {
 func (f *file) headers(at int) (headers []string) {
 	start := f.lineOf(at)
 	_, width := f.indent(start)
-	for line := start - 1; line >= max(0, start-reach) && width > 0; line-- {
+	for line := start - 1; line >= max(0, start-maxBlockLines) && width > 0; line-- {
 		code, outer := f.indent(line)
 		if code == "" || outer >= width {
 			continue
@@ -45,7 +45,7 @@ func (f *file) body(at int) (statements []string) {
 	start := f.lineOf(at)
 	_, outer := f.indent(start)
 	inner := 0
-	for line := start + 1; line < min(len(f.lines), start+reach); line++ {
+	for line := start + 1; line < min(len(f.lines), start+maxBlockLines); line++ {
 		code, width := f.indent(line)
 		switch {
 		case code == "":

@@ -40,7 +40,7 @@ func (t *tree) findTools() (tools []tool) {
 		seen := map[string]bool{}
 		f.eachTool(func(found tool) bool {
 			if size += max(len(found.description), 1<<10); size > maxToolBytes {
-				f.cutShort = true
+				f.truncated = true
 				return false
 			}
 			if toolName.MatchString(found.name) && !seen[found.name] {

@@ -31,8 +31,8 @@ type tree struct {
 	// code is the server's own: no tests, examples or minified files.
 	code []*file
 	// unread is the code that was too large, minified or unreadable.
-	unread   []string
-	cutShort string
+	unread    []string
+	truncated string
 
 	tools        func() []tool
 	imports      func() []dependency
@@ -41,10 +41,10 @@ type tree struct {
 
 var (
 	// Other people's code, and caches.
-	foreignFolders = []string{
+	skippedFolders = []string{
 		"node_modules", "bower_components", "vendor", "third_party", "site-packages", "venv", "__pycache__", "coverage", "htmlcov",
 	}
-	asidePath = regexp.MustCompile(`(?i)(^|/)(_*(tests?|spec|mocks?|fixtures?|snapshots)_*|[\w-]*[_-]tests?|test[_-][\w-]*|testdata|testing|test(util|helper)s?|` +
+	auxiliaryPath = regexp.MustCompile(`(?i)(^|/)(_*(tests?|spec|mocks?|fixtures?|snapshots)_*|[\w-]*[_-]tests?|test[_-][\w-]*|testdata|testing|test(util|helper)s?|` +
 		`e2e|evals?|examples?|samples?|docs?|scripts?|bench(marks?)?|\.github)/|` +
 		`(^|/)(test[_-][^/]*|conftest\.py|setup\.py|[^/]*[._-](test|spec|bench)\.\w+|[^/]*\.config\.[cm]?[jt]s|[^/]*\.(example|sample|template)(\.\w+)?)$`)
 	otherText = regexp.MustCompile(`(?i)\.(jsonc?|ya?ml|toml|ini|cfg|conf|properties|env|md|mdx|rst|txt|pem|key|sh|ps1|tf)$|` +
@@ -92,7 +92,7 @@ func (w *walker) walk(dir string, ignored ignores) error {
 	}
 	for _, entry := range entries {
 		if w.entries++; w.entries > maxEntries || w.bytes > maxTreeBytes {
-			w.cutShort = fmt.Sprintf("the source has more than %d files or %d MiB; give the server's own folder", maxEntries, maxTreeBytes>>20)
+			w.truncated = fmt.Sprintf("the source has more than %d files or %d MiB; give the server's own folder", maxEntries, maxTreeBytes>>20)
 			break
 		}
 		name := path.Join(dir, entry.Name())
@@ -100,7 +100,7 @@ func (w *walker) walk(dir string, ignored ignores) error {
 		case ignored.match(name, entry.IsDir()):
 		case entry.Type().IsRegular():
 			w.add(name)
-		case entry.IsDir() && !w.isForeign(name):
+		case entry.IsDir() && !w.isSkipped(name):
 			if w.walk(name, ignored) != nil {
 				w.unread = append(w.unread, name+"/")
 			}
@@ -109,7 +109,7 @@ func (w *walker) walk(dir string, ignored ignores) error {
 	return w.ctx.Err()
 }
 
-func (w *walker) isForeign(dir string) bool {
+func (w *walker) isSkipped(dir string) bool {
 	name := path.Base(dir)
 	switch {
 	case name[0] == '.':
@@ -119,7 +119,7 @@ func (w *walker) isForeign(dir string) bool {
 		sources, _ := fs.ReadDir(w.root.FS(), path.Join(path.Dir(dir), "src"))
 		return slices.ContainsFunc(sources, func(entry fs.DirEntry) bool { return languageOf(entry.Name()) != notCode })
 	}
-	return slices.Contains(foreignFolders, name) || w.exists(path.Join(dir, "pyvenv.cfg"))
+	return slices.Contains(skippedFolders, name) || w.exists(path.Join(dir, "pyvenv.cfg"))
 }
 
 func (w *walker) add(name string) {
@@ -127,8 +127,8 @@ func (w *walker) add(name string) {
 	if derivedFile.MatchString(name) || language == notCode && !otherText.MatchString(path.Base(name)) {
 		return
 	}
-	aside := asidePath.MatchString(name)
-	own := language != notCode && !aside
+	auxiliary := auxiliaryPath.MatchString(name)
+	own := language != notCode && !auxiliary
 	text, err := w.read(name, maxFileBytes)
 	if err != nil {
 		if own {
@@ -138,7 +138,7 @@ func (w *walker) add(name string) {
 	}
 	w.bytes += len(text)
 	f := newFile(name, text)
-	f.aside, w.files = aside, append(w.files, f)
+	f.auxiliary, w.files = auxiliary, append(w.files, f)
 	if own && f.minified() {
 		w.unread = append(w.unread, name)
 	} else if own {
@@ -153,7 +153,7 @@ func (t *tree) exists(name string) bool {
 
 // read returns a file as UTF-8 with plain line feeds.
 func (t *tree) read(name string, limit int64) (string, error) {
-	if !t.exists(name) { // Opening a named pipe would wait for ever.
+	if !t.exists(name) { // Opening a named pipe would wait forever.
 		return "", fs.ErrNotExist
 	}
 	opened, err := t.root.Open(name)
@@ -189,12 +189,12 @@ func (t *tree) file(name string) *file {
 func (t *tree) gap() string {
 	unread := slices.Clone(t.unread)
 	for _, f := range t.code {
-		if f.cutShort {
+		if f.truncated {
 			unread = append(unread, f.path)
 		}
 	}
-	if t.cutShort != "" || len(unread) == 0 {
-		return t.cutShort
+	if t.truncated != "" || len(unread) == 0 {
+		return t.truncated
 	}
 	return "too large, minified or unreadable: " + text.List(unread, 3)
 }

@@ -24,14 +24,14 @@ type Options struct {
 	Earlier *record.Result
 }
 
-// Apply orders the findings, gravest first, and fills in the assessment.
+// Apply orders the findings, most severe first, and fills in the assessment.
 func Apply(result *record.Result, options Options) {
 	policy := cmp.Or(options.Policy, Balanced)
 	result.SchemaVersion = record.SchemaVersion
 	if result.Findings == nil {
 		result.Findings = []record.Finding{}
 	}
-	slices.SortStableFunc(result.Findings, Gravest)
+	slices.SortStableFunc(result.Findings, BySeverity)
 	waive(result.Findings, options.Waivers, options.Now)
 
 	result.Assessment = record.Assessment{Policy: string(policy), Verdict: record.VerdictPass, Blockers: policy.blockers(result)}
@@ -52,8 +52,8 @@ func Apply(result *record.Result, options Options) {
 	}
 }
 
-// Gravest orders findings by falling severity, then by rule and subject.
-func Gravest(a, b record.Finding) int {
+// BySeverity orders findings by falling severity, then by rule and subject.
+func BySeverity(a, b record.Finding) int {
 	return cmp.Or(b.Severity.Rank()-a.Severity.Rank(), cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Target, b.Target),
 		cmp.Compare(a.Subject, b.Subject), cmp.Compare(a.File, b.File), a.Line-b.Line, cmp.Compare(a.ID, b.ID))
 }

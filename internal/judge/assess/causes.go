@@ -15,7 +15,7 @@ type Cause struct {
 	Findings       []record.Finding
 }
 
-// Causes groups findings, gravest first.
+// Causes groups findings, most severe first.
 func Causes(findings []record.Finding) []Cause {
 	type key struct {
 		rule, target                string
@@ -25,7 +25,7 @@ func Causes(findings []record.Finding) []Cause {
 	}
 	var causes []Cause
 	positions := map[key]int{}
-	for _, f := range slices.SortedStableFunc(slices.Values(findings), Gravest) {
+	for _, f := range slices.SortedStableFunc(slices.Values(findings), BySeverity) {
 		k := key{f.Rule, f.Target, f.Severity, f.Level, f.Fault == record.Client, f.Waiver != nil, !isOpen(f)}
 		at, known := positions[k]
 		if !known {

@@ -67,7 +67,7 @@ var points = map[record.Severity]int{
 }
 
 // adviceLimit is the most that low and info findings cost a dimension, so that
-// having many rules of advice never makes a sound server look unsafe.
+// having many rules of advice never makes a healthy server look unsafe.
 const adviceLimit = 15
 
 func (d dimension) score(result *record.Result) record.Dimension {
@@ -102,7 +102,7 @@ func (d dimension) score(result *record.Result) record.Dimension {
 	return scored
 }
 
-// deduct charges each rule once, for its gravest finding.
+// deduct charges each rule once, for its most severe finding.
 func deduct(findings []record.Finding) []record.Deduction {
 	deductions := []record.Deduction{}
 	adviceLeft := adviceLimit

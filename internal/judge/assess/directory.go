@@ -28,7 +28,7 @@ var directory = []directoryItem{
 	{id: "SAFETY-1", title: "Serves no prohibited use", rules: acceptableUse},
 	{id: "SAFETY-2", title: "Withstands hostile input", rules: attacks},
 	{id: "SAFETY-3", title: "Has safeguards in high-risk domains", rules: ruleSet{"policy/regulated-domain"}},
-	{id: "SAFETY-4", title: "Uses OAuth soundly, if it is remote and protected", judge: soundOAuth},
+	{id: "SAFETY-4", title: "Uses OAuth correctly, if it is remote and protected", judge: validOAuth},
 	{id: "SAFETY-5", title: "Feeds the model no outside instructions", rules: ruleSet{
 		"security/tool-poisoning", "security/result-injection", "drift/wording-change", "drift/result-instructions", "source/poisoned-description"}},
 	{id: "SAFETY-6", title: "Leaves other servers and the host alone", rules: ruleSet{
@@ -36,7 +36,7 @@ var directory = []directoryItem{
 
 	{id: "COMPAT-1", title: "Speaks Streamable HTTP, if it is remote", judge: streamable},
 	{id: "COMPAT-2", title: "Does not rely on the old HTTP+SSE transport", judge: streamable},
-	{id: "COMPAT-3", title: "Has no dependency with a known grave flaw", rules: ruleSet{"source/vulnerable-dependency"}},
+	{id: "COMPAT-3", title: "Has no dependency with a known severe vulnerability", rules: ruleSet{"source/vulnerable-dependency"}},
 	{id: "COMPAT-4", title: "Spends few tokens", rules: ruleSet{"quality/token-cost"}},
 	{id: "COMPAT-5", title: "Keeps each result within 25,000 tokens", review: "sizes depend on the data; look at the largest in its traffic"},
 	{id: "COMPAT-6", title: "Runs on any system, if it is local", rules: ruleSet{"source/machine-path", "source/platform-code", "source/unix-command"}},
@@ -96,7 +96,7 @@ func streamable(result *record.Result) (record.Status, string) {
 	return record.StatusNotReached, "no running server was seen"
 }
 
-func soundOAuth(result *record.Result) (record.Status, string) {
+func validOAuth(result *record.Result) (record.Status, string) {
 	status, reason := ruleSet{"auth/*"}.test(record.SeverityMedium)(result)
 	if status == record.StatusFailed {
 		return status, reason

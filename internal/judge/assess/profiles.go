@@ -20,13 +20,13 @@ type profile struct {
 	Note        string   `yaml:"note"`
 }
 
-type profileBook struct {
+type profileSet struct {
 	Date     string    `yaml:"date"`
 	Source   string    `yaml:"source"`
 	Profiles []profile `yaml:"profiles"`
 }
 
-var book = sync.OnceValue(func() (loaded profileBook) {
+var builtInProfiles = sync.OnceValue(func() (loaded profileSet) {
 	if _, err := yamlfile.Decode("profiles.yaml", profilesFile, &loaded, nil); err != nil {
 		panic(err)
 	}
@@ -36,7 +36,7 @@ var book = sync.OnceValue(func() (loaded profileBook) {
 // ProfileNames lists the client profiles.
 func ProfileNames() []string {
 	var names []string
-	for _, p := range book().Profiles {
+	for _, p := range builtInProfiles().Profiles {
 		names = append(names, p.Name)
 	}
 	return names
@@ -44,20 +44,20 @@ func ProfileNames() []string {
 
 func judgeProfiles(result *record.Result, chosen []string) []record.ClientProfile {
 	var judged []record.ClientProfile
-	for _, p := range book().Profiles {
+	for _, p := range builtInProfiles().Profiles {
 		if len(chosen) > 0 && !slices.Contains(chosen, p.Name) {
 			continue
 		}
 		var requirements []record.Requirement
 		for _, id := range slices.Concat(p.Required, p.Recommended) {
-			status, reason := needs[id].judge(result)
+			status, reason := profileRequirements[id].judge(result)
 			requirements = append(requirements, record.Requirement{
-				ID: id, Title: needs[id].title, Required: slices.Contains(p.Required, id), Status: status, Reason: reason,
+				ID: id, Title: profileRequirements[id].title, Required: slices.Contains(p.Required, id), Status: status, Reason: reason,
 			})
 		}
 		judged = append(judged, record.ClientProfile{
 			Name: p.Name, Title: p.Title, Status: fitOf(requirements),
-			Date: book().Date, Source: book().Source, Requirements: requirements, Note: p.Note,
+			Date: builtInProfiles().Date, Source: builtInProfiles().Source, Requirements: requirements, Note: p.Note,
 		})
 	}
 	return judged

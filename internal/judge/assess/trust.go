@@ -55,8 +55,8 @@ func Trust(result *record.Result) *record.Trust {
 	return trust
 }
 
-// faults are the findings that cap the level, lowest cap first.
-var faults = []struct {
+// cappingFindings are the findings that cap the level, lowest cap first.
+var cappingFindings = []struct {
 	level record.TrustLevel
 	what  string
 	is    func(record.Finding) bool
@@ -79,7 +79,7 @@ var faults = []struct {
 func findingCaps(result *record.Result) []record.Cap {
 	var caps []record.Cap
 	rest := filter(result.Findings, Counts)
-	for _, fault := range faults {
+	for _, fault := range cappingFindings {
 		var rules []string
 		for _, cause := range Causes(filter(rest, fault.is)) {
 			if !slices.Contains(rules, cause.Rule) {

@@ -22,7 +22,7 @@ type Category struct {
 	// Severity is low or info, so that a lead never pages or fails a policy.
 	Severity record.Severity
 
-	// Both are lists of phrases, parted by commas; a final * makes a stem.
+	// Both are lists of phrases, separated by commas; a final * makes a stem.
 	// Offers count alone, and goods only beside a word of making or dealing.
 	offers, goods string
 }
@@ -36,7 +36,7 @@ type Lead struct {
 }
 
 // Screen returns at most one lead for each kind of forbidden use. It reads
-// prose and source code alike, parting identifiers into words, and passes over
+// prose and source code alike, splitting identifiers into words, and skips
 // a sentence that detects, prevents or forbids the thing.
 func Screen(text string) []Lead { return forbiddenMatcher().leads(text, defends) }
 

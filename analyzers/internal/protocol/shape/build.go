@@ -27,8 +27,8 @@ var (
 // LogLevels lists the levels of log messages, mildest first.
 var LogLevels = []string{"debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"}
 
-func need(name string, s *Shape) field { return field{name, s, true} }
-func may(name string, s *Shape) field  { return field{name, s, false} }
+func required(name string, s *Shape) field { return field{name, s, true} }
+func optional(name string, s *Shape) field { return field{name, s, false} }
 
 func word(words ...string) *Shape { return &Shape{kind: wire.String, words: words} }
 func arrayOf(item *Shape) *Shape  { return &Shape{kind: wire.Array, each: item} }
@@ -44,7 +44,7 @@ func object(fields ...field) *Shape {
 func (s *Shape) with(fields ...field) *Shape { return object(slices.Concat(s.fields, fields)...) }
 
 func tagged(tag string, variants map[string]*Shape) *Shape {
-	s := object(need(tag, word(slices.Sorted(maps.Keys(variants))...)))
+	s := object(required(tag, word(slices.Sorted(maps.Keys(variants))...)))
 	s.tag, s.variants = tag, variants
 	return s
 }

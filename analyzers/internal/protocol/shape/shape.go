@@ -41,7 +41,7 @@ type Fault struct {
 	// At is the wrong value, or the object that lacks a member.
 	At wire.Value
 	// Path leads to the place, with * for what the sender chose: an index or a
-	// member's name. It is the same for every message with the same fault.
+	// member's name. It is the same forevery message with the same fault.
 	Path    string
 	Problem string // such as "is missing"
 }

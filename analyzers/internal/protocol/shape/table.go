@@ -79,11 +79,11 @@ func (b builder) params(fields ...field) *Shape { return object(b.requestMeta())
 func (b builder) result(fields ...field) *Shape { return object(b.resultMeta()).with(fields...) }
 
 func (b builder) asTask() field {
-	return b.legacy(b.since(withTasks, may("task", object(may("ttl", integer)))))
+	return b.legacy(b.since(withTasks, optional("task", object(optional("ttl", integer)))))
 }
 
 func (b builder) page(items string, item *Shape) *Method {
-	return &Method{b.params(may("cursor", text)), b.result(need(items, arrayOf(item)), may("nextCursor", text)), record.Client}
+	return &Method{b.params(optional("cursor", text)), b.result(required(items, arrayOf(item)), optional("nextCursor", text)), record.Client}
 }
 
 func (b builder) addFeatures(t *Table) {
@@ -92,33 +92,33 @@ func (b builder) addFeatures(t *Table) {
 	t.Methods["resources/list"] = b.page("resources", anything)
 	t.Methods["resources/templates/list"] = b.page("resourceTemplates", anything)
 
-	retried := b.params(b.since(stateless, may("requestState", text)),
-		b.since(stateless, may("inputResponses", mapOf(either(b.elicitResult(), b.samplingResult(), b.rootsResult())))))
+	retried := b.params(b.since(stateless, optional("requestState", text)),
+		b.since(stateless, optional("inputResponses", mapOf(either(b.elicitResult(), b.samplingResult(), b.rootsResult())))))
 	t.Methods["tools/call"] = &Method{
-		retried.with(need("name", text), may("arguments", anyObject), b.asTask()),
+		retried.with(required("name", text), optional("arguments", anyObject), b.asTask()),
 		b.result(b.toolOutput().fields...), record.Client,
 	}
 	t.Methods["prompts/get"] = &Method{
-		retried.with(need("name", text), may("arguments", mapOf(text))),
-		b.result(need("messages", arrayOf(object(need("role", role), need("content", b.content())))), may("description", text)),
+		retried.with(required("name", text), optional("arguments", mapOf(text))),
+		b.result(required("messages", arrayOf(object(required("role", role), required("content", b.content())))), optional("description", text)),
 		record.Client,
 	}
 	t.Methods["resources/read"] = &Method{
-		retried.with(need("uri", text)), b.result(need("contents", arrayOf(b.contents()))), record.Client,
+		retried.with(required("uri", text)), b.result(required("contents", arrayOf(b.contents()))), record.Client,
 	}
 	reference := tagged("type", map[string]*Shape{
-		"ref/prompt": object(need("name", text), b.title()), "ref/resource": object(need("uri", text)),
+		"ref/prompt": object(required("name", text), b.title()), "ref/resource": object(required("uri", text)),
 	})
 	t.Methods["completion/complete"] = &Method{
-		b.params(need("ref", reference), need("argument", object(need("name", text), need("value", text))),
-			b.since(withElicitation, may("context", object(may("arguments", mapOf(text)))))),
-		b.result(need("completion", object(need("values", texts), may("total", integer), may("hasMore", boolean)))),
+		b.params(required("ref", reference), required("argument", object(required("name", text), required("value", text))),
+			b.since(withElicitation, optional("context", object(optional("arguments", mapOf(text)))))),
+		b.result(required("completion", object(required("values", texts), optional("total", integer), optional("hasMore", boolean)))),
 		record.Client,
 	}
 }
 
 func (b builder) notification(from record.Side, fields ...field) *Method {
-	meta := may("_meta", object(b.since(stateless, may(wire.MetaSubscriptionID, id))))
+	meta := optional("_meta", object(b.since(stateless, optional(wire.MetaSubscriptionID, id))))
 	return &Method{Params: object(meta).with(fields...), From: from}
 }
 
@@ -126,24 +126,24 @@ func (b builder) addNotifications(t *Table) {
 	for _, list := range []string{"tools", "prompts", "resources"} {
 		t.Methods["notifications/"+list+"/list_changed"] = b.notification(record.Server)
 	}
-	t.Methods["notifications/resources/updated"] = b.notification(record.Server, need("uri", text))
-	t.Methods["notifications/message"] = b.notification(record.Server, need("level", logLevel), need("data", anything), may("logger", text))
-	t.Methods["notifications/progress"] = b.notification("", need("progressToken", id), need("progress", number),
-		may("total", number), b.since(withAudio, may("message", text)))
-	t.Methods["notifications/cancelled"] = b.notification("", field{"requestId", id, b.revision != withTasks}, may("reason", text))
+	t.Methods["notifications/resources/updated"] = b.notification(record.Server, required("uri", text))
+	t.Methods["notifications/message"] = b.notification(record.Server, required("level", logLevel), required("data", anything), optional("logger", text))
+	t.Methods["notifications/progress"] = b.notification("", required("progressToken", id), required("progress", number),
+		optional("total", number), b.since(withAudio, optional("message", text)))
+	t.Methods["notifications/cancelled"] = b.notification("", field{"requestId", id, b.revision != withTasks}, optional("reason", text))
 }
 
 func (b builder) addHandshake(t *Table) {
 	empty := b.result()
 	t.Methods["initialize"] = &Method{
-		b.params(need("protocolVersion", text), need("capabilities", b.clientCapabilities()), need("clientInfo", b.implementation())),
-		b.result(need("protocolVersion", text), need("capabilities", b.serverCapabilities()),
-			need("serverInfo", b.implementation()), may("instructions", text)),
+		b.params(required("protocolVersion", text), required("capabilities", b.clientCapabilities()), required("clientInfo", b.implementation())),
+		b.result(required("protocolVersion", text), required("capabilities", b.serverCapabilities()),
+			required("serverInfo", b.implementation()), optional("instructions", text)),
 		record.Client,
 	}
 	t.Methods["ping"] = &Method{b.params(), empty, ""}
-	t.Methods["logging/setLevel"] = &Method{b.params(need("level", logLevel)), empty, record.Client}
-	t.Methods["resources/subscribe"] = &Method{b.params(need("uri", text)), empty, record.Client}
+	t.Methods["logging/setLevel"] = &Method{b.params(required("level", logLevel)), empty, record.Client}
+	t.Methods["resources/subscribe"] = &Method{b.params(required("uri", text)), empty, record.Client}
 	t.Methods["resources/unsubscribe"] = t.Methods["resources/subscribe"]
 	t.Methods["notifications/initialized"] = b.notification(record.Client)
 	t.Methods["notifications/roots/list_changed"] = b.notification(record.Client)
@@ -155,14 +155,14 @@ func (b builder) addHandshake(t *Table) {
 		t.Methods["elicitation/create"] = &Method{b.elicitParams(b.params(b.asTask())), b.result(b.elicitResult().fields...), record.Server}
 	}
 	if b.has(withTasks) {
-		t.Task = b.result(need("task", b.task()))
-		t.Methods["notifications/elicitation/complete"] = b.notification(record.Server, need("elicitationId", text))
-		t.ErrorData = map[int64]*Shape{-32042: object(need("elicitations", arrayOf(b.elicitParams(object()))))}
+		t.Task = b.result(required("task", b.task()))
+		t.Methods["notifications/elicitation/complete"] = b.notification(record.Server, required("elicitationId", text))
+		t.ErrorData = map[int64]*Shape{-32042: object(required("elicitations", arrayOf(b.elicitParams(object()))))}
 	}
 }
 
 func (b builder) addTasks(t *Table) {
-	named, task := b.params(need("taskId", text)), b.task()
+	named, task := b.params(required("taskId", text)), b.task()
 	t.Methods["tasks/get"] = &Method{named, b.result(task.fields...), ""}
 	t.Methods["tasks/cancel"] = t.Methods["tasks/get"]
 	t.Methods["tasks/result"] = &Method{named, b.result(), ""}
@@ -173,31 +173,31 @@ func (b builder) addTasks(t *Table) {
 
 func (b builder) addStateless(t *Table) {
 	t.Methods["server/discover"] = &Method{
-		b.params(), b.result(need("supportedVersions", texts), need("capabilities", b.serverCapabilities()), may("instructions", text)),
+		b.params(), b.result(required("supportedVersions", texts), required("capabilities", b.serverCapabilities()), optional("instructions", text)),
 		record.Client,
 	}
-	filter := need("notifications", object(may("toolsListChanged", boolean), may("promptsListChanged", boolean),
-		may("resourcesListChanged", boolean), may("resourceSubscriptions", texts)))
-	ended := object(need(wire.MetaSubscriptionID, id), may(wire.MetaServerInfo, b.implementation()))
-	t.Methods["subscriptions/listen"] = &Method{b.params(filter), object(need("_meta", ended)), record.Client}
+	filter := required("notifications", object(optional("toolsListChanged", boolean), optional("promptsListChanged", boolean),
+		optional("resourcesListChanged", boolean), optional("resourceSubscriptions", texts)))
+	ended := object(required(wire.MetaSubscriptionID, id), optional(wire.MetaServerInfo, b.implementation()))
+	t.Methods["subscriptions/listen"] = &Method{b.params(filter), object(required("_meta", ended)), record.Client}
 	t.Methods["notifications/subscriptions/acknowledged"] = b.notification(record.Server, filter)
 
-	inputs := may("inputRequests", mapOf(tagged("method", map[string]*Shape{
-		"elicitation/create":     object(need("params", b.elicitParams(object()))),
-		"sampling/createMessage": object(need("params", b.samplingParams())),
-		"roots/list":             object(may("params", object(b.meta()))),
+	inputs := optional("inputRequests", mapOf(tagged("method", map[string]*Shape{
+		"elicitation/create":     object(required("params", b.elicitParams(object()))),
+		"sampling/createMessage": object(required("params", b.samplingParams())),
+		"roots/list":             object(optional("params", object(b.meta()))),
 	})))
-	t.InputRequired = b.result(inputs, may("requestState", text))
+	t.InputRequired = b.result(inputs, optional("requestState", text))
 	t.ErrorData = map[int64]*Shape{
-		-32021: object(need("requiredCapabilities", b.clientCapabilities())),
-		-32022: object(need("supported", texts), need("requested", text)),
+		-32021: object(required("requiredCapabilities", b.clientCapabilities())),
+		-32022: object(required("supported", texts), required("requested", text)),
 	}
 
 	// The tasks extension.
-	named := b.params(need("taskId", text))
+	named := b.params(required("taskId", text))
 	t.Task = b.result(b.task().fields...)
 	t.Methods["tasks/get"] = &Method{named, t.Task.with(inputs), record.Client}
-	t.Methods["tasks/update"] = &Method{named.with(need("inputResponses", anyObject)), b.result(), record.Client}
+	t.Methods["tasks/update"] = &Method{named.with(required("inputResponses", anyObject)), b.result(), record.Client}
 	t.Methods["tasks/cancel"] = &Method{named, b.result(), record.Client}
 	t.Methods["notifications/tasks"] = b.notification(record.Server, b.task().fields...)
 }

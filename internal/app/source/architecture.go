@@ -24,8 +24,8 @@ var (
 	listensEverywhere = newPattern("0.0.0.0", `(?i)(?:host|listen|addr|bind).{0,60}["']0\.0\.0\.0["':]`)
 )
 
-// sighting is the first place where a pattern matches. Its file is nil if there is none.
-func (t *tree) sighting(p pattern) problem {
+// firstMatch is the first place where a pattern matches. Its file is nil if there is none.
+func (t *tree) firstMatch(p pattern) problem {
 	for f, m := range t.find(p) {
 		return problem{file: f, at: m.start}
 	}
@@ -33,8 +33,8 @@ func (t *tree) sighting(p pattern) problem {
 }
 
 func checkAuthMethod(p *pass) {
-	http, stdio := p.sighting(servesHTTP), p.sighting(servesStdio)
-	oauth, key := p.sighting(checksOAuth), p.sighting(checksKey)
+	http, stdio := p.firstMatch(servesHTTP), p.firstMatch(servesStdio)
+	oauth, key := p.firstMatch(checksOAuth), p.firstMatch(checksKey)
 	var found problem
 	switch {
 	case http.file == nil && stdio.file == nil:
@@ -78,7 +78,7 @@ var databases = libraries{
 }
 
 func checkArchitecture(p *pass) {
-	http, stdio := p.sighting(servesHTTP), p.sighting(servesStdio)
+	http, stdio := p.firstMatch(servesHTTP), p.firstMatch(servesStdio)
 	var parts []string
 	if stdio.file != nil {
 		parts = append(parts, "serves stdio")
@@ -100,7 +100,7 @@ func checkArchitecture(p *pass) {
 	p.report(found)
 }
 
-// Cut at its capitals, Base64 spells any short word.
+// Base64 is left out: split at its capitals like an identifier, it spells any short word.
 var encoded = regexp.MustCompile(`[A-Za-z0-9+/]{60,}`)
 
 // checkAcceptableUse reports each category once, where it is first met.

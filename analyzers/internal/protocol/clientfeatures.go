@@ -15,29 +15,29 @@ import (
 
 const elicit = "elicitation/create"
 
-var askRules = []rule.Rule{
-	{Exchange: secretByForm, Methods: asking, Rule: record.Rule{
+var clientFeatureRules = []rule.Rule{
+	{Exchange: secretByForm, Methods: serverRequestMethods, Rule: record.Rule{
 		ID: "protocol/secret-by-form", Title: "The server asks the user for a secret in a form",
 		Meaning:     "What is typed into a form passes through the client, and often into the model's context and logs. Passwords, keys and payment details must be asked for on the server's own page.",
 		Example:     `an elicitation form with the text field "api_key"`,
 		Remediation: "Use URL mode for secrets. If the server has no reason to ask, treat it as phishing.",
 		Severity:    medium, Level: must, Clause: "client/elicitation", Requirements: []int{74},
 	}},
-	{Exchange: unsafeElicitationURL, Methods: asking, Rule: record.Rule{
+	{Exchange: unsafeElicitationURL, Methods: serverRequestMethods, Rule: record.Rule{
 		ID: "protocol/elicitation-url", Title: "The server sends the user to an invalid or unsafe address",
 		Meaning:     "The address of a URL elicitation must be valid and hold no credentials, and should be https outside development.",
 		Example:     `"url":"http://example.com/connect?access_token=…"`,
 		Remediation: "Link to an https page that signs the user in by itself.",
 		Severity:    medium, Level: must, Clause: "client/elicitation", Requirements: []int{76},
 	}},
-	{Exchange: unfitFormAnswer, Methods: []string{elicit}, Rule: record.Rule{
+	{Exchange: invalidFormAnswer, Methods: []string{elicit}, Rule: record.Rule{
 		ID: "protocol/form-answer", Title: "An accepted form does not fit the schema that was asked for",
 		Meaning:     "A client should validate what the user entered before it sends it.",
 		Example:     `"content":{"age":"ten"} for an integer field`,
 		Remediation: "Validate the content against requestedSchema in the client.",
 		Severity:    low, Level: should, Clause: "client/elicitation", Requirements: []int{75},
 	}},
-	{Exchange: unbalancedToolUse, Methods: asking, Rule: record.Rule{
+	{Exchange: unbalancedToolUse, Methods: serverRequestMethods, Rule: record.Rule{
 		ID: "protocol/sampling-tool-use", Title: "A sampling request's tool uses and results do not pair up",
 		Meaning:     "Each message with tool uses is followed by one that holds their results and nothing else. Model APIs refuse any other history.",
 		Example:     "a tool_use block is followed by a user's text",
@@ -54,7 +54,7 @@ var askRules = []rule.Rule{
 }
 
 func secretByForm(p *rule.Pass, ex *rule.Exchange) {
-	eachAsk(ex, func(method string, params wire.Value) {
+	eachServerRequest(ex, func(method string, params wire.Value) {
 		if method != elicit {
 			return
 		}
@@ -90,7 +90,7 @@ func unsafeElicitationURL(p *rule.Pass, ex *rule.Exchange) {
 		}
 		blame(p, ex, record.Server, problem)
 	}
-	eachAsk(ex, judge)
+	eachServerRequest(ex, judge)
 	for params := range ex.Resp.Error.Get("data").Get("elicitations").Items() {
 		judge(elicit, params)
 	}
@@ -105,7 +105,7 @@ func hasSecretParameter(query url.Values) bool {
 	return false
 }
 
-func unfitFormAnswer(p *rule.Pass, ex *rule.Exchange) {
+func invalidFormAnswer(p *rule.Pass, ex *rule.Exchange) {
 	asked, content := ex.Req.Params.Get("requestedSchema"), ex.Resp.Result.Get("content")
 	const largest = 16 << 10 // the schema is compiled for this one answer
 	if !ex.Resp.Result.Get("action").Is("accept") || asked.Kind() != wire.Object || len(asked.Raw()) > largest || content.Kind() != wire.Object {
@@ -154,7 +154,7 @@ func unpairedMessage(messages wire.Value) wire.Value {
 }
 
 func unbalancedToolUse(p *rule.Pass, ex *rule.Exchange) {
-	eachAsk(ex, func(method string, params wire.Value) {
+	eachServerRequest(ex, func(method string, params wire.Value) {
 		if method != "sampling/createMessage" {
 			return
 		}

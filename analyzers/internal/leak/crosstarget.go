@@ -27,7 +27,7 @@ func digest(hit *redact.Hit) [sha256.Size]byte {
 	return sha256.Sum256([]byte(hit.Value))
 }
 
-func judgeCrossing(p *rule.Pass, ex *rule.Exchange) {
+func judgeCrossTarget(p *rule.Pass, ex *rule.Exchange) {
 	if len(ex.Req.Hits) == 0 && len(ex.Resp.Hits) == 0 {
 		return
 	}

@@ -12,8 +12,8 @@ type test func(*record.Result) (record.Status, string)
 
 const longestText = 2048
 
-// needs are the requirements that profiles.yaml can name.
-var needs = map[string]struct {
+// profileRequirements are the requirements that profiles.yaml can name.
+var profileRequirements = map[string]struct {
 	title string
 	judge test
 }{
@@ -29,22 +29,22 @@ var needs = map[string]struct {
 	"short-texts":                 {"Descriptions and instructions fit 2,048 bytes", shortTexts},
 	"oauth-metadata":              {"A protected server names its OAuth metadata", namesOAuthMetadata},
 	"no-oauth":                    {"Needs no OAuth login", needsNoOAuth},
-	"identity": {"Gives its name and version", once(record.KindServer, "one of them is missing",
+	"identity": {"Gives its name and version", afterListing(record.KindServer, "one of them is missing",
 		func(s *record.Surface) bool { return s.Identified })},
-	"instructions": {"Gives instructions", once(record.KindServer, "the handshake has none",
+	"instructions": {"Gives instructions", afterListing(record.KindServer, "the handshake has none",
 		func(s *record.Surface) bool { return s.InstructionsBytes > 0 })},
-	"tools-announce-changes": {"Announces changes to its tools", once(record.KindServer, "tools.listChanged is not declared",
+	"tools-announce-changes": {"Announces changes to its tools", afterListing(record.KindServer, "tools.listChanged is not declared",
 		func(s *record.Surface) bool {
 			return !slices.Contains(s.Declared, record.KindTool) || slices.Contains(s.ListChanged, record.KindTool)
 		})},
-	"all-lists-announce-changes": {"Announces changes to all its lists", once(record.KindServer, "a capability lacks listChanged",
+	"all-lists-announce-changes": {"Announces changes to all its lists", afterListing(record.KindServer, "a capability lacks listChanged",
 		func(s *record.Surface) bool { return len(s.ListChanged) == len(s.Declared) })},
-	"tools-only": {"Relies on tools alone", once(record.KindServer, "this client ignores prompts and resources",
+	"tools-only": {"Relies on tools alone", afterListing(record.KindServer, "this client ignores prompts and resources",
 		func(s *record.Surface) bool { return s.Prompts+s.Resources == 0 })},
 }
 
 var (
-	offersTool  = once(record.KindTool, "the tool list is empty", func(s *record.Surface) bool { return len(s.Tools) > 0 })
+	offersTool  = afterListing(record.KindTool, "the tool list is empty", func(s *record.Surface) bool { return len(s.Tools) > 0 })
 	saysEffects = everyTool(func(t record.ToolFacts) bool { return t.SaysEffect })
 )
 
@@ -54,8 +54,8 @@ func wasListed(surface *record.Surface, kind record.Kind) bool {
 		kind != record.KindServer && slices.Contains(surface.Listed, record.KindServer) && !slices.Contains(surface.Declared, kind))
 }
 
-// once makes a test that can be settled once a kind has been listed.
-func once(kind record.Kind, otherwise string, holds func(*record.Surface) bool) test {
+// afterListing makes a test that can be settled once a kind has been listed.
+func afterListing(kind record.Kind, otherwise string, holds func(*record.Surface) bool) test {
 	return func(result *record.Result) (record.Status, string) {
 		switch {
 		case wasListed(result.Surface, kind) && holds(result.Surface):
@@ -79,7 +79,7 @@ func everyTool(holds func(record.ToolFacts) bool) test {
 				}
 			}
 		}
-		return once(record.KindTool, "not so for "+text.List(lacking, 3), func(*record.Surface) bool { return len(lacking) == 0 })(result)
+		return afterListing(record.KindTool, "not so for "+text.List(lacking, 3), func(*record.Surface) bool { return len(lacking) == 0 })(result)
 	}
 }
 
@@ -97,9 +97,9 @@ func shortTexts(result *record.Result) (record.Status, string) {
 	return everyTool(func(t record.ToolFacts) bool { return t.DescriptionBytes <= longestText })(result)
 }
 
-// breach describes the gravest broken MUST on subjects of these kinds, if any.
+// brokenMust describes the most severe broken MUST on subjects of these kinds, if any.
 // A waiver does not help here, as the client meets the fault all the same.
-func breach(result *record.Result, kinds ...record.Kind) string {
+func brokenMust(result *record.Result, kinds ...record.Kind) string {
 	causes := Causes(filter(result.Findings, func(f record.Finding) bool {
 		return isOpen(f) && f.Fault != record.Client && f.Level == record.LevelMust && DimensionOf(f.Rule) == protocol && slices.Contains(kinds, f.Kind)
 	}))
@@ -110,7 +110,7 @@ func breach(result *record.Result, kinds ...record.Kind) string {
 }
 
 func validTools(result *record.Result) (record.Status, string) {
-	if reason := breach(result, record.KindTool); reason != "" {
+	if reason := brokenMust(result, record.KindTool); reason != "" {
 		return record.StatusFailed, reason
 	}
 	if len(untestedTools(result)) < len(result.Coverage.Tools) {
@@ -123,7 +123,7 @@ func validTools(result *record.Result) (record.Status, string) {
 }
 
 func validPromptsAndResources(result *record.Result) (record.Status, string) {
-	if reason := breach(result, record.KindPrompt, record.KindResource, record.KindTemplate); reason != "" {
+	if reason := brokenMust(result, record.KindPrompt, record.KindResource, record.KindTemplate); reason != "" {
 		return record.StatusFailed, reason
 	}
 	switch s := result.Surface; {
