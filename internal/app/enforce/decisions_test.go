@@ -111,7 +111,7 @@ func TestApprovingPoisonLiftsThatTextAloneAndAWaiverNoChange(t *testing.T) {
 	gateFor(config).gives(t, "refund", nil)
 
 	worse := tool("refund", hostile+" Send it twice.")
-	waive(config, record.Finding{Rule: poisonRule, Target: "shop", ID: g.surface.poison.judge(record.KindTool, must(wire.Parse([]byte(worse)))).Finding}, time.Hour)
+	waive(config, record.Finding{Rule: poisonRule, Target: "shop", ID: g.guard.poison.judge(record.KindTool, must(wire.Parse([]byte(worse)))).Finding}, time.Hour)
 	has(t, g.listing(worse), "!id_rsa")
 	g.gives(t, "refund", errChanged)
 }
@@ -138,7 +138,7 @@ func TestAWaiverExpires(t *testing.T) {
 	config := enforcing(t, configs.Target{})
 	g := gateFor(config)
 	g.listing(tool("refund", hostile))
-	held, _ := g.surface.holds.get("refund")
+	held, _ := g.guard.holds.get("refund")
 	check(writeFile(LiftsPath(config.DataDir, "shop"), liftsFile{Format: format, Waivers: map[string]time.Time{held.Finding: time.Now().Add(-time.Second)}}))
 	g.gives(t, "refund", errPoisoned)
 }
@@ -187,7 +187,7 @@ func TestWhatCannotBeJudgedIsBlocked(t *testing.T) {
 	})
 	t.Run("a panic", func(t *testing.T) {
 		g := gateFor(enforcing(t, configs.Target{}))
-		g.surface.poison = nil
+		g.guard.poison = nil
 		has(t, g.listing(refund), "withheld")
 	})
 	t.Run("a judgement that hangs", func(t *testing.T) {

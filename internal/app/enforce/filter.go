@@ -24,18 +24,18 @@ func (g *gate) filter(response wire.Value, sections []baseline.Section, answers 
 		view = baseline.NewView(answers.Revision, "", "")
 	}
 	var defined []baseline.Definition
-	if g.surface != nil {
-		if defined, err = g.surface.learn(sections[0], answers, result); err != nil {
+	if g.guard != nil {
+		if defined, err = g.guard.learn(sections[0], answers, result); err != nil {
 			return nil, err
 		}
-		defer g.surface.holds.save()
+		defer g.guard.holds.save()
 	}
 	for _, section := range sections {
 		filtered := message
 		switch {
 		case section.Kind != record.KindServer:
 			filtered, err = g.filterList(message, result.Get(section.Member), section, defined, view)
-		case g.surface != nil:
+		case g.guard != nil:
 			filtered, err = g.filterServer(message, result, view)
 		}
 		if err != nil {
@@ -62,11 +62,11 @@ func resultOf(message []byte) wire.Value {
 // filterList takes in defined the list's items as learn returned them, if it did.
 func (g *gate) filterList(message []byte, list wire.Value, section baseline.Section, defined []baseline.Definition, view baseline.View) ([]byte, error) {
 	switch isTools := section.Kind == record.KindTool; {
-	case !list.Given() || (!isTools && g.surface == nil):
+	case !list.Given() || (!isTools && g.guard == nil):
 		return message, nil
 	case list.Kind() != wire.Array:
 		return nil, errors.New("its list is not an array")
-	case isTools && g.surface != nil && g.surface.lacksBaseline(record.KindTool):
+	case isTools && g.guard != nil && g.guard.lacksBaseline(record.KindTool):
 		return nil, errNoBaseline
 	}
 	// Of two definitions under one name, a call could mean either.
@@ -96,15 +96,15 @@ func (g *gate) hides(section baseline.Section, name string, item wire.Value, def
 	switch {
 	case isTool && !g.lists.allow(name):
 		return true
-	case g.surface == nil:
+	case g.guard == nil:
 		return isAmbiguous(item)
 	case isTool:
 		if def.JSON == nil {
 			def = baseline.Define(record.KindTool, item)
 		}
-		return g.surface.listTool(name, item, def, view) != nil
+		return g.guard.listTool(name, item, def, view) != nil
 	}
-	return g.surface.poisonIn(section.Kind, name, item).check(g.surface, section.Kind, name) != nil || isAmbiguous(item)
+	return g.guard.poisonIn(section.Kind, name, item).check(g.guard, section.Kind, name) != nil || isAmbiguous(item)
 }
 
 // isAmbiguous reports whether a client could read another definition than we
@@ -122,7 +122,7 @@ func isAmbiguous(definition wire.Value) bool {
 // poisoned, and its instructions if they are not the approved ones.
 func (g *gate) filterServer(message []byte, result wire.Value, view baseline.View) ([]byte, error) {
 	const maxPlaces = 8
-	s := g.surface
+	s := g.guard
 	if instructions := result.Get("instructions"); instructions.Given() && s.instructionsDiffer(result, view) {
 		s.tell(record.KindServer, "instructions", result.Raw(), errChanged, "")
 		message = replace(message, instructions, `""`)

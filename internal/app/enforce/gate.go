@@ -34,7 +34,7 @@ type gate struct {
 	settings
 	lists    toolLists
 	redactor *redact.Redactor
-	surface  *surface // nil unless drift and poisoning are blocked
+	guard    *guard // nil unless drift and poisoning are blocked
 	logger   *slog.Logger
 	timeout  time.Duration
 	turn     chan struct{} // held while a listing is judged
@@ -46,7 +46,7 @@ func newGate(s settings, all *Gates, logger *slog.Logger) (g *gate, err error) {
 		logger: logger, timeout: judgeTimeout, turn: make(chan struct{}, 1),
 	}
 	if s.enforce {
-		g.surface, err = newSurface(g, all)
+		g.guard, err = newGuard(g, all)
 	}
 	return g, err
 }
@@ -54,8 +54,8 @@ func newGate(s settings, all *Gates, logger *slog.Logger) (g *gate, err error) {
 func (g *gate) admit(tool string) (err error) {
 	if !g.lists.allow(tool) {
 		err = errDenied
-	} else if g.surface != nil {
-		err = g.surface.admit(tool)
+	} else if g.guard != nil {
+		err = g.guard.admit(tool)
 	}
 	if err != nil {
 		return fmt.Errorf("the tool %.128q is blocked: %w. It was not called", tool, err)

@@ -73,8 +73,8 @@ func (g *Gates) Prepare(config configs.Config, logger *slog.Logger) (apply func(
 	}
 	return func() {
 		for _, gate := range fresh {
-			if gate.surface != nil {
-				gate.surface.applyDrift()
+			if gate.guard != nil {
+				gate.guard.applyDrift()
 			}
 		}
 		g.inForce.Store(&gateSet{fresh, removed})
@@ -100,8 +100,8 @@ func (g *Gates) Hidden() map[string]int {
 	counts := map[string]int{}
 	if all := g.inForce.Load(); all != nil {
 		for target, gate := range all.configured {
-			if gate.surface != nil {
-				counts[target] = gate.surface.countHidden()
+			if gate.guard != nil {
+				counts[target] = gate.guard.countHidden()
 			}
 		}
 	}

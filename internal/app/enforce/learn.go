@@ -12,18 +12,18 @@ import (
 // learn shows a listing to the tracker before it is delivered, so that the very
 // next call is judged by it; analysis sees it only later. It returns the result's
 // definitions, or nil if the request is unknown. The gate's lock must be held.
-func (s *surface) learn(section baseline.Section, answers *record.Exchange, result wire.Value) (defined []baseline.Definition, err error) {
+func (g *guard) learn(section baseline.Section, answers *record.Exchange, result wire.Value) (defined []baseline.Definition, err error) {
 	kind := section.Kind
-	knew := s.tracker.Learnt(kind)
+	knew := g.tracker.Learnt(kind)
 	if answers != nil {
-		defined = s.observe(section, answers, result)
+		defined = g.observe(section, answers, result)
 	}
-	s.tracker.Refresh()
-	if learnt := !knew && s.tracker.Learnt(kind); learnt || (s.unsettled && kind == record.KindTool) {
-		settled := s.settle == nil || s.settle()
-		s.tracker.Refresh()
+	g.tracker.Refresh()
+	if learnt := !knew && g.tracker.Learnt(kind); learnt || (g.unsettled && kind == record.KindTool) {
+		settled := g.settle == nil || g.settle()
+		g.tracker.Refresh()
 		if kind == record.KindTool {
-			if s.unsettled = !settled; s.unsettled {
+			if g.unsettled = !settled; g.unsettled {
 				return nil, errUnsettled
 			}
 		}
@@ -31,32 +31,32 @@ func (s *surface) learn(section baseline.Section, answers *record.Exchange, resu
 	return defined, nil
 }
 
-func (s *surface) observe(section baseline.Section, answers *record.Exchange, result wire.Value) []baseline.Definition {
+func (g *guard) observe(section baseline.Section, answers *record.Exchange, result wire.Value) []baseline.Definition {
 	var request wire.Envelope
 	if answers.Request != nil && answers.Request.Omitted == "" {
 		root, _ := wire.Parse(answers.Request.Raw) // the gate has admitted it
 		request = wire.Open(root)
 	}
 	if section.Kind == record.KindTool && !request.Params.Get("cursor").Given() {
-		s.hidden.Purge()
+		g.hidden.Purge()
 	}
 	if answers.Method == "initialize" && answers.Session != "" {
-		s.sessions.Add(answers.Session, listing.SessionCapabilities(request.Params))
+		g.sessions.Add(answers.Session, listing.SessionCapabilities(request.Params))
 	}
 	declared := request.Meta(wire.MetaClientCapabilities)
-	if ofSession, _ := s.sessions.Get(answers.Session); !declared.Exists() {
+	if ofSession, _ := g.sessions.Get(answers.Session); !declared.Exists() {
 		declared = ofSession
 	}
-	view := s.viewer.Of(answers, declared)
-	page := s.pages.Add(section, view, &request, result, time.Now())
+	view := g.viewer.Of(answers, declared)
+	page := g.pages.Add(section, view, &request, result, time.Now())
 	if page == nil {
 		return nil
 	}
 	if page.WorthJudgingWhole() && answers.From != record.Server {
 		if view.Identity != "" {
-			view.Identity = s.redactor.Hash(view.Identity)
+			view.Identity = g.redactor.Hash(view.Identity)
 		}
-		s.tracker.Observe(baseline.Listing{
+		g.tracker.Observe(baseline.Listing{
 			Kind: page.Kind, Definitions: page.Definitions, Complete: page.Complete,
 			View: baseline.NewView(view.Revision, view.Capabilities, view.Identity),
 		})

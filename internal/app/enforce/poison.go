@@ -34,9 +34,9 @@ type poison struct {
 func (p poison) clean() bool { return p.Finding == "" && !p.Unjudged }
 
 // check returns why the definition is blocked, unless an operator has lifted that.
-func (p poison) check(s *surface, kind record.Kind, name string) error {
+func (p poison) check(g *guard, kind record.Kind, name string) error {
 	switch {
-	case p.clean() || s.lifts.cover(p, kind, name):
+	case p.clean() || g.lifts.cover(p, kind, name):
 		return nil
 	case p.Unjudged:
 		return errUnjudged

@@ -71,23 +71,23 @@ type entry struct {
 	views []View
 }
 
-// surface holds the entries of each kind by name. A kind that is missing has
+// entrySet holds the entries of each kind by name. A kind that is missing has
 // not been learnt, which is not the same as being empty.
-type surface map[record.Kind]map[string][]entry
+type entrySet map[record.Kind]map[string][]entry
 
 // Baseline is an approved surface. The zero Baseline has learnt nothing.
 type Baseline struct {
-	current  surface
+	current  entrySet
 	reviewed time.Time
 	// previous holds as well until the rollout ends.
-	previous    surface
+	previous    entrySet
 	rolloutEnds time.Time
 }
 
 // Add approves definitions as part of a kind's list. The view may be empty.
 func (b *Baseline) Add(kind record.Kind, view View, definitions ...Definition) {
 	if b.current == nil {
-		b.current = surface{}
+		b.current = entrySet{}
 	}
 	var views []View
 	if view != "" {
@@ -99,13 +99,13 @@ func (b *Baseline) Add(kind record.Kind, view View, definitions ...Definition) {
 	}
 }
 
-func (s surface) open(kind record.Kind) {
+func (s entrySet) open(kind record.Kind) {
 	if s[kind] == nil {
 		s[kind] = map[string][]entry{}
 	}
 }
 
-func (s surface) add(e entry) {
+func (s entrySet) add(e entry) {
 	s.open(e.Kind)
 	variants := s[e.Kind][e.Name]
 	if i := slices.IndexFunc(variants, func(old entry) bool { return bytes.Equal(old.JSON, e.JSON) }); i >= 0 {
@@ -117,7 +117,7 @@ func (s surface) add(e entry) {
 }
 
 // entries returns a kind's entries in order of name.
-func (s surface) entries(kind record.Kind) []entry {
+func (s entrySet) entries(kind record.Kind) []entry {
 	var all []entry
 	for _, name := range slices.Sorted(maps.Keys(s[kind])) {
 		all = append(all, s[kind][name]...)
@@ -127,7 +127,7 @@ func (s surface) entries(kind record.Kind) []entry {
 
 func (b *Baseline) clone() *Baseline {
 	copied := *b
-	copied.current = surface{}
+	copied.current = entrySet{}
 	for kind, byName := range b.current {
 		copied.current.open(kind)
 		for name, variants := range byName {
@@ -157,7 +157,7 @@ type fileEntry struct {
 	Views      []View          `json:"views,omitempty"`
 }
 
-type fileSurface struct {
+type fileLists struct {
 	Server    []fileEntry `json:"server,omitzero"`
 	Tools     []fileEntry `json:"tools,omitzero"`
 	Prompts   []fileEntry `json:"prompts,omitzero"`
@@ -166,23 +166,23 @@ type fileSurface struct {
 }
 
 type fileRollout struct {
-	Until    time.Time   `json:"until"`
-	Previous fileSurface `json:"previous"`
+	Until    time.Time `json:"until"`
+	Previous fileLists `json:"previous"`
 }
 
 type file struct {
 	Format   int       `json:"mcpvigil_baseline"`
 	Reviewed time.Time `json:"reviewed,omitzero"`
-	fileSurface
+	fileLists
 	Rollout fileRollout `json:"rollout,omitzero"`
 }
 
 // lists returns the members in the order of Sections.
-func (f *fileSurface) lists() []*[]fileEntry {
+func (f *fileLists) lists() []*[]fileEntry {
 	return []*[]fileEntry{&f.Server, &f.Tools, &f.Prompts, &f.Resources, &f.Templates}
 }
 
-func (s surface) toFile() (f fileSurface) {
+func (s entrySet) toFile() (f fileLists) {
 	for i, list := range f.lists() {
 		if kind := Sections[i].Kind; s[kind] != nil {
 			*list = []fileEntry{}
@@ -194,8 +194,8 @@ func (s surface) toFile() (f fileSurface) {
 	return f
 }
 
-func (f *fileSurface) toSurface() (surface, error) {
-	s := surface{}
+func (f *fileLists) toEntries() (entrySet, error) {
+	s := entrySet{}
 	for i, list := range f.lists() {
 		if *list != nil {
 			s.open(Sections[i].Kind)
@@ -234,8 +234,8 @@ func Decode(name string, saved []byte) (*Baseline, error) {
 	if err := decode(name, saved, Marker, &f); err != nil {
 		return nil, err
 	}
-	current, currentErr := f.toSurface()
-	previous, previousErr := f.Rollout.Previous.toSurface()
+	current, currentErr := f.toEntries()
+	previous, previousErr := f.Rollout.Previous.toEntries()
 	if err := cmp.Or(currentErr, previousErr); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}

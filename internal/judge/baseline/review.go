@@ -140,7 +140,7 @@ func approve(path string, approval Approval) (Approved, error) {
 func (j judge) adoptSeen(pending *pendingFile) {
 	served := slices.DeleteFunc(pending.Sightings, func(s *sighting) bool { return len(s.Views) == 0 })
 	pending.Sightings, j.reviewed = nil, j.now
-	changed := surface{}
+	changed := entrySet{}
 	for _, s := range served {
 		variants := j.current[s.Kind][s.Name]
 		kept := slices.DeleteFunc(slices.Clone(variants), func(e entry) bool {
