@@ -16,6 +16,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/mcpvigil/mcpvigil/internal/base/clock"
 	"github.com/mcpvigil/mcpvigil/internal/base/outbound"
 	"github.com/mcpvigil/mcpvigil/internal/base/version"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/header"
@@ -244,10 +245,8 @@ func (c *Conn) canResume(k *call, last wire.Event, err error) bool {
 // resume asks for the rest of a stream that the server closed early, as it may.
 func (c *Conn) resume(ctx context.Context, k *call, last wire.Event) (wire.Event, error) {
 	delay, _ := strconv.Atoi(last.Retry)
-	select {
-	case <-time.After(time.Duration(min(max(delay, 50), 60_000)) * time.Millisecond):
-	case <-ctx.Done():
-		return last, ctx.Err()
+	if err := clock.Sleep(ctx, time.Duration(min(max(delay, 50), 60_000))*time.Millisecond); err != nil {
+		return last, err
 	}
 	again := &call{Request: &Request{HTTPMethod: http.MethodGet, Anonymous: k.Anonymous, Header: http.Header{"Last-Event-Id": {last.ID}}}}
 	response, err := c.request(ctx, again, c.web.address)

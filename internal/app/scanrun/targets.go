@@ -14,14 +14,12 @@ import (
 	"strings"
 
 	"github.com/kballard/go-shellquote"
-	"github.com/tailscale/hujson"
 
 	"github.com/mcpvigil/mcpvigil/active"
 	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/app/configfile"
-	"github.com/mcpvigil/mcpvigil/internal/base/textfile"
+	"github.com/mcpvigil/mcpvigil/internal/base/clientconfig"
 	"github.com/mcpvigil/mcpvigil/internal/judge/redact"
-	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -133,7 +131,7 @@ func fromConfig(path, name string) (targets []active.Options, _ error) {
 	if len(all) == 0 {
 		return nil, fmt.Errorf("%s has no targets", path)
 	}
-	if name != "" && len(all) == 1 && isBareEntry(path) {
+	if name != "" && len(all) == 1 && clientconfig.IsBareEntry(path) {
 		config.Targets[name] = config.Targets[all[0]]
 	}
 	names, err := configfile.Select(config, path, name)
@@ -154,12 +152,4 @@ func WithinCeiling(config configs.Config, name string) active.Options {
 	target := config.Targets[name]
 	target.Active.Calls = cmp.Or(target.Active.Calls, configs.CallsNone)
 	return active.Options{Name: name, Target: target, Ceiling: &target.Active, Rules: config.Rules}
-}
-
-// isBareEntry reports whether a config is inspector-assessment's: one server, which the command line names.
-func isBareEntry(path string) bool {
-	text, _ := textfile.Read(path) // it has been loaded
-	text, _ = hujson.Standardize(text)
-	root, _ := wire.Parse(text)
-	return root.Get("url").Exists() || root.Get("command").Exists()
 }

@@ -4,6 +4,8 @@ import (
 	"path"
 	"regexp"
 	"strings"
+
+	"github.com/mcpvigil/mcpvigil/internal/base/textfile"
 )
 
 type language int
@@ -112,17 +114,9 @@ func (l *lexer) lineCommentEnd(at int) int {
 	return end
 }
 
-func blank(text []byte) {
-	for i, c := range text {
-		if c != '\n' {
-			text[i] = ' '
-		}
-	}
-}
-
 func (l *lexer) hide(start, end int) int {
-	blank(l.code[start:end])
-	blank(l.bare[start:end])
+	textfile.Blank(l.code[start:end])
+	textfile.Blank(l.bare[start:end])
 	return end
 }
 
@@ -136,8 +130,8 @@ func (l *lexer) quoted(at, previous int) int {
 	// Only a docstring is a statement by itself.
 	doc := len(quote) == 3 && len(l.open) == 0 && (previous < 0 || !strings.ContainsRune(`=+\`, rune(l.text[previous]))) && l.startsLine(at)
 	l.literals = append(l.literals, literal{span{start, end}, doc})
-	if blank(l.bare[start:end]); doc {
-		blank(l.code[start:end])
+	if textfile.Blank(l.bare[start:end]); doc {
+		textfile.Blank(l.code[start:end])
 	}
 	return min(end+len(quote), len(l.text))
 }

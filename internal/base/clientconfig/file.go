@@ -105,7 +105,12 @@ func serverTables(root *node) []*node {
 	return slices.DeleteFunc(tables, func(table *node) bool { return !table.given() })
 }
 
-// isBareEntry reports whether the whole file is one server without a name.
+// IsBareEntry reports whether the file at path is one server without a name.
+func IsBareEntry(path string) bool {
+	file, err := Read(path)
+	return err == nil && isBareEntry(file.root)
+}
+
 func isBareEntry(root *node) bool {
 	return serverTable(root) == nil && (root.get("command") != nil || root.get("url") != nil)
 }

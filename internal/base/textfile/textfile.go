@@ -86,6 +86,15 @@ func Position(text []byte, offset int) (line, column int) {
 	return bytes.Count(before, []byte("\n")) + 1, utf8.RuneCount(before[lineStart:]) + 1
 }
 
+// Blank overwrites text with spaces, and keeps every offset and line as it is.
+func Blank(text []byte) {
+	for i, c := range text {
+		if c != '\n' {
+			text[i] = ' '
+		}
+	}
+}
+
 // Replace writes a file so that a reader or a crash sees the old content or
 // the new, never a part.
 func Replace(path string, content []byte, mode os.FileMode) error {

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 
+	"github.com/mcpvigil/mcpvigil/internal/base/textfile"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 )
 
@@ -55,17 +56,8 @@ func digest(content []byte, object bool) {
 	if object {
 		hash += ":0"
 	}
-	blank(content)
+	textfile.Blank(content)
 	copy(content, hash)
-}
-
-// blank keeps every offset and line as it is.
-func blank(text []byte) {
-	for i, c := range text {
-		if c != '\n' {
-			text[i] = ' '
-		}
-	}
 }
 
 // blankFraming leaves only the JSON of a reply that curl saved as it came: with
@@ -78,9 +70,9 @@ func blankFraming(text []byte) {
 	for line := range bytes.Lines(text) {
 		if inHead {
 			inHead = len(bytes.TrimSpace(line)) > 0
-			blank(line)
+			textfile.Blank(line)
 		} else {
-			blank(line[:wire.EventFraming(line)])
+			textfile.Blank(line[:wire.EventFraming(line)])
 		}
 	}
 }
