@@ -144,6 +144,3 @@ func (e *Engine) noteHarmless(field record.Header) {
 	}
 	e.harmless[record.Header{Name: strings.Clone(field.Name), Value: strings.Clone(field.Value)}] = struct{}{}
 }
-
-// scrubForID is scrub without the keyed hashes, which must not enter an id.
-func (e *Engine) scrubForID(text string) string { return redact.WithoutHashes(e.scrub(text)) }
