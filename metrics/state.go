@@ -98,11 +98,11 @@ func (c stateCollector) Collect(out chan<- prometheus.Metric) {
 		gauge(lastScan, float64(max(t.LastScan.Unix(), 0)), t.Name)
 		gauge(scanInterval, t.ScanEvery.Seconds(), t.Name)
 	}
-	for labels, tally := range c.tally(state.Findings) {
-		gauge(findingsOpen, tally.open, labels[:]...)
-		gauge(findingsWaived, tally.waived, labels[:]...)
-		if tally.must > 0 {
-			gauge(mustBreaches, tally.must, labels[:]...)
+	for labels, counts := range c.countFindings(state.Findings) {
+		gauge(findingsOpen, counts.open, labels[:]...)
+		gauge(findingsWaived, counts.waived, labels[:]...)
+		if counts.must > 0 {
+			gauge(mustBreaches, counts.must, labels[:]...)
 		}
 		c.metrics.opened.WithLabelValues(labels[:]...)
 	}
@@ -125,24 +125,24 @@ func (c stateCollector) Collect(out chan<- prometheus.Metric) {
 	}
 }
 
-type findingTally struct{ open, waived, must float64 }
+type findingCounts struct{ open, waived, must float64 }
 
-func (c stateCollector) tally(findings []record.Finding) map[[4]string]findingTally {
-	tallies := map[[4]string]findingTally{}
+func (c stateCollector) countFindings(findings []record.Finding) map[[4]string]findingCounts {
+	byLabels := map[[4]string]findingCounts{}
 	for _, finding := range findings {
 		labels := [4]string{c.metrics.targetLabel(finding.Target), finding.Rule, string(finding.Severity), string(finding.Origin)}
-		tally := tallies[labels]
+		counts := byLabels[labels]
 		switch {
 		case finding.State != record.StateOpen:
 		case finding.Waiver != nil:
-			tally.waived++
+			counts.waived++
 		default:
-			tally.open++
-			tally.must += oneIf(finding.Level == record.LevelMust && finding.Fault != record.Client)
+			counts.open++
+			counts.must += oneIf(finding.Level == record.LevelMust && finding.Fault != record.Client)
 		}
-		tallies[labels] = tally
+		byLabels[labels] = counts
 	}
-	return tallies
+	return byLabels
 }
 
 func oneIf(condition bool) float64 {

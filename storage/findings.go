@@ -34,7 +34,7 @@ func (q *FindingQuery) matches(f *record.Finding) bool {
 		(q.MinSeverity == "" || f.Severity.AtLeast(q.MinSeverity))
 }
 
-// Findings returns the matching findings, gravest first. It reads memory only.
+// Findings returns the matching findings, most severe first. It reads memory only.
 func (s *Store) Findings(query FindingQuery) ([]record.Finding, error) {
 	findings := s.state.Findings(query.matches)
 	slices.SortFunc(findings, func(a, b record.Finding) int {

@@ -107,21 +107,21 @@ func TestOnlyLiveEventsExpireWhenQuiet(t *testing.T) {
 }
 
 func TestAMildRepeatDoesNotSilenceAGraveEvent(t *testing.T) {
-	store, grave := openNew(t), finding("search", record.LifetimeEvent, epoch)
-	grave.Severity, grave.Evidence = record.SeverityCritical, "worse"
-	see(store, grave)
+	store, severe := openNew(t), finding("search", record.LifetimeEvent, epoch)
+	severe.Severity, severe.Evidence = record.SeverityCritical, "worse"
+	see(store, severe)
 	store = reopen(t, store)
 	see(store, finding("search", record.LifetimeEvent, minute(1)))
-	if got := must(store.Finding(grave.ID)); got.Severity != record.SeverityCritical || got.Count != 2 {
+	if got := must(store.Finding(severe.ID)); got.Severity != record.SeverityCritical || got.Count != 2 {
 		t.Errorf("got %+v", got)
 	}
 	see(store, finding("search", record.LifetimeEvent, epoch.Add(25*time.Hour)))
-	if got := must(store.Finding(grave.ID)); got.Severity != record.SeverityMedium {
+	if got := must(store.Finding(severe.ID)); got.Severity != record.SeverityMedium {
 		t.Errorf("a day later it is still %s", got.Severity)
 	}
 	lowered := finding("search", record.LifetimeEvent, epoch.Add(26*time.Hour))
 	lowered.Severity = record.SeverityInfo
-	if see(store, lowered); must(store.Finding(grave.ID)).Severity != record.SeverityInfo {
+	if see(store, lowered); must(store.Finding(severe.ID)).Severity != record.SeverityInfo {
 		t.Error("a severity that the config lowered did not apply")
 	}
 }
@@ -168,12 +168,12 @@ func TestAFloodOfFindingsIsCappedAndCannotHideAGraveOne(t *testing.T) {
 	for i := range state.MaxPerRule + 100 {
 		flood = append(flood, finding(fmt.Sprint(i), record.LifetimeEvent, epoch))
 	}
-	grave := finding("grave", record.LifetimeEvent, epoch)
-	grave.Severity = record.SeverityHigh
-	see(store, append(flood, grave)...)
+	severe := finding("severe", record.LifetimeEvent, epoch)
+	severe.Severity = record.SeverityHigh
+	see(store, append(flood, severe)...)
 	store = reopen(t, store)
 	kept, overflows := must(store.Findings(FindingQuery{})), store.db().Overflows()
-	if len(kept) != state.MaxPerRule || kept[0].ID != grave.ID || len(overflows) != 1 || overflows[0].Count != 101 {
+	if len(kept) != state.MaxPerRule || kept[0].ID != severe.ID || len(overflows) != 1 || overflows[0].Count != 101 {
 		t.Fatalf("kept %d, first %q, with %+v", len(kept), kept[0].Subject, overflows)
 	}
 	must(store.Waive(kept[1].ID, &record.Waiver{Expires: minute(180)}))

@@ -90,11 +90,11 @@ func (d *Daemon) start() (err error) {
 		return err
 	}
 	d.gates = d.monitor.Gates()
-	raiseGates, err := d.gates.Prepare(config, logger)
+	applyGates, err := d.gates.Prepare(config, logger)
 	if err != nil {
 		return err
 	}
-	raiseGates()
+	applyGates()
 	d.proxy, err = proxy.New(proxy.Options{Gate: d.gateFor, Config: config, Observe: d.monitor.Observe, Upstream: d.monitor.SetUpstream, Logger: logger})
 	if err != nil {
 		return err

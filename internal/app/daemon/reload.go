@@ -43,7 +43,7 @@ func (d *Daemon) reload() error {
 	if err != nil {
 		return err
 	}
-	raiseGates, err := d.gates.Prepare(config, d.options.Logger)
+	applyGates, err := d.gates.Prepare(config, d.options.Logger)
 	if err != nil {
 		return err
 	}
@@ -53,7 +53,7 @@ func (d *Daemon) reload() error {
 		release()
 		return err
 	}
-	raiseGates()
+	applyGates()
 	startEngines()
 	release()
 	d.monitor.Adopt(config)
@@ -95,12 +95,12 @@ func (d *Daemon) rekey() {
 	defer d.reloading.Unlock()
 	config := d.monitor.Config()
 	startEngines, monitorErr := d.monitor.PrepareReload(config)
-	raiseGates, gatesErr := d.gates.Prepare(config, d.options.Logger)
+	applyGates, gatesErr := d.gates.Prepare(config, d.options.Logger)
 	if err := errors.Join(monitorErr, gatesErr); err != nil {
 		d.options.Logger.Error("the fleet's key applies from the next start", "error", err)
 		return
 	}
-	raiseGates()
+	applyGates()
 	startEngines()
 	d.monitor.Adopt(config)
 }

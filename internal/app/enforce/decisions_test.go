@@ -101,7 +101,7 @@ func TestAPlannedDeployIsNotBlocked(t *testing.T) {
 	}
 }
 
-func TestApprovingPoisonLiftsThatTextAloneAndAWaiverNoChange(t *testing.T) {
+func TestApprovingPoisonUnblocksThatTextAloneAndAWaiverNoChange(t *testing.T) {
 	config := enforcing(t, configs.Target{})
 	g := gateFor(config)
 	g.listing(refund)
@@ -129,7 +129,7 @@ func TestPoisonStaysBlockedAfterARestart(t *testing.T) {
 	t.Run("in a baseline from before enforcement", func(t *testing.T) {
 		config := enforcing(t, configs.Target{})
 		gateFor(config).listing(tool("refund", hostile))
-		check(os.Remove(holdsPath(config.DataDir, "shop")))
+		check(os.Remove(blocksPath(config.DataDir, "shop")))
 		gateFor(config).gives(t, "refund", errPoisoned)
 	})
 }
@@ -138,8 +138,8 @@ func TestAWaiverExpires(t *testing.T) {
 	config := enforcing(t, configs.Target{})
 	g := gateFor(config)
 	g.listing(tool("refund", hostile))
-	held, _ := g.guard.holds.get("refund")
-	check(writeFile(LiftsPath(config.DataDir, "shop"), liftsFile{Format: format, Waivers: map[string]time.Time{held.Finding: time.Now().Add(-time.Second)}}))
+	saved, _ := g.guard.blocks.get("refund")
+	check(writeFile(OverridesPath(config.DataDir, "shop"), overridesFile{Format: format, Waivers: map[string]time.Time{saved.Finding: time.Now().Add(-time.Second)}}))
 	g.gives(t, "refund", errPoisoned)
 }
 
@@ -194,15 +194,15 @@ func TestWhatCannotBeJudgedIsBlocked(t *testing.T) {
 		g, release := gateFor(enforcing(t, configs.Target{})), make(chan struct{})
 		defer close(release)
 		g.timeout = time.Millisecond
-		_, err := g.inTime(func() ([]byte, error) { <-release; return nil, nil })
+		_, err := g.withTimeout(func() ([]byte, error) { <-release; return nil, nil })
 		has(t, fmt.Sprint(err, g.listing(refund)), "took too long", "withheld")
 	})
-	t.Run("a damaged file of lifts", func(t *testing.T) {
+	t.Run("a damaged file of overrides", func(t *testing.T) {
 		config := enforcing(t, configs.Target{})
 		g := gateFor(config)
 		g.listing(tool("refund", hostile))
 		for content, reason := range map[string]string{"{": "damaged", `{"mcpvigil_enforcement":2}`: "newer"} {
-			path := LiftsPath(config.DataDir, "shop")
+			path := OverridesPath(config.DataDir, "shop")
 			check(os.WriteFile(path, []byte(content), 0o600))
 			g.gives(t, "refund", errPoisoned)
 			has(t, fmt.Sprint(NoteWaiver(config.DataDir, record.Finding{Rule: poisonRule, Target: "shop"})), path, reason)

@@ -35,7 +35,7 @@ func readFile(path string, content any, version *int) error {
 	return fmt.Errorf("%s is damaged: %w; move it away to start a new one", path, err)
 }
 
-// writeFile spares a newer file, since a wrapper may outlive an upgrade.
+// writeFile never overwrites a newer format, since a wrapper may outlive an upgrade.
 func writeFile(path string, content any) error {
 	var old struct {
 		Format int `json:"mcpvigil_enforcement"`

@@ -28,7 +28,7 @@ func (g *gate) filter(response wire.Value, sections []baseline.Section, answers 
 		if defined, err = g.guard.learn(sections[0], answers, result); err != nil {
 			return nil, err
 		}
-		defer g.guard.holds.save()
+		defer g.guard.blocks.save()
 	}
 	for _, section := range sections {
 		filtered := message
@@ -124,7 +124,7 @@ func (g *gate) filterServer(message []byte, result wire.Value, view baseline.Vie
 	const maxPlaces = 8
 	s := g.guard
 	if instructions := result.Get("instructions"); instructions.Given() && s.instructionsDiffer(result, view) {
-		s.tell(record.KindServer, "instructions", result.Raw(), errChanged, "")
+		s.logBlock(record.KindServer, "instructions", result.Raw(), errChanged, "")
 		message = replace(message, instructions, `""`)
 	}
 	if s.poisonIn(record.KindServer, "", result).check(s, record.KindServer, "") == nil && !isAmbiguous(result) {

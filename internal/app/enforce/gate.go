@@ -15,7 +15,7 @@ import (
 // judgeTimeout is how long a listing waits for the rules and the baseline's file.
 const judgeTimeout = 20 * time.Second
 
-// The reasons that an agent is given. None names the command that lifts a
+// The reasons that an agent is given. None names the command that ends a
 // block, since an agent with a shell would run it.
 var (
 	errDenied     = errors.New("the operator does not allow it")
@@ -37,13 +37,13 @@ type gate struct {
 	guard    *guard // nil unless drift and poisoning are blocked
 	logger   *slog.Logger
 	timeout  time.Duration
-	turn     chan struct{} // held while a listing is judged
+	lock     chan struct{} // a mutex that can be waited for with a timeout; held while a listing is judged
 }
 
 func newGate(s settings, all *Gates, logger *slog.Logger) (g *gate, err error) {
 	g = &gate{
 		settings: s, lists: newToolLists(s.tools), redactor: redact.New(s.key),
-		logger: logger, timeout: judgeTimeout, turn: make(chan struct{}, 1),
+		logger: logger, timeout: judgeTimeout, lock: make(chan struct{}, 1),
 	}
 	if s.enforce {
 		g.guard, err = newGuard(g, all)
@@ -74,7 +74,7 @@ func (g *gate) review(message []byte, answers *record.Exchange) ([]byte, error) 
 		return nil, err
 	}
 	if sections := sectionsIn(root.Get("result"), answers); len(sections) > 0 {
-		if message, err = g.inTime(func() ([]byte, error) { return g.filter(root, sections, answers) }); err != nil || answers != nil {
+		if message, err = g.withTimeout(func() ([]byte, error) { return g.filter(root, sections, answers) }); err != nil || answers != nil {
 			return message, err
 		}
 	}
@@ -105,13 +105,13 @@ func sectionsIn(result wire.Value, answers *record.Exchange) (sections []baselin
 	return sections
 }
 
-// inTime runs one judgement at a time. One that hangs keeps its turn, so that
+// withTimeout runs one judgement at a time. One that hangs keeps the lock, so that
 // later ones fail without piling up.
-func (g *gate) inTime(judge func() ([]byte, error)) ([]byte, error) {
+func (g *gate) withTimeout(judge func() ([]byte, error)) ([]byte, error) {
 	timeout := time.NewTimer(g.timeout)
 	defer timeout.Stop()
 	select {
-	case g.turn <- struct{}{}:
+	case g.lock <- struct{}{}:
 	case <-timeout.C:
 		return nil, errTimeout
 	}
@@ -123,7 +123,7 @@ func (g *gate) inTime(judge func() ([]byte, error)) ([]byte, error) {
 			if recover() != nil { // its value may quote traffic
 				g.logger.Error("judging a listing panicked, so it was withheld")
 			}
-			<-g.turn
+			<-g.lock
 			done <- err
 		}()
 		message, err = judge()

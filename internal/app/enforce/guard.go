@@ -31,9 +31,9 @@ type guard struct {
 	tracker    *baseline.Tracker
 	applyDrift func() // puts the target's drift settings in force on the tracker
 	poison     *poisonJudge
-	lifts      *lifts
-	holds      *holds
-	told       *lru.Cache[[sha256.Size]byte, struct{}]
+	overrides  *overrides
+	blocks     *blocks
+	logged     *lru.Cache[[sha256.Size]byte, struct{}]
 	hidden     *lru.Cache[string, struct{}] // the tools that the latest listing left out
 	logger     *slog.Logger
 
@@ -50,15 +50,15 @@ type guard struct {
 func newGuard(owner *gate, all *Gates) (g *guard, err error) {
 	g = &guard{
 		target: owner.target, rules: owner.rules, redactor: owner.redactor, logger: owner.logger, settle: all.Settle,
-		poison: newPoisonJudge(owner.target, owner.redactor, owner.rules),
-		lifts:  &lifts{path: LiftsPath(owner.dataDir, owner.target), logger: owner.logger},
-		told:   newCache[[sha256.Size]byte, struct{}](maxVerdicts), hidden: newCache[string, struct{}](maxHidden),
+		poison:    newPoisonJudge(owner.target, owner.redactor, owner.rules),
+		overrides: &overrides{path: OverridesPath(owner.dataDir, owner.target), logger: owner.logger},
+		logged:    newCache[[sha256.Size]byte, struct{}](maxVerdicts), hidden: newCache[string, struct{}](maxHidden),
 		pages: listing.NewJoiner(baseline.Define), sessions: newCache[string, wire.Value](listing.MaxSessions),
 	}
 	if g.tracker, g.applyDrift, err = all.Trackers.Prepare(owner.dataDir, owner.target, owner.drift); err != nil {
 		return nil, err
 	}
-	g.holds, err = loadHolds(holdsPath(owner.dataDir, owner.target), owner.logger)
+	g.blocks, err = loadBlocks(blocksPath(owner.dataDir, owner.target), owner.logger)
 	return g, err
 }
 
@@ -81,9 +81,9 @@ func (g *guard) lacksBaseline(kind record.Kind) bool {
 	if g.tracker.Learnt(kind) {
 		return false
 	}
-	err := errors.Join(g.tracker.Err(), g.tracker.Held())
+	err := errors.Join(g.tracker.Err(), g.tracker.LearningPaused())
 	if err != nil {
-		g.tell(kind, "*", []byte(err.Error()), err, "")
+		g.logBlock(kind, "*", []byte(err.Error()), err, "")
 	}
 	return err != nil
 }
@@ -116,10 +116,10 @@ func (g *guard) instructionsDiffer(result wire.Value, view baseline.View) bool {
 }
 
 // poisonIn judges a listed definition, and tells the operator if that blocks it.
-func (g *guard) poisonIn(kind record.Kind, name string, definition wire.Value) poison {
+func (g *guard) poisonIn(kind record.Kind, name string, definition wire.Value) verdict {
 	found := g.poison.judge(kind, definition)
 	if err := found.check(g, kind, name); err != nil {
-		g.tell(kind, name, definition.Raw(), err, found.Finding)
+		g.logBlock(kind, name, definition.Raw(), err, found.Finding)
 	}
 	return found
 }
@@ -131,22 +131,22 @@ func (g *guard) listTool(name string, item wire.Value, def baseline.Definition, 
 			g.hidden.Add(name, struct{}{})
 		}
 	}()
-	last := hold{poison: g.poisonIn(record.KindTool, name, item), Ambiguous: isAmbiguous(item)}
+	last := block{verdict: g.poisonIn(record.KindTool, name, item), Ambiguous: isAmbiguous(item)}
 	err = g.drift(def, view)
 	if errors.Is(err, errChanged) {
 		last.changed, last.view = &def, view
 	} else if last.Ambiguous {
 		err = errAmbiguous
 	}
-	g.holds.put(name, last)
+	g.blocks.put(name, last)
 	if err != nil {
-		g.tell(record.KindTool, name, item.Raw(), err, "")
+		g.logBlock(record.KindTool, name, item.Raw(), err, "")
 		return err
 	}
 	return g.check(name, last)
 }
 
-func (g *guard) check(name string, last hold) error {
+func (g *guard) check(name string, last block) error {
 	if last.changed != nil {
 		if err := g.drift(*last.changed, last.view); err != nil {
 			return err
@@ -183,7 +183,7 @@ func (g *guard) judgeCall(tool string) error {
 			return errChanged
 		}
 	}
-	if last, listed := g.holds.get(tool); listed {
+	if last, listed := g.blocks.get(tool); listed {
 		return g.check(tool, last)
 	}
 	// A baseline that was learnt without enforcement may hold poison.
@@ -196,9 +196,9 @@ func (g *guard) judgeCall(tool string) error {
 	return nil
 }
 
-// tell logs a block once for each definition and reason.
-func (g *guard) tell(kind record.Kind, name string, definition []byte, reason error, finding string) {
-	if known, _ := g.told.ContainsOrAdd(sha256.Sum256(slices.Concat([]byte(reason.Error()), definition)), struct{}{}); known {
+// logBlock logs a block once for each definition and reason.
+func (g *guard) logBlock(kind record.Kind, name string, definition []byte, reason error, finding string) {
+	if known, _ := g.logged.ContainsOrAdd(sha256.Sum256(slices.Concat([]byte(reason.Error()), definition)), struct{}{}); known {
 		return
 	}
 	name = redact.Mask(name)

@@ -9,7 +9,7 @@ import (
 	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/judge/baseline"
 	"github.com/mcpvigil/mcpvigil/internal/judge/finding"
-	poisoning "github.com/mcpvigil/mcpvigil/internal/judge/poison"
+	"github.com/mcpvigil/mcpvigil/internal/judge/poison"
 	"github.com/mcpvigil/mcpvigil/internal/judge/redact"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
@@ -21,8 +21,8 @@ const (
 	maxVerdicts = 32_768
 )
 
-// poison is what the poisoning rule made of one definition. Its zero value is clean.
-type poison struct {
+// verdict is what the poisoning rule made of one definition. Its zero value is clean.
+type verdict struct {
 	Finding string `json:"finding,omitempty"` // the id that a waiver names
 	Pointer string `json:"-"`
 	// Unjudged is set if the rule panicked or did not read it all.
@@ -31,12 +31,12 @@ type poison struct {
 	Digest string `json:"digest,omitempty"`
 }
 
-func (p poison) clean() bool { return p.Finding == "" && !p.Unjudged }
+func (p verdict) clean() bool { return p.Finding == "" && !p.Unjudged }
 
-// check returns why the definition is blocked, unless an operator has lifted that.
-func (p poison) check(g *guard, kind record.Kind, name string) error {
+// check returns why the definition is blocked, unless an operator has overridden that.
+func (p verdict) check(g *guard, kind record.Kind, name string) error {
 	switch {
-	case p.clean() || g.lifts.cover(p, kind, name):
+	case p.clean() || g.overrides.cover(p, kind, name):
 		return nil
 	case p.Unjudged:
 		return errUnjudged
@@ -48,7 +48,7 @@ func (p poison) check(g *guard, kind record.Kind, name string) error {
 type poisonJudge struct {
 	collector finding.Collector
 	redactor  *redact.Redactor
-	verdicts  *lru.Cache[verdictKey, poison]
+	verdicts  *lru.Cache[verdictKey, verdict]
 }
 
 type verdictKey struct {
@@ -57,37 +57,37 @@ type verdictKey struct {
 }
 
 func newPoisonJudge(target string, redactor *redact.Redactor, rules configs.Rules) *poisonJudge {
-	return &poisonJudge{finding.Collector{Target: target, Origin: record.OriginLive, Rules: rules}, redactor, newCache[verdictKey, poison](maxVerdicts)}
+	return &poisonJudge{finding.Collector{Target: target, Origin: record.OriginLive, Rules: rules}, redactor, newCache[verdictKey, verdict](maxVerdicts)}
 }
 
-func (j *poisonJudge) judge(kind record.Kind, definition wire.Value) poison {
+func (j *poisonJudge) judge(kind record.Kind, definition wire.Value) verdict {
 	key := verdictKey{kind, sha256.Sum256(definition.Raw())}
-	verdict, known := j.verdicts.Get(key)
+	result, known := j.verdicts.Get(key)
 	if !known {
-		if verdict = j.run(kind, definition.Raw()); !verdict.clean() {
-			verdict.Digest = digest(baseline.Define(kind, definition).JSON)
+		if result = j.run(kind, definition.Raw()); !result.clean() {
+			result.Digest = digest(baseline.Define(kind, definition).JSON)
 		}
-		j.verdicts.Add(key, verdict)
+		j.verdicts.Add(key, result)
 	}
-	return verdict
+	return result
 }
 
-func (j *poisonJudge) run(kind record.Kind, raw []byte) poison {
+func (j *poisonJudge) run(kind record.Kind, raw []byte) verdict {
 	definition, err := wire.Parse(raw) // so that a pointer starts at the definition
 	if err != nil {
-		return poison{Unjudged: true}
+		return verdict{Unjudged: true}
 	}
 	name := ""
 	if kind != record.KindServer {
 		name = definition.Get(baseline.SectionOf(kind).Name).Text()
 	}
-	switch found, incomplete := poisoning.Finding(j.collector, j.redactor, kind, name, definition); {
+	switch found, incomplete := poison.Finding(j.collector, j.redactor, kind, name, definition); {
 	case found == nil:
-		return poison{Unjudged: incomplete}
+		return verdict{Unjudged: incomplete}
 	case found.Severity.AtLeast(record.SeverityMedium):
-		return poison{Finding: found.ID, Pointer: found.Pointer}
+		return verdict{Finding: found.ID, Pointer: found.Pointer}
 	}
-	return poison{}
+	return verdict{}
 }
 
 func digest(definition []byte) string { return fmt.Sprintf("%x", sha256.Sum256(definition)) }

@@ -49,7 +49,7 @@ func token(target string) string {
 	return strings.ReplaceAll(target, ".", "=")
 }
 
-// broker is the connection, which comes back by itself for ever.
+// broker is the connection, which reconnects by itself without limit.
 type broker struct {
 	settings configs.Fleet
 	options  []nats.Option
@@ -57,17 +57,17 @@ type broker struct {
 	conn     *nats.Conn
 	js       jetstream.JetStream
 
-	mu       sync.Mutex
-	unbroken context.Context // ends when the connection is next lost
-	broke    context.CancelFunc
-	refusal  error // why the last attempt to connect failed
+	mu         sync.Mutex
+	connected  context.Context // ends when the connection is next lost
+	disconnect context.CancelFunc
+	refusal    error // why the last attempt to connect failed
 
 	creating sync.Mutex
 }
 
 func newBroker(settings configs.Fleet, name string, logger *slog.Logger) (*broker, error) {
 	b := &broker{settings: settings, logger: logger}
-	b.unbroken, b.broke = context.WithCancel(context.Background())
+	b.connected, b.disconnect = context.WithCancel(context.Background())
 	b.options = []nats.Option{
 		nats.Name("mcpvigil " + string(settings.Role) + " " + name),
 		nats.RetryOnFailedConnect(true), nats.MaxReconnects(-1), nats.IgnoreAuthErrorAbort(),
@@ -109,8 +109,8 @@ func (b *broker) connect() (err error) {
 func (b *broker) lost(_ *nats.Conn, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.broke()
-	b.unbroken, b.broke = context.WithCancel(context.Background())
+	b.disconnect()
+	b.connected, b.disconnect = context.WithCancel(context.Background())
 	b.refusal = err
 }
 
@@ -122,42 +122,42 @@ func (b *broker) refused(_ *nats.Conn, err error) {
 
 var errAway = errors.New("the broker cannot be reached")
 
-// link is the stream and the buckets, for as long as one connection lasts.
-type link struct {
+// session is the stream and the buckets, for as long as one connection lasts.
+type session struct {
 	js                 jetstream.JetStream
 	stream             jetstream.Stream
-	decisions, members *shelf
+	decisions, members *chunkedKV
 	// largest is the most that one message carries.
 	largest int
 }
 
-// session runs use until it ends or the connection is lost.
-func (b *broker) session(ctx context.Context, use func(context.Context, *link) error) error {
+// withSession runs use until it ends or the connection is lost.
+func (b *broker) withSession(ctx context.Context, use func(context.Context, *session) error) error {
 	b.mu.Lock()
-	unbroken, refusal := b.unbroken, b.refusal
+	connected, refusal := b.connected, b.refusal
 	b.mu.Unlock()
 	if !b.conn.IsConnected() {
 		return fmt.Errorf("%w: %w", errAway, cmp.Or(b.conn.LastError(), refusal, nats.ErrNoServers))
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer context.AfterFunc(unbroken, cancel)()
+	defer context.AfterFunc(connected, cancel)()
 	link, err := b.open(ctx)
 	if err == nil {
 		err = use(ctx, link)
 	}
-	if unbroken.Err() != nil {
+	if connected.Err() != nil {
 		return errAway
 	}
 	return err
 }
 
 // open creates what is missing. What exists is left as the operator has set it.
-func (b *broker) open(ctx context.Context) (l *link, err error) {
+func (b *broker) open(ctx context.Context) (l *session, err error) {
 	b.creating.Lock()
 	defer b.creating.Unlock()
 	const headroom = 512 // for headers
-	l = &link{js: b.js, largest: max(int(min(b.conn.MaxPayload(), 1<<20))-headroom, headroom)}
+	l = &session{js: b.js, largest: max(int(min(b.conn.MaxPayload(), 1<<20))-headroom, headroom)}
 	if l.stream, err = b.js.Stream(ctx, streamName); errors.Is(err, jetstream.ErrStreamNotFound) {
 		l.stream, err = b.createStream(ctx)
 	}
@@ -167,10 +167,10 @@ func (b *broker) open(ctx context.Context) (l *link, err error) {
 	if limit := l.stream.CachedInfo().Config.MaxMsgSize; limit > 2*headroom {
 		l.largest = min(l.largest, int(limit)-headroom)
 	}
-	if l.decisions, err = b.openShelf(ctx, l, decisionsBucket, 0); err != nil {
+	if l.decisions, err = b.openBucket(ctx, l, decisionsBucket, 0); err != nil {
 		return nil, explain(err)
 	}
-	l.members, err = b.openShelf(ctx, l, membersBucket, forgetAfter)
+	l.members, err = b.openBucket(ctx, l, membersBucket, forgetAfter)
 	return l, explain(err)
 }
 
@@ -204,10 +204,10 @@ func (b *broker) createStream(ctx context.Context) (jetstream.Stream, error) {
 	return stream, err
 }
 
-func (b *broker) openShelf(ctx context.Context, l *link, name string, ttl time.Duration) (*shelf, error) {
+func (b *broker) openBucket(ctx context.Context, l *session, name string, ttl time.Duration) (*chunkedKV, error) {
 	bucket, err := b.js.KeyValue(ctx, name)
 	if errors.Is(err, jetstream.ErrBucketNotFound) {
 		bucket, err = b.js.CreateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: name, TTL: ttl, Replicas: l.stream.CachedInfo().Config.Replicas})
 	}
-	return &shelf{bucket: bucket, largest: l.largest, chunked: map[string]chunks{}}, err
+	return &chunkedKV{bucket: bucket, largest: l.largest, chunked: map[string]chunks{}}, err
 }

@@ -30,7 +30,7 @@ func (c *collector) subjects() (subjects []string) {
 // claim returns this collector's consumer. The stream keeps every batch until
 // it is acknowledged, so making the consumer anew loses nothing, and brings
 // back at once and in order what was in flight at a crash.
-func (c *collector) claim(ctx context.Context, link *link) (jetstream.Consumer, error) {
+func (c *collector) claim(ctx context.Context, link *session) (jetstream.Consumer, error) {
 	config := jetstream.ConsumerConfig{
 		Durable: consumerPrefix + c.id, Description: c.name, FilterSubjects: c.subjects(),
 		// Batches of a newer format stay pending, and must not use up a limit.
@@ -51,7 +51,7 @@ func (c *collector) claim(ctx context.Context, link *link) (jetstream.Consumer, 
 
 // takeOver removes the consumers of dead collectors that stand in the way. The
 // broker gives a target to one consumer alone, so that no recording is torn in two.
-func (c *collector) takeOver(ctx context.Context, link *link) error {
+func (c *collector) takeOver(ctx context.Context, link *session) error {
 	all, ours := batchSubjects+"*", c.subjects()
 	consumers := link.stream.ListConsumers(ctx)
 	var rivals []*jetstream.ConsumerInfo

@@ -35,15 +35,15 @@ const (
 // collector stores the batches of its share of the targets.
 type collector struct {
 	*Member
-	roster    *roster
-	witnesses witnesses
-	backlog   atomic.Pointer[Backlog]
+	roster       *roster
+	openFindings openFindings
+	backlog      atomic.Pointer[Backlog]
 
 	stored, repeated, unreadable, newer, exchanges atomic.Int64
 }
 
 func newCollector(m *Member) *collector {
-	c := &collector{Member: m, witnesses: witnesses{}}
+	c := &collector{Member: m, openFindings: openFindings{}}
 	c.roster = newRoster(c)
 	return c
 }
@@ -52,7 +52,7 @@ func (c *collector) owns(target string) bool {
 	return len(c.settings.Collect) == 0 || slices.Contains(c.settings.Collect, target)
 }
 
-func (c *collector) collect(ctx context.Context, link *link, working func()) error {
+func (c *collector) collect(ctx context.Context, link *session, working func()) error {
 	consumer, err := c.claim(ctx, link)
 	if err != nil {
 		return err
@@ -94,7 +94,7 @@ type group struct {
 	size     int
 }
 
-func (c *collector) admit(ctx context.Context, link *link, g *group, message jetstream.Msg) error {
+func (c *collector) admit(ctx context.Context, link *session, g *group, message jetstream.Msg) error {
 	metadata, err := message.Metadata()
 	if err != nil {
 		return err
@@ -106,7 +106,7 @@ func (c *collector) admit(ctx context.Context, link *link, g *group, message jet
 	batch, fault := codec.DecodeBatch(frame)
 	switch {
 	case fault == nil:
-		c.witnesses.hear(&batch, c.roster.isRunning)
+		c.openFindings.filterRechecks(&batch, c.roster.isRunning)
 		g.messages, g.batches, g.size = append(g.messages, message), append(g.batches, batch), g.size+len(frame)
 		return nil
 	case errors.Is(fault, codec.ErrNewerFormat):
@@ -152,7 +152,7 @@ func setAside(path string, frame []byte) error {
 }
 
 // commit acknowledges only what is on disk. The rest comes again.
-func (c *collector) commit(ctx context.Context, link *link, g *group) {
+func (c *collector) commit(ctx context.Context, link *session, g *group) {
 	if len(g.batches) == 0 {
 		return
 	}
@@ -178,7 +178,7 @@ func (c *collector) commit(ctx context.Context, link *link, g *group) {
 const storing = "storing"
 
 // acknowledge may fail unnoticed: the batch then comes again, and the store knows it.
-func (l *link) acknowledge(ctx context.Context, message jetstream.Msg) {
+func (l *session) acknowledge(ctx context.Context, message jetstream.Msg) {
 	id := message.Headers().Get(partsHeader)
 	if id == "" {
 		_ = message.Ack()
@@ -191,7 +191,7 @@ func (l *link) acknowledge(ctx context.Context, message jetstream.Msg) {
 	}
 }
 
-func (c *collector) measure(ctx context.Context, link *link, consumer jetstream.Consumer) error {
+func (c *collector) measure(ctx context.Context, link *session, consumer jetstream.Consumer) error {
 	ours, err := consumer.Info(ctx)
 	if err != nil {
 		return err

@@ -54,13 +54,13 @@ type decisions struct {
 	shared map[string]document  // by key
 	// checked is what a file and its document looked like when they were last in step.
 	checked map[string]string
-	holds   map[string]func()
+	pauses  map[string]func()
 	// approved resolves the findings of changes that a new baseline has settled.
 	approved []record.Recheck
 
-	// outrun is set if another member wrote first during the last round.
-	outrun bool
-	rounds rounds
+	// conflicted is set if another member wrote first during the last round.
+	conflicted bool
+	rounds     rounds
 
 	joined   chan struct{}
 	announce func()
@@ -68,7 +68,7 @@ type decisions struct {
 }
 
 func newDecisions(m *Member) (*decisions, error) {
-	d := &decisions{Member: m, holds: map[string]func(){}, joined: make(chan struct{})}
+	d := &decisions{Member: m, pauses: map[string]func(){}, joined: make(chan struct{})}
 	d.rounds.wake = make(chan struct{}, 1)
 	d.announce = sync.OnceFunc(func() { close(d.joined) })
 	if m.settings.Key != "" {
@@ -79,8 +79,8 @@ func newDecisions(m *Member) (*decisions, error) {
 	return d, d.loadAgreements()
 }
 
-func (d *decisions) follow(ctx context.Context, link *link, working func()) error {
-	defer d.hold()
+func (d *decisions) follow(ctx context.Context, link *session, working func()) error {
+	defer d.pauseLearning()
 	d.shared, d.checked = map[string]document{}, map[string]string{}
 	take := func(entry jetstream.KeyValueEntry) error {
 		if entry.Revision() <= d.shared[entry.Key()].revision {
@@ -98,13 +98,13 @@ func (d *decisions) follow(ctx context.Context, link *link, working func()) erro
 	return link.decisions.watch(ctx, []string{keyKey, baselineKey + "*", waiversKey + "*"}, shareEvery, d.rounds.wake, take, func() (err error) {
 		d.rounds.run(func() bool {
 			err = d.shareOnce(ctx, link)
-			return err == nil && !d.outrun
+			return err == nil && !d.conflicted
 		})
 		if err != nil {
 			return err
 		}
 		d.resolveApproved()
-		d.release()
+		d.resumeLearning()
 		d.announce()
 		working()
 		return nil
@@ -116,12 +116,12 @@ type brokerError struct{ error }
 
 func (e brokerError) Unwrap() error { return e.error }
 
-func (d *decisions) shareOnce(ctx context.Context, link *link) error {
+func (d *decisions) shareOnce(ctx context.Context, link *session) error {
 	if d.shared == nil {
 		return nil
 	}
 	var failure error
-	d.outrun = false
+	d.conflicted = false
 	share := func(key, path string, step func() error) {
 		before := fmt.Sprint(d.shared[key].revision, stamp(path))
 		if d.checked[key] == before || errors.Is(failure, context.DeadlineExceeded) {
@@ -134,7 +134,7 @@ func (d *decisions) shareOnce(ctx context.Context, link *link) error {
 		if _, isBrokers := errors.AsType[brokerError](err); isBrokers {
 			failure = err
 		} else if errors.Is(err, errConflict) {
-			d.outrun = true
+			d.conflicted = true
 		} else if d.note("sharing "+key, err); err == nil {
 			d.checked[key] = before
 		}
@@ -152,7 +152,7 @@ func (d *decisions) shareOnce(ctx context.Context, link *link) error {
 	}
 	for _, target := range d.targets() {
 		share(baselineKey+token(target), baseline.Path(d.Dir, target), func() error { return d.shareBaseline(target, write) })
-		share(waiversKey+token(target), enforce.LiftsPath(d.Dir, target), func() error { return d.shareWaivers(target, write) })
+		share(waiversKey+token(target), enforce.OverridesPath(d.Dir, target), func() error { return d.shareWaivers(target, write) })
 	}
 	return failure
 }
@@ -208,7 +208,7 @@ func (d *decisions) shareKey(write writer) error {
 
 // shareWaivers copies the collector's file to the replicas, and to a collector that has none.
 func (d *decisions) shareWaivers(target string, write writer) error {
-	key, path := waiversKey+token(target), enforce.LiftsPath(d.Dir, target)
+	key, path := waiversKey+token(target), enforce.OverridesPath(d.Dir, target)
 	ours, err := readIfThere(path)
 	switch theirs := d.shared[key]; {
 	case err != nil || bytes.Equal(ours, theirs.Content):
@@ -216,7 +216,7 @@ func (d *decisions) shareWaivers(target string, write writer) error {
 	case d.collector != nil && ours != nil:
 		return write(key, document{Target: target, Content: ours})
 	case theirs.Content == nil:
-		return nil // a broker that lost its data lifts no waiver
+		return nil // a broker that lost its data removes no waiver
 	default:
 		return errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), textfile.Replace(path, theirs.Content, 0o600))
 	}
@@ -230,24 +230,24 @@ func readIfThere(path string) ([]byte, error) {
 	return content, err
 }
 
-// hold keeps a replica that is out of touch from learning a baseline that it
+// pauseLearning keeps a replica that is out of touch from learning a baseline that it
 // would enforce, since the fleet may have settled on another.
-func (d *decisions) hold() {
+func (d *decisions) pauseLearning() {
 	config := d.Config()
 	for name := range config.Targets {
-		if d.replica == nil || !config.Enforces(name) || d.holds[name] != nil {
+		if d.replica == nil || !config.Enforces(name) || d.pauses[name] != nil {
 			continue
 		}
-		release, err := baseline.Hold(baseline.Path(d.Dir, name))
+		release, err := baseline.PauseLearning(baseline.Path(d.Dir, name))
 		if d.note("holding back "+name+"'s baseline", err); err == nil {
-			d.holds[name] = release
+			d.pauses[name] = release
 		}
 	}
 }
 
-func (d *decisions) release() {
-	for _, release := range d.holds {
+func (d *decisions) resumeLearning() {
+	for _, release := range d.pauses {
 		release()
 	}
-	clear(d.holds)
+	clear(d.pauses)
 }

@@ -47,8 +47,8 @@ func join(t *testing.T, settings configs.Fleet, options Options) *Member {
 	return m
 }
 
-func withLink(t *testing.T, m *Member, use func(context.Context, *link)) {
-	check(t, m.broker.session(t.Context(), func(ctx context.Context, l *link) error {
+func withSession(t *testing.T, m *Member, use func(context.Context, *session)) {
+	check(t, m.broker.withSession(t.Context(), func(ctx context.Context, l *session) error {
 		use(ctx, l)
 		return nil
 	}))
@@ -85,7 +85,7 @@ func TestAConfiguredKeyStaysOffTheBroker(t *testing.T) {
 	key := strings.Repeat("k", 20)
 	m := join(t, configs.Fleet{NATS: product.NewBroker(t).URL, Role: configs.RoleReplica, Key: key}, Options{})
 	<-m.decisions.joined
-	withLink(t, m, func(ctx context.Context, l *link) {
+	withSession(t, m, func(ctx context.Context, l *session) {
 		if ours, _ := datadir.Key(m.Dir); string(ours) != key {
 			t.Errorf("the folder's key is %q", ours)
 		}
@@ -97,7 +97,7 @@ func TestAConfiguredKeyStaysOffTheBroker(t *testing.T) {
 
 func TestANewerBaselineIsLeftAloneAndADamagedOneReplaced(t *testing.T) {
 	m := join(t, configs.Fleet{NATS: product.NewBroker(t).URL, Role: configs.RoleReplica}, Options{})
-	withLink(t, m, func(ctx context.Context, l *link) {
+	withSession(t, m, func(ctx context.Context, l *session) {
 		const key = baselineKey + "a"
 		revision, err := l.decisions.bucket.Put(ctx, key, codec.Seal(codec.Compress(nil, []byte(`{"format":2,"chunks":"another shape"}`))))
 		check(t, err)
@@ -115,7 +115,7 @@ func TestANewerBaselineIsLeftAloneAndADamagedOneReplaced(t *testing.T) {
 
 func TestOnlyPartsThatNoBatchCanNeedAreRemoved(t *testing.T) {
 	m := join(t, configs.Fleet{NATS: product.NewBroker(t).URL, Role: configs.RoleReplica}, Options{})
-	withLink(t, m, func(ctx context.Context, l *link) {
+	withSession(t, m, func(ctx context.Context, l *session) {
 		isKept := func(after time.Duration) bool {
 			check(t, l.removeOrphans(ctx, time.Now().Add(after)))
 			part, err := l.oldest(ctx, partSubjects+"*")
@@ -163,7 +163,7 @@ func TestASplitNeedsAnotherReplicaThatListedLately(t *testing.T) {
 func TestAStoredParcelStillOpens(t *testing.T) {
 	saved, err := os.ReadFile("testdata/format1.parcel")
 	check(t, err)
-	if p, err := decodeParcel(saved); err != nil || string(p.Value) != `{"target":"a","generation":2,"content":"e30="}` {
+	if p, err := decodeEnvelope(saved); err != nil || string(p.Value) != `{"target":"a","generation":2,"content":"e30="}` {
 		t.Errorf("got %+v, %v", p, err)
 	}
 }
@@ -172,7 +172,7 @@ func FuzzDecodeParcel(f *testing.F) {
 	f.Add([]byte(`{"format":1,"value":{"target":"a"},"chunks":{"id":"A","count":2}}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		for _, stored := range [][]byte{data, codec.Seal(codec.Compress(nil, data))} {
-			if p, err := decodeParcel(stored); (err != nil && !unreadable(err)) || (err == nil && p.Format > parcelFormat) {
+			if p, err := decodeEnvelope(stored); (err != nil && !unreadable(err)) || (err == nil && p.Format > envelopeFormat) {
 				t.Errorf("got %+v, %v", p, err)
 			}
 		}

@@ -51,7 +51,7 @@ func (e storedEntry) Operation() jetstream.KeyValueOp { return jetstream.KeyValu
 
 func stored[T any](t *testing.T, bucket, key string) T {
 	t.Helper()
-	s := &shelf{bucket: storedBucket{name: bucket}, chunked: map[string]chunks{}}
+	s := &chunkedKV{bucket: storedBucket{name: bucket}, chunked: map[string]chunks{}}
 	entry, err := s.bucket.Get(t.Context(), key)
 	check(t, err)
 	value, err := read[T](t.Context(), s, entry)
@@ -77,8 +77,8 @@ func TestFormat1DecisionsReachTheDataFolder(t *testing.T) {
 	}
 
 	key := strings.Repeat("k", 52)
-	keyParcel := parcel{Value: []byte(`{"content":"` + base64.StdEncoding.EncodeToString([]byte(key)) + `"}`)}
-	keyDocument, err := read[document](t.Context(), new(shelf), storedEntry{value: keyParcel.encode()})
+	keyEnvelope := envelope{Value: []byte(`{"content":"` + base64.StdEncoding.EncodeToString([]byte(key)) + `"}`)}
+	keyDocument, err := read[document](t.Context(), new(chunkedKV), storedEntry{value: keyEnvelope.encode()})
 	check(t, err)
 	d.shared, d.rekey = map[string]document{"key": keyDocument}, func() {}
 	for _, name := range []string{baselineKey + token(fixtureTarget), waiversKey + token(fixtureTarget)} {
@@ -96,9 +96,9 @@ func TestFormat1DecisionsReachTheDataFolder(t *testing.T) {
 	if approved.Version() != agreed.Version || d.shared[baselineKey+token(fixtureTarget)].Generation != agreed.Generation {
 		t.Errorf("the baseline has version %s: %s", approved.Version(), approved.Encode())
 	}
-	lifts, _ := os.ReadFile(enforce.LiftsPath(m.Dir, fixtureTarget))
-	if ours, _ := datadir.Key(m.Dir); string(ours) != key || !strings.Contains(string(lifts), "968144fb046a6cbf") {
-		t.Errorf("the key is %q, and the lifts are %s", ours, lifts)
+	overrides, _ := os.ReadFile(enforce.OverridesPath(m.Dir, fixtureTarget))
+	if ours, _ := datadir.Key(m.Dir); string(ours) != key || !strings.Contains(string(overrides), "968144fb046a6cbf") {
+		t.Errorf("the key is %q, and the overrides are %s", ours, overrides)
 	}
 
 	sighted := stored[document](t, membersBucket, sightedKeys+fixtureID+"."+token(fixtureTarget))

@@ -48,7 +48,7 @@ func (m *Member) heartbeat() heartbeat {
 }
 
 // report sends a replica's heartbeats, and the changes that it has seen, for the collector to review.
-func (r *replica) report(ctx context.Context, link *link, working func()) error {
+func (r *replica) report(ctx context.Context, link *session, working func()) error {
 	var last heartbeat
 	var sent time.Time
 	sighted := map[string]sentSightings{}
@@ -91,7 +91,7 @@ type sentSightings struct {
 	at      time.Time
 }
 
-func (r *replica) sendSightings(ctx context.Context, link *link, target string, last sentSightings) (sentSightings, error) {
+func (r *replica) sendSightings(ctx context.Context, link *session, target string, last sentSightings) (sentSightings, error) {
 	path := baseline.Path(r.Dir, target)
 	// The bucket forgets, so what has not changed is sent again now and then.
 	files, due := stamp(baseline.Files(path)...), time.Since(last.at) > forgetAfter/4

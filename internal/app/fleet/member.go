@@ -128,7 +128,7 @@ func (m *Member) Start(rekey func()) error {
 	}
 	var ctx context.Context
 	ctx, m.stop = context.WithCancel(context.Background())
-	m.decisions.hold()
+	m.decisions.pauseLearning()
 	m.keep(ctx, "sharing baselines", m.decisions.follow)
 	if m.replica != nil {
 		m.keep(ctx, "publishing", m.replica.publishAll)
@@ -149,7 +149,7 @@ func (m *Member) Start(rekey func()) error {
 
 // job works until an error or until ctx ends, which a lost connection does too.
 // It calls working once it has shown that it can.
-type job func(ctx context.Context, link *link, working func()) error
+type job func(ctx context.Context, link *session, working func()) error
 
 // keep runs a job again and again, until ctx ends.
 func (m *Member) keep(ctx context.Context, name string, run job) {
@@ -158,7 +158,7 @@ func (m *Member) keep(ctx context.Context, name string, run job) {
 	m.mu.Unlock()
 	m.workers.Go(func() {
 		for {
-			err := m.broker.session(ctx, func(ctx context.Context, link *link) error {
+			err := m.broker.withSession(ctx, func(ctx context.Context, link *session) error {
 				return run(ctx, link, func() { m.note(name, nil) })
 			})
 			if ctx.Err() != nil {
@@ -204,7 +204,7 @@ func (m *Member) Close(ctx context.Context) (err error) {
 	case <-ctx.Done():
 		return errors.New("the fleet's work did not end in time")
 	}
-	defer m.decisions.release()
+	defer m.decisions.resumeLearning()
 	if m.replica != nil {
 		err = m.replica.spool.Close()
 	}
@@ -214,7 +214,7 @@ func (m *Member) Close(ctx context.Context) (err error) {
 	defer m.broker.conn.Close()
 	ctx, cancel := context.WithTimeout(ctx, leaveWait)
 	defer cancel()
-	if leaveErr := m.broker.session(ctx, m.leave); leaveErr != nil && m.replica != nil {
+	if leaveErr := m.broker.withSession(ctx, m.leave); leaveErr != nil && m.replica != nil {
 		m.Logger.Warn("fleet: what the broker has not taken stays in the spool until the next start", "data_dir", m.Dir, "error", leaveErr)
 	}
 	return err
@@ -222,7 +222,7 @@ func (m *Member) Close(ctx context.Context) (err error) {
 
 // leave withdraws the heartbeat, so that scaling down pages nobody. A replica
 // that still has batches keeps it, and so shows as down.
-func (m *Member) leave(ctx context.Context, link *link) error {
+func (m *Member) leave(ctx context.Context, link *session) error {
 	if m.replica != nil {
 		if err := m.replica.drain(ctx, link); err != nil {
 			return err

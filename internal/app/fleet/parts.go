@@ -27,7 +27,7 @@ const (
 var randomID = regexp.MustCompile(`^[A-Z2-7]{26,128}$`)
 
 // publish returns once the broker has the frame.
-func (l *link) publish(ctx context.Context, target string, frame []byte) error {
+func (l *session) publish(ctx context.Context, target string, frame []byte) error {
 	message := &nats.Msg{Subject: batchSubjects + token(target), Data: frame}
 	if len(frame) <= l.largest {
 		return l.send(ctx, message)
@@ -54,7 +54,7 @@ func (l *link) publish(ctx context.Context, target string, frame []byte) error {
 }
 
 // send leaves repeats to the collector's store, which knows them for longer than the broker would.
-func (l *link) send(ctx context.Context, message *nats.Msg) error {
+func (l *session) send(ctx context.Context, message *nats.Msg) error {
 	if _, err := l.js.PublishMsg(ctx, message); err != nil {
 		return fmt.Errorf("the broker did not take a batch: %w", err)
 	}
@@ -62,7 +62,7 @@ func (l *link) send(ctx context.Context, message *nats.Msg) error {
 }
 
 // frame returns the bytes of a batch, from its parts if need be.
-func (l *link) frame(ctx context.Context, message jetstream.Msg) ([]byte, error) {
+func (l *session) frame(ctx context.Context, message jetstream.Msg) ([]byte, error) {
 	id := message.Headers().Get(partsHeader)
 	if !randomID.MatchString(id) {
 		return message.Data(), nil
@@ -79,14 +79,14 @@ func (l *link) frame(ctx context.Context, message jetstream.Msg) ([]byte, error)
 	}
 }
 
-func (l *link) removeParts(ctx context.Context, id string) {
+func (l *session) removeParts(ctx context.Context, id string) {
 	if randomID.MatchString(id) {
 		_ = l.stream.Purge(ctx, jetstream.WithPurgeSubject(partSubjects+id)) // else removeOrphans does
 	}
 }
 
 // oldest returns the first message under a subject, or nil.
-func (l *link) oldest(ctx context.Context, subject string) (*jetstream.RawStreamMsg, error) {
+func (l *session) oldest(ctx context.Context, subject string) (*jetstream.RawStreamMsg, error) {
 	message, err := l.stream.GetMsg(ctx, 1, jetstream.WithGetMsgSubject(subject))
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
 		return nil, nil
@@ -95,7 +95,7 @@ func (l *link) oldest(ctx context.Context, subject string) (*jetstream.RawStream
 }
 
 // removeOrphans removes the parts that a crash left behind. Now is by the broker's clock.
-func (l *link) removeOrphans(ctx context.Context, now time.Time) error {
+func (l *session) removeOrphans(ctx context.Context, now time.Time) error {
 	for {
 		part, err := l.oldest(ctx, partSubjects+"*")
 		if err != nil || part == nil || now.Sub(part.Time) < orphanAge {

@@ -126,7 +126,7 @@ func (r *replica) noteListings(exchanges []*record.Exchange) {
 	}
 }
 
-func (r *replica) publishAll(ctx context.Context, link *link, working func()) error {
+func (r *replica) publishAll(ctx context.Context, link *session, working func()) error {
 	ticker := time.NewTicker(drainEvery)
 	defer ticker.Stop()
 	for {
@@ -144,7 +144,7 @@ func (r *replica) publishAll(ctx context.Context, link *link, working func()) er
 }
 
 // drain publishes the spools of the data folder. They are trimmed only past what the broker has acknowledged.
-func (r *replica) drain(ctx context.Context, link *link) error {
+func (r *replica) drain(ctx context.Context, link *session) error {
 	err := spool.DrainFrames(spool.Folder(r.Dir), func(entries []spool.Entry) error {
 		for _, entry := range entries {
 			// Sending these again at each try would fill a broker that is short of room.
@@ -166,7 +166,7 @@ func (r *replica) drain(ctx context.Context, link *link) error {
 	return err
 }
 
-func (r *replica) forward(ctx context.Context, link *link, entry spool.Entry) error {
+func (r *replica) forward(ctx context.Context, link *session, entry spool.Entry) error {
 	if own, isOwn := strings.CutPrefix(entry.Writer, ownWriter); isOwn {
 		_, target, _ := strings.Cut(own, "/")
 		return link.publish(ctx, target, entry.Frame)

@@ -44,7 +44,7 @@ func newRoster(c *collector) *roster {
 	return &roster{c: c, members: map[string]*peer{}, splits: map[string]*splits{}}
 }
 
-func (r *roster) follow(ctx context.Context, link *link, working func()) error {
+func (r *roster) follow(ctx context.Context, link *session, working func()) error {
 	r.sighted, r.gathered, r.changes = map[string]map[string][]byte{}, map[string]string{}, map[string]int{}
 	defer r.setSince(time.Time{})
 	var beaten time.Time
@@ -84,7 +84,7 @@ func (r *roster) setSince(since time.Time) {
 	r.since = since
 }
 
-func (r *roster) take(ctx context.Context, link *link, entry jetstream.KeyValueEntry, heard time.Time) error {
+func (r *roster) take(ctx context.Context, link *session, entry jetstream.KeyValueEntry, heard time.Time) error {
 	if rest, isSighted := strings.CutPrefix(entry.Key(), sightedKeys); isSighted {
 		id, _, _ := strings.Cut(rest, ".")
 		doc, err := read[document](ctx, link.members, entry)
@@ -157,7 +157,7 @@ func (r *roster) isRunning(run string) bool {
 func (r *roster) replicas() map[string]peer {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	all, taken, bearers := map[string]peer{}, map[string]time.Time{}, map[string]int{}
+	all, taken, perName := map[string]peer{}, map[string]time.Time{}, map[string]int{}
 	for id, p := range r.members {
 		if p.Role == configs.RoleReplica && slices.ContainsFunc(p.Targets, r.c.owns) {
 			if all[id] = *p; p.firstHeard.After(taken[p.Name]) {
@@ -167,10 +167,10 @@ func (r *roster) replicas() map[string]peer {
 	}
 	maps.DeleteFunc(all, func(_ string, p peer) bool { return p.heard.Before(taken[p.Name]) })
 	for _, p := range all {
-		bearers[p.Name]++
+		perName[p.Name]++
 	}
 	for id, p := range all {
-		if bearers[p.Name] > 1 {
+		if perName[p.Name] > 1 {
 			p.Name = fmt.Sprintf("%s-%.6s", p.Name, strings.ToLower(id))
 			all[id] = p
 		}

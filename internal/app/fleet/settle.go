@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// settleWait is how long a first listing waits for the fleet's word on it.
+// settleWait is how long a first listing waits to learn whether the fleet adopts it.
 const settleWait = 5 * time.Second
 
 // rounds lets others wait until the data folder's files are in step with the fleet's.
@@ -14,8 +14,8 @@ type rounds struct {
 
 	mu    sync.Mutex
 	asked chan struct{} // those who wait for a round that has yet to begin
-	// owed are those whom a round has failed. It belongs to the goroutine that runs them.
-	owed []chan struct{}
+	// waiting are those whose round failed, and who wait for the next. It belongs to the goroutine that runs them.
+	waiting []chan struct{}
 }
 
 func (r *rounds) start() {
@@ -39,15 +39,15 @@ func (r *rounds) ask() <-chan struct{} {
 func (r *rounds) run(round func() (inStep bool)) {
 	r.mu.Lock()
 	if r.asked != nil {
-		const maxOwed = 64 // older ones have given up
-		r.owed, r.asked = append(r.owed[max(len(r.owed)-maxOwed, 0):], r.asked), nil
+		const maxWaiting = 64 // older ones have given up
+		r.waiting, r.asked = append(r.waiting[max(len(r.waiting)-maxWaiting, 0):], r.asked), nil
 	}
 	r.mu.Unlock()
 	if round() {
-		for _, waiting := range r.owed {
-			close(waiting)
+		for _, done := range r.waiting {
+			close(done)
 		}
-		r.owed = nil
+		r.waiting = nil
 	}
 }
 

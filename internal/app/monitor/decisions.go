@@ -97,12 +97,12 @@ func (m *Monitor) Approve(ctx context.Context, actor string, approval baseline.A
 		return approved, explainMissing(name, err)
 	}
 	m.audit(state.AuditEntry{Actor: actor, Action: "baseline approved", Target: name, Subject: approved.Version, Detail: describeApproval(approved)})
-	liftErr := enforce.NoteApproval(m.dir, name, approved.Items)
+	overrideErr := enforce.NoteApproval(m.dir, name, approved.Items)
 	if err := m.appendOwn(record.Batch{Rechecks: approved.Rechecks}); err != nil {
 		return approved, fmt.Errorf("the baseline is approved, but its findings stay open until the next listing: %w", err)
 	}
-	if liftErr != nil {
-		return approved, fmt.Errorf("the baseline is approved, but what is poisoned in it stays blocked: %w", liftErr)
+	if overrideErr != nil {
+		return approved, fmt.Errorf("the baseline is approved, but what is poisoned in it stays blocked: %w", overrideErr)
 	}
 	return approved, nil
 }

@@ -35,7 +35,7 @@ type kindError struct {
 func (e kindError) Error() string { return e.message }
 func (e kindError) Unwrap() error { return e.kind }
 
-// lockWait outlasts the command line's turn at the store.
+// lockWait is longer than a command keeps the store open.
 const lockWait = 15 * time.Second
 
 // Store is all of a data folder's store.

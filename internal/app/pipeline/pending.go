@@ -7,7 +7,7 @@ import (
 )
 
 // These bound a batch that a stalled disk keeps waiting. Mild findings may
-// fill only half of it, so that they never crowd out a grave one.
+// fill only half of it, so that they never crowd out a severe one.
 const (
 	maxPendingFindings = 20_000
 	maxPendingRechecks = 2_000

@@ -20,8 +20,8 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-// ledger is a store and a counter.
-type ledger struct {
+// fakeStore is a store and a counter.
+type fakeStore struct {
 	sync.Mutex
 	observed, recorded int64
 	dropped            map[string]int64
@@ -29,14 +29,14 @@ type ledger struct {
 	before             func() error
 }
 
-func (l *ledger) with(change func()) { l.Lock(); defer l.Unlock(); change() }
+func (l *fakeStore) with(change func()) { l.Lock(); defer l.Unlock(); change() }
 
-func (l *ledger) Observe(*record.Exchange)          { l.with(func() { l.observed++ }) }
-func (l *ledger) Recorded(_ string, n int64)        { l.with(func() { l.recorded += n }) }
-func (l *ledger) Dropped(_, reason string, n int64) { l.with(func() { l.dropped[reason] += n }) }
-func (l *ledger) RulePanicked(string, string)       {}
+func (l *fakeStore) Observe(*record.Exchange)          { l.with(func() { l.observed++ }) }
+func (l *fakeStore) Recorded(_ string, n int64)        { l.with(func() { l.recorded += n }) }
+func (l *fakeStore) Dropped(_, reason string, n int64) { l.with(func() { l.dropped[reason] += n }) }
+func (l *fakeStore) RulePanicked(string, string)       {}
 
-func (l *ledger) commit(batch record.Batch) error {
+func (l *fakeStore) commit(batch record.Batch) error {
 	if l.before != nil {
 		if err := l.before(); err != nil {
 			return err
@@ -48,7 +48,7 @@ func (l *ledger) commit(batch record.Batch) error {
 	return nil
 }
 
-func (l *ledger) leaks() (count int64) {
+func (l *fakeStore) leaks() (count int64) {
 	for _, finding := range l.stored.Findings {
 		if finding.Rule == "leak/secret" {
 			count += finding.Count
@@ -57,7 +57,7 @@ func (l *ledger) leaks() (count int64) {
 	return count
 }
 
-func start(t *testing.T, l *ledger, change func(*configs.Config)) *Pipeline {
+func start(t *testing.T, l *fakeStore, change func(*configs.Config)) *Pipeline {
 	t.Helper()
 	config := configs.Default()
 	config.Targets = map[string]configs.Target{"t": {}}
@@ -88,7 +88,7 @@ func call(text string) *record.Exchange {
 }
 
 func TestCloseCommitsEverythingRedacted(t *testing.T) {
-	var l ledger
+	var l fakeStore
 	p := start(t, &l, func(*configs.Config) {})
 	for range 100 {
 		p.Observe(call(fakeToken))
@@ -105,7 +105,7 @@ func TestCloseCommitsEverythingRedacted(t *testing.T) {
 }
 
 func TestMetadataCaptureStillJudgesBodies(t *testing.T) {
-	var l ledger
+	var l fakeStore
 	p := start(t, &l, func(c *configs.Config) { c.Recording.Capture = configs.CaptureMetadata })
 	p.Observe(call(fakeToken))
 	finish(t, p)
@@ -116,7 +116,7 @@ func TestMetadataCaptureStillJudgesBodies(t *testing.T) {
 
 func TestAStalledDiskShedsCountsAndKeepsFindings(t *testing.T) {
 	resume := make(chan struct{})
-	l := ledger{before: func() error { <-resume; return nil }}
+	l := fakeStore{before: func() error { <-resume; return nil }}
 	p := start(t, &l, func(c *configs.Config) { c.Limits.Queue = 256 << 10 })
 	const calls = 2000
 	for range calls - 1 {
@@ -146,7 +146,7 @@ func TestAStalledDiskShedsCountsAndKeepsFindings(t *testing.T) {
 
 func TestFindingsOutliveAFailedCommit(t *testing.T) {
 	full := errors.New("no space left on device")
-	l := ledger{}
+	l := fakeStore{}
 	l.before = func() (err error) { l.with(func() { err = full }); return err }
 	p := start(t, &l, func(*configs.Config) {})
 	p.Observe(call(fakeToken))
@@ -163,7 +163,7 @@ func TestFindingsOutliveAFailedCommit(t *testing.T) {
 }
 
 // laggard takes a second over each whole exchange.
-type laggard struct{ *ledger }
+type laggard struct{ *fakeStore }
 
 func (l laggard) Observe(ex *record.Exchange) {
 	if Loss(ex) == "" {
@@ -174,7 +174,7 @@ func (l laggard) Observe(ex *record.Exchange) {
 func TestABacklogAtCloseLosesBodiesAndNoCall(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const calls = 20
-		l := &ledger{}
+		l := &fakeStore{}
 		p := start(t, l, func(*configs.Config) {})
 		p.options.Counter = laggard{l}
 		for range calls {

@@ -55,7 +55,7 @@ type Change struct {
 type Item struct {
 	Kind record.Kind `json:"kind"`
 	Name string      `json:"name"`
-	// Class and Severity are those of the gravest change, which comes first.
+	// Class and Severity are those of the most severe change, which comes first.
 	Class    Class           `json:"class"`
 	Severity record.Severity `json:"severity"`
 	Changes  []Change        `json:"changes"`
@@ -98,6 +98,6 @@ func (i Item) String() string {
 	return text.String()
 }
 
-func sortGravestFirst(changes []Change) {
+func sortBySeverity(changes []Change) {
 	slices.SortStableFunc(changes, func(a, b Change) int { return cmp.Compare(b.Severity.Rank(), a.Severity.Rank()) })
 }

@@ -89,7 +89,7 @@ var meaningfulMembers = []string{
 // matters only in case. Some clients read it in place of the approved one.
 func ambiguous(path string) bool {
 	name := path[strings.LastIndexByte(path, '/')+1:]
-	return strings.Contains(name, duplicateMark) ||
+	return strings.Contains(name, duplicateSuffix) ||
 		slices.ContainsFunc(meaningfulMembers, func(known string) bool { return name != known && strings.EqualFold(name, known) })
 }
 

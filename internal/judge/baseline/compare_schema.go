@@ -221,7 +221,7 @@ func keywordGrade(keyword string, f field) grade {
 	return breakingMedium
 }
 
-// outputSchema turns the grades round: a reader breaks when it is promised
+// outputSchema reverses the grades: a reader breaks when it is promised
 // less, and is unharmed when it is promised more.
 func (c *comparison) outputSchema(f field) {
 	switch {

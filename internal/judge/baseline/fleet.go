@@ -61,30 +61,30 @@ func Swap(path string, old []byte, next *Baseline) (swapped bool, err error) {
 	return swapped, err
 }
 
-// Hold keeps every tracker of a file from learning, until release is called or
+// PauseLearning keeps every tracker of a file from learning, until release is called or
 // the process ends.
-func Hold(path string) (release func(), err error) {
+func PauseLearning(path string) (release func(), err error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err
 	}
-	lock := flock.New(holdPath(path))
+	lock := flock.New(pausePath(path))
 	return func() { _ = lock.Close() }, lock.Lock()
 }
 
-// Held returns an error while the tracker may not learn.
-func (t *Tracker) Held() error {
-	if t.baselineFile != nil && isHeld(t.baselineFile.path) {
+// LearningPaused returns an error while the tracker may not learn.
+func (t *Tracker) LearningPaused() error {
+	if t.baselineFile != nil && isPaused(t.baselineFile.path) {
 		return errors.New("the fleet's baseline is not known, as its broker is away")
 	}
 	return nil
 }
 
-func holdPath(path string) string {
+func pausePath(path string) string {
 	return filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".hold")
 }
 
-func isHeld(path string) bool {
-	lock := flock.New(holdPath(path), flock.SetFlag(os.O_RDONLY))
+func isPaused(path string) bool {
+	lock := flock.New(pausePath(path), flock.SetFlag(os.O_RDONLY))
 	defer lock.Close()
 	free, err := lock.TryRLock()
 	return err == nil && !free

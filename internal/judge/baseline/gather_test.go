@@ -58,7 +58,7 @@ func TestGatheringJoinsReplicasAndOutlivesThem(t *testing.T) {
 func TestAHeldBaselineIsNotLearnt(t *testing.T) {
 	dir := t.TempDir()
 	path := Path(dir, "eu.pending")
-	release, err := Hold(path)
+	release, err := PauseLearning(path)
 	if err != nil {
 		t.Fatal(err)
 	}

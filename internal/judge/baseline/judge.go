@@ -26,9 +26,9 @@ func (j judge) variants(kind record.Kind, name string) []entry {
 	return j.current[kind][name]
 }
 
-// owed reports whether the server has to list a name. During a rollout it may
+// required reports whether the server has to list a name. During a rollout it may
 // lack what only the old or only the new surface has.
-func (j judge) owed(kind record.Kind, name string) bool {
+func (j judge) required(kind record.Kind, name string) bool {
 	onlyNew := j.rollingOut() && j.previous[kind] != nil && j.previous[kind][name] == nil
 	return j.current[kind][name] != nil && !onlyNew && !j.ignore.covers(kind, name)
 }
@@ -37,7 +37,7 @@ func (j judge) owed(kind record.Kind, name string) bool {
 // if it is approved. A definition without JSON stands for a removal.
 func (j judge) compare(def Definition, view View) (Item, bool) {
 	variants := j.variants(def.Kind, def.Name)
-	if j.ignore.covers(def.Kind, def.Name) || (def.JSON == nil && !j.owed(def.Kind, def.Name)) ||
+	if j.ignore.covers(def.Kind, def.Name) || (def.JSON == nil && !j.required(def.Kind, def.Name)) ||
 		slices.ContainsFunc(variants, func(e entry) bool { return bytes.Equal(e.JSON, def.JSON) }) {
 		return Item{}, false
 	}
@@ -57,7 +57,7 @@ func (j judge) compare(def Definition, view View) (Item, bool) {
 		if len(c.changes) == 0 {
 			return Item{}, false
 		}
-		sortGravestFirst(c.changes)
+		sortBySeverity(c.changes)
 		item := Item{
 			Kind: def.Kind, Name: def.Name, Class: c.changes[0].Class, Severity: c.changes[0].Severity,
 			Changes: c.changes, Before: approved.JSON, After: def.JSON,

@@ -40,7 +40,7 @@ type sighting struct {
 // list again, and an approval must not adopt an attack that has ended.
 const staleAfter = time.Hour
 
-// age reports a change. Served moves in coarse steps, to spare writes.
+// age reports a change. Served moves in coarse steps, to save writes.
 func (s *sighting) age(now time.Time, shown, replaced bool) bool {
 	unserved := now.Sub(cmp.Or(s.Served, s.Seen))
 	switch {

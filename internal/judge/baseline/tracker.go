@@ -206,7 +206,7 @@ func (t *Tracker) awaiting() []Item {
 func (t *Tracker) absorb(listing Listing) (overflow []Definition) {
 	t.awaiting() // drops the sightings of a baseline that was deleted
 	if !t.baseline.Has(listing.Kind) {
-		if listing.Complete && t.learns && (t.baselineFile == nil || t.baselineFile.err == nil) && t.Held() == nil {
+		if listing.Complete && t.learns && (t.baselineFile == nil || t.baselineFile.err == nil) && t.LearningPaused() == nil {
 			t.baseline.Add(listing.Kind, listing.View, listing.Definitions...)
 			t.unsavedKinds = append(t.unsavedKinds, listing.Kind)
 		}
@@ -224,7 +224,7 @@ func (t *Tracker) absorb(listing Listing) (overflow []Definition) {
 		}
 	}
 	for name := range j.current[listing.Kind] {
-		if listing.Complete && !found.listed[name] && j.owed(listing.Kind, name) && expects(name) {
+		if listing.Complete && !found.listed[name] && j.required(listing.Kind, name) && expects(name) {
 			found.unapproved[name] = []Definition{{Kind: listing.Kind, Name: name}}
 		}
 	}

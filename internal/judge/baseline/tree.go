@@ -18,8 +18,8 @@ import (
 // What lies deeper is stored as a hash, so a change there is still seen.
 const maxDepth = 64
 
-// duplicateMark follows the name of a member that a later one repeats.
-const duplicateMark = " (duplicate "
+// duplicateSuffix follows the name of a member that a later one repeats.
+const duplicateSuffix = " (duplicate "
 
 // node is a JSON value that can be edited. A nil node is an absent one.
 type node struct {
@@ -55,7 +55,7 @@ func build(v wire.Value, clean func(string) string, depth int) *node {
 		name, member := clean(key.Text()), build(value, clean, depth+1)
 		// Clients disagree on which duplicate wins, so none may go unseen.
 		if earlier := n.members[name]; earlier != nil && !earlier.equal(member) {
-			n.members[fmt.Sprintf("%s%s%.4x)", name, duplicateMark, sha256.Sum256(earlier.json()))] = earlier
+			n.members[fmt.Sprintf("%s%s%.4x)", name, duplicateSuffix, sha256.Sum256(earlier.json()))] = earlier
 		}
 		n.members[name] = member
 	}

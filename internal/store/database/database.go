@@ -119,17 +119,17 @@ func (db *DB) Series(target string, since time.Time, step time.Duration) ([]Poin
 	step = (step + traffic.Resolution - 1).Truncate(traffic.Resolution)
 	start := epoch.Add((now.Sub(epoch) - span).Truncate(step))
 
-	tallies := make([]traffic.Tally, now.Sub(start)/step+1)
-	if err := db.traffic.Series(target, start, step, tallies); err != nil {
+	steps := make([]traffic.Counts, now.Sub(start)/step+1)
+	if err := db.traffic.Series(target, start, step, steps); err != nil {
 		return nil, err
 	}
 	milliseconds := func(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
-	points := make([]Point, len(tallies))
-	for i := range tallies {
-		tally := &tallies[i]
+	points := make([]Point, len(steps))
+	for i := range steps {
+		counts := &steps[i]
 		points[i] = Point{
-			Time: start.Add(time.Duration(i) * step), Calls: tally.Calls, Errors: tally.Errors,
-			MeanMS: milliseconds(tally.Mean()), P50MS: milliseconds(tally.Quantile(0.5)), P95MS: milliseconds(tally.Quantile(0.95)),
+			Time: start.Add(time.Duration(i) * step), Calls: counts.Calls, Errors: counts.Errors,
+			MeanMS: milliseconds(counts.Mean()), P50MS: milliseconds(counts.Quantile(0.5)), P95MS: milliseconds(counts.Quantile(0.95)),
 		}
 	}
 	return points, nil

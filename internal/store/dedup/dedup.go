@@ -1,5 +1,5 @@
 // Package dedup remembers which batches a file holds, so that one which is
-// delivered twice is stored once. Each file has its own ledger, changed in the
+// delivered twice is stored once. Each file has its own table, changed in the
 // same transaction as its data, which keeps both right across a crash between them.
 package dedup
 
@@ -17,13 +17,13 @@ import (
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
-// MaxWriters is how many writers a ledger remembers where there is room.
+// MaxWriters is how many writers a table remembers where there is room.
 const MaxWriters = 16384
 
 // maxRuns bounds one writer's entry. Past it the oldest missing batches are given up.
 const maxRuns = 1024
 
-// Bucket names the bucket that holds a ledger.
+// Bucket names the bucket that holds a table.
 var Bucket = []byte("writers")
 
 // run is an unbroken range of sequence numbers.
@@ -73,7 +73,7 @@ func (e Entries) Admit(tx *bolt.Tx, batch *record.Batch) (bool, error) {
 	return true, nil
 }
 
-// Save adds e to the file's ledger, which keeps the limit writers that wrote last.
+// Save adds e to the file's table, which keeps the limit writers that wrote last.
 func (e Entries) Save(tx *bolt.Tx, limit int) error {
 	bucket := tx.Bucket(Bucket)
 	for writer, added := range e {

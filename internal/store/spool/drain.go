@@ -120,7 +120,7 @@ func (d drained) trim() error {
 	if err != nil {
 		return err
 	}
-	_, err = file.WriteAt(newMark(d.end), int64(stampSize))
+	_, err = file.WriteAt(encodeOffset(d.end), int64(stampSize))
 	return errors.Join(err, file.Close())
 }
 
@@ -157,8 +157,8 @@ func isNewer(path string) bool {
 	if _, err = io.ReadFull(file, head); err != nil {
 		return false
 	}
-	// A drain stops at a newer batch, so that is where the mark points.
-	mark, err := parseHead(head)
-	count, _ := file.ReadAt(head, mark)
+	// A drain stops at a newer batch, so that is where the offset points.
+	offset, err := parseHead(head)
+	count, _ := file.ReadAt(head, offset)
 	return errors.Is(err, codec.ErrNewerFormat) || codec.StartsNewerBatch(head[:count])
 }

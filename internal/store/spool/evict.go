@@ -54,7 +54,7 @@ func (w *Writer) makeRoom(needed, limit int64) error {
 		return err
 	}
 
-	// The salvage needs room too, and a little more spares the next segment an eviction.
+	// The salvage needs room too, and a little more saves the next segment an eviction.
 	salvageRoom := w.limit / 16
 	victims, s, freed := w.chooseVictims(files, excess+3*salvageRoom)
 	if freed < excess+salvageRoom {

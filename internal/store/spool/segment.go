@@ -29,8 +29,8 @@ const (
 	folderLock = "drain"
 )
 
-// A segment is a stamp, a mark and encoded batches. The stamp names the format.
-// The mark says how far the segment is drained, and is the only part that the
+// A segment is a stamp, an offset and encoded batches. The stamp names the format.
+// The offset says how far the segment is drained, and is the only part that the
 // drainer writes. Each has a checksum.
 const (
 	magic     = "MVGSPOOL"
@@ -40,10 +40,10 @@ const (
 )
 
 func newHead() []byte {
-	return append(codec.Seal(append([]byte(magic), version)), newMark(int64(headSize))...)
+	return append(codec.Seal(append([]byte(magic), version)), encodeOffset(int64(headSize))...)
 }
 
-func newMark(offset int64) []byte {
+func encodeOffset(offset int64) []byte {
 	return codec.Seal(binary.BigEndian.AppendUint64(nil, uint64(offset)))
 }
 
@@ -56,9 +56,9 @@ func parseHead(head []byte) (int64, error) {
 	if stamp[len(magic)] > version {
 		return 0, codec.ErrNewerFormat
 	}
-	// After a torn mark everything comes again, which the store puts up with.
-	if mark, err := codec.Unseal(head[stampSize:]); err == nil {
-		return max(int64(binary.BigEndian.Uint64(mark)), int64(headSize)), nil
+	// After a torn offset everything comes again, which the store puts up with.
+	if offset, err := codec.Unseal(head[stampSize:]); err == nil {
+		return max(int64(binary.BigEndian.Uint64(offset)), int64(headSize)), nil
 	}
 	return int64(headSize), nil
 }
@@ -82,7 +82,7 @@ type contents struct {
 	newer   bool // it goes on in a format that we cannot read
 }
 
-// read reads a segment past its mark. Unless the segment is finished it stops
+// read reads a segment past its offset. Unless the segment is finished it stops
 // at the first fault, which may be a write in progress.
 func read(path string, finished bool, decode decoder) (contents, error) {
 	file, err := os.Open(path)

@@ -21,7 +21,7 @@ import (
 const segmentSize = 1 << 20
 
 // ErrFull means that a batch does not fit.
-var ErrFull = errors.New("the spool is full; start `mcpvigil serve` or run `mcpvigil findings` to drain it, or in a fleet see to the broker")
+var ErrFull = errors.New("the spool is full; start `mcpvigil serve` or run `mcpvigil findings` to drain it, or in a fleet check the broker")
 
 // Writer appends to segments of its own. It is safe for concurrent use.
 type Writer struct {

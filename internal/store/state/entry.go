@@ -38,7 +38,7 @@ func description(f record.Finding) record.Finding {
 // the times changed.
 func (e *entry) merge(seen *record.Finding, quiet time.Duration) (changed bool) {
 	reopened := e.State != record.StateOpen && seen.LastSeen.After(e.Ended)
-	// A mild repeat of an event must not silence the page for a grave one. The
+	// A mild repeat of an event must not silence the page for a severe one. The
 	// same evidence is milder only because the config now says so.
 	outweighed := !reopened && seen.Lifetime == record.LifetimeEvent && seen.Evidence != e.Evidence &&
 		!seen.Severity.AtLeast(e.Severity) && seen.LastSeen.Sub(e.described) < quiet

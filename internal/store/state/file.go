@@ -47,7 +47,7 @@ type File struct {
 	writing sync.Mutex
 	table   *table
 	// unsaved are the batches that changed nothing here. They join the next
-	// commit, which spares plain traffic a second write.
+	// commit, which saves plain traffic a second write.
 	unsaved dedup.Entries
 
 	// Readers see only what is committed, and never wait for the disk.

@@ -30,8 +30,8 @@ func groupOf(f *record.Finding) groupKey { return groupKey{f.Rule, f.Target, f.O
 // group is the findings that share a cap.
 type group struct {
 	entries map[string]*entry
-	// refused is the gravest severity that found no room since the last change.
-	// It spares a flood of findings a search each.
+	// refused is the highest severity that found no room since the last change.
+	// It saves a flood of findings a search each.
 	refused record.Severity
 }
 

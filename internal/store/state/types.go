@@ -51,7 +51,7 @@ type Overflow struct {
 	Rule   string        `json:"rule"`
 	Target string        `json:"target"`
 	Origin record.Origin `json:"origin"`
-	// Severity is the gravest that was left out. All that are kept were at least as grave.
+	// Severity is the highest that was left out. All that are kept were at least as severe.
 	Severity record.Severity `json:"severity"`
 	// Count is how often a finding was left out, repeats included.
 	Count    int64     `json:"count"`

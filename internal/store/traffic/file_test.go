@@ -40,16 +40,16 @@ func TestAStalledCommitHoldsNoReaderUp(t *testing.T) {
 }
 
 func FuzzStoredRows(f *testing.F) {
-	var tally Tally
-	tally.count(&record.Exchange{Duration: 1e6})
-	row := tally.encode()
+	var counts Counts
+	counts.count(&record.Exchange{Duration: 1e6})
+	row := counts.encode()
 	f.Add(row[:len(row)-4])
 	f.Add([]byte{summaryLast << 3, 7, summaryTerms<<3 | 2, 3, 'a', 'b', 'c'})
 	f.Fuzz(func(t *testing.T, data []byte) {
 		sealed := codec.Seal(slices.Clone(data))
-		var tally Tally
-		if tally.add(sealed) == nil && tally.Quantile(0.5) > tally.Quantile(1) {
-			t.Errorf("the median is %v, past the maximum", tally.Quantile(0.5))
+		var counts Counts
+		if counts.add(sealed) == nil && counts.Quantile(0.5) > counts.Quantile(1) {
+			t.Errorf("the median is %v, past the maximum", counts.Quantile(0.5))
 		}
 		if s, err := decodeSummary(boltfile.Key(7), sealed); err == nil {
 			query := newFilter(Query{Name: "search"})

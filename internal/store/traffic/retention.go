@@ -39,7 +39,7 @@ func (f *File) makeRoom(size int64) error {
 		if err != nil || used+size <= f.budget() {
 			return err
 		}
-		// A little extra spares the next commits a deletion of their own.
+		// A little extra saves the next commits a deletion of their own.
 		if dropped, err := f.dropOldest(used+size-f.budget()+f.budget()/64, time.Time{}); err != nil || !dropped {
 			return err
 		}

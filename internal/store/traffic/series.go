@@ -23,14 +23,14 @@ const (
 	maxTargetName   = 512
 )
 
-// Tally counts the live requests of one step.
-type Tally struct {
+// Counts sums up the live requests of one step.
+type Counts struct {
 	Calls, Errors int64
 	total         time.Duration
 	bins          [latencyBins]uint32
 }
 
-func (t *Tally) count(ex *record.Exchange) {
+func (t *Counts) count(ex *record.Exchange) {
 	t.Calls++
 	switch ex.Outcome {
 	case record.OutcomeToolError, record.OutcomeRPCError, record.OutcomeTransportError, record.OutcomeMalformed, record.OutcomeHTTPError:
@@ -42,7 +42,7 @@ func (t *Tally) count(ex *record.Exchange) {
 	}
 }
 
-func (t *Tally) timed() (count int64) {
+func (t *Counts) timed() (count int64) {
 	for _, inBin := range t.bins {
 		count += int64(inBin)
 	}
@@ -50,10 +50,10 @@ func (t *Tally) timed() (count int64) {
 }
 
 // Mean is the mean latency.
-func (t *Tally) Mean() time.Duration { return t.total / time.Duration(max(1, t.timed())) }
+func (t *Counts) Mean() time.Duration { return t.total / time.Duration(max(1, t.timed())) }
 
 // Quantile estimates a quantile of latency, to within a tenth.
-func (t *Tally) Quantile(q float64) time.Duration {
+func (t *Counts) Quantile(q float64) time.Duration {
 	remaining := int64(math.Ceil(q * float64(t.timed())))
 	for bin, inBin := range t.bins {
 		if remaining -= int64(inBin); inBin > 0 && remaining <= 0 {
@@ -64,24 +64,24 @@ func (t *Tally) Quantile(q float64) time.Duration {
 }
 
 const (
-	tallyCalls = iota + 1
-	tallyErrors
-	tallyTotal
-	tallyBins // one number for each bin
+	countsCalls = iota + 1
+	countsErrors
+	countsTotal
+	countsBins // one number for each bin
 )
 
-func (t *Tally) encode() []byte {
-	out := codec.AppendInt(nil, tallyCalls, t.Calls)
-	out = codec.AppendInt(out, tallyErrors, t.Errors)
-	out = codec.AppendInt(out, tallyTotal, int64(t.total))
+func (t *Counts) encode() []byte {
+	out := codec.AppendInt(nil, countsCalls, t.Calls)
+	out = codec.AppendInt(out, countsErrors, t.Errors)
+	out = codec.AppendInt(out, countsTotal, int64(t.total))
 	for bin, inBin := range t.bins {
-		out = codec.AppendInt(out, tallyBins+bin, int64(inBin))
+		out = codec.AppendInt(out, countsBins+bin, int64(inBin))
 	}
 	return codec.Seal(out)
 }
 
 // add adds a stored row, if there is one.
-func (t *Tally) add(sealed []byte) error {
+func (t *Counts) add(sealed []byte) error {
 	if sealed == nil {
 		return nil
 	}
@@ -92,14 +92,14 @@ func (t *Tally) add(sealed []byte) error {
 	var r codec.Reader
 	for field := range r.Fields(data) {
 		switch {
-		case field.Number == tallyCalls:
+		case field.Number == countsCalls:
 			t.Calls += field.Int
-		case field.Number == tallyErrors:
+		case field.Number == countsErrors:
 			t.Errors += field.Int
-		case field.Number == tallyTotal:
+		case field.Number == countsTotal:
 			t.total += time.Duration(field.Int)
-		case field.Number < tallyBins+latencyBins:
-			t.bins[field.Number-tallyBins] += uint32(field.Int)
+		case field.Number < countsBins+latencyBins:
+			t.bins[field.Number-countsBins] += uint32(field.Int)
 		}
 	}
 	return r.Err
@@ -118,7 +118,7 @@ func putSeries(tx *bolt.Tx, exchanges []*record.Exchange) error {
 		slot   uint64
 		target string
 	}
-	rows, targets := map[row]*Tally{}, map[string]uint64{}
+	rows, targets := map[row]*Counts{}, map[string]uint64{}
 	now := time.Now().UnixNano()
 	for _, ex := range exchanges {
 		if ex.Target == "" || len(ex.Target) > maxTargetName {
@@ -131,17 +131,17 @@ func putSeries(tx *bolt.Tx, exchanges []*record.Exchange) error {
 			continue
 		}
 		if rows[key] == nil {
-			rows[key] = new(Tally)
+			rows[key] = new(Counts)
 		}
 		rows[key].count(ex)
 	}
 	series := appendOnly(tx, seriesBucket)
-	for row, tally := range rows {
+	for row, counts := range rows {
 		key := append(boltfile.Key(row.slot), row.target...)
-		if err := tally.add(series.Get(key)); err != nil {
+		if err := counts.add(series.Get(key)); err != nil {
 			return err
 		}
-		if err := series.Put(key, tally.encode()); err != nil {
+		if err := series.Put(key, counts.encode()); err != nil {
 			return err
 		}
 	}
@@ -188,10 +188,10 @@ func (f *File) Targets() ([]string, error) {
 	return targets, err
 }
 
-// Series fills tallies with the steps from start on, for one target or for all.
-func (f *File) Series(target string, start time.Time, step time.Duration, tallies []Tally) error {
+// Series fills steps with the steps from start on, for one target or for all.
+func (f *File) Series(target string, start time.Time, step time.Duration, steps []Counts) error {
 	first, slotsPerStep := slot(codec.Nanos(start)), uint64(step/Resolution)
-	end := first + slotsPerStep*uint64(len(tallies))
+	end := first + slotsPerStep*uint64(len(steps))
 	for next := boltfile.Key(first); next != nil; {
 		from := next
 		next = nil
@@ -203,7 +203,7 @@ func (f *File) Series(target string, start time.Time, step time.Duration, tallie
 					break
 				}
 				if target == "" || string(key[8:]) == target {
-					if err := tallies[(boltfile.Number(key)-first)/slotsPerStep].add(value); err != nil {
+					if err := steps[(boltfile.Number(key)-first)/slotsPerStep].add(value); err != nil {
 						return err
 					}
 				}

@@ -16,16 +16,16 @@ import (
 )
 
 const (
-	parcelFormat = 1
+	envelopeFormat = 1
 	// anyRevision overwrites whatever a key holds.
 	anyRevision = math.MaxUint64
 )
 
 var errConflict = errors.New("another member wrote first")
 
-// parcel is a bucket's value, as compressed and checksummed JSON. One that is
+// envelope is a bucket's value, as compressed and checksummed JSON. One that is
 // too large for a message lies in chunks, under keys of their own.
-type parcel struct {
+type envelope struct {
 	Format int             `json:"format"`
 	Value  json.RawMessage `json:"value,omitempty"`
 	Chunks chunks          `json:"chunks,omitzero"`
@@ -38,20 +38,20 @@ type chunks struct {
 
 func (c chunks) key(index int) string { return fmt.Sprintf("chunk.%s.%d", c.ID, index) }
 
-func (p parcel) encode() []byte {
-	p.Format = parcelFormat
+func (p envelope) encode() []byte {
+	p.Format = envelopeFormat
 	encoded, _ := json.Marshal(p) // its value came from json.Marshal
 	return codec.Seal(codec.Compress(nil, encoded))
 }
 
-func decodeParcel(data []byte) (p parcel, err error) {
+func decodeEnvelope(data []byte) (p envelope, err error) {
 	if data, err = codec.Unseal(data); err != nil {
 		return p, err
 	}
 	if data, err = codec.Decompress(data); err != nil {
 		return p, err
 	}
-	if err := json.Unmarshal(data, &p); p.Format > parcelFormat {
+	if err := json.Unmarshal(data, &p); p.Format > envelopeFormat {
 		return p, codec.ErrNewerFormat
 	} else if err != nil {
 		return p, fmt.Errorf("%w: %w", codec.ErrDamaged, err)
@@ -59,30 +59,30 @@ func decodeParcel(data []byte) (p parcel, err error) {
 	return p, nil
 }
 
-// shelf is a bucket whose values may be of any size. It is for one goroutine.
-type shelf struct {
+// chunkedKV is a bucket whose values may be of any size. It is for one goroutine.
+type chunkedKV struct {
 	bucket  jetstream.KeyValue
 	largest int
 	chunked map[string]chunks // by key, to be removed when it is replaced
 }
 
 // put writes a value if its key still has the revision, or with 0 is still missing.
-func put[T any](ctx context.Context, s *shelf, key string, value T, revision uint64) (uint64, error) {
+func put[T any](ctx context.Context, s *chunkedKV, key string, value T, revision uint64) (uint64, error) {
 	encoded, err := json.Marshal(value)
 	if err != nil {
 		return 0, err
 	}
-	data, laid := parcel{Value: encoded}.encode(), chunks{}
+	data, written := envelope{Value: encoded}.encode(), chunks{}
 	if len(data) > s.largest {
-		laid.ID = rand.Text()
+		written.ID = rand.Text()
 		for chunk := range slices.Chunk(data, s.largest) {
-			if _, err := s.bucket.Put(ctx, laid.key(laid.Count), chunk); err != nil {
-				s.remove(ctx, laid)
+			if _, err := s.bucket.Put(ctx, written.key(written.Count), chunk); err != nil {
+				s.remove(ctx, written)
 				return 0, err
 			}
-			laid.Count++
+			written.Count++
 		}
-		data = parcel{Chunks: laid}.encode()
+		data = envelope{Chunks: written}.encode()
 	}
 	if revision == anyRevision {
 		revision, err = s.bucket.Put(ctx, key, data)
@@ -90,29 +90,29 @@ func put[T any](ctx context.Context, s *shelf, key string, value T, revision uin
 		revision, err = s.bucket.Update(ctx, key, data, revision)
 	}
 	if hasCode(err, jetstream.JSErrCodeStreamWrongLastSequence, jetstream.JSErrCodeStreamWrongLastSequenceConstant) {
-		s.remove(ctx, laid)
+		s.remove(ctx, written)
 		return 0, errConflict
 	} else if err != nil {
 		return 0, err
 	}
 	s.remove(ctx, s.chunked[key])
-	s.chunked[key] = laid
+	s.chunked[key] = written
 	return revision, nil
 }
 
-func (s *shelf) remove(ctx context.Context, c chunks) {
+func (s *chunkedKV) remove(ctx context.Context, c chunks) {
 	for i := range c.Count {
 		_ = s.bucket.Purge(ctx, c.key(i)) // one that stays only takes room
 	}
 }
 
 // read returns the zero value for a key that was deleted.
-func read[T any](ctx context.Context, s *shelf, entry jetstream.KeyValueEntry) (value T, err error) {
+func read[T any](ctx context.Context, s *chunkedKV, entry jetstream.KeyValueEntry) (value T, err error) {
 	delete(s.chunked, entry.Key())
 	if entry.Operation() != jetstream.KeyValuePut {
 		return value, nil
 	}
-	p, err := decodeParcel(entry.Value())
+	p, err := decodeEnvelope(entry.Value())
 	if err == nil && p.Chunks.Count > 0 {
 		s.chunked[entry.Key()] = p.Chunks
 		var data []byte
@@ -123,7 +123,7 @@ func read[T any](ctx context.Context, s *shelf, entry jetstream.KeyValueEntry) (
 			}
 			data = append(data, chunk.Value()...)
 		}
-		p, err = decodeParcel(data)
+		p, err = decodeEnvelope(data)
 	}
 	if err == nil && json.Unmarshal(p.Value, &value) != nil {
 		return *new(T), codec.ErrDamaged
@@ -137,7 +137,7 @@ func unreadable(err error) bool {
 
 // watch passes take every entry under the keys, and then each change. Once it
 // has passed those that were there it calls act, and again at each tick and wake.
-func (s *shelf) watch(ctx context.Context, keys []string, tick time.Duration, wake <-chan struct{}, take func(jetstream.KeyValueEntry) error, act func() error) error {
+func (s *chunkedKV) watch(ctx context.Context, keys []string, tick time.Duration, wake <-chan struct{}, take func(jetstream.KeyValueEntry) error, act func() error) error {
 	watcher, err := s.bucket.WatchFiltered(ctx, keys)
 	if err != nil {
 		return err

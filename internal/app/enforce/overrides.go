@@ -14,11 +14,11 @@ import (
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
-const liftsSuffix = ".lifts.json"
+const overridesSuffix = ".lifts.json"
 
-// liftsFile is the decisions of operators that lift a block for poisoning. A
+// overridesFile is the decisions of operators that override a block for poisoning. A
 // baseline cannot say so, since its first listing is taken on trust.
-type liftsFile struct {
+type overridesFile struct {
 	Format int `json:"mcpvigil_enforcement"`
 	// Waivers gives the expiry by finding id.
 	Waivers map[string]time.Time `json:"waivers"`
@@ -26,23 +26,23 @@ type liftsFile struct {
 	Approved map[string][]string `json:"approved"`
 }
 
-// LiftsPath returns the file that holds a target's waivers and approvals for
+// OverridesPath returns the file that holds a target's waivers and approvals for
 // the processes that cannot open the store. Gates notice when it is replaced.
-func LiftsPath(dataDir, target string) string {
-	return filepath.Join(dataDir, "enforcement", url.QueryEscape(target)+liftsSuffix)
+func OverridesPath(dataDir, target string) string {
+	return filepath.Join(dataDir, "enforcement", url.QueryEscape(target)+overridesSuffix)
 }
 
 // changing orders the writes of the one process that holds the store.
 var changing sync.Mutex
 
-func changeLifts(path string, change func(*liftsFile)) error {
+func changeOverrides(path string, change func(*overridesFile)) error {
 	changing.Lock()
 	defer changing.Unlock()
-	var old liftsFile
+	var old overridesFile
 	if err := readFile(path, &old, &old.Format); err != nil {
 		return err
 	}
-	file := liftsFile{format, map[string]time.Time{}, map[string][]string{}}
+	file := overridesFile{format, map[string]time.Time{}, map[string][]string{}}
 	maps.Copy(file.Waivers, old.Waivers)
 	maps.Copy(file.Approved, old.Approved)
 	change(&file)
@@ -50,12 +50,12 @@ func changeLifts(path string, change func(*liftsFile)) error {
 	return writeFile(path, file)
 }
 
-// NoteWaiver tells the gates that a finding's waiver was set or lifted.
+// NoteWaiver tells the gates that a finding's waiver was set or removed.
 func NoteWaiver(dataDir string, finding record.Finding) error {
 	if finding.Rule != poisonRule {
 		return nil
 	}
-	return changeLifts(LiftsPath(dataDir, finding.Target), func(file *liftsFile) {
+	return changeOverrides(OverridesPath(dataDir, finding.Target), func(file *overridesFile) {
 		if delete(file.Waivers, finding.ID); finding.Waiver != nil {
 			file.Waivers[finding.ID] = finding.Waiver.Expires
 		}
@@ -68,7 +68,7 @@ func NoteApproval(dataDir, target string, items []baseline.Item) error {
 	if len(items) == 0 {
 		return nil
 	}
-	return changeLifts(LiftsPath(dataDir, target), func(file *liftsFile) {
+	return changeOverrides(OverridesPath(dataDir, target), func(file *overridesFile) {
 		for _, item := range items {
 			delete(file.Approved, subjectKey(item.Kind, item.Name))
 		}
@@ -82,29 +82,29 @@ func NoteApproval(dataDir, target string, items []baseline.Item) error {
 
 func subjectKey(kind record.Kind, name string) string { return string(kind) + "/" + name }
 
-// lifts follows a liftsFile. While that cannot be read, nothing is lifted.
-type lifts struct {
+// overrides follows an overridesFile. While that cannot be read, no block is overridden.
+type overrides struct {
 	path   string
 	logger *slog.Logger
 
 	mu   sync.Mutex
 	info os.FileInfo
-	file liftsFile
+	file overridesFile
 }
 
-func (l *lifts) cover(found poison, kind record.Kind, name string) bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	info, err := os.Stat(l.path)
+func (o *overrides) cover(found verdict, kind record.Kind, name string) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	info, err := os.Stat(o.path)
 	if err != nil {
 		return false
 	}
-	if l.info == nil || !os.SameFile(info, l.info) || info.Size() != l.info.Size() || !info.ModTime().Equal(l.info.ModTime()) {
-		l.info, l.file = info, liftsFile{}
-		if err := readFile(l.path, &l.file, &l.file.Format); err != nil {
-			l.file = liftsFile{}
-			l.logger.Warn("waivers and approvals lift no block for poisoning", "error", err)
+	if o.info == nil || !os.SameFile(info, o.info) || info.Size() != o.info.Size() || !info.ModTime().Equal(o.info.ModTime()) {
+		o.info, o.file = info, overridesFile{}
+		if err := readFile(o.path, &o.file, &o.file.Format); err != nil {
+			o.file = overridesFile{}
+			o.logger.Warn("waivers and approvals override no block for poisoning", "error", err)
 		}
 	}
-	return time.Now().Before(l.file.Waivers[found.Finding]) || slices.Contains(l.file.Approved[subjectKey(kind, name)], found.Digest)
+	return time.Now().Before(o.file.Waivers[found.Finding]) || slices.Contains(o.file.Approved[subjectKey(kind, name)], found.Digest)
 }
