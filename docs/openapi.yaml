@@ -181,7 +181,7 @@ paths:
           name: origin
           schema:
             type: string
-        - description: The least severity.
+        - description: The minimum severity.
           in: query
           name: severity
           schema:

@@ -120,7 +120,7 @@ are both accepted during the rollout window.`,
 // printPoisoned names the definitions that enforcement may hide although they
 // have not changed, since approving is the first thing that an operator tries.
 func printPoisoned(ctx context.Context, out io.Writer, client admin.Client, target string, changed []baseline.Item) {
-	list, _ := allFindings(ctx, client, url.Values{ // without them only a hint is missing
+	list, _ := client.Findings(ctx, url.Values{ // without them only a hint is missing
 		"target": {target}, "rule": {"security/tool-poisoning"}, "severity": {string(record.SeverityMedium)}, "origin": {string(record.OriginLive)},
 	})
 	for _, f := range list.Findings {

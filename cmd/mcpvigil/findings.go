@@ -3,13 +3,11 @@ package main
 import (
 	"bufio"
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
@@ -32,7 +30,7 @@ func (a *app) findingsCommand() *cobra.Command {
 		Short: "List findings, show one's evidence, or waive it",
 		Args:  cobra.NoArgs,
 		RunE: a.withClient(func(cmd *cobra.Command, client admin.Client, _ []string) error {
-			list, err := allFindings(cmd.Context(), client, url.Values{
+			list, err := client.Findings(cmd.Context(), url.Values{
 				"target": {target}, "rule": {rule}, "subject": {subject},
 				"severity": {string(severity)}, "origin": {string(origin)}, "state": {string(state)},
 			})
@@ -56,18 +54,6 @@ func (a *app) findingsCommand() *cobra.Command {
 	flags.Var(choice(&state, record.StateOpen, record.StateResolved, record.StateExpired, admin.Any), "state", "list the findings in this state")
 	cmd.AddCommand(a.showFindingCommand(), a.waiveCommand())
 	return cmd
-}
-
-func allFindings(ctx context.Context, client admin.Client, query url.Values) (admin.FindingList, error) {
-	query.Set("limit", "0")
-	list, err := admin.Get[admin.FindingList](ctx, client, admin.Path(query, "findings"))
-	for err == nil && list.Next != 0 {
-		var page admin.FindingList
-		query.Set("offset", strconv.Itoa(list.Next))
-		page, err = admin.Get[admin.FindingList](ctx, client, admin.Path(query, "findings"))
-		list.Findings, list.Next = append(list.Findings, page.Findings...), page.Next
-	}
-	return list, err
 }
 
 // showFindings is show with the report formats as well, but without a verdict.

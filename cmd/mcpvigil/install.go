@@ -5,10 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -74,7 +72,7 @@ func (a *app) completeInstall(options *clientsetup.Options, via string) (err err
 		options.Daemon = &daemon
 	}
 	if options.Program == "" {
-		if options.Program, err = executablePath(); err != nil {
+		if options.Program, err = clientsetup.Executable(); err != nil {
 			return err
 		}
 	}
@@ -83,25 +81,6 @@ func (a *app) completeInstall(options *clientsetup.Options, via string) (err err
 		options.DataDir, err = a.dataDir(daemon.DataDir)
 	}
 	return err
-}
-
-// executablePath prefers a symlink on PATH to the file behind it, which a package
-// manager moves at each upgrade.
-func executablePath() (string, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return "", fmt.Errorf("%w; give --program", err)
-	}
-	if link, err := exec.LookPath("mcpvigil"); err == nil {
-		linked, _ := os.Stat(link)
-		if own, err := os.Stat(self); err == nil && os.SameFile(own, linked) {
-			return filepath.Abs(link)
-		}
-	}
-	if strings.Contains(filepath.ToSlash(self), "/go-build") {
-		return "", errors.New("this program is a temporary build, which the client would not find again; use go install, or give --program")
-	}
-	return self, nil
 }
 
 // clientFlags choose what install and uninstall change.

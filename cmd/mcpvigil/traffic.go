@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -19,10 +18,7 @@ import (
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
-const (
-	trafficPage = 2000
-	followEvery = 500 * time.Millisecond
-)
+const followEvery = 500 * time.Millisecond
 
 type trafficFlags struct {
 	output  outputFlags
@@ -51,8 +47,8 @@ func (a *app) trafficCommand() *cobra.Command {
 			}
 			ctx, stop := untilInterrupted(cmd.Context())
 			defer stop()
-			search := trafficSearch{client, query}
-			after, latest, err := search.bounds(ctx, int(f.limit))
+			search := admin.Search{Client: client, Query: query}
+			after, latest, err := search.Bounds(ctx, int(f.limit))
 			if err != nil {
 				return err
 			}
@@ -112,13 +108,13 @@ func (f *trafficFlags) query() (url.Values, error) {
 }
 
 // print lists the matches with ids above after: up to latest, or for ever when following.
-func (f *trafficFlags) print(ctx context.Context, out *bufio.Writer, search trafficSearch, after, latest uint64) error {
+func (f *trafficFlags) print(ctx context.Context, out *bufio.Writer, search admin.Search, after, latest uint64) error {
 	before := latest + 1
 	if f.follow {
 		before = 0
 	}
 	for {
-		page, err := search.page(ctx, "oldest", after, before, trafficPage)
+		page, err := search.Between(ctx, after, before)
 		if err != nil {
 			return err
 		}
@@ -159,30 +155,4 @@ func (f *trafficFlags) printExchange(out *bufio.Writer, ex *record.Exchange) err
 	_, err := fmt.Fprintf(out, "%s  %s  %-15s %9s  %s\n", localTime(ex.Time), text.Line(ex.Target), ex.Outcome,
 		ex.Duration.Round(100*time.Microsecond), text.Line(cmp.Or(what, "(no request)")))
 	return err
-}
-
-type trafficSearch struct {
-	client admin.Client
-	query  url.Values
-}
-
-func (s trafficSearch) page(ctx context.Context, order string, after, before uint64, limit int) (admin.ExchangeList, error) {
-	s.query.Set("order", order)
-	s.query.Set("after", strconv.FormatUint(after, 10))
-	s.query.Set("before", strconv.FormatUint(before, 10))
-	s.query.Set("limit", strconv.Itoa(limit))
-	return admin.Get[admin.ExchangeList](ctx, s.client, admin.Path(s.query, "exchanges"))
-}
-
-// bounds returns the ids between which the newest count matches lie. A count of 0 is all.
-func (s trafficSearch) bounds(ctx context.Context, count int) (after, latest uint64, err error) {
-	page, err := s.page(ctx, "newest", 0, 0, min(max(count, 1), trafficPage))
-	latest = page.Latest
-	for err == nil && page.More && count > 0 {
-		if count -= len(page.Exchanges); count == 0 {
-			return page.Exchanges[len(page.Exchanges)-1].ID - 1, latest, nil
-		}
-		page, err = s.page(ctx, "newest", 0, page.Next, min(count, trafficPage))
-	}
-	return 0, latest, err
 }

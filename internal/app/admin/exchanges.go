@@ -1,7 +1,9 @@
 package admin
 
 import (
+	"context"
 	"net/http"
+	"net/url"
 	"strconv"
 	"time"
 
@@ -55,4 +57,39 @@ func (a api) exchange(r *http.Request) (any, error) {
 		return nil, invalid("%q is not an exchange's id, which is a number", r.PathValue("id"))
 	}
 	return a.Monitor.Store().Exchange(id)
+}
+
+// searchPage is how many exchanges a Search asks for at once.
+const searchPage = 2000
+
+// Search pages through the exchanges that match a query, for a client.
+type Search struct {
+	Client Client
+	Query  url.Values
+}
+
+func (s Search) page(ctx context.Context, order string, after, before uint64, limit int) (ExchangeList, error) {
+	s.Query.Set("order", order)
+	s.Query.Set("after", strconv.FormatUint(after, 10))
+	s.Query.Set("before", strconv.FormatUint(before, 10))
+	s.Query.Set("limit", strconv.Itoa(limit))
+	return Get[ExchangeList](ctx, s.Client, Path(s.Query, "exchanges"))
+}
+
+// Bounds returns the ids between which the newest count matches lie. A count of 0 is all.
+func (s Search) Bounds(ctx context.Context, count int) (after, latest uint64, err error) {
+	page, err := s.page(ctx, "newest", 0, 0, min(max(count, 1), searchPage))
+	latest = page.Latest
+	for err == nil && page.More && count > 0 {
+		if count -= len(page.Exchanges); count == 0 {
+			return page.Exchanges[len(page.Exchanges)-1].ID - 1, latest, nil
+		}
+		page, err = s.page(ctx, "newest", 0, page.Next, min(count, searchPage))
+	}
+	return 0, latest, err
+}
+
+// Between returns the oldest page of the matches with ids between after and before. A before of 0 is no bound.
+func (s Search) Between(ctx context.Context, after, before uint64) (ExchangeList, error) {
+	return s.page(ctx, "oldest", after, before, searchPage)
 }

@@ -1,7 +1,10 @@
 package admin
 
 import (
+	"context"
 	"net/http"
+	"net/url"
+	"strconv"
 	"time"
 
 	"github.com/mcpvigil/mcpvigil/internal/base/span"
@@ -49,6 +52,19 @@ func (a api) findings(r *http.Request) (any, error) {
 		if query.Target == "" || query.Target == overflow.Target {
 			list.Overflows = append(list.Overflows, overflow)
 		}
+	}
+	return list, err
+}
+
+// Findings fetches every page of the findings that match a query.
+func (c Client) Findings(ctx context.Context, query url.Values) (FindingList, error) {
+	query.Set("limit", "0")
+	list, err := Get[FindingList](ctx, c, Path(query, "findings"))
+	for err == nil && list.Next != 0 {
+		var page FindingList
+		query.Set("offset", strconv.Itoa(list.Next))
+		page, err = Get[FindingList](ctx, c, Path(query, "findings"))
+		list.Findings, list.Next = append(list.Findings, page.Findings...), page.Next
 	}
 	return list, err
 }

@@ -2,8 +2,10 @@ package clientsetup
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -67,6 +69,25 @@ func Locate(given string) (string, error) {
 		tried = append(tried, known.Path)
 	}
 	return "", fmt.Errorf("%s has no config at %s; give the file's path", given, strings.Join(tried, " or "))
+}
+
+// Executable returns the path of this program. It prefers a symlink on PATH to
+// the file behind it, which a package manager moves at each upgrade.
+func Executable() (string, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return "", fmt.Errorf("%w; give --program", err)
+	}
+	if link, err := exec.LookPath("mcpvigil"); err == nil {
+		linked, _ := os.Stat(link)
+		if own, err := os.Stat(self); err == nil && os.SameFile(own, linked) {
+			return filepath.Abs(link)
+		}
+	}
+	if strings.Contains(filepath.ToSlash(self), "/go-build") {
+		return "", errors.New("this program is a temporary build, which the client would not find again; use go install, or give --program")
+	}
+	return self, nil
 }
 
 func isFile(path string) bool {

@@ -37,7 +37,7 @@ func New(prober Prober, store admin.Client) *mcp.Server {
 	}, t.scan)
 	mcp.AddTool(server, &mcp.Tool{
 		Name: "health", Title: "Check a server", Annotations: readOnly(true),
-		Description: "Checks that a configured MCP server can be used, and says what is in the way.",
+		Description: "Checks that a configured MCP server can be used, and says why if it cannot.",
 	}, t.health)
 	mcp.AddTool(server, &mcp.Tool{
 		Name: "discover", Title: "List a server's offer", Annotations: readOnly(true),
@@ -100,7 +100,7 @@ func (t tools) discover(ctx context.Context, _ *mcp.CallToolRequest, in targetIn
 
 type findingsInput struct {
 	Target   string `json:"target,omitempty" jsonschema:"Only this target's findings."`
-	Severity string `json:"severity,omitempty" jsonschema:"The least severity: info, low, medium, high or critical."`
+	Severity string `json:"severity,omitempty" jsonschema:"The minimum severity: info, low, medium, high or critical."`
 }
 
 func (t tools) findings(ctx context.Context, _ *mcp.CallToolRequest, in findingsInput) (*mcp.CallToolResult, findingsOutput, error) {
