@@ -18,8 +18,8 @@ import (
 // followEvery is how often traffic makes the engine look for approvals.
 const followEvery = time.Second
 
-// approvedSurface is the engine's hold on a baseline.
-type approvedSurface struct {
+// followedBaseline is the baseline that an engine compares with.
+type followedBaseline struct {
 	tracker  *baseline.Tracker
 	tools    map[string]*rule.Definition // approved tools that were called, parsed once
 	followed time.Time
@@ -30,11 +30,11 @@ type approvedSurface struct {
 // It then takes the place of BaselineFile, Learn and Drift.
 type withTracker = private.Field[*baseline.Tracker]
 
-func follow(tracker *baseline.Tracker) *approvedSurface {
-	return &approvedSurface{tracker: tracker, tools: map[string]*rule.Definition{}}
+func follow(tracker *baseline.Tracker) *followedBaseline {
+	return &followedBaseline{tracker: tracker, tools: map[string]*rule.Definition{}}
 }
 
-func openBaseline(options Options) (*approvedSurface, error) {
+func openBaseline(options Options) (*followedBaseline, error) {
 	ignore, err := baseline.NewIgnore(options.Drift)
 	switch shared := private.Get(&options); {
 	case shared != nil:
@@ -61,7 +61,7 @@ func (e *Engine) learnInMemory() {
 }
 
 // tool returns the approved definition of a tool, unless that is in doubt.
-func (a *approvedSurface) tool(name string) *rule.Definition {
+func (a *followedBaseline) tool(name string) *rule.Definition {
 	stored, settled := a.tracker.Settled(record.KindTool, name)
 	if !settled {
 		return nil

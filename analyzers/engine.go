@@ -66,8 +66,8 @@ type Engine struct {
 	pass              rule.Pass
 	conversations     *conversations
 	tasks             *simplelru.LRU[string, string] // the tool of each operation
-	surface           *surface
-	approved          *approvedSurface // nil without a baseline
+	listings          *listingTable
+	approved          *followedBaseline // nil without a baseline
 	collector         finding.Collector
 	lastSubject       struct{ name, redacted string } // within one exchange
 	facts             record.Surface
@@ -100,7 +100,7 @@ func New(options Options) (*Engine, error) {
 		peers:         new(rule.Peers),
 		conversations: newConversations(),
 		tasks:         newLRU[string, string](maxTasks),
-		surface:       newSurface(),
+		listings:      newListingTable(),
 		harmless:      map[record.Header]struct{}{},
 	}
 	if options.Peer != nil {
@@ -182,7 +182,7 @@ func (e *Engine) Analyze(ex *record.Exchange) Judgement {
 	e.lastSubject.name, e.lastSubject.redacted = "", ""
 	now := ex.Time.Add(ex.Duration)
 	e.judgeExchange(&out, parsed, now)
-	listed := e.surface.add(parsed, now)
+	listed := e.listings.add(parsed, now)
 	if listed != nil {
 		e.judgeListing(&out, listed, now)
 		e.noteListing(&listed.Listing)
@@ -196,7 +196,7 @@ func (e *Engine) Analyze(ex *record.Exchange) Judgement {
 }
 
 func (e *Engine) calledTool(ex *rule.Exchange, name string) *rule.Definition {
-	def, known := e.surface.tool(e.surface.viewOf(ex), name)
+	def, known := e.listings.tool(e.listings.viewOf(ex), name)
 	if known || e.approved == nil {
 		return def
 	}

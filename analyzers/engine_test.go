@@ -140,7 +140,7 @@ func TestTablesAreBounded(t *testing.T) {
 			engine.Analyze(ex)
 		}
 	}
-	s := engine.surface
+	s := engine.listings
 	for table, sizes := range map[string][2]int{
 		"conversations": {engine.conversations.bySession.Len(), listing.MaxSessions},
 		"definitions":   {s.definitions.Len(), listing.MaxDefinitions},

@@ -75,7 +75,7 @@ func (e *Engine) runUntilReport(rules []*activeRule, ex *rule.Exchange, name str
 func (e *Engine) subjectOf(ex *rule.Exchange) subject {
 	// A scan makes a name up to test the server, and it differs from run to run.
 	if ex.Method == "tools/call" && ex.Tool == nil && ex.Origin == record.OriginScan {
-		if _, listedWhole := e.surface.tool(e.surface.viewOf(ex), ex.Name); listedWhole {
+		if _, listedWhole := e.listings.tool(e.listings.viewOf(ex), ex.Name); listedWhole {
 			return subject{kind: record.KindServer}
 		}
 	}

@@ -22,13 +22,13 @@ type shown struct {
 	complete bool // byName lacks nothing
 }
 
-func (s *surface) viewOf(ex *rule.Exchange) rule.View {
+func (s *listingTable) viewOf(ex *rule.Exchange) rule.View {
 	return s.viewer.Of(ex.Exchange, ex.ClientCapabilities())
 }
 
 // tool returns a tool as a view was shown it. It is known without a definition
 // if the view's whole list lacks it.
-func (s *surface) tool(view rule.View, name string) (def *rule.Definition, known bool) {
+func (s *listingTable) tool(view rule.View, name string) (def *rule.Definition, known bool) {
 	tools, listed := s.views[record.KindTool].Get(view)
 	if !listed {
 		return nil, false
@@ -38,7 +38,7 @@ func (s *surface) tool(view rule.View, name string) (def *rule.Definition, known
 }
 
 // remember notes a page, and what it shows to have gone or changed.
-func (s *surface) remember(listed *page, now time.Time) {
+func (s *listingTable) remember(listed *page, now time.Time) {
 	views := s.views[listed.Kind]
 	last, known := views.Get(listed.View)
 	if !known {
@@ -89,7 +89,7 @@ func (e *Engine) rechecks(whole record.Recheck, listed *page, changes []baseline
 	for _, name := range append(listed.gone, goneSinceBaseline(listed, changes)...) {
 		whole.Subjects = append(whole.Subjects, e.subjectName(name))
 	}
-	others := slices.DeleteFunc(e.surface.views[listed.Kind].Values(), func(other *shown) bool {
+	others := slices.DeleteFunc(e.listings.views[listed.Kind].Values(), func(other *shown) bool {
 		return now.Sub(other.at) > holdFor || slices.Equal(other.inOrder, listed.Definitions)
 	})
 	var partial []record.Recheck

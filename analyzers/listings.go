@@ -27,8 +27,8 @@ type page struct {
 	gone []string // names that its view used to be shown
 }
 
-// surface joins the pages of lists and remembers what each view was shown.
-type surface struct {
+// listingTable joins the pages of lists and remembers what each view was shown.
+type listingTable struct {
 	definitions     *simplelru.LRU[definitionKey, *rule.Definition]
 	definitionBytes int
 	pages           *listing.Joiner[*rule.Definition]
@@ -36,8 +36,8 @@ type surface struct {
 	views           map[record.Kind]*simplelru.LRU[rule.View, *shown]
 }
 
-func newSurface() *surface {
-	s := &surface{
+func newListingTable() *listingTable {
+	s := &listingTable{
 		definitions: newLRU[definitionKey, *rule.Definition](listing.MaxDefinitions + 1),
 		views:       map[record.Kind]*simplelru.LRU[rule.View, *shown]{},
 	}
@@ -49,7 +49,7 @@ func newSurface() *surface {
 }
 
 // add returns the listing that ex continues, or nil if it lists nothing.
-func (s *surface) add(ex *rule.Exchange, now time.Time) *page {
+func (s *listingTable) add(ex *rule.Exchange, now time.Time) *page {
 	section, lists := baseline.SectionFor(ex.Method)
 	if !lists || ex.From == record.Server {
 		return nil
@@ -62,7 +62,7 @@ func (s *surface) add(ex *rule.Exchange, now time.Time) *page {
 	return listed
 }
 
-func (s *surface) define(kind record.Kind, item wire.Value) *rule.Definition {
+func (s *listingTable) define(kind record.Kind, item wire.Value) *rule.Definition {
 	key := definitionKey{kind, sha256.Sum256(item.Raw())}
 	if def, known := s.definitions.Get(key); known {
 		return def
