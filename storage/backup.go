@@ -16,7 +16,6 @@ import (
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/mcpvigil/mcpvigil/internal/store/boltfile"
-	"github.com/mcpvigil/mcpvigil/internal/store/database"
 	"github.com/mcpvigil/mcpvigil/internal/store/state"
 	"github.com/mcpvigil/mcpvigil/internal/store/traffic"
 )
@@ -59,7 +58,7 @@ func (s *Store) Backup(out io.Writer) error {
 		return err
 	}
 	if err := writeFile(filepath.Join(scratch, stateFile), s.state.Snapshot); err != nil {
-		return database.StateError(s.dir, err)
+		return err
 	}
 	err = writeFile(filepath.Join(scratch, manifestFile), func(file *os.File) error {
 		return json.NewEncoder(file).Encode(manifest{Format: backupVersion, Created: time.Now().UTC()})

@@ -77,5 +77,5 @@ func (s *Store) Exchange(id uint64) (*record.Exchange, error) {
 // incomplete, newest first. The last 1,000 gaps are kept.
 func (s *Store) Gaps(target string) ([]record.Gap, error) {
 	gaps, err := s.state.Gaps()
-	return slices.DeleteFunc(gaps, func(gap record.Gap) bool { return target != "" && gap.Target != target }), database.StateError(s.dir, err)
+	return slices.DeleteFunc(gaps, func(gap record.Gap) bool { return target != "" && gap.Target != target }), err
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mcpvigil/mcpvigil/internal/store/database"
 	"github.com/mcpvigil/mcpvigil/internal/store/state"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -61,6 +60,5 @@ func (s *Store) Waive(idOrPrefix string, waiver *record.Waiver) (record.Finding,
 	if err != nil {
 		return record.Finding{}, err
 	}
-	finding, err = s.state.Waive(finding.ID, waiver)
-	return finding, database.StateError(s.dir, err)
+	return s.state.Waive(finding.ID, waiver)
 }

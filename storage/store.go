@@ -26,7 +26,7 @@ import (
 // The files of the data folder that this package owns.
 const (
 	trafficFile = database.TrafficFile
-	stateFile   = database.StateFile
+	stateFile   = "state.db"
 	lockFile    = "store.lock"
 )
 
@@ -95,10 +95,11 @@ func (s *Store) openFiles(settings configs.Recording) (err error) {
 		return err
 	}
 	removeScratch(s.dir)
-	if s.state, err = state.Open(filepath.Join(s.dir, stateFile), settings.FindingsQuiet, s.logger); err != nil {
-		return database.StateError(s.dir, err)
+	path := filepath.Join(s.dir, stateFile)
+	if s.state, err = state.Open(path, settings.FindingsQuiet, s.logger); err != nil {
+		return state.Explain(path, err)
 	}
-	path := filepath.Join(s.dir, trafficFile)
+	path = filepath.Join(s.dir, trafficFile)
 	if s.traffic, err = traffic.Open(path, settings, s.logger); err != nil {
 		return errors.Join(fmt.Errorf("%s: %w", path, err), s.state.Close())
 	}
@@ -159,7 +160,7 @@ type Commit struct {
 func (s *Store) Append(batches ...record.Batch) (Commit, error) {
 	opened, err := s.state.Append(batches)
 	if err != nil {
-		return Commit{}, database.StateError(s.dir, err)
+		return Commit{}, err
 	}
 	stored, err := s.traffic.Append(batches)
 	if err != nil {
@@ -171,7 +172,7 @@ func (s *Store) Append(batches ...record.Batch) (Commit, error) {
 // Maintain applies the age limit and expires quiet findings. Call it after
 // Open and then about once a minute; it writes only if something is due.
 func (s *Store) Maintain(now time.Time) error {
-	return errors.Join(database.StateError(s.dir, s.state.Age(now)), s.traffic.Expire(now))
+	return errors.Join(s.state.Age(now), s.traffic.Expire(now))
 }
 
 // Close waits for the calls in progress and releases the data folder.

@@ -41,14 +41,11 @@ func (c chunks) key(index int) string { return fmt.Sprintf("chunk.%s.%d", c.ID, 
 func (p envelope) encode() []byte {
 	p.Format = envelopeFormat
 	encoded, _ := json.Marshal(p) // its value came from json.Marshal
-	return codec.Seal(codec.Compress(nil, encoded))
+	return codec.Pack(encoded)
 }
 
 func decodeEnvelope(data []byte) (p envelope, err error) {
-	if data, err = codec.Unseal(data); err != nil {
-		return p, err
-	}
-	if data, err = codec.Decompress(data); err != nil {
+	if data, err = codec.Unpack(data); err != nil {
 		return p, err
 	}
 	if err := json.Unmarshal(data, &p); p.Format > envelopeFormat {

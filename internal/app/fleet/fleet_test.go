@@ -160,7 +160,7 @@ func TestASplitNeedsAnotherReplicaThatListedLately(t *testing.T) {
 	}
 }
 
-func TestAStoredParcelStillOpens(t *testing.T) {
+func TestAStoredEnvelopeStillOpens(t *testing.T) {
 	saved, err := os.ReadFile("testdata/format1.parcel")
 	check(t, err)
 	if p, err := decodeEnvelope(saved); err != nil || string(p.Value) != `{"target":"a","generation":2,"content":"e30="}` {
@@ -168,7 +168,7 @@ func TestAStoredParcelStillOpens(t *testing.T) {
 	}
 }
 
-func FuzzDecodeParcel(f *testing.F) {
+func FuzzDecodeEnvelope(f *testing.F) {
 	f.Add([]byte(`{"format":1,"value":{"target":"a"},"chunks":{"id":"A","count":2}}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		for _, stored := range [][]byte{data, codec.Seal(codec.Compress(nil, data))} {

@@ -56,3 +56,15 @@ func Unseal(sealed []byte) ([]byte, error) {
 	}
 	return sealed[:end], nil
 }
+
+// Pack compresses data and seals the result.
+func Pack(data []byte) []byte { return Seal(Compress(nil, data)) }
+
+// Unpack undoes Pack.
+func Unpack(packed []byte) ([]byte, error) {
+	data, err := Unseal(packed)
+	if err != nil {
+		return nil, err
+	}
+	return Decompress(data)
+}

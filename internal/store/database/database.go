@@ -5,26 +5,20 @@ package database
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io/fs"
 	"log/slog"
 	"math"
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
-	"github.com/mcpvigil/mcpvigil/internal/store/codec"
 	"github.com/mcpvigil/mcpvigil/internal/store/spool"
 	"github.com/mcpvigil/mcpvigil/internal/store/state"
 	"github.com/mcpvigil/mcpvigil/internal/store/traffic"
 )
 
-// The store's files in the data folder.
-const (
-	TrafficFile = "traffic.db"
-	StateFile   = "state.db"
-)
+// TrafficFile is the recording's name in the data folder.
+const TrafficFile = "traffic.db"
 
 const (
 	// MaxPoints bounds a Series.
@@ -35,30 +29,31 @@ const (
 )
 
 // DB reads and writes the open files of a data folder. It is safe for concurrent use.
+// A new method of state.File is one of DB too.
 type DB struct {
+	*state.File
 	dir     string
 	maxSize int64
 	logger  *slog.Logger
-	state   *state.File
 	traffic *traffic.File
 }
 
 // New returns the DB of two open files, which the caller closes.
 func New(dir string, maxSize int64, stateFile *state.File, trafficFile *traffic.File, logger *slog.Logger) *DB {
-	return &DB{dir, maxSize, logger, stateFile, trafficFile}
+	return &DB{stateFile, dir, maxSize, logger, trafficFile}
 }
 
 // Targets names, in order, the targets that have traffic, findings or scans.
 func (db *DB) Targets() []string {
 	targets, trafficErr := db.traffic.Targets()
-	scans, stateErr := db.state.Scans("")
+	scans, stateErr := db.Scans("")
 	if err := errors.Join(trafficErr, stateErr); err != nil {
 		db.logger.Warn("could not list every stored target", "error", err)
 	}
 	for _, scan := range scans {
 		targets = append(targets, scan.Target)
 	}
-	targets = append(targets, db.state.Targets()...)
+	targets = append(targets, db.File.Targets()...)
 	slices.Sort(targets)
 	return slices.Compact(targets)
 }
@@ -87,7 +82,7 @@ func (db *DB) Stats() Stats {
 	return Stats{
 		Exchanges: recording.Exchanges, LastID: recording.LastID, Oldest: recording.Oldest,
 		TrafficBytes: recording.Size, UsedBytes: recording.Used, MaxBytes: db.maxSize,
-		StateBytes: db.state.Size(), SetAside: db.countSetAside(),
+		StateBytes: db.Size(), SetAside: db.countSetAside(),
 	}
 }
 
@@ -135,62 +130,10 @@ func (db *DB) Series(target string, since time.Time, step time.Duration) ([]Poin
 	return points, nil
 }
 
-// Overflows lists the caps that were hit within the quiet period. It reads memory only.
-func (db *DB) Overflows() []state.Overflow {
-	overflows := db.state.Overflows()
-	slices.SortFunc(overflows, func(a, b state.Overflow) int {
-		return cmp.Or(cmp.Compare(a.Target, b.Target), cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Origin, b.Origin))
-	})
-	return overflows
-}
-
-// SaveScan stores a scan, or replaces the one with its id. A target keeps its
-// last 20 and its last whole one. The scan's findings join the others only
-// when they are appended in a batch.
-func (db *DB) SaveScan(scan state.Scan) error {
-	if scan.ID == "" || scan.Target == "" {
-		return errors.New("a scan needs an id and a target")
-	}
-	return StateError(db.dir, db.state.SaveScan(scan))
-}
-
-// Scan returns a scan with its result, or ErrNotFound.
-func (db *DB) Scan(id string) (state.Scan, error) {
-	scan, err := db.state.Scan(id)
-	return scan, StateError(db.dir, err)
-}
-
-// Scans lists a target's scans, or with an empty name everyone's, newest first
-// and without their results.
-func (db *DB) Scans(target string) ([]state.Scan, error) {
-	scans, err := db.state.Scans(target)
-	return scans, StateError(db.dir, err)
-}
-
-// Audit adds an entry to the audit log, which keeps the last 10,000. Its time defaults to now.
-func (db *DB) Audit(entry state.AuditEntry) error {
-	entry.Time = cmp.Or(entry.Time, time.Now()).UTC()
-	return StateError(db.dir, db.state.Audit(entry))
-}
-
 // AuditLog returns a page of the entries with ids below before, newest first.
 // Zero starts at the newest.
 func (db *DB) AuditLog(before uint64, limit int) ([]state.AuditEntry, error) {
-	entries, err := db.state.AuditLog(cmp.Or(before, math.MaxUint64), PageSize(limit))
-	return entries, StateError(db.dir, err)
-}
-
-// StateError names the state file in an error, and the way out if it is damaged.
-func StateError(dir string, err error) error {
-	path := filepath.Join(dir, StateFile)
-	switch {
-	case err == nil || errors.Is(err, state.ErrNotFound):
-		return err
-	case errors.Is(err, codec.ErrDamaged):
-		return fmt.Errorf("%s: %w; put a backup back with `mcpvigil store restore FILE`, "+
-			"or move this file away to start without its findings, waivers, scans and audit log", path, err)
-	}
-	return fmt.Errorf("%s: %w", path, err)
+	return db.File.AuditLog(cmp.Or(before, math.MaxUint64), PageSize(limit))
 }
 
 // PageSize applies the default and the cap to the limit of a query.

@@ -40,6 +40,7 @@ var ErrNotFound = errors.New("not found")
 
 // File is the open state file. It is safe for concurrent use.
 type File struct {
+	path   string
 	db     *boltfile.File
 	quiet  time.Duration
 	logger *slog.Logger
@@ -63,14 +64,14 @@ func Open(path string, quiet time.Duration, logger *slog.Logger) (*File, error) 
 		return nil, err
 	}
 	f := &File{
-		db: db, quiet: quiet, logger: logger, unsaved: dedup.Entries{},
+		path: path, db: db, quiet: quiet, logger: logger, unsaved: dedup.Entries{},
 		findings: map[string]entry{}, overflows: map[groupKey]Overflow{},
 	}
 	if err := db.View(f.load); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
 	f.table = newTable(f.findings, f.overflows)
-	if err := f.failInterruptedScans(); errors.Is(err, codec.ErrDamaged) {
+	if err := db.Update(failInterruptedScans); errors.Is(err, codec.ErrDamaged) {
 		return nil, errors.Join(err, db.Close())
 	} else if err != nil {
 		logger.Warn("could not mark interrupted scans as failed", "error", err)
@@ -107,8 +108,32 @@ func (f *File) load(tx *bolt.Tx) error {
 	})
 }
 
+// Explain names the file in an error, and the way out if it is damaged. The
+// methods of an open File do so themselves.
+func Explain(path string, err error) error {
+	switch {
+	case err == nil || errors.Is(err, ErrNotFound):
+		return err
+	case errors.Is(err, codec.ErrDamaged):
+		return fmt.Errorf("%s: %w; put a backup back with `mcpvigil store restore FILE`, "+
+			"or move this file away to start without its findings, waivers, scans and audit log", path, err)
+	}
+	return fmt.Errorf("%s: %w", path, err)
+}
+
+func (f *File) update(write func(*bolt.Tx) error) error { return Explain(f.path, f.db.Update(write)) }
+
+// query returns what read makes of one read transaction.
+func query[T any](f *File, read func(*bolt.Tx) (T, error)) (value T, err error) {
+	err = f.db.View(func(tx *bolt.Tx) error {
+		value, err = read(tx)
+		return err
+	})
+	return value, Explain(f.path, err)
+}
+
 // Snapshot copies the file as of one moment.
-func (f *File) Snapshot(out *os.File) error { return f.db.Snapshot(out) }
+func (f *File) Snapshot(out *os.File) error { return Explain(f.path, f.db.Snapshot(out)) }
 
 // Size returns the file's size on disk.
 func (f *File) Size() int64 { return f.db.Size() }

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -71,7 +72,7 @@ func (f *File) Age(now time.Time) error {
 	})
 }
 
-// Waive sets a finding's waiver, or lifts it if waiver is nil.
+// Waive sets a finding's waiver, or removes it if waiver is nil.
 func (f *File) Waive(id string, waiver *record.Waiver) (record.Finding, error) {
 	var finding record.Finding
 	err := f.change(func(*bolt.Tx) (bool, error) {
@@ -94,7 +95,7 @@ func (f *File) Waive(id string, waiver *record.Waiver) (record.Finding, error) {
 func (f *File) change(edit func(*bolt.Tx) (wrote bool, err error)) error {
 	f.writing.Lock()
 	defer f.writing.Unlock()
-	err := f.db.Update(func(tx *bolt.Tx) error {
+	err := f.update(func(tx *bolt.Tx) error {
 		wrote, err := edit(tx)
 		if err != nil {
 			return err
@@ -197,11 +198,13 @@ func (f *File) Finding(prefix string) (record.Finding, error) {
 	return record.Finding{}, fmt.Errorf("finding %q: %w", prefix, ErrNotFound)
 }
 
-// Overflows returns the caps that were hit lately, in no order.
+// Overflows returns the caps that were hit lately. It reads memory only.
 func (f *File) Overflows() []Overflow {
 	f.reading.RLock()
 	defer f.reading.RUnlock()
-	return slices.Collect(maps.Values(f.overflows))
+	return slices.SortedFunc(maps.Values(f.overflows), func(a, b Overflow) int {
+		return cmp.Or(cmp.Compare(a.Target, b.Target), cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Origin, b.Origin))
+	})
 }
 
 // Targets names those that have findings, in no order.

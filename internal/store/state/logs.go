@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"math"
 	"time"
 
@@ -54,9 +55,10 @@ func readLog[T any](bucket *bolt.Bucket, before uint64, limit int) ([]T, error) 
 	return entries, nil
 }
 
-// Audit adds an entry to the audit log.
+// Audit adds an entry to the audit log. Its time defaults to now.
 func (f *File) Audit(entry AuditEntry) error {
-	return f.db.Update(func(tx *bolt.Tx) error {
+	entry.Time = cmp.Or(entry.Time, time.Now()).UTC()
+	return f.update(func(tx *bolt.Tx) error {
 		return appendLog(tx.Bucket(auditBucket), MaxAuditEntries, func(id uint64) AuditEntry {
 			entry.ID = id
 			return entry
@@ -65,12 +67,10 @@ func (f *File) Audit(entry AuditEntry) error {
 }
 
 // AuditLog returns entries with ids below before, newest first.
-func (f *File) AuditLog(before uint64, limit int) (entries []AuditEntry, err error) {
-	err = f.db.View(func(tx *bolt.Tx) error {
-		entries, err = readLog[AuditEntry](tx.Bucket(auditBucket), before, limit)
-		return err
+func (f *File) AuditLog(before uint64, limit int) ([]AuditEntry, error) {
+	return query(f, func(tx *bolt.Tx) ([]AuditEntry, error) {
+		return readLog[AuditEntry](tx.Bucket(auditBucket), before, limit)
 	})
-	return entries, err
 }
 
 func putGaps(tx *bolt.Tx, gaps []record.Gap) error {
@@ -97,10 +97,8 @@ func putGap(bucket *bolt.Bucket, gap record.Gap) error {
 }
 
 // Gaps returns every gap, newest first.
-func (f *File) Gaps() (gaps []record.Gap, err error) {
-	err = f.db.View(func(tx *bolt.Tx) error {
-		gaps, err = readLog[record.Gap](tx.Bucket(gapsBucket), math.MaxUint64, MaxGaps)
-		return err
+func (f *File) Gaps() ([]record.Gap, error) {
+	return query(f, func(tx *bolt.Tx) ([]record.Gap, error) {
+		return readLog[record.Gap](tx.Bucket(gapsBucket), math.MaxUint64, MaxGaps)
 	})
-	return gaps, err
 }

@@ -10,23 +10,28 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
+	"github.com/mcpvigil/mcpvigil/internal/store/boltfile"
 	"github.com/mcpvigil/mcpvigil/internal/store/codec"
 )
 
 // MaxScans caps the ended scans of one target. Its last whole scan is kept as well.
 const MaxScans = 20
 
-// SaveScan stores a scan, or replaces the one with its id.
+// SaveScan stores a scan, or replaces the one with its id. Its findings join the
+// others only when they are appended in a batch.
 func (f *File) SaveScan(scan Scan) error {
+	if scan.ID == "" || scan.Target == "" {
+		return errors.New("a scan needs an id and a target")
+	}
 	var result []byte
 	if scan.Result != nil {
 		encoded, err := json.Marshal(scan.Result)
 		if err != nil {
 			return err
 		}
-		result, scan.Result = codec.Seal(codec.Compress(nil, encoded)), nil
+		result, scan.Result = codec.Pack(encoded), nil
 	}
-	return f.db.Update(func(tx *bolt.Tx) error {
+	return f.update(func(tx *bolt.Tx) error {
 		key, results := []byte(scan.ID), tx.Bucket(resultsBucket)
 		err := errors.Join(put(tx.Bucket(scansBucket), key, scan), results.Delete(key))
 		if err == nil && result != nil {
@@ -69,53 +74,42 @@ func scansOf(tx *bolt.Tx, target string) ([]Scan, error) {
 }
 
 // Scans lists a target's scans, or everyone's, newest first and without results.
-func (f *File) Scans(target string) (scans []Scan, err error) {
-	err = f.db.View(func(tx *bolt.Tx) error {
-		scans, err = scansOf(tx, target)
-		return err
-	})
-	return scans, err
+func (f *File) Scans(target string) ([]Scan, error) {
+	return query(f, func(tx *bolt.Tx) ([]Scan, error) { return scansOf(tx, target) })
 }
 
-// Scan returns one scan with its result.
-func (f *File) Scan(id string) (scan Scan, err error) {
+// Scan returns one scan with its result, or ErrNotFound.
+func (f *File) Scan(id string) (Scan, error) {
 	var result []byte
-	err = f.db.View(func(tx *bolt.Tx) error {
+	scan, err := query(f, func(tx *bolt.Tx) (Scan, error) {
 		sealed := tx.Bucket(scansBucket).Get([]byte(id))
 		if sealed == nil {
-			return fmt.Errorf("scan %q: %w", id, ErrNotFound)
+			return Scan{}, fmt.Errorf("scan %q: %w", id, ErrNotFound)
 		}
 		result = slices.Clone(tx.Bucket(resultsBucket).Get([]byte(id)))
-		scan, err = decode[Scan](sealed)
-		return err
+		return decode[Scan](sealed)
 	})
 	if err != nil || result == nil {
 		return scan, err
 	}
-	if result, err = codec.Unseal(result); err != nil {
-		return scan, err
+	if result, err = codec.Unpack(result); err == nil {
+		err = json.Unmarshal(result, &scan.Result)
 	}
-	if result, err = codec.Decompress(result); err != nil {
-		return scan, err
-	}
-	err = json.Unmarshal(result, &scan.Result)
-	return scan, err
+	return scan, Explain(f.path, err)
 }
 
 // failInterruptedScans runs on opening, when no scan can be running.
-func (f *File) failInterruptedScans() error {
-	scans, err := f.Scans("")
+func failInterruptedScans(tx *bolt.Tx) error {
+	scans, err := scansOf(tx, "")
 	scans = slices.DeleteFunc(scans, func(s Scan) bool { return s.Status != ScanRunning })
 	if err != nil || len(scans) == 0 {
-		return err
+		return cmp.Or(err, boltfile.ErrUnchanged)
 	}
-	return f.db.Update(func(tx *bolt.Tx) error {
-		for _, scan := range scans {
-			scan.Status, scan.Error, scan.Finished = ScanFailed, "mcpvigil stopped while the scan was running", time.Now().UTC()
-			if err := put(tx.Bucket(scansBucket), []byte(scan.ID), scan); err != nil {
-				return err
-			}
+	for _, scan := range scans {
+		scan.Status, scan.Error, scan.Finished = ScanFailed, "mcpvigil stopped while the scan was running", time.Now().UTC()
+		if err := put(tx.Bucket(scansBucket), []byte(scan.ID), scan); err != nil {
+			return err
 		}
-		return nil
-	})
+	}
+	return nil
 }
