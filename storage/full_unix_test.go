@@ -72,7 +72,7 @@ func TestAFullDiskLosesNothingThatWasStored(t *testing.T) {
 		spooled += len(batches)
 		return nil
 	}))
-	if leftovers := append(glob(dir, "*.db.*"), glob(dir, scratchPrefix+"*")...); spooled != 5 || len(leftovers) > 0 || must(spool.Inspect(spool.Folder(dir))).Damaged > 0 {
+	if leftovers := append(glob(dir, "*.db.*"), glob(dir, scratchPrefix+"*")...); spooled != 5 || len(leftovers) > 0 || len(glob(spool.Folder(dir), "*.damaged")) > 0 {
 		t.Errorf("%d batches were spooled; left over: %v, %+v", spooled, leftovers, must(spool.Inspect(spool.Folder(dir))))
 	}
 }

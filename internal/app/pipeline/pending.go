@@ -3,6 +3,7 @@ package pipeline
 import (
 	"slices"
 
+	"github.com/mcpvigil/mcpvigil/internal/store/spool"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -61,18 +62,4 @@ func (p *pending) found(finding record.Finding) {
 	p.Findings = append(p.Findings, finding)
 }
 
-func (p *pending) lost(gap record.Gap) {
-	for i := range p.Gaps {
-		if known := &p.Gaps[i]; known.Target == gap.Target && known.Reason == gap.Reason {
-			known.Count += gap.Count
-			if gap.From.Before(known.From) {
-				known.From = gap.From
-			}
-			if gap.To.After(known.To) {
-				known.To = gap.To
-			}
-			return
-		}
-	}
-	p.Gaps = append(p.Gaps, gap)
-}
+func (p *pending) lost(gap record.Gap) { p.Gaps = spool.AddGap(p.Gaps, gap) }

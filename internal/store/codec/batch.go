@@ -74,12 +74,6 @@ func BatchSize(data []byte) (int, bool) {
 	return int(size), size <= uint64(len(data))
 }
 
-// StartsNewerBatch reports whether data starts like a batch of a later release.
-func StartsNewerBatch(data []byte) bool {
-	rest, isBatch := bytes.CutPrefix(data, []byte(BatchMagic))
-	return isBatch && len(rest) > 0 && rest[0] > batchVersion
-}
-
 // PeekBatch checks a frame and returns its writer and sequence, without inflating the rest.
 func PeekBatch(frame []byte) (record.Batch, error) {
 	batch, _, err := openBatch(frame)

@@ -2,7 +2,6 @@ package spool
 
 import (
 	"errors"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -124,12 +123,10 @@ func (d drained) trim() error {
 	return errors.Join(err, file.Close())
 }
 
-// Stats describes a folder. Damaged files were set aside, and Newer ones wait for a later release.
+// Stats describes a folder.
 type Stats struct {
-	Files   int
-	Bytes   int64
-	Damaged int
-	Newer   int
+	Files int
+	Bytes int64
 }
 
 // Inspect measures a folder.
@@ -138,27 +135,6 @@ func Inspect(dir string) (Stats, error) {
 	stats := Stats{Files: len(files)}
 	for _, f := range files {
 		stats.Bytes += f.size
-		if f.damaged {
-			stats.Damaged++
-		} else if isNewer(f.path) {
-			stats.Newer++
-		}
 	}
 	return stats, err
-}
-
-func isNewer(path string) bool {
-	file, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	head := make([]byte, headSize)
-	if _, err = io.ReadFull(file, head); err != nil {
-		return false
-	}
-	// A drain stops at a newer batch, so that is where the offset points.
-	offset, err := parseHead(head)
-	count, _ := file.ReadAt(head, offset)
-	return errors.Is(err, codec.ErrNewerFormat) || codec.StartsNewerBatch(head[:count])
 }

@@ -70,7 +70,7 @@ func (w *Writer) makeRoom(needed, limit int64) error {
 }
 
 func (w *Writer) chooseVictims(files []file, wanted int64) (victims []string, s *salvage, freed int64) {
-	s = &salvage{findings: map[string]record.Finding{}, gaps: map[gapKey]record.Gap{}}
+	s = &salvage{findings: map[string]record.Finding{}}
 	for _, f := range files {
 		if _, ours := w.finished[f.path]; ours || f.damaged || freed >= wanted {
 			continue
@@ -92,17 +92,15 @@ func (w *Writer) chooseVictims(files []file, wanted int64) (victims []string, s 
 type salvage struct {
 	findings map[string]record.Finding
 	rechecks []record.Recheck
-	gaps     map[gapKey]record.Gap
+	gaps     []record.Gap
 }
-
-type gapKey struct{ target, reason string }
 
 func (s *salvage) add(batch record.Batch) {
 	for _, ex := range batch.Exchanges {
-		s.addGap(record.Gap{Target: ex.Target, From: ex.Time, To: ex.Time.Add(ex.Duration), Count: 1, Reason: evictedReason})
+		s.gaps = AddGap(s.gaps, record.Gap{Target: ex.Target, From: ex.Time, To: ex.Time.Add(ex.Duration), Count: 1, Reason: evictedReason})
 	}
 	for _, gap := range batch.Gaps {
-		s.addGap(gap)
+		s.gaps = AddGap(s.gaps, gap)
 	}
 	for _, finding := range batch.Findings {
 		finding.Count = max(finding.Count, 1)
@@ -120,13 +118,15 @@ func (s *salvage) add(batch record.Batch) {
 	s.rechecks = s.rechecks[max(0, len(s.rechecks)-maxRechecks):]
 }
 
-func (s *salvage) addGap(gap record.Gap) {
-	key := gapKey{gap.Target, gap.Reason}
-	if old, known := s.gaps[key]; known {
-		gap.Count += old.Count
-		gap.From, gap.To = span(old.From, old.To, gap.From, gap.To)
+// AddGap adds a gap to those of a batch, which has one for each target and reason.
+func AddGap(gaps []record.Gap, gap record.Gap) []record.Gap {
+	at := slices.IndexFunc(gaps, func(old record.Gap) bool { return old.Target == gap.Target && old.Reason == gap.Reason })
+	if at < 0 {
+		return append(gaps, gap)
 	}
-	s.gaps[key] = gap
+	gaps[at].Count += gap.Count
+	gaps[at].From, gaps[at].To = span(gaps[at].From, gaps[at].To, gap.From, gap.To)
+	return gaps
 }
 
 func span(times ...time.Time) (first, last time.Time) {
@@ -136,7 +136,7 @@ func span(times ...time.Time) (first, last time.Time) {
 // encode gives up rechecks, and then the mildest findings, to stay within size.
 func (s *salvage) encode(size int) []byte {
 	batch := record.Batch{
-		Writer: "salvage-" + rand.Text(), Sequence: 1, Rechecks: s.rechecks, Gaps: slices.Collect(maps.Values(s.gaps)),
+		Writer: "salvage-" + rand.Text(), Sequence: 1, Rechecks: s.rechecks, Gaps: s.gaps,
 		Findings: slices.SortedFunc(maps.Values(s.findings), func(a, b record.Finding) int {
 			return cmp.Or(cmp.Compare(b.Severity.Rank(), a.Severity.Rank()), b.LastSeen.Compare(a.LastSeen))
 		}),

@@ -54,9 +54,25 @@ func sequences(entries []Entry) (all []uint64) {
 	return all
 }
 
-func inspect(t *testing.T, dir string) Stats {
-	stats, err := Inspect(dir)
+// folderStats also counts the files that were set aside, and those that wait for a later release.
+type folderStats struct {
+	Stats
+	Damaged, Newer int
+}
+
+func inspect(t *testing.T, dir string) (stats folderStats) {
+	var err error
+	stats.Stats, err = Inspect(dir)
 	check(t, err)
+	files, err := list(dir)
+	check(t, err)
+	for _, f := range files {
+		if f.damaged {
+			stats.Damaged++
+		} else if c, _ := read(f.path, false, codec.DecodeBatch); c.newer {
+			stats.Newer++
+		}
+	}
 	return stats
 }
 
