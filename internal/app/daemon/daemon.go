@@ -213,34 +213,29 @@ func (d *Daemon) Wait(ctx context.Context) (err error) {
 func (d *Daemon) stop() (err error) {
 	d.stopping.Store(true)
 	if d.proxy != nil {
-		drainTimeout := d.monitor.Config().DrainTimeout
-		ctx, cancel := context.WithTimeout(context.Background(), drainTimeout)
-		defer cancel()
-		if d.proxy.Shutdown(ctx) != nil {
-			d.options.Logger.Warn("calls were cut, as they outlasted drain_timeout", "drain_timeout", drainTimeout)
+		if timeout := d.monitor.Config().DrainTimeout; within(timeout, d.proxy.Shutdown) != nil {
+			d.options.Logger.Warn("calls were cut, as they outlasted drain_timeout", "drain_timeout", timeout)
 		}
 	}
-	if d.admin != nil {
-		ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
-		defer cancel()
-		if d.admin.Shutdown(ctx) != nil {
-			_ = d.admin.Close() // only a long download or an unused connection is left
-		}
+	if d.admin != nil && within(2*time.Second, d.admin.Shutdown) != nil {
+		_ = d.admin.Close() // only a long download or an unused connection is left
 	}
 	d.listeners.close()
 	d.servers.Wait()
 	if d.monitor != nil {
-		ctx, cancel := context.WithTimeout(context.Background(), flushTimeout)
-		defer cancel()
-		err = d.monitor.Close(ctx)
+		err = within(flushTimeout, d.monitor.Close)
 	}
 	if d.stopOTLP != nil {
-		ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
-		defer cancel()
-		_ = d.stopOTLP(ctx) // a dead collector must not make the stop fail
+		_ = within(2*time.Second, d.stopOTLP) // a dead collector must not make the stop fail
 	}
 	if d.claim != nil {
 		err = errors.Join(err, d.claim.Release())
 	}
 	return err
+}
+
+func within(timeout time.Duration, stop func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
+	defer cancel()
+	return stop(ctx)
 }

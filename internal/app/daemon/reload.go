@@ -39,11 +39,7 @@ func (d *Daemon) reload() error {
 	if err != nil {
 		return err
 	}
-	startEngines, err := d.monitor.PrepareReload(config)
-	if err != nil {
-		return err
-	}
-	applyGates, err := d.gates.Prepare(config, d.options.Logger)
+	apply, err := d.monitor.PrepareReload(config)
 	if err != nil {
 		return err
 	}
@@ -53,8 +49,7 @@ func (d *Daemon) reload() error {
 		release()
 		return err
 	}
-	applyGates()
-	startEngines()
+	apply()
 	release()
 	d.monitor.Adopt(config)
 	d.certificate.Store(certificate)
@@ -94,14 +89,12 @@ func (d *Daemon) rekey() {
 	d.reloading.Lock()
 	defer d.reloading.Unlock()
 	config := d.monitor.Config()
-	startEngines, monitorErr := d.monitor.PrepareReload(config)
-	applyGates, gatesErr := d.gates.Prepare(config, d.options.Logger)
-	if err := errors.Join(monitorErr, gatesErr); err != nil {
+	apply, err := d.monitor.PrepareReload(config)
+	if err != nil {
 		d.options.Logger.Error("the fleet's key applies from the next start", "error", err)
 		return
 	}
-	applyGates()
-	startEngines()
+	apply()
 	d.monitor.Adopt(config)
 }
 

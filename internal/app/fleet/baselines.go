@@ -33,7 +33,7 @@ type agreement struct {
 
 func (d *decisions) loadAgreements() error {
 	path := d.path(agreementsFile)
-	saved, err := readIfThere(path)
+	saved, err := textfile.ReadIfExists(path)
 	var file agreements
 	fault := json.Unmarshal(saved, &file)
 	if file.Format > agreementsFormat {
@@ -75,7 +75,7 @@ func decodeBaseline(name string, content []byte) (*baseline.Baseline, error) {
 func (d *decisions) shareBaseline(target string, write writer) error {
 	key, path := baselineKey+token(target), baseline.Path(d.Dir, target)
 	shared := d.shared[key]
-	saved, err := readIfThere(path)
+	saved, err := textfile.ReadIfExists(path)
 	if err != nil || (saved == nil && shared.Content == nil) {
 		return err
 	}

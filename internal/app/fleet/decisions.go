@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -209,7 +208,7 @@ func (d *decisions) shareKey(write writer) error {
 // shareWaivers copies the collector's file to the replicas, and to a collector that has none.
 func (d *decisions) shareWaivers(target string, write writer) error {
 	key, path := waiversKey+token(target), enforce.OverridesPath(d.Dir, target)
-	ours, err := readIfThere(path)
+	ours, err := textfile.ReadIfExists(path)
 	switch theirs := d.shared[key]; {
 	case err != nil || bytes.Equal(ours, theirs.Content):
 		return err
@@ -220,14 +219,6 @@ func (d *decisions) shareWaivers(target string, write writer) error {
 	default:
 		return errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), textfile.Replace(path, theirs.Content, 0o600))
 	}
-}
-
-func readIfThere(path string) ([]byte, error) {
-	content, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	return content, err
 }
 
 // pauseLearning keeps a replica that is out of touch from learning a baseline that it

@@ -95,7 +95,7 @@ func New(options Options) (*Member, error) {
 
 // loadID returns what tells this data folder from every other member's.
 func loadID(path string) (string, error) {
-	saved, err := readIfThere(path)
+	saved, err := textfile.ReadIfExists(path)
 	if id := strings.TrimSpace(string(saved)); err != nil || randomID.MatchString(id) {
 		return id, err
 	} else if id != "" {

@@ -108,18 +108,16 @@ func (r *replica) noteListings(exchanges []*record.Exchange) {
 	r.listing.Lock()
 	defer r.listing.Unlock()
 	for _, ex := range exchanges {
-		at := slices.IndexFunc(baseline.Sections, func(s baseline.Section) bool {
-			return s.Method == ex.Method || (s.Kind == record.KindServer && ex.Method == "server/discover")
-		})
+		section, lists := baseline.SectionFor(ex.Method)
 		// A listing that was not analysed shows nothing, least of all that nothing changed.
-		if at < 0 || ex.Outcome != record.OutcomeOK || pipeline.Loss(ex) != "" {
+		if !lists || ex.Outcome != record.OutcomeOK || pipeline.Loss(ex) != "" {
 			continue
 		}
 		if r.listed[ex.Target] == nil {
 			r.listed[ex.Target] = baseline.Listed{}
 		}
 		listed := r.listed[ex.Target]
-		listed[baseline.ListedKey(baseline.Sections[at].Kind, baseline.NewView(ex.Revision, "", ex.Identity))] = ex.Time.UTC()
+		listed[baseline.ListedKey(section.Kind, baseline.NewView(ex.Revision, "", ex.Identity))] = ex.Time.UTC()
 		if len(listed) > maxListed {
 			delete(listed, slices.MinFunc(slices.Collect(maps.Keys(listed)), func(a, b string) int { return listed[a].Compare(listed[b]) }))
 		}

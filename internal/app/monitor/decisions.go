@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -87,12 +85,8 @@ func (m *Monitor) Approve(ctx context.Context, actor string, approval baseline.A
 		return baseline.Approved{}, err
 	}
 	m.Settle(ctx)
-	path := baseline.Path(m.dir, name)
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return baseline.Approved{}, err
-	}
 	approval.Drift = m.Config().Targets[name].Drift
-	approved, err := baseline.Approve(path, approval)
+	approved, err := baseline.Approve(baseline.Path(m.dir, name), approval)
 	if err != nil {
 		return approved, explainMissing(name, err)
 	}

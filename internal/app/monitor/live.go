@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -114,7 +115,7 @@ func (m *Monitor) maintain() {
 	}
 }
 
-// Adopt puts a config in force for all but the pipeline.
+// Adopt puts a config in force for all but the gates and the pipeline.
 func (m *Monitor) Adopt(config configs.Config) {
 	m.config.Store(&config)
 	if err := saveSettings(m.dir, config); err != nil {
@@ -126,14 +127,19 @@ func (m *Monitor) Adopt(config configs.Config) {
 }
 
 // PrepareReload checks a new config, and returns the function that puts it in
-// force for the pipeline, without waiting for the disk. Adopt does the rest.
-func (m *Monitor) PrepareReload(config configs.Config) (startEngines func(), err error) {
+// force for the gates and the pipeline, without waiting for the disk. Adopt does the rest.
+func (m *Monitor) PrepareReload(config configs.Config) (apply func(), err error) {
 	key, err := datadir.Key(m.dir)
 	if err != nil {
 		return nil, err
 	}
 	m.live.pipeline.SetKey(key)
-	return m.live.pipeline.Prepare(config)
+	applyEngines, enginesErr := m.live.pipeline.Prepare(config)
+	applyGates, gatesErr := m.live.gates.Prepare(config, m.logger)
+	return func() {
+		applyGates()
+		applyEngines()
+	}, cmp.Or(enginesErr, gatesErr)
 }
 
 // NoteReload records how a reload ended.

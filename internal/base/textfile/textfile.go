@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"unicode/utf8"
@@ -93,6 +94,15 @@ func Blank(text []byte) {
 			text[i] = ' '
 		}
 	}
+}
+
+// ReadIfExists returns a file's bytes as they are, and nil if it is missing.
+func ReadIfExists(path string) ([]byte, error) {
+	content, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return content, err
 }
 
 // Replace writes a file so that a reader or a crash sees the old content or

@@ -3,7 +3,6 @@ package baseline
 import (
 	"bytes"
 	"errors"
-	"io/fs"
 	"maps"
 	"net/url"
 	"os"
@@ -49,8 +48,8 @@ func (b *Baseline) Listing(kind record.Kind) Listing {
 // missing, and reports whether it did.
 func Swap(path string, old []byte, next *Baseline) (swapped bool, err error) {
 	err = locked(path, func() error {
-		saved, err := os.ReadFile(path)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		saved, err := textfile.ReadIfExists(path)
+		if err != nil {
 			return err
 		}
 		if swapped = bytes.Equal(saved, old); !swapped {

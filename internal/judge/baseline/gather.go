@@ -17,11 +17,7 @@ func Files(path string) []string { return []string{path, pendingPath(path)} }
 
 // Sighted returns the changes that await review, for a Report.
 func Sighted(path string, drift configs.Drift) ([]byte, error) {
-	b, err := Load(path)
-	if err != nil {
-		return nil, err
-	}
-	j, pending, err := prepare(path, b, drift)
+	j, pending, err := loadForReview(path, drift, false)
 	if err != nil {
 		return nil, err
 	}
@@ -60,11 +56,7 @@ type Gathered struct {
 // another has listed since.
 func Gather(path string, drift configs.Drift, reports []Report) (all []Gathered, err error) {
 	err = locked(path, func() error {
-		b, err := Load(path)
-		if err != nil {
-			return err
-		}
-		j, pending, err := prepare(path, b, drift)
+		j, pending, err := loadForReview(path, drift, false)
 		if err != nil {
 			return err
 		}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
 	"slices"
 	"time"
 
@@ -30,33 +29,34 @@ type Pending struct {
 // Review returns the changes that were seen and not yet approved. The error
 // for a target without a baseline is fs.ErrNotExist.
 func Review(path string, drift configs.Drift) (Pending, error) {
-	b, err := Load(path)
+	j, pending, err := loadForReview(path, drift, false)
 	if err != nil {
 		return Pending{}, err
 	}
-	j, pending, err := prepare(path, b, drift)
-	if err != nil {
-		return Pending{}, err
-	}
-	review := Pending{Version: pending.version(), Baseline: b.Version()}
+	review := Pending{Version: pending.version(), Baseline: j.Version()}
 	review.Items = pending.settle(j)
 	if j.rollingOut() {
-		review.RolloutEnds = b.rolloutEnds
+		review.RolloutEnds = j.rolloutEnds
 	}
 	return review, nil
 }
 
-func prepare(path string, b *Baseline, drift configs.Drift) (judge, *pendingFile, error) {
+// loadForReview reads a baseline and its pending changes. If optional is set, a missing baseline is an empty one.
+func loadForReview(path string, drift configs.Drift, optional bool) (judge, *pendingFile, error) {
+	b, err := Load(path)
+	if optional && errors.Is(err, fs.ErrNotExist) {
+		b = new(Baseline)
+	} else if err != nil {
+		return judge{}, nil, err
+	}
 	ignore, err := NewIgnore(drift)
 	if err != nil {
 		return judge{}, nil, err
 	}
 	pending := new(pendingFile)
-	saved, err := os.ReadFile(pendingPath(path))
-	if err == nil {
+	saved, err := textfile.ReadIfExists(pendingPath(path))
+	if err == nil && saved != nil {
 		pending, err = decodePending(pendingPath(path), saved)
-	} else if errors.Is(err, fs.ErrNotExist) {
-		err = nil
 	}
 	return judge{b, ignore, time.Now().UTC()}, pending, err
 }
@@ -98,14 +98,7 @@ func Approve(path string, approval Approval) (approved Approved, err error) {
 }
 
 func approve(path string, approval Approval) (Approved, error) {
-	old, err := Load(path)
-	if errors.Is(err, fs.ErrNotExist) && approval.Ahead != nil {
-		old, err = new(Baseline), nil
-	}
-	if err != nil {
-		return Approved{}, err
-	}
-	j, pending, err := prepare(path, old, approval.Drift)
+	j, pending, err := loadForReview(path, approval.Drift, approval.Ahead != nil)
 	if err != nil {
 		return Approved{}, err
 	}
@@ -113,16 +106,16 @@ func approve(path string, approval Approval) (Approved, error) {
 		return Approved{}, fmt.Errorf("%w (reviewed %s, latest %s)", ErrStale, approval.Version, latest)
 	}
 	approved := Approved{Items: pending.settle(j)}
-	next := judge{old.clone(), j.ignore, j.now}
+	next := judge{j.clone(), j.ignore, j.now}
 	if !j.rollingOut() {
 		next.previous, next.rolloutEnds = nil, time.Time{}
 	}
 	if approval.Ahead != nil {
 		next.adoptAhead(approval.Ahead, approval.Window)
 		for kind := range approval.Ahead.current {
-			old.Add(kind, "") // a kind that was never learnt is approved as all new
+			j.Add(kind, "") // a kind that was never learnt is approved as all new
 		}
-		approved.Items = Diff(old, next.Baseline, j.ignore)
+		approved.Items = Diff(j.Baseline, next.Baseline, j.ignore)
 	} else if len(approved.Items) > 0 {
 		next.adoptSeen(pending)
 	}
