@@ -28,7 +28,7 @@ type followedBaseline struct {
 
 // withTracker lets a process give the engine the tracker that its gate uses too.
 // It then takes the place of BaselineFile, Learn and Drift.
-type withTracker = private.Field[*baseline.Tracker]
+type withTracker = private.Field[*baseline.Tracker] //nolint:unused // Options embeds it
 
 func follow(tracker *baseline.Tracker) *followedBaseline {
 	return &followedBaseline{tracker: tracker, tools: map[string]*rule.Definition{}}

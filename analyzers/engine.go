@@ -47,7 +47,7 @@ type Options struct {
 	OnPanic func(ruleID string)
 	Logger  *slog.Logger
 
-	withTracker
+	withTracker //nolint:unused // read through private.Get
 }
 
 // Engine judges the exchanges of one target, in the order in which they ended.

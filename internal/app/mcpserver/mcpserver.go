@@ -89,10 +89,10 @@ func (t tools) health(ctx context.Context, _ *mcp.CallToolRequest, in targetInpu
 	return nil, health, err
 }
 
-func (t tools) discover(ctx context.Context, _ *mcp.CallToolRequest, in targetInput) (*mcp.CallToolResult, surfaceOutput, error) {
+func (t tools) discover(ctx context.Context, _ *mcp.CallToolRequest, in targetInput) (*mcp.CallToolResult, discoverOutput, error) {
 	surface, err := t.prober.Discover(ctx, in.Target)
 	if err != nil {
-		return nil, surfaceOutput{}, err
+		return nil, discoverOutput{}, err
 	}
 	out, err := summarizeListing(surface)
 	return nil, out, err

@@ -50,20 +50,20 @@ type offer struct {
 	Description string      `json:"description"`
 }
 
-type surfaceOutput struct {
+type discoverOutput struct {
 	Revision   record.Revision `json:"revision"`
 	Offers     []offer         `json:"offers"`
 	Incomplete bool            `json:"incomplete,omitempty"`
 }
 
 // summarizeListing lists a surface, without the descriptions of poisoned definitions.
-func summarizeListing(surface *active.Surface) (surfaceOutput, error) {
+func summarizeListing(surface *active.Surface) (discoverOutput, error) {
 	encoded, err := json.Marshal(surface)
 	if err != nil {
-		return surfaceOutput{}, err
+		return discoverOutput{}, err
 	}
 	root, err := wire.Parse(encoded)
-	out := surfaceOutput{Revision: surface.Server.Revision, Offers: []offer{}, Incomplete: len(surface.Incomplete) > 0}
+	out := discoverOutput{Revision: surface.Server.Revision, Offers: []offer{}, Incomplete: len(surface.Incomplete) > 0}
 	for _, section := range baseline.Sections {
 		if section.Kind == record.KindServer {
 			continue
