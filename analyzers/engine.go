@@ -192,6 +192,9 @@ func (e *Engine) Analyze(ex *record.Exchange) Judgement {
 	}
 	e.noteAuthorization(ex)
 	e.redactExchange(parsed)
+	for i := range out.Findings {
+		finding.SeenIn(&out.Findings[i], ex)
+	}
 	return out
 }
 

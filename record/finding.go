@@ -67,7 +67,14 @@ type Finding struct {
 	Count     int64     `json:"count"`
 	FirstSeen time.Time `json:"first_seen,omitzero"`
 	LastSeen  time.Time `json:"last_seen,omitzero"`
-	Waiver    *Waiver   `json:"waiver,omitempty"` // set while one is in force
+	Waiver    *Waiver   `json:"waiver,omitempty"` // set while waivers cover all that is open
+
+	// Instances are the distinct secrets or passages of a finding about content.
+	// It is a pointer so that findings stay comparable.
+	Instances *Instances `json:"instances,omitempty"`
+	// InstancesOmitted counts the sightings of further instances, for which there
+	// was no room. Only a waiver of all instances covers them.
+	InstancesOmitted int64 `json:"instances_omitted,omitempty"`
 }
 
 // FindingID derives a finding's id. The key is chosen by the rule to tell
@@ -88,4 +95,6 @@ type Waiver struct {
 	Owner   string    `json:"owner"`
 	Reason  string    `json:"reason"`
 	Expires time.Time `json:"expires"`
+	// AllInstances makes it cover instances that are yet to be seen, too.
+	AllInstances bool `json:"all_instances,omitempty"`
 }

@@ -166,7 +166,7 @@ func TestANewerFormatIsRefusedAndUntouched(t *testing.T) {
 		dir := soundFolder(t)
 		db := must(bolt.Open(filepath.Join(dir, name), 0o600, nil))
 		check(t, db.Update(func(tx *bolt.Tx) error {
-			return errors.Join(tx.DeleteBucket([]byte("writers")), tx.Bucket([]byte("format")).Put([]byte("version"), codec.Seal(boltfile.Key(2))))
+			return errors.Join(tx.DeleteBucket([]byte("writers")), tx.Bucket([]byte("format")).Put([]byte("version"), codec.Seal(boltfile.Key(99))))
 		}))
 		check(t, db.Close())
 		before := slices.Concat(readFile(dir, stateFile), readFile(dir, trafficFile))

@@ -51,7 +51,8 @@ func (s *Store) Finding(idOrPrefix string) (record.Finding, error) {
 }
 
 // Waive sets a finding's waiver, which holds until it expires even if the
-// finding ends and reopens. A nil waiver lifts it.
+// finding ends and reopens. Of a finding about content it covers the instances
+// seen so far, unless it is for all. A nil waiver lifts it.
 func (s *Store) Waive(idOrPrefix string, waiver *record.Waiver) (record.Finding, error) {
 	if waiver != nil && !waiver.Expires.After(time.Now()) {
 		return record.Finding{}, errors.New("a waiver must expire in the future")
@@ -60,5 +61,5 @@ func (s *Store) Waive(idOrPrefix string, waiver *record.Waiver) (record.Finding,
 	if err != nil {
 		return record.Finding{}, err
 	}
-	return s.state.Waive(finding.ID, waiver)
+	return s.state.Decide(finding.ID, state.Waiving{Waiver: waiver})
 }

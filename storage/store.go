@@ -166,6 +166,9 @@ func (s *Store) Append(batches ...record.Batch) (Commit, error) {
 	if err != nil {
 		err = fmt.Errorf("%s: %w", filepath.Join(s.dir, trafficFile), err)
 	}
+	if err := s.state.Link(stored); err != nil {
+		s.logger.Warn("cannot note which exchanges showed new instances", "error", err)
+	}
 	return Commit{Stored: stored, Opened: opened}, err
 }
 

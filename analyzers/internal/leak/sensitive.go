@@ -1,11 +1,13 @@
 package leak
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
 	"github.com/mcpvigil/mcpvigil/internal/judge/baseline"
+	"github.com/mcpvigil/mcpvigil/internal/judge/finding"
 	"github.com/mcpvigil/mcpvigil/internal/judge/redact"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
@@ -96,17 +98,21 @@ func (s *sensitive) judgeExchange(p *rule.Pass, ex *rule.Exchange) {
 	noteUnscanned(p, ex.Name, ex.Req.Hits, ex.Resp.Hits)
 	listed := definitionsIn(ex)
 	for _, sender := range [...]record.Side{record.Client, record.Server} {
-		reported := map[string]bool{}
+		reported := map[string]int{}
 		for message, hit := range sent(p, ex, sender, s.class) {
-			if reported[hit.Kind] || message == &ex.Resp && within(listed, hit.At) {
+			if message == &ex.Resp && within(listed, hit.At) {
 				continue
 			}
-			reported[hit.Kind] = true
-			problem := problemAt(hit, message.Raw)
-			problem.Message = fmt.Sprintf("The %s sent %s (%s).", sender, s.noun, hit.Kind)
-			problem.Key = string(sender) + "/" + hit.Kind
-			problem.Severity, problem.Fault = s.severity(hit, sender), sender
-			p.Report(problem)
+			if _, known := reported[hit.Kind]; !known {
+				reported[hit.Kind] = len(p.Problems)
+				problem := problemAt(hit, message.Raw)
+				problem.Message = fmt.Sprintf("The %s sent %s (%s).", sender, s.noun, hit.Kind)
+				problem.Key = string(sender) + "/" + hit.Kind
+				problem.Severity, problem.Fault = s.severity(hit, sender), sender
+				p.Report(problem)
+			}
+			problem := &p.Problems[reported[hit.Kind]]
+			problem.Instances = append(problem.Instances, finding.Instance{Content: hit.Placeholder(), At: hit.At})
 		}
 	}
 }
@@ -160,16 +166,21 @@ func (s *sensitive) judgeDefinition(p *rule.Pass, def *rule.Definition) {
 		return documents[0].Hits
 	})
 	noteUnscanned(p, def.Name, hits)
-	reported := map[string]bool{}
+	reported := map[string]int{}
 	for i := range hits {
 		hit := &hits[i]
-		if !counts(p, hit, s.class) || reported[hit.Kind] {
+		if !counts(p, hit, s.class) {
 			continue
 		}
-		reported[hit.Kind] = true
-		problem := problemAt(hit, def.Value.Raw())
-		problem.Message = fmt.Sprintf("The definition shows %s (%s) to every client.", s.noun, hit.Kind)
-		problem.Key, problem.Severity = "definition/"+hit.Kind, s.inDefinition(hit)
-		p.Report(problem)
+		if _, known := reported[hit.Kind]; !known {
+			reported[hit.Kind] = len(p.Problems)
+			problem := problemAt(hit, def.Value.Raw())
+			problem.Message = fmt.Sprintf("The definition shows %s (%s) to every client.", s.noun, hit.Kind)
+			problem.Key, problem.Severity = "definition/"+hit.Kind, s.inDefinition(hit)
+			p.Report(problem)
+		}
+		// The hit's own hash has no key, so the text around it is redacted instead.
+		problem := &p.Problems[reported[hit.Kind]]
+		problem.Instances = append(problem.Instances, finding.Instance{Content: cmp.Or(hit.At.Text(), string(hit.At.Raw())), At: hit.At})
 	}
 }

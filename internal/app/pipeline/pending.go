@@ -3,6 +3,7 @@ package pipeline
 import (
 	"slices"
 
+	"github.com/mcpvigil/mcpvigil/internal/judge/finding"
 	"github.com/mcpvigil/mcpvigil/internal/store/spool"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -26,8 +27,8 @@ func (p *pending) empty() bool {
 }
 
 func (p *pending) judged(findings []record.Finding, rechecks []record.Recheck) {
-	for _, finding := range findings {
-		p.found(finding)
+	for _, f := range findings {
+		p.found(f)
 	}
 	p.Rechecks = append(p.Rechecks, rechecks...)
 	if excess := len(p.Rechecks) - maxPendingRechecks; excess > 0 {
@@ -35,21 +36,27 @@ func (p *pending) judged(findings []record.Finding, rechecks []record.Recheck) {
 	}
 }
 
-func (p *pending) found(finding record.Finding) {
-	if at, repeated := p.position[finding.ID]; repeated {
+func (p *pending) found(f record.Finding) {
+	if at, repeated := p.position[f.ID]; repeated {
 		other := p.Findings[at]
-		if other.LastSeen.After(finding.LastSeen) {
-			finding, other = other, finding
+		if other.LastSeen.After(f.LastSeen) {
+			f, other = other, f
 		}
-		finding.Count += other.Count
-		if other.FirstSeen.Before(finding.FirstSeen) {
-			finding.FirstSeen = other.FirstSeen
+		// A mild instance must not take the place of a severe one.
+		if f.Instances != nil && f.Lifetime == record.LifetimeEvent && !f.Severity.AtLeast(other.Severity) {
+			other.LastSeen = f.LastSeen
+			f, other = other, f
 		}
-		p.Findings[at] = finding
+		f.Count += other.Count
+		if other.FirstSeen.Before(f.FirstSeen) {
+			f.FirstSeen = other.FirstSeen
+		}
+		finding.MergeInstances(&f, &other)
+		p.Findings[at] = f
 		return
 	}
 	room := maxPendingFindings
-	if !finding.Severity.AtLeast(record.SeverityMedium) {
+	if !f.Severity.AtLeast(record.SeverityMedium) {
 		room /= 2
 	}
 	if len(p.Findings) >= room {
@@ -58,8 +65,8 @@ func (p *pending) found(finding record.Finding) {
 	if p.position == nil {
 		p.position = map[string]int{}
 	}
-	p.position[finding.ID] = len(p.Findings)
-	p.Findings = append(p.Findings, finding)
+	p.position[f.ID] = len(p.Findings)
+	p.Findings = append(p.Findings, f)
 }
 
 func (p *pending) lost(gap record.Gap) { p.Gaps = spool.AddGap(p.Gaps, gap) }

@@ -37,6 +37,9 @@ type Problem struct {
 	Focus    string
 	// LongEvidence allows more of it, for a diff.
 	LongEvidence bool
+	// Instances are the secrets or passages of a problem about content. Report
+	// each one, or a waiver for the first would hide the others.
+	Instances []Instance
 
 	Severity   record.Severity   // default: the rule's; a configured one overrides both
 	Level      record.Level      // default: the rule's
@@ -86,7 +89,7 @@ func (c *Collector) Make(rule record.Rule, p Problem) (record.Finding, bool) {
 		limit = maxDiff
 	}
 	subject, key := c.idParts(p.Subject, p.Key)
-	return record.Finding{
+	f := record.Finding{
 		ID:          record.FindingID(rule.ID, c.Target, c.Origin, p.Kind, subject, key),
 		Rule:        rule.ID,
 		Target:      c.Target,
@@ -104,7 +107,9 @@ func (c *Collector) Make(rule record.Rule, p Problem) (record.Finding, bool) {
 		Clause:      ClauseURL(rule.Clause, c.Revision),
 		Lifetime:    record.LifetimeState,
 		Count:       1,
-	}, true
+	}
+	c.setInstances(&f, p.Instances)
+	return f, true
 }
 
 // ConfiguredSeverity returns the severity that the config gives a rule, by its
@@ -135,10 +140,11 @@ func (c *Collector) Add(f record.Finding) *record.Finding {
 		return &f
 	}
 	kept.Count, kept.LastSeen = kept.Count+f.Count, f.LastSeen
+	MergeInstances(kept, &f)
 	if kept.Severity.AtLeast(f.Severity) {
 		return nil
 	}
-	f.Count, f.FirstSeen = kept.Count, kept.FirstSeen
+	f.Count, f.FirstSeen, f.Instances, f.InstancesOmitted = kept.Count, kept.FirstSeen, kept.Instances, kept.InstancesOmitted
 	*kept = f
 	return kept
 }

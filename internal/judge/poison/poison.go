@@ -43,6 +43,7 @@ func (r *Reader) Result() Result {
 	result.Problem = &finding.Problem{
 		Message: describe(v), At: r.at, Evidence: v.Text, Focus: v.Passage,
 		Severity: record.SeverityHigh, Confidence: record.ConfidenceLikely,
+		Instances: []finding.Instance{{Content: v.Passage}},
 	}
 	if v.Weight < classify.Grave {
 		result.Problem.Severity = record.SeverityMedium

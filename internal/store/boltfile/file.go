@@ -3,6 +3,7 @@
 package boltfile
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -132,6 +133,16 @@ func (format Format) initialize(db *bolt.DB) error {
 		}
 		return bucket.Put(versionKey, codec.Seal(Key(format.Version)))
 	})
+}
+
+// Stamp raises an older file's version. Call it in a transaction that writes
+// what an older release would misread.
+func (format Format) Stamp(tx *bolt.Tx) error {
+	bucket, stamp := tx.Bucket(formatBucket), codec.Seal(Key(format.Version))
+	if bytes.Equal(bucket.Get(versionKey), stamp) {
+		return nil
+	}
+	return bucket.Put(versionKey, stamp)
 }
 
 func open(path string, options bolt.Options, pages int) (*File, error) {

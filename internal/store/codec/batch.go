@@ -21,6 +21,7 @@ const (
 )
 
 // The payload has the first three fields, and batchBody the others, compressed.
+// A new list takes the next number and needs no new version: older readers skip it.
 const (
 	batchWriter = iota + 1
 	batchSequence
@@ -55,7 +56,7 @@ func EncodeBatch(batch record.Batch) []byte {
 	return Seal(frame)
 }
 
-func appendJSON[T record.Finding | record.Recheck | record.Gap](out []byte, number int, items []T) []byte {
+func appendJSON[T any](out []byte, number int, items []T) []byte {
 	for _, item := range items {
 		// Only a year past 9999 fails, and then that one item is left out.
 		encoded, _ := json.Marshal(item)

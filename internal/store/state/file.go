@@ -29,9 +29,9 @@ var (
 	auditBucket     = []byte("audit")
 )
 
-// Format is the state file's.
+// Format is the state file's. Version 2 added instances.
 var Format = boltfile.Format{
-	Version: 1,
+	Version: 2,
 	Buckets: [][]byte{findingsBucket, sightingsBucket, overflowsBucket, gapsBucket, scansBucket, resultsBucket, auditBucket, dedup.Bucket},
 }
 
@@ -55,6 +55,10 @@ type File struct {
 	reading   sync.RWMutex
 	findings  map[string]entry
 	overflows map[groupKey]Overflow
+
+	keepsEvents bool
+	events      []pendingEvent
+	lostEvents  int
 }
 
 // Open opens or creates the file and reads all of it, so that damage shows at once.

@@ -72,24 +72,6 @@ func (f *File) Age(now time.Time) error {
 	})
 }
 
-// Waive sets a finding's waiver, or removes it if waiver is nil.
-func (f *File) Waive(id string, waiver *record.Waiver) (record.Finding, error) {
-	var finding record.Finding
-	err := f.change(func(*bolt.Tx) (bool, error) {
-		e := f.table.entries[id]
-		if e == nil {
-			return false, ErrNotFound
-		}
-		if e.Waiver = nil; waiver != nil {
-			e.Waiver = new(*waiver)
-		}
-		f.table.changed(e)
-		finding = e.shown(time.Now())
-		return false, nil
-	})
-	return finding, err
-}
-
 // change lets edit work on the table, and commits that with whatever edit wrote
 // itself. After an error the table is as it was before.
 func (f *File) change(edit func(*bolt.Tx) (wrote bool, err error)) error {
@@ -118,6 +100,9 @@ func (f *File) change(edit func(*bolt.Tx) (wrote bool, err error)) error {
 
 func (t *table) save(tx *bolt.Tx) error {
 	findings, sightings := tx.Bucket(findingsBucket), tx.Bucket(sightingsBucket)
+	if err := Format.Stamp(tx); err != nil {
+		return err
+	}
 	// bbolt inserts many keys in quadratic time unless they come in order.
 	for _, id := range slices.Sorted(maps.Keys(t.dirty)) {
 		var err error
@@ -166,6 +151,7 @@ func (f *File) publish() {
 	if len(f.table.dirtyOverflows) > 0 {
 		f.overflows = maps.Clone(f.table.overflows)
 	}
+	f.publishEvents()
 	clear(f.table.dirty)
 	clear(f.table.dirtyOverflows)
 }

@@ -43,12 +43,14 @@ type table struct {
 
 	dirty          map[string]bool // by id; false if only the sightings changed
 	dirtyOverflows map[groupKey]bool
+	events         []pendingEvent
+	unlinked       map[exchangeKey]unlinked
 }
 
 func newTable(findings map[string]entry, overflows map[groupKey]Overflow) *table {
 	t := &table{
 		entries: map[string]*entry{}, groups: map[groupKey]*group{}, overflows: maps.Clone(overflows),
-		dirty: map[string]bool{}, dirtyOverflows: map[groupKey]bool{},
+		dirty: map[string]bool{}, dirtyOverflows: map[groupKey]bool{}, unlinked: map[exchangeKey]unlinked{},
 	}
 	for _, e := range findings {
 		t.insert(&e)
@@ -82,28 +84,46 @@ func (t *table) remove(e *entry) {
 func (t *table) see(seen record.Finding, now time.Time, quiet time.Duration) *entry {
 	seen.Count, seen.LastSeen = max(seen.Count, 1), cmp.Or(seen.LastSeen, now).UTC()
 	seen.FirstSeen = cmp.Or(seen.FirstSeen, seen.LastSeen).UTC()
-	if e := t.entries[seen.ID]; e != nil {
-		seen.Rule, seen.Target, seen.Origin = e.Rule, e.Target, e.Origin // its id settles these
-		wasOpen := e.State == record.StateOpen
-		if e.merge(&seen, quiet) {
+	e := t.entries[seen.ID]
+	deriveInstances(&seen, e != nil && e.Instances != nil)
+	wasOpen, changed := e != nil && e.State == record.StateOpen, true
+	switch {
+	case e != nil:
+		if e.Instances == nil && seen.Instances != nil {
+			e.upgrade()
 			t.changed(e)
-		} else if !t.dirty[e.ID] {
-			t.dirty[e.ID] = false
 		}
-		if !wasOpen && e.State == record.StateOpen {
-			return e
-		}
-		return nil
-	}
-	if !t.makeRoom(&seen, now) {
+		seen.Rule, seen.Target, seen.Origin = e.Rule, e.Target, e.Origin // its id settles these
+		changed = e.merge(&seen, quiet)
+	case t.makeRoom(&seen, now):
+		e = &entry{Finding: seen, described: seen.LastSeen}
+		e.State, e.Waiver, e.Instances, e.InstancesOmitted = record.StateOpen, nil, nil, 0
+		t.insert(e)
+	default:
 		t.overflow(&seen)
 		return nil
 	}
-	seen.State, seen.Waiver = record.StateOpen, nil
-	e := &entry{Finding: seen, described: seen.LastSeen}
-	t.insert(e)
-	t.changed(e)
-	return e
+	omittedBefore := e.InstancesOmitted
+	gained, instancesChanged := e.mergeInstances(&seen, now)
+	if changed || instancesChanged {
+		t.changed(e)
+	} else if !t.dirty[e.ID] {
+		t.dirty[e.ID] = false
+	}
+	for _, in := range e.Instances.All() {
+		if slices.Contains(gained, in.ID) {
+			t.awaitExchange(e, &in, now)
+		}
+	}
+	switch {
+	case e.State != record.StateOpen:
+	case !wasOpen:
+		t.note(EventOpened, e, gained)
+		return e
+	case len(gained) > 0 || omittedBefore == 0 && e.InstancesOmitted > 0:
+		t.note(EventInstance, e, gained)
+	}
+	return nil
 }
 
 // makeRoom evicts a finding that has ended, or else one that is milder than seen.
@@ -118,7 +138,7 @@ func (t *table) makeRoom(seen *record.Finding, now time.Time) bool {
 	var weakest *entry
 	counted := 0
 	for _, e := range g.entries {
-		if e.waived(now) {
+		if e.holdsWaiver(now) {
 			continue
 		}
 		counted++
@@ -160,7 +180,9 @@ func (t *table) overflow(lost *record.Finding) {
 
 func (t *table) end(e *entry, state record.State, at time.Time) {
 	e.State, e.Ended = state, at.UTC()
+	e.endInstances(state, e.LastSeen)
 	t.changed(e)
+	t.note(EventClosed, e, nil)
 }
 
 func (t *table) recheck(r *record.Recheck) {
@@ -201,9 +223,9 @@ func MatchesRule(pattern, rule string) bool {
 
 // age expires what has been quiet and forgets what ended long ago.
 func (t *table) age(now time.Time, quiet time.Duration) {
+	t.forgetUnlinked(now)
 	for _, e := range t.entries {
-		if e.Waiver != nil && !e.waived(now) {
-			e.Waiver = nil
+		if e.dropEndedWaivers(now) {
 			t.changed(e)
 		}
 		// Only another scan can show that what a scan found is gone.
@@ -211,8 +233,11 @@ func (t *table) age(now time.Time, quiet time.Duration) {
 		switch {
 		case e.State == record.StateOpen && fades && now.Sub(e.LastSeen) >= quiet:
 			t.end(e, record.StateExpired, e.LastSeen)
-		case e.State != record.StateOpen && e.Waiver == nil && now.Sub(e.Ended) >= keepEnded+quiet:
+		case e.State != record.StateOpen && !e.holdsWaiver(now) && now.Sub(e.Ended) >= keepEnded+quiet:
 			t.remove(e)
+		case fades && e.endInstances(record.StateExpired, now.Add(-quiet)),
+			!fades && e.endInstances(record.StateResolved, e.LastSeen.Add(-quiet)):
+			t.changed(e)
 		}
 	}
 	for key, o := range t.overflows {
