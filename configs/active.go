@@ -25,6 +25,9 @@ type Active struct {
 	// ListEvery, if set, lists the target's surface on this schedule, so that
 	// drift or an outage is noticed while no agent calls.
 	ListEvery time.Duration `yaml:"list_every"`
+	// Canaries call tools on a schedule, so that an outage behind the server
+	// is noticed while no agent calls. Calls and Tools must allow them.
+	Canaries []Canary `yaml:"canaries"`
 	// Headers are the scan's own credentials. Recorded ones are never used.
 	Headers map[string]string `yaml:"headers"`
 	// Access is who should be able to use the server. Unset, open access is only noted.
@@ -40,6 +43,18 @@ type Active struct {
 	// Callback is a host:port of this machine that the server can reach. A
 	// scan listens there. Without it, only a local server is tested for callbacks.
 	Callback string `yaml:"callback"`
+}
+
+// Canary is a scheduled call of one tool.
+type Canary struct {
+	Tool string `yaml:"tool"`
+	// Arguments is a JSON object in a string. The default is the tool's entry
+	// in Active.Arguments, or else those of a recorded call that worked.
+	Arguments string `yaml:"arguments"`
+	// Every is the time between calls: 1m by default.
+	Every time.Duration `yaml:"every"`
+	// Timeout is how long the call may take: 10s by default.
+	Timeout time.Duration `yaml:"timeout"`
 }
 
 // Access is who should be able to use a server.

@@ -15,6 +15,9 @@ type Config struct {
 	Listen string `yaml:"listen"`
 	// AdminListen serves metrics, health checks, the API and the UI.
 	AdminListen string `yaml:"admin_listen"`
+	// ExternalURL is where people reach the admin listener, for the links in
+	// alerts. The default is its own address.
+	ExternalURL string `yaml:"external_url"`
 	// ForwardListen, if set, also serves as an HTTP(S)_PROXY for the targets.
 	ForwardListen string `yaml:"forward_listen"`
 	// DataDir holds the recording, the findings and the baselines.

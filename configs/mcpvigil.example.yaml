@@ -7,6 +7,7 @@
 
 listen: 127.0.0.1:8470        # agents
 admin_listen: 127.0.0.1:8471  # metrics, health checks, the API and the web view
+# external_url: https://mcpvigil.example.com  # where people reach admin_listen, for the links in alerts
 # forward_listen: 127.0.0.1:8472  # also be an HTTP(S)_PROXY for the targets
 # tunnel: [auth.example.com]      # other hosts that it lets through unread
 # data_dir: /var/lib/mcpvigil
@@ -41,6 +42,7 @@ targets:
       # stress: true                  # allow load and oversized-input probes
       # every: 24h                    # scan on this schedule
       # list_every: 5m                # list the surface, to notice drift or an outage while idle
+      # canaries: [{tool: search_invoices, arguments: '{"text": "A-1"}', every: 1m, timeout: 10s}]  # see docs/guides/alerts.md
       # headers: {Authorization: "Bearer ${SCAN_TOKEN:-unset}"}  # the scan's own credentials
       # oauth: {client_id: scanner, client_secret: "${SCAN_SECRET:-unset}", scopes: [read], token_url: "https://auth.example.com/token"}
       # access: authenticated         # public, authenticated or enterprise; see docs/reference/auth.md

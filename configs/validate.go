@@ -41,6 +41,9 @@ func (c Config) problems() problems {
 	if c.ForwardListen != "" {
 		p.address("forward_listen", c.ForwardListen)
 	}
+	if c.ExternalURL != "" {
+		p.externalURL(c.ExternalURL)
+	}
 	p.keyPair("tls", c.TLS.CertFile, c.TLS.KeyFile)
 	p.keyPair("admin_tls", c.AdminTLS.CertFile, c.AdminTLS.KeyFile)
 	for i, host := range c.AllowedHosts {
@@ -84,6 +87,14 @@ func (p *problems) address(key, address string) {
 	_, port, err := net.SplitHostPort(address)
 	if _, portErr := strconv.ParseUint(port, 10, 16); err != nil || portErr != nil {
 		p.add(key, "%q is not an address to listen on; write one like 127.0.0.1:8470", address)
+	}
+}
+
+// externalURL refuses credentials, since the address is published in the metrics.
+func (p *problems) externalURL(address string) {
+	parsed, err := url.Parse(address)
+	if err != nil || (parsed.Scheme != "http" && parsed.Scheme != "https") || parsed.Hostname() == "" || parsed.User != nil || strings.ContainsAny(address, "?# ") {
+		p.add("external_url", "write a URL like https://mcpvigil.example.com, without credentials, a query or a fragment")
 	}
 }
 

@@ -1,6 +1,7 @@
 package configs
 
 import (
+	"encoding/json"
 	"maps"
 	"net/url"
 	"slices"
@@ -110,6 +111,29 @@ func (p *problems) rooted(key string, paths []string, example string) {
 	}
 }
 
+func (p *problems) canaries(activeKey string, active Active) {
+	for i, canary := range active.Canaries {
+		key := activeKey + ".canaries." + strconv.Itoa(i)
+		switch {
+		case canary.Tool == "":
+			p.add(key, "needs a tool")
+		case slices.ContainsFunc(active.Canaries[:i], func(other Canary) bool { return other.Tool == canary.Tool }):
+			p.add(key+".tool", "%q already has a canary", canary.Tool)
+		case (active.Calls == "" || active.Calls == CallsNone) && !slices.Contains(active.Tools, canary.Tool):
+			p.add(key+".tool", "calling %q is more than the target allows; set %s.calls to read-only, or name the tool in %[2]s.tools", canary.Tool, activeKey)
+		}
+		if given := strings.TrimSpace(canary.Arguments); canary.Arguments != "" && (!strings.HasPrefix(given, "{") || !json.Valid([]byte(given))) {
+			p.add(key+".arguments", `this is not a JSON object; write one in quotes, like '{"id": "A-1"}'`)
+		}
+		if canary.Every != 0 && canary.Every < time.Second {
+			p.add(key+".every", "must be at least 1s")
+		}
+		if canary.Timeout < 0 || canary.Timeout > 10*time.Minute {
+			p.add(key+".timeout", "must be between 0 and 10m")
+		}
+	}
+}
+
 func (p *problems) active(key string, active Active) {
 	if active.Calls != "" {
 		oneOf(p, key+".calls", active.Calls, CallsNone, CallsReadOnly, CallsAll)
@@ -120,6 +144,7 @@ func (p *problems) active(key string, active Active) {
 	if active.ListEvery > 0 && active.ListEvery < time.Second {
 		p.add(key+".list_every", "must be at least 1s")
 	}
+	p.canaries(key, active)
 	p.headers(key+".headers", active.Headers)
 	if active.Access != "" {
 		oneOf(p, key+".access", active.Access, AccessPublic, AccessAuthenticated, AccessEnterprise)

@@ -1348,6 +1348,24 @@ components:
       properties:
         address:
           type: string
+        canaries:
+          items:
+            properties:
+              duration_ms:
+                type: number
+              reason:
+                type: string
+              state:
+                type: string
+              time:
+                type: string
+              tool:
+                type: string
+            required:
+              - tool
+              - state
+            type: object
+          type: array
         ceiling:
           properties:
             calls:
@@ -1362,6 +1380,31 @@ components:
             - calls
             - stress
           type: object
+        enforced:
+          type: boolean
+        failing_tools:
+          items:
+            properties:
+              calls:
+                type: integer
+              failures:
+                type: integer
+              name:
+                type: string
+              since:
+                type: string
+              symptom:
+                type: string
+              usual_rate:
+                type: number
+            required:
+              - name
+              - symptom
+              - calls
+              - failures
+              - usual_rate
+            type: object
+          type: array
         findings:
           additionalProperties:
             type: integer
@@ -1372,6 +1415,8 @@ components:
           type: string
         running_scan:
           type: string
+        state:
+          type: string
         trust_level:
           type: string
         up:
@@ -1380,6 +1425,8 @@ components:
           type: integer
       required:
         - name
+        - state
+        - enforced
         - findings
         - waived
       type: object
@@ -1390,6 +1437,24 @@ components:
             properties:
               address:
                 type: string
+              canaries:
+                items:
+                  properties:
+                    duration_ms:
+                      type: number
+                    reason:
+                      type: string
+                    state:
+                      type: string
+                    time:
+                      type: string
+                    tool:
+                      type: string
+                  required:
+                    - tool
+                    - state
+                  type: object
+                type: array
               ceiling:
                 properties:
                   calls:
@@ -1404,6 +1469,31 @@ components:
                   - calls
                   - stress
                 type: object
+              enforced:
+                type: boolean
+              failing_tools:
+                items:
+                  properties:
+                    calls:
+                      type: integer
+                    failures:
+                      type: integer
+                    name:
+                      type: string
+                    since:
+                      type: string
+                    symptom:
+                      type: string
+                    usual_rate:
+                      type: number
+                  required:
+                    - name
+                    - symptom
+                    - calls
+                    - failures
+                    - usual_rate
+                  type: object
+                type: array
               findings:
                 additionalProperties:
                   type: integer
@@ -1414,6 +1504,8 @@ components:
                 type: string
               running_scan:
                 type: string
+              state:
+                type: string
               trust_level:
                 type: string
               up:
@@ -1422,6 +1514,8 @@ components:
                 type: integer
             required:
               - name
+              - state
+              - enforced
               - findings
               - waived
             type: object

@@ -40,6 +40,8 @@ type TargetState struct {
 	Name string
 	// Relayed is set if this process relays the target, and so knows Up.
 	Relayed, Up bool
+	// Untried is set while nothing has shown whether the server is up.
+	Untried bool
 	// TrustLevel is 1 to 5, or 0 where nothing assesses the target.
 	TrustLevel int
 	// BaselineFailing is set while the baseline cannot be read or written, so that drift may go unseen.
@@ -57,7 +59,7 @@ var (
 	findingsOpen    = describe("mcpvigil_findings_open", "Open findings that are not waived.", findingLabels...)
 	findingsWaived  = describe("mcpvigil_findings_waived", "Open findings under a waiver.", findingLabels...)
 	mustBreaches    = describe("mcpvigil_must_breaches_open", "Open findings, not waived, in which the server breaks a MUST of the specification.", findingLabels...)
-	upstreamUp      = describe("mcpvigil_upstream_up", "0 if the last attempt to reach the server failed, else 1.", "target")
+	upstreamUp      = describe("mcpvigil_upstream_up", "0 if the last attempt to reach the server failed, else 1; absent before any attempt.", "target")
 	trustLevel      = describe("mcpvigil_trust_level", "The trust level, from 1 to 5.", "target")
 	scanRunning     = describe("mcpvigil_scan_running", "1 while a scan runs.", "target")
 	lastScan        = describe("mcpvigil_scan_last_success_timestamp_seconds", "When the last whole scan ended; 0 if there was none.", "target")
@@ -87,8 +89,10 @@ func (c stateCollector) Collect(out chan<- prometheus.Metric) {
 	}
 	state := c.state()
 	for _, t := range state.Targets {
-		if t.Relayed {
+		if t.Relayed && !t.Untried {
 			gauge(upstreamUp, oneIf(t.Up), t.Name)
+		}
+		if t.Relayed {
 			gauge(baselineFailing, oneIf(t.BaselineFailing), t.Name)
 		}
 		if t.TrustLevel > 0 {
@@ -105,6 +109,9 @@ func (c stateCollector) Collect(out chan<- prometheus.Metric) {
 			gauge(mustBreaches, counts.must, labels[:]...)
 		}
 		c.metrics.opened.WithLabelValues(labels[:]...)
+	}
+	for _, labels := range c.metrics.namedFindings(state.Findings) {
+		gauge(findingInfo, 1, labels...)
 	}
 	gauge(storeBytes, float64(state.StoreBytes))
 	gauge(storeLimit, float64(state.StoreLimit))

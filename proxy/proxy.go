@@ -46,6 +46,8 @@ type Options struct {
 	Gate func(target string) Gate
 	// Logger receives warnings about refused requests and failing targets.
 	Logger *slog.Logger
+
+	withWaiting
 }
 
 // Proxy relays HTTP traffic to its targets. End its use with Shutdown.
@@ -233,11 +235,13 @@ func (p *Proxy) runMaintenance(ctx context.Context) {
 	defer close(p.maintenanceDone)
 	ticker := time.NewTicker(maintenanceInterval)
 	defer ticker.Stop()
-	for {
+	for before := time.Now(); ; {
 		select {
 		case <-ctx.Done():
 			return
 		case now := <-ticker.C:
+			p.reportWaiting(before, now)
+			before = now
 			p.maintain(ctx, now)
 		}
 	}

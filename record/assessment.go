@@ -7,8 +7,9 @@ import (
 
 // Assessment is the part of a Result that is worked out from the rest of it.
 type Assessment struct {
-	Policy  string  `json:"policy,omitempty"`
-	Verdict Verdict `json:"verdict,omitempty"`
+	Policy   string   `json:"policy,omitempty"`
+	Verdict  Verdict  `json:"verdict,omitempty"`
+	Standing Standing `json:"standing,omitempty"`
 	// Blockers say what fails the policy, most severe first.
 	Blockers []string `json:"blockers,omitempty"`
 

@@ -79,6 +79,8 @@ type Result struct {
 	Finished      time.Time `json:"finished,omitzero"`
 	// Partial says why the run ended early. It is empty for a whole run.
 	Partial string `json:"partial,omitempty"`
+	// Outages say what of a monitored target does not work now.
+	Outages []string `json:"outages,omitempty"`
 
 	Assessment
 

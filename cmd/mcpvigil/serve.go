@@ -27,7 +27,7 @@ type serveFlags struct {
 	upstreams                    []string
 	target                       configs.Target
 	addresses                    addressFlags
-	forwardListen                string
+	forwardListen, externalURL   string
 	tls                          configs.ServerTLS
 	allowedHosts, allowedOrigins []string
 	activeCalls                  configs.Calls
@@ -64,6 +64,7 @@ that it logs. SIGHUP reloads the config; SIGTERM lets open calls finish, then st
 	flags.StringVar(&f.target.TLS.CAFile, "upstream-ca", "", "a PEM `file` with a private CA that signed the server's certificate")
 	flags.StringVar(&f.name, "name", "default", "the target's `name` in findings and metrics")
 	flags.StringVar(&f.forwardListen, "forward-listen", "", "also act as an HTTP(S)_PROXY for the targets at this `address`")
+	flags.StringVar(&f.externalURL, "external-url", "", "the `URL` at which people reach the web view, for the links in alerts")
 	flags.StringVar(&f.tls.CertFile, "tls-cert", "", "serve HTTPS with the certificate in this PEM `file`")
 	flags.StringVar(&f.tls.KeyFile, "tls-key", "", "the certificate's key `file`")
 	flags.StringSliceVar(&f.allowedHosts, "allowed-host", nil, "a host `name` by which mcpvigil is reached, besides localhost and IP addresses")
@@ -104,6 +105,7 @@ func (f *serveFlags) config(a *app) (configs.Config, error) {
 	}
 	f.addresses.apply(&config)
 	config.ForwardListen = cmp.Or(f.forwardListen, config.ForwardListen)
+	config.ExternalURL = cmp.Or(f.externalURL, config.ExternalURL)
 	if f.tls != (configs.ServerTLS{}) {
 		config.TLS = f.tls
 	}

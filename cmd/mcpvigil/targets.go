@@ -26,23 +26,39 @@ func (a *app) targetsCommand() *cobra.Command {
 		list, err := admin.Get[admin.TargetList](cmd.Context(), client, "targets")
 		return list, func(out io.Writer) {
 			table := newTable(out)
-			fmt.Fprintln(table, "TARGET\tTRUST\tSERVER\tLAST SCAN\tOPEN FINDINGS")
+			fmt.Fprintln(table, "TARGET\tTRUST\tSERVER\tMODE\tLAST SCAN\tOPEN FINDINGS")
 			for _, t := range list.Targets {
-				fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", text.Line(t.Name), cmp.Or(t.TrustLevel, "-"), reachability(t), localTime(t.LastScan), findingCounts(t))
+				fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", text.Line(t.Name), cmp.Or(t.TrustLevel, "not tested"), t.State, mode(t), localTime(t.LastScan), findingCounts(t))
 			}
 			table.Flush()
+			for _, t := range list.Targets {
+				printOutages(out, t)
+			}
 		}, err
 	})
 }
 
-func reachability(target monitor.Target) string {
+// mode is "-" for a target that another process relays, which may or may not enforce.
+func mode(target monitor.Target) string {
 	switch {
-	case target.Up == nil:
+	case target.Enforced:
+		return "enforced"
+	case target.Address == "":
 		return "-"
-	case *target.Up:
-		return "up"
 	}
-	return "down"
+	return "monitored"
+}
+
+func printOutages(out io.Writer, target monitor.Target) {
+	for _, tool := range target.FailingTools {
+		fmt.Fprintf(out, "%s: %s is failing since %s: %s (%d of %d calls; usually %.0f%%)\n",
+			text.Line(target.Name), text.Line(tool.Name), localTime(tool.Since), tool.Symptom, tool.Failures, tool.Calls, 100*tool.UsualRate)
+	}
+	for _, canary := range target.Canaries {
+		if canary.State != monitor.CanaryPassing {
+			fmt.Fprintf(out, "%s: the canary of %s is %s: %s\n", text.Line(target.Name), text.Line(canary.Tool), canary.State, text.Line(canary.Reason))
+		}
+	}
 }
 
 func findingCounts(target monitor.Target) string {

@@ -7,8 +7,11 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
+	"slices"
 	"strings"
 
+	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/app/monitor"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/hostguard"
 )
@@ -47,7 +50,7 @@ func Handler(options Options) http.Handler {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Content-Security-Policy", policy)
 		w.Header().Set("Cache-Control", "no-store")
-		guard := hostguard.New(options.Monitor.Config())
+		guard := adminGuard(options.Monitor.Config())
 		if reason := guard.Check(r); reason != "" {
 			writeError(w, &Error{http.StatusForbidden, reason})
 			return
@@ -55,6 +58,15 @@ func Handler(options Options) http.Handler {
 		guarded.ServeHTTP(w, r)
 	})
 	return mux
+}
+
+// adminGuard also admits the name in external_url, to which alerts link.
+func adminGuard(config configs.Config) hostguard.Guard {
+	if external, err := url.Parse(config.ExternalURL); err == nil && external.Host != "" {
+		config.AllowedHosts = append(slices.Clip(config.AllowedHosts), external.Host)
+		config.AllowedOrigins = append(slices.Clip(config.AllowedOrigins), external.Scheme+"://"+external.Host)
+	}
+	return hostguard.New(config)
 }
 
 func requireToken(tokens []string, next http.Handler) http.Handler {

@@ -20,6 +20,7 @@ import (
 	"github.com/mcpvigil/mcpvigil/internal/app/admin"
 	"github.com/mcpvigil/mcpvigil/internal/app/enforce"
 	"github.com/mcpvigil/mcpvigil/internal/app/monitor"
+	"github.com/mcpvigil/mcpvigil/internal/base/private"
 	"github.com/mcpvigil/mcpvigil/internal/store/datadir"
 	"github.com/mcpvigil/mcpvigil/proxy"
 )
@@ -80,6 +81,9 @@ func (d *Daemon) start() (err error) {
 		return err
 	}
 	forgetOwnProxy(config.ForwardListen)
+	if err := monitor.CheckCanaries(config); err != nil {
+		return err
+	}
 	if d.claim, err = datadir.NewClaim(config.DataDir); err != nil {
 		return err
 	}
@@ -95,8 +99,9 @@ func (d *Daemon) start() (err error) {
 		return err
 	}
 	applyGates()
-	d.proxy, err = proxy.New(proxy.Options{Gate: d.gateFor, Config: config, Observe: d.monitor.Observe, Upstream: d.monitor.SetUpstream, Logger: logger})
-	if err != nil {
+	relay := proxy.Options{Gate: d.gateFor, Config: config, Observe: d.monitor.Observe, Upstream: d.monitor.SetUpstream, Logger: logger}
+	private.Set(&relay, d.monitor.Waiting)
+	if d.proxy, err = proxy.New(relay); err != nil {
 		return err
 	}
 	if config.ForwardListen != "" {
@@ -148,6 +153,7 @@ func (d *Daemon) serveAgents() {
 }
 
 func (d *Daemon) serveAdmin(token string) {
+	d.monitor.SetAdminURL(d.AdminURL())
 	d.admin = &http.Server{
 		Handler: admin.Handler(admin.Options{
 			Monitor: d.monitor, Tokens: []string{token, d.runToken}, Reload: d.Reload,

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/app/monitor"
 )
 
 // Reload reads the config again and puts it in force, without cutting a
@@ -32,7 +33,7 @@ func (d *Daemon) reload() error {
 	if fixed := fixedChanges(d.options.Config, config); len(fixed) > 0 {
 		return fmt.Errorf("%s can only be changed by a restart", strings.Join(fixed, ", "))
 	}
-	if err := checkLoops(config); err != nil {
+	if err := errors.Join(checkLoops(config), monitor.CheckCanaries(config)); err != nil {
 		return err
 	}
 	certificate, err := adminCertificate(config)

@@ -63,6 +63,7 @@ type scanInput struct {
 
 type scanOutput struct {
 	Verdict    record.Verdict        `json:"verdict"`
+	Standing   record.Standing       `json:"standing"`
 	TrustLevel record.TrustLevel     `json:"trust_level,omitempty"`
 	Partial    string                `json:"partial,omitempty"`
 	Coverage   []record.ToolCoverage `json:"coverage"`
@@ -75,7 +76,7 @@ func (t tools) scan(ctx context.Context, _ *mcp.CallToolRequest, in scanInput) (
 		return nil, scanOutput{}, err
 	}
 	out := scanOutput{
-		Verdict: result.Verdict, Partial: result.Partial, Coverage: result.Coverage.Tools,
+		Verdict: result.Verdict, Standing: result.Standing, Partial: result.Partial, Coverage: result.Coverage.Tools,
 		findingsOutput: summarize(result.Findings, len(result.Findings)),
 	}
 	if result.Trust != nil {

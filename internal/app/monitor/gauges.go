@@ -37,19 +37,20 @@ func (m *Monitor) gauges() metrics.State {
 	}
 	config := m.Config()
 	for _, target := range m.Targets() {
+		_, configured := config.Targets[target.Name]
 		gauges := metrics.TargetState{
-			Name: target.Name, Relayed: target.Up != nil, Up: target.Up != nil && *target.Up, TrustLevel: target.TrustLevel.Number(),
+			Name: target.Name, Relayed: configured && !m.isCollector(), Untried: target.Up == nil, Up: target.Up != nil && *target.Up, TrustLevel: target.TrustLevel.Number(),
 			ScanRunning: target.RunningScan != "", LastScan: target.LastScan, ScanEvery: config.Targets[target.Name].Active.Every,
 		}
 		if m.IsReplica() {
-			gauges = metrics.TargetState{Name: gauges.Name, Relayed: gauges.Relayed, Up: gauges.Up} // the rest is the collector's to say
+			gauges = metrics.TargetState{Name: gauges.Name, Relayed: gauges.Relayed, Up: gauges.Up, Untried: gauges.Untried} // the rest is the collector's to say
 		} else if !m.scansOnSchedule(target.Name) {
 			continue // it is another collector's
 		}
-		if _, configured := config.Targets[target.Name]; configured {
+		if configured {
 			gauges.BaselineFailing = m.live.trackers.For(m.dir, target.Name).Err() != nil
 		}
-		state.Targets = append(state.Targets, gauges)
+		state.Targets, state.Samples = append(state.Targets, gauges), append(state.Samples, m.healthSamples(target)...)
 	}
 	return state
 }

@@ -24,6 +24,9 @@ func (m *Monitor) append(batches ...record.Batch) (storage.Commit, error) {
 	}
 	for _, batch := range commit.Stored {
 		m.surveys.outdate(batch.Exchanges)
+		if m.isCollector() {
+			m.followReplica(batch)
+		}
 	}
 	return commit, err
 }
@@ -47,7 +50,7 @@ func (m *Monitor) drainSpools() error {
 }
 
 func (m *Monitor) countSpooled(batch record.Batch) {
-	counter := m.live.metrics
+	counter := counter{m.live.metrics, &m.live.health}
 	for _, ex := range batch.Exchanges {
 		counter.Observe(ex)
 		if loss := pipeline.Loss(ex); loss != "" {

@@ -14,6 +14,7 @@ import (
 	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/app/enforce"
 	"github.com/mcpvigil/mcpvigil/internal/app/fleet"
+	"github.com/mcpvigil/mcpvigil/internal/app/health"
 	"github.com/mcpvigil/mcpvigil/internal/app/pipeline"
 	"github.com/mcpvigil/mcpvigil/internal/judge/baseline"
 	"github.com/mcpvigil/mcpvigil/internal/store/datadir"
@@ -37,6 +38,9 @@ type live struct {
 	metrics  *metrics.Metrics
 	gates    enforce.Gates
 	trackers baseline.Trackers
+	health   health.Tracker
+	canaries canaries
+	adminURL atomic.Value // a string
 
 	reachable    sync.Map // target name to what the relay last found
 	silent       sync.Map // target name to whether the last periodic listing went unanswered
@@ -79,7 +83,7 @@ func (m *Monitor) startLive(config configs.Config) error {
 		replica = l.fleet.Name()
 	}
 	l.pipeline, err = pipeline.New(pipeline.Options{
-		Config: config, DataDir: m.dir, Trackers: &l.trackers, Key: key, Counter: l.metrics, Logger: m.logger,
+		Config: config, DataDir: m.dir, Trackers: &l.trackers, Key: key, Counter: counter{l.metrics, &l.health}, Logger: m.logger,
 		Commit: m.commit, Replica: replica,
 	})
 	if err != nil {
@@ -91,6 +95,7 @@ func (m *Monitor) startLive(config configs.Config) error {
 	l.every(surveyEvery, m.refreshSurveys)
 	l.every(maintainEvery, m.maintain)
 	l.every(scheduleEvery, newSchedule(m).startDue)
+	l.every(scheduleEvery, m.startDueCanaries)
 	return nil
 }
 
@@ -123,6 +128,7 @@ func (m *Monitor) Adopt(config configs.Config) {
 	}
 	for _, name := range m.targetNames() {
 		m.live.metrics.Expect(name, m.approvedTools(name)...)
+		m.defineTools(name)
 	}
 }
 
@@ -157,9 +163,6 @@ func (m *Monitor) Gates() *enforce.Gates { return &m.live.gates }
 
 // Observe takes an exchange from the relay. It never blocks.
 func (m *Monitor) Observe(ex *record.Exchange) { m.live.pipeline.Observe(ex) }
-
-// SetUpstream notes whether a target's server could be reached.
-func (m *Monitor) SetUpstream(target string, up bool) { m.live.reachable.Store(target, up) }
 
 // Settle waits, briefly, until the exchanges that have ended are in the store.
 func (m *Monitor) Settle(ctx context.Context) {

@@ -27,14 +27,14 @@ func (m *Monitor) Report(ctx context.Context, name string) (*record.Result, erro
 	if err != nil {
 		return nil, err
 	}
-	result := seen.result(name, findings)
+	result := seen.result(target, findings)
 	if result.Server != nil {
 		result.Server.Address = cmp.Or(target.Address, result.Server.Address)
 	}
 	return result, nil
 }
 
-func (e *evidence) result(target string, open []record.Finding) *record.Result {
+func (e *evidence) result(target Target, open []record.Finding) *record.Result {
 	var scan record.Result
 	if e.scan != nil {
 		scan = *e.scan
@@ -44,7 +44,7 @@ func (e *evidence) result(target string, open []record.Finding) *record.Result {
 		scannedTools = scan.Coverage.Tools
 	}
 	result := &record.Result{
-		Command: "report", Target: target, Started: e.from, Finished: time.Now(),
+		Command: "report", Target: target.Name, Outages: target.Outages(), Started: e.from, Finished: time.Now(),
 		Coverage: &record.Coverage{Tools: mergeCoverage(e.tools, scannedTools)},
 		Findings: withoutRepeats(open),
 		Checks:   mergeChecks(slices.Concat(e.checks, scan.Checks), open),

@@ -11,6 +11,7 @@ import (
 	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/base/naming"
 	"github.com/mcpvigil/mcpvigil/internal/base/text"
+	"github.com/mcpvigil/mcpvigil/internal/judge/assess"
 	"github.com/mcpvigil/mcpvigil/internal/judge/baseline"
 	"github.com/mcpvigil/mcpvigil/internal/judge/redact"
 	"github.com/mcpvigil/mcpvigil/record"
@@ -23,7 +24,13 @@ type Target struct {
 	// Address is the URL or command, with secrets masked. It and Up are left
 	// out for a target that the daemon does not relay, such as a wrapper's.
 	Address string `json:"address,omitempty"`
-	Up      *bool  `json:"up,omitempty"`
+	// Up is whether the server can be reached, and is also left out until that has been tried.
+	Up           *bool                `json:"up,omitempty"`
+	State        TargetState          `json:"state"`
+	FailingTools []record.FailingTool `json:"failing_tools,omitempty"`
+	Canaries     []Canary             `json:"canaries,omitempty"`
+	// Enforced is set if this daemon blocks the target's unapproved and poisoned tools.
+	Enforced bool `json:"enforced"`
 
 	// TrustLevel is left out until something has been tested.
 	TrustLevel record.TrustLevel `json:"trust_level,omitempty"`
@@ -85,15 +92,10 @@ func (m *Monitor) CheckTarget(name string) error {
 func (m *Monitor) describe(name string) Target {
 	target := Target{Name: name, Findings: map[record.Severity]int{}}
 	if config, configured := m.Config().Targets[name]; configured && m.live != nil {
-		up, tried := m.live.reachable.Load(name)
-		silent, _ := m.live.silent.Load(name)
 		target.Address = redact.Address(config.URL, config.Command)
-		target.Up = new((!tried || up == true) && (silent != true || config.Active.ListEvery == 0))
-		if m.isCollector() {
-			target.Up = nil // only the replicas know
-		}
 		target.Ceiling = &Ceiling{cmp.Or(config.Active.Calls, configs.CallsNone), config.Active.Tools, config.Active.Stress}
 	}
+	m.describeHealth(&target)
 	if run := m.runningScan(name); run != nil {
 		target.RunningScan = run.id
 	}
@@ -111,7 +113,7 @@ func (m *Monitor) describe(name string) Target {
 	}
 	if seen, err := m.survey(name, false); err == nil {
 		target.LastScan = seen.lastScan
-		if result := seen.result(name, findings); len(result.Checks) > 0 {
+		if result := seen.result(target, findings); assess.Tested(result) {
 			target.TrustLevel = result.Trust.Level
 		}
 	}

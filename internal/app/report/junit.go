@@ -53,9 +53,9 @@ func renderJUnit(result *record.Result, options Options) ([]byte, error) {
 		all.Time = fmt.Sprintf("%.3f", v.Finished.Sub(v.Started).Seconds())
 	}
 
-	overall := junitCase{Class: "verdict", Name: v.Policy + " policy", Output: v.Summary()}
-	if v.Trust != nil {
-		overall.Output += fmt.Sprintf(" Trust %s.", v.Trust.Level)
+	overall := junitCase{Class: "verdict", Name: v.Policy + " policy", Output: v.Summary() + v.trustNote()}
+	if v.Standing == record.StandingNotTested || v.Standing == record.StandingFailing {
+		overall.Skipped = &junitNote{Message: strings.Join(append([]string{v.Headline()}, v.Outages...), "; ")}
 	}
 	if v.Partial != "" {
 		overall.Skipped = &junitNote{Message: "The run ended early: " + v.Partial}

@@ -90,20 +90,20 @@ func (d *document) overview(v *view) {
 		d.paragraph("%s", v.Summary())
 		return
 	}
-	d.paragraph("**%s** under the %s policy. %s", strings.ToUpper(string(v.Verdict)), v.Policy, v.Summary())
+	d.paragraph("**%s** under the %s policy. %s", strings.ToUpper(v.Headline()), v.Policy, v.Summary())
 	if v.Partial != "" {
 		d.paragraph("**Partial result.** The run ended early: %s", v.Partial)
 	}
-	if len(v.Blockers) > 0 {
+	if len(v.Outages)+len(v.Blockers) > 0 {
 		d.line("")
 	}
-	for _, blocker := range v.firstBlockers() {
+	for _, blocker := range slices.Concat(v.Outages, v.firstBlockers()) {
 		d.line("- %s", blocker)
 	}
 	if facts := strings.Trim(strings.Join(append(v.Facts(), v.Address()), ", "), ", "); facts != "" {
 		d.paragraph("%s", facts)
 	}
-	if v.Trust != nil {
+	if v.Trust != nil && v.Tested() {
 		d.trust(v.Trust)
 	}
 	if v.Comparison != nil {

@@ -70,16 +70,15 @@ func (p *page) verdict(v *view) {
 		p.wrap("", v.Summary())
 		return
 	}
-	word := p.paint(green, "PASS")
-	if v.Verdict == record.VerdictFail {
-		word = p.paint(red, "FAIL")
+	color := red
+	switch v.Standing {
+	case record.StandingPass:
+		color = green
+	case record.StandingNotTested:
+		color = yellow
 	}
-	text := fmt.Sprintf("under the %s policy. %s", v.Policy, v.Summary())
-	if v.Trust != nil {
-		text += fmt.Sprintf(" Trust %s.", v.Trust.Level)
-	}
-	p.wrap(word+" ", text)
-	for _, blocker := range v.firstBlockers() {
+	p.wrap(p.paint(color, strings.ToUpper(v.Headline()))+" ", fmt.Sprintf("under the %s policy. %s%s", v.Policy, v.Summary(), v.trustNote()))
+	for _, blocker := range slices.Concat(v.Outages, v.firstBlockers()) {
 		p.wrap("  - ", blocker)
 	}
 }
@@ -234,6 +233,10 @@ func (p *page) clients(profiles []record.ClientProfile) {
 
 func (p *page) trust(v *view) {
 	p.section()
+	if !v.Tested() {
+		p.line(p.paint(bold, "Trust") + "  not tested")
+		return
+	}
 	p.line(fmt.Sprintf("%s  %s, %s (score %d of 100)", p.paint(bold, "Trust"), p.paint(bold, string(v.Trust.Level)), v.Trust.Label, v.Trust.Score))
 	for _, d := range v.Trust.Dimensions {
 		score, filled := "  -", 0

@@ -37,6 +37,7 @@ type cause struct {
 
 func newView(result *record.Result, options Options) *view {
 	v := &view{Result: sanitized(result), Full: options.Detail != Minimal, isNew: map[string]bool{}}
+	v.Standing = assess.Standing(result) // a result of an earlier release has none
 	if v.Comparison != nil {
 		for _, id := range v.Comparison.New {
 			v.isNew[id] = true
@@ -113,6 +114,25 @@ func (v *view) Heading() string {
 		heading += ": " + text.Clip(v.Target, 100)
 	}
 	return heading
+}
+
+// Headline is the standing in words.
+func (v *view) Headline() string {
+	if v.Standing == "" {
+		return ""
+	}
+	return strings.ToUpper(string(v.Standing[:1])) + spaced(v.Standing[1:])
+}
+
+// Tested reports whether the trust level rests on any evidence.
+func (v *view) Tested() bool { return assess.Tested(v.Result) }
+
+// trustNote is a sentence on the trust level, after a space, if there is a level to give.
+func (v *view) trustNote() string {
+	if v.Trust == nil || !v.Tested() {
+		return ""
+	}
+	return fmt.Sprintf(" Trust %s.", v.Trust.Level)
 }
 
 // Facts are what the server says of itself, and when it was judged.

@@ -38,6 +38,7 @@ func Apply(result *record.Result, options Options) {
 	if len(result.Blockers) > 0 {
 		result.Verdict = record.VerdictFail
 	}
+	result.Standing = Standing(result)
 	if options.Trust || result.Command == "scan" || result.Command == "report" {
 		result.Coverage = cmp.Or(result.Coverage, &record.Coverage{})
 		result.Trust = Trust(result)
@@ -50,6 +51,26 @@ func Apply(result *record.Result, options Options) {
 	if options.Earlier != nil {
 		result.Comparison = Compare(options.Earlier, result)
 	}
+}
+
+// Standing tells a pass that was earned from one that only lacks a finding.
+func Standing(result *record.Result) record.Standing {
+	switch {
+	case result.Verdict != record.VerdictPass:
+		return record.Standing(result.Verdict)
+	case len(result.Outages) > 0:
+		return record.StandingFailing
+	case !Tested(result):
+		return record.StandingNotTested
+	}
+	return record.StandingPass
+}
+
+// Tested reports whether any check passed or failed. A diff lists only what differs.
+func Tested(result *record.Result) bool {
+	return result.Command == "diff" || len(result.Findings) > 0 || slices.ContainsFunc(result.Checks, func(check record.Check) bool {
+		return check.Status == record.StatusPassed || check.Status == record.StatusFailed
+	})
 }
 
 // BySeverity orders findings by falling severity, then by rule and subject.

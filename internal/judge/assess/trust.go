@@ -52,6 +52,9 @@ func Trust(result *record.Result) *record.Trust {
 		trust.Level = min(trust.Level, trust.Caps[0].Level)
 	}
 	trust.Label = bands[len(bands)-trust.Level.Number()].label
+	if !Tested(result) {
+		trust.Label = "Not tested"
+	}
 	return trust
 }
 
@@ -110,6 +113,9 @@ func dimensionCaps(scored []record.Dimension) []record.Cap {
 func coverageCaps(result *record.Result) []record.Cap {
 	const howToReach = "Allow calls with --calls or --tool, or give working arguments with --traffic."
 	var caps []record.Cap
+	if len(result.Outages) > 0 {
+		caps = append(caps, record.Cap{Level: record.L2, Reason: "The server or a tool is failing now.", Raise: "End the outage."})
+	}
 	if result.Partial != "" {
 		caps = append(caps, record.Cap{Level: record.L3, Reason: "The run ended early.", Raise: "Run it to the end."})
 	}

@@ -38,6 +38,8 @@ type call struct {
 	// expires is zero while an open reply is to bring the response.
 	expires time.Time
 	ending  Ending // what to record if it expires
+	// lastSign is when a message last belonged to it.
+	lastSign time.Time
 
 	listed *list.Element // nil once it has left pending
 }
@@ -155,5 +157,6 @@ func (c *call) working() bool { return c.waiting() && !c.ex.Standing }
 func (c *call) parent() *record.Parent {
 	facts := c.facts
 	c.facts.Position++
+	c.lastSign = time.Now()
 	return &facts
 }

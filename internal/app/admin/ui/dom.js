@@ -58,8 +58,8 @@ export const duration = (ms) => (ms >= 1000 ? (ms / 1000).toFixed(1) + " s" : ms
 export const json = (value) => h("pre", {}, JSON.stringify(value, null, 2));
 
 const tones = {
-  bad: /^(critical|high|L1|L2|down|fail|failed|rpc_error|transport_error|malformed|blocked)$/,
-  warn: /^(medium|L3|tool_error|http_error|not-reached|partial)$/,
+  bad: /^(critical|high|L1|L2|down|fail|failed|failing|rpc_error|transport_error|malformed|blocked)$/,
+  warn: /^(medium|L3|tool_error|http_error|not-reached|partial|not-tested)$/,
   good: /^(L4|L5|up|ok|pass|reached|resolved)$/,
 };
 

@@ -2,10 +2,10 @@ import { route, send } from "./api.js";
 import { badge, box, button, facts, h } from "./dom.js";
 
 /** @param {Result} result */
-export function trustFacts({ trust, verdict }) {
+export function trustFacts({ trust, verdict, standing = verdict, outages }) {
   return facts({
-    Verdict: badge(verdict),
-    Level: trust && [badge(trust.level), " ", trust.label],
+    Verdict: [badge(standing, standing.replace("-", " ")), outages?.map((outage) => h("div", {}, outage))],
+    Level: trust && standing !== "not-tested" && [badge(trust.level), " ", trust.label],
     Scores: trust?.dimensions.map(({ title, score }) => `${title} ${score ?? "not tested"}`).join(" · "),
     "Held back by": !!trust?.caps.length && trust.caps.map((cap) => h("div", {}, `At most ${cap.level}: ${cap.reason} ${cap.raise}`)),
   });

@@ -38,13 +38,19 @@ function targetCard({ target, points, changed }, title) {
   const { name, trust_level: level } = target;
   return card(null,
     box("row", title,
-      level ? badge(level, "trust " + level) : badge("", "nothing tested yet"),
-      target.up !== undefined && badge(target.up ? "up" : "down"),
+      level ? badge(level, "trust " + level) : badge("", "not tested"),
+      badge(target.state),
+      target.enforced && badge("enforced"),
       severities.map((severity) => !!target.findings[severity] &&
         link(badge(severity, `${target.findings[severity]} ${severity}`), ["findings"], { target: name, severity })),
       target.waived > 0 && badge("", target.waived + " waived"),
       target.running_scan && link("A scan is running", ["scans", target.running_scan])),
     quiet(target.address && target.address + " · ", "last whole scan: ", when(target.last_scan) || "never"),
+    target.failing_tools?.map((tool) => h("p", { className: "banner" },
+      `${tool.name} is failing since `, when(tool.since), `: ${tool.symptom} (${tool.failures} of ${tool.calls} calls). `,
+      link("Its calls", ["traffic"], { target: name, name: tool.name }))),
+    target.canaries?.map((canary) => h("p", { className: canary.state === "failing" ? "banner" : "quiet" },
+      `The canary of ${canary.tool} is ${canary.state}`, canary.reason && ": " + canary.reason)),
     changed > 0 && h("p", { className: "banner" }, changed === 1 ? "One definition has changed. " : `${changed} definitions have changed. `,
       link("Review the drift", ["drift", name])),
     plots(points));

@@ -5,6 +5,9 @@ type Child = Node | string | number | false | null | undefined | Child[];
 
 interface Target {
   name: string; address?: string; up?: boolean; trust_level?: string;
+  state: "unknown" | "up" | "failing" | "down"; enforced: boolean;
+  failing_tools?: { name: string; symptom: string; since?: string; calls: number; failures: number }[];
+  canaries?: { tool: string; state: string; reason?: string }[];
   findings: Partial<Record<Severity, number>>; waived: number;
   ceiling?: { calls: Calls; tools?: string[] }; running_scan?: string; last_scan?: string;
 }
@@ -32,7 +35,7 @@ interface DriftItem {
 }
 interface Drift { version: string; rollout_ends?: string; items: DriftItem[] }
 interface Result {
-  verdict: string; findings: Finding[];
+  verdict: string; standing?: string; outages?: string[]; findings: Finding[];
   trust?: {
     level: string; label: string; caps: { level: string; reason: string; raise: string }[];
     dimensions: { title: string; score: number | null }[];
