@@ -37,6 +37,8 @@ type lane struct {
 	judge    atomic.Pointer[judge]
 	worker   *worker
 	spare    []queued // the worker's alone
+	// unjudged counts the queued exchanges that have lost their bodies.
+	unjudged atomic.Int64
 
 	mu     sync.Mutex
 	queue  []queued
@@ -46,7 +48,8 @@ type lane struct {
 
 type queued struct {
 	exchange *record.Exchange
-	charged  int64
+	charge   charge
+	loss     record.Omission // what was counted when it was queued
 	afterGap bool
 }
 
@@ -59,19 +62,24 @@ func newLane(p *Pipeline) *lane {
 func (l *lane) push(ex *record.Exchange) {
 	p := l.pipeline
 	charged := p.waiting.admit(ex)
-	l.mu.Lock()
-	if charged == 0 {
+	if charged.pool == nil {
+		l.mu.Lock()
 		l.broken = true
 		l.mu.Unlock()
-		OmitBodies(ex, record.OmittedShed) // they are not redacted
 		p.options.Counter.Observe(ex)
 		p.options.Counter.Dropped(ex.Target, reasonQueueFull, 1)
 		p.writer.addGap(ex, reasonQueueFull)
 		return
 	}
-	l.queue = append(l.queue, queued{ex, charged, l.broken})
+	loss := Loss(ex)
+	if loss != "" {
+		l.unjudged.Add(1)
+		p.options.Counter.Dropped(ex.Target, string(loss), 1)
+	}
+	l.mu.Lock()
+	l.queue = append(l.queue, queued{exchange: ex, charge: charged, loss: loss, afterGap: l.broken})
 	l.broken = false
-	l.bytes += charged
+	l.bytes += charged.bytes
 	first, rush := len(l.queue) == 1, l.bytes > min(analysisRush, p.waiting.limit/4)
 	l.mu.Unlock()
 	if rush {
@@ -88,7 +96,10 @@ func (l *lane) drain() {
 	l.mu.Unlock()
 	for i, item := range items {
 		l.process(item)
-		l.pipeline.waiting.used.Add(-item.charged)
+		l.pipeline.waiting.release(item.charge)
+		if item.loss != "" {
+			l.unjudged.Add(-1)
+		}
 		items[i] = queued{}
 	}
 	l.spare = items
@@ -112,7 +123,7 @@ func (l *lane) process(item queued) {
 		loss = record.OmittedShed
 	}
 	p.options.Counter.Observe(ex)
-	if loss != "" {
+	if loss != "" && item.loss == "" {
 		p.options.Counter.Dropped(ex.Target, string(loss), 1)
 	}
 	if judge.settings.capture == configs.CaptureMetadata {

@@ -49,7 +49,8 @@ type Options struct {
 type Pipeline struct {
 	options Options
 	writer  *writer
-	waiting budget      // exchanges that wait for analysis
+	losses  *lossLog
+	waiting *budget     // exchanges that wait for analysis
 	hurried atomic.Bool // Close is running out of time
 
 	reloading sync.Mutex
@@ -62,7 +63,9 @@ func New(options Options) (*Pipeline, error) {
 	if options.Counter == nil {
 		options.Counter = uncounted{}
 	}
-	p := &Pipeline{options: options, waiting: budget{limit: int64(options.Config.Limits.Queue) / 2}}
+	losses := &lossLog{Counter: options.Counter, logger: cmp.Or(options.Logger, slog.Default()), recent: map[lossKey]*unlogged{}}
+	options.Counter = losses
+	p := &Pipeline{options: options, losses: losses, waiting: newBudget(int64(options.Config.Limits.Queue) / 2)}
 	p.lanes.Store(&map[string]*lane{})
 	apply, err := p.Prepare(options.Config)
 	if err != nil {
@@ -128,6 +131,8 @@ func (p *Pipeline) install(fresh map[string]*judge) {
 		judge.applyDrift()
 		lanes[name].judge.Store(judge)
 	}
+	p.waiting.targets.Store(int64(len(lanes)))
+	p.writer.waiting.targets.Store(int64(len(lanes)))
 	p.lanes.Store(&lanes)
 }
 
@@ -153,8 +158,27 @@ func (p *Pipeline) Committed(ctx context.Context) {
 	p.writer.worker.settle(ctx)
 }
 
+// CaughtUp is Committed, but does not wait for a target that is far behind.
+func (p *Pipeline) CaughtUp(ctx context.Context) {
+	for name, target := range *p.lanes.Load() {
+		if target.unjudged.Load() == 0 || p.waiting.held(name) < analysisRush {
+			target.worker.settle(ctx)
+		}
+	}
+	p.writer.worker.settle(ctx)
+}
+
+// Unjudged counts a target's exchanges that have lost their bodies and are
+// still queued, so that the store does not know of them yet.
+func (p *Pipeline) Unjudged(target string) int64 {
+	if l := (*p.lanes.Load())[target]; l != nil {
+		return l.unjudged.Load()
+	}
+	return 0
+}
+
 // QueueBytes is how much traffic waits for analysis or the disk.
-func (p *Pipeline) QueueBytes() int64 { return p.waiting.used.Load() + p.writer.waiting.used.Load() }
+func (p *Pipeline) QueueBytes() int64 { return p.waiting.used() + p.writer.waiting.used() }
 
 // Failing reports whether the last commit failed, or the present one hangs.
 func (p *Pipeline) Failing() bool { return p.writer.failing() }
@@ -165,6 +189,7 @@ func (p *Pipeline) Close(ctx context.Context) error {
 	if deadline, limited := ctx.Deadline(); limited {
 		defer time.AfterFunc(time.Until(deadline)/3*2, func() { p.hurried.Store(true) }).Stop()
 	}
+	defer p.losses.close()
 	var err error
 	for _, target := range *p.lanes.Load() {
 		if stopErr := target.worker.stop(ctx); stopErr != nil {

@@ -23,7 +23,7 @@ type writer struct {
 	options  Options
 	name     string
 	worker   *worker
-	waiting  budget
+	waiting  *budget
 	sequence uint64 // the worker's alone
 
 	busySince atomic.Int64 // Unix nanoseconds; 0 between commits
@@ -31,10 +31,11 @@ type writer struct {
 
 	mu      sync.Mutex
 	pending pending
+	charges []charge // of the pending exchanges
 }
 
 func newWriter(options Options, name string, limit int64) *writer {
-	w := &writer{options: options, name: name, worker: newWorker(), waiting: budget{limit: limit}}
+	w := &writer{options: options, name: name, worker: newWorker(), waiting: newBudget(limit)}
 	w.worker.start(commitGather, w.commit)
 	return w
 }
@@ -43,7 +44,7 @@ func (w *writer) add(ex *record.Exchange, judgement analyzers.Judgement) {
 	wasWhole := Loss(ex) == ""
 	charged := w.waiting.admit(ex)
 	switch {
-	case wasWhole && charged == 0:
+	case wasWhole && charged.pool == nil:
 		w.options.Counter.Dropped(ex.Target, reasonQueueFull, 1)
 	case wasWhole && Loss(ex) != "":
 		w.options.Counter.Dropped(ex.Target, string(record.OmittedShed), 1)
@@ -52,11 +53,12 @@ func (w *writer) add(ex *record.Exchange, judgement analyzers.Judgement) {
 	w.mu.Lock()
 	first := w.pending.empty()
 	w.pending.judged(judgement.Findings, judgement.Rechecks)
-	if charged == 0 {
+	if charged.pool == nil {
 		w.pending.lost(gapOf(ex, reasonQueueFull))
 	} else {
 		w.pending.Exchanges = append(w.pending.Exchanges, ex)
-		w.pending.bytes += charged
+		w.pending.bytes += charged.bytes
+		w.charges = append(w.charges, charged)
 	}
 	rush := w.pending.bytes > min(commitRush, w.waiting.limit/4)
 	w.mu.Unlock()
@@ -80,8 +82,8 @@ func gapOf(ex *record.Exchange, reason string) record.Gap {
 
 func (w *writer) commit() {
 	w.mu.Lock()
-	taken := w.pending
-	w.pending = pending{}
+	taken, charges := w.pending, w.charges
+	w.pending, w.charges = pending{}, nil
 	w.mu.Unlock()
 	if taken.empty() {
 		return
@@ -91,7 +93,7 @@ func (w *writer) commit() {
 	w.busySince.Store(time.Now().UnixNano())
 	err := w.options.Commit(taken.Batch)
 	w.busySince.Store(0)
-	w.waiting.used.Add(-taken.bytes)
+	w.waiting.release(charges...)
 
 	if err != nil {
 		if !w.failed.Swap(true) {
