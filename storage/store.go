@@ -103,6 +103,7 @@ func (s *Store) openFiles(settings configs.Recording) (err error) {
 	if s.traffic, err = traffic.Open(path, settings, s.logger); err != nil {
 		return errors.Join(fmt.Errorf("%s: %w", path, err), s.state.Close())
 	}
+	s.traffic.KeepEvidence(s.state.Evidence)
 	private.Set(s, database.New(s.dir, int64(settings.MaxSize), s.state, s.traffic, s.logger))
 	return nil
 }

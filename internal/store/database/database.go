@@ -58,6 +58,21 @@ func (db *DB) Targets() []string {
 	return slices.Compact(targets)
 }
 
+// Losses returns each target's counts for the day before now.
+func (db *DB) Losses(now time.Time) map[string]traffic.Loss {
+	losses, err := db.traffic.Losses(now)
+	if err != nil {
+		db.logger.Warn("could not count what was lost", "error", err)
+	}
+	return losses
+}
+
+// LastStored is when the recording was last added to; zero if it is empty or cannot be read.
+func (db *DB) LastStored() time.Time {
+	recording, _ := db.traffic.Stats() // Stats reports the error
+	return recording.Newest
+}
+
 // Stats describes a store.
 type Stats struct {
 	Exchanges uint64    `json:"exchanges"`

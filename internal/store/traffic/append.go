@@ -19,6 +19,7 @@ type commit struct {
 	exchanges []*record.Exchange
 	first     uint64
 	blocks    []block
+	leftHoles bool // making room for it may have left ids without an exchange
 }
 
 // Append stores the batches that are new and returns them, with the ids of
@@ -102,8 +103,7 @@ func messageBytes(ex *record.Exchange) (size int) {
 
 // store makes room for the commit and writes it.
 func (f *File) store(c *commit) error {
-	size := c.keepNewest(f.budget())
-	if err := f.makeRoom(size); err != nil {
+	if err := f.makeRoom(c); err != nil {
 		return err
 	}
 	for waited := false; ; waited = true {
@@ -121,7 +121,7 @@ func (f *File) store(c *commit) error {
 		if !waited {
 			continue
 		}
-		if dropped, dropErr := f.dropOldest(max(size, f.budget()/16), time.Time{}); dropErr != nil || !dropped {
+		if dropped, dropErr := f.evict(max(c.footprint(), f.budget()/16), c); dropErr != nil || !dropped {
 			return errors.Join(err, dropErr)
 		}
 	}
@@ -132,15 +132,9 @@ func (f *File) awaitReaders() {
 	defer f.handle.Unlock()
 }
 
-// keepNewest applies retention to a commit that alone is larger than budget,
-// and returns the room that the rest needs.
-func (c *commit) keepNewest(budget int64) (size int64) {
-	for i := len(c.blocks) - 1; i >= 0; i-- {
-		if size > 0 && size+c.blocks[i].footprint() > budget {
-			c.blocks = c.blocks[i+1:]
-			return budget + 1 // all that is older goes too
-		}
-		size += c.blocks[i].footprint()
+func (c *commit) footprint() (size int64) {
+	for _, b := range c.blocks {
+		size += b.footprint()
 	}
 	return size
 }
@@ -154,8 +148,13 @@ func (f *File) put(tx *bolt.Tx, c *commit) error {
 	if err := tx.Bucket(blocksBucket).SetSequence(c.first + uint64(len(c.exchanges)) - 1); err != nil {
 		return err
 	}
-	if err := putSeries(tx, c.exchanges); err != nil {
+	if err := errors.Join(putSeries(tx, c.exchanges), putTargets(tx, c.batches)); err != nil {
 		return err
+	}
+	if c.leftHoles {
+		if err := countHoles(tx); err != nil {
+			return err
+		}
 	}
 	return c.entries.Save(tx, int(min(f.settings.MaxSize>>11, dedup.MaxWriters)))
 }

@@ -40,6 +40,7 @@ type block struct {
 // with the others. After a restart the pieces simply remain small blocks.
 type tail struct {
 	plain  []byte
+	shares shares
 	pieces []*summary
 }
 
@@ -52,11 +53,15 @@ func (t *tail) pack(exchanges []*record.Exchange, first uint64, now time.Time, s
 	}
 	for len(exchanges) > 0 {
 		start, count := len(t.plain), 0
+		var added shares
 		for ; count < len(exchanges) && len(t.plain) < maxBlock; count++ {
-			t.plain = codec.AppendExchange(t.plain, exchanges[count])
+			t.plain, added = appendExchange(t.plain, added, exchanges[count])
+		}
+		for _, part := range added {
+			t.shares = t.shares.with(part)
 		}
 		part := summarize(exchanges[:count], first)
-		part.stored = now.UnixNano()
+		part.stored, part.shares = now.UnixNano(), added.encode()
 		if len(t.plain) < minBlock && len(t.pieces) < maxPieces {
 			t.pieces = append(t.pieces, part)
 			blocks = append(blocks, newBlock(part, t.plain[start:]))
@@ -68,10 +73,36 @@ func (t *tail) pack(exchanges []*record.Exchange, first uint64, now time.Time, s
 	return blocks
 }
 
+func appendExchange(plain []byte, list shares, ex *record.Exchange) ([]byte, shares) {
+	longer := codec.AppendExchange(plain, ex)
+	return longer, list.with(share{hashTarget(ex.Target), 1, int64(len(longer) - len(plain))})
+}
+
+// repack returns a block with only some of this one's exchanges, under the same ids, or nil for none.
+func (s *summary) repack(exchanges []*record.Exchange) *block {
+	if len(exchanges) == 0 {
+		return nil
+	}
+	kept := summarize(exchanges, s.first)
+	kept.last, kept.stored, kept.absent = s.last, s.stored, make([]byte, (s.last-s.first)/8+1)
+	for at := range s.last - s.first + 1 {
+		kept.absent[at/8] |= 1 << (at % 8)
+	}
+	var plain []byte
+	var list shares
+	for _, ex := range exchanges {
+		at := ex.ID - s.first
+		kept.absent[at/8] &^= 1 << (at % 8)
+		plain, list = appendExchange(plain, list, ex)
+	}
+	kept.shares = list.encode()
+	return new(newBlock(kept, plain))
+}
+
 func (t *tail) seal(parts, written []*summary) block {
 	sealed := newBlock(merge(parts), t.plain)
-	sealed.sealed, sealed.replaces = true, written
-	t.plain, t.pieces = t.plain[:0], nil
+	sealed.sealed, sealed.replaces, sealed.shares = true, written, t.shares.encode()
+	t.plain, t.shares, t.pieces = t.plain[:0], nil, nil
 	if cap(t.plain) > 4*maxBlock {
 		t.plain = nil // one huge message should not pin its memory
 	}
@@ -86,7 +117,7 @@ func newBlock(s *summary, plain []byte) block {
 
 // footprint estimates the bytes that the block takes in the file.
 func (s *summary) footprint() int64 {
-	return s.size + s.size/16 + 128 + 2*int64(len(s.terms[callTerms])+len(s.terms[conversationTerms]))
+	return s.size + s.size/16 + 128 + int64(2*(len(s.terms[callTerms])+len(s.terms[conversationTerms]))+len(s.shares)+len(s.absent))
 }
 
 func (s *summary) chunks() int { return int((s.size + chunkSize - 1) / chunkSize) }
@@ -98,12 +129,7 @@ func (s *summary) chunkKey(chunk int) []byte {
 func (b block) put(tx *bolt.Tx) error {
 	bucket := appendOnly(tx, blocksBucket)
 	for _, piece := range b.replaces {
-		for chunk := range piece.chunks() {
-			if err := bucket.Delete(piece.chunkKey(chunk)); err != nil {
-				return err
-			}
-		}
-		if err := tx.Bucket(levelBuckets[0]).Delete(boltfile.Key(piece.last)); err != nil {
+		if err := piece.delete(tx); err != nil {
 			return err
 		}
 	}
@@ -116,6 +142,17 @@ func (b block) put(tx *bolt.Tx) error {
 		return err
 	}
 	return rollUp(tx)
+}
+
+// delete removes a block and its summary. It may have been cut down since s was read.
+func (s *summary) delete(tx *bolt.Tx) error {
+	bucket := appendOnly(tx, blocksBucket)
+	for chunk := 0; bucket.Get(s.chunkKey(chunk)) != nil; chunk++ {
+		if err := bucket.Delete(s.chunkKey(chunk)); err != nil {
+			return err
+		}
+	}
+	return appendOnly(tx, levelBuckets[0]).Delete(boltfile.Key(s.last))
 }
 
 // load copies a block's compressed bytes out of the file.
@@ -132,16 +169,20 @@ func (s *summary) load(tx *bolt.Tx) ([]byte, error) {
 }
 
 // unpack returns a block's exchanges, whose messages share one buffer.
-func unpack(data []byte, first uint64) ([]*record.Exchange, error) {
+func (s *summary) unpack(data []byte) ([]*record.Exchange, error) {
 	plain, err := codec.Decompress(data)
 	if err != nil {
 		return nil, err
 	}
 	var r codec.Reader
 	var exchanges []*record.Exchange
+	id := s.first
 	for item := range r.Fields(plain) {
+		for s.isAbsent(id) {
+			id++
+		}
 		ex := r.Exchange(item.Bytes)
-		ex.ID = first + uint64(len(exchanges))
+		ex.ID, id = id, id+1
 		exchanges = append(exchanges, ex)
 	}
 	return exchanges, r.Err

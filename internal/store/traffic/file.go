@@ -31,9 +31,9 @@ var (
 	levelBuckets = [...][]byte{[]byte("summaries0"), []byte("summaries1"), []byte("summaries2"), []byte("summaries3")}
 )
 
-// Format is the traffic file's.
+// Format is the traffic file's. Version 2 lets ids be missing within and between blocks.
 var Format = boltfile.Format{
-	Version: 1,
+	Version: 2,
 	Buckets: append([][]byte{blocksBucket, seriesBucket, targetsBucket, dedup.Bucket}, levelBuckets[:]...),
 }
 
@@ -43,10 +43,11 @@ type File struct {
 	settings configs.Recording
 	logger   *slog.Logger
 
-	writing sync.Mutex
-	tail    tail
-	lastID  uint64 // outlives a damaged file, so that ids never go back
-	closed  bool
+	writing  sync.Mutex
+	tail     tail
+	lastID   uint64 // outlives a damaged file, so that ids never go back
+	closed   bool
+	evidence Evidence // may be nil
 
 	// handle is held to use db, and with writing as well to replace it.
 	handle sync.RWMutex
@@ -173,7 +174,7 @@ func (f *File) Snapshot(out *os.File) error {
 // Stats describes the recording.
 type Stats struct {
 	Exchanges, LastID uint64
-	Oldest            time.Time
+	Oldest, Newest    time.Time // when the first exchange began, and the last was stored
 	Size, Used        int64
 }
 
@@ -184,9 +185,13 @@ func (f *File) Stats() (Stats, error) {
 		stats = Stats{LastID: tx.Bucket(blocksBucket).Sequence(), Size: f.db.Size(), Used: f.db.Used(tx)}
 		oldest, err := decodeSummary(tx.Bucket(levelBuckets[0]).Cursor().First())
 		if oldest != nil {
-			stats.Exchanges, stats.Oldest = stats.LastID-oldest.first+1, time.Unix(0, oldest.earliest).UTC()
+			stats.Exchanges, stats.Oldest = stats.LastID-oldest.first+1-tx.Bucket(levelBuckets[0]).Sequence(), time.Unix(0, oldest.earliest).UTC()
 		}
-		return err
+		newest, newestErr := decodeSummary(tx.Bucket(levelBuckets[0]).Cursor().Last())
+		if newest != nil {
+			stats.Newest = time.Unix(0, newest.stored).UTC()
+		}
+		return errors.Join(err, newestErr)
 	})
 	return stats, err
 }

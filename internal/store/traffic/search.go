@@ -72,7 +72,7 @@ func (f *File) Search(q Query) (Page, error) {
 // nextBlock returns the next exchanges that may match, in the order of the search.
 func (f *File) nextBlock(s *search) ([]*record.Exchange, error) {
 	var data []byte
-	var first, last uint64
+	var found summary
 	opened := false
 	err := f.view(func(tx *bolt.Tx) error {
 		opened = true
@@ -82,7 +82,7 @@ func (f *File) nextBlock(s *search) ([]*record.Exchange, error) {
 				return err
 			}
 			if block != nil {
-				first, last = block.first, block.last
+				found = summary{first: block.first, last: block.last, absent: bytes.Clone(block.absent)}
 				data, err = block.load(tx)
 				return err
 			}
@@ -95,12 +95,12 @@ func (f *File) nextBlock(s *search) ([]*record.Exchange, error) {
 	if err != nil || data == nil {
 		return nil, err
 	}
-	exchanges, err := unpack(data, first)
+	exchanges, err := found.unpack(data)
 	exchanges = slices.DeleteFunc(exchanges, func(ex *record.Exchange) bool { return ex.ID < s.low || ex.ID > s.high })
 	if !s.OldestFirst {
 		slices.Reverse(exchanges)
 	}
-	s.pass(first, last)
+	s.pass(found.first, found.last)
 	return exchanges, err
 }
 
@@ -112,7 +112,8 @@ func (s *search) step(tx *bolt.Tx) (*summary, error) {
 		position = s.low
 	}
 	for level := len(levelBuckets) - 1; ; level-- {
-		covering, err := decodeSummary(tx.Bucket(levelBuckets[level]).Cursor().Seek(boltfile.Key(position)))
+		cursor := tx.Bucket(levelBuckets[level]).Cursor()
+		covering, err := decodeSummary(cursor.Seek(boltfile.Key(position)))
 		if err != nil {
 			return nil, err
 		}
@@ -127,7 +128,14 @@ func (s *search) step(tx *bolt.Tx) (*summary, error) {
 		case covering != nil && s.OldestFirst:
 			s.low = covering.first // retention took what came before
 		default:
-			s.high = 0
+			older, _ := cursor.Last()
+			if covering != nil {
+				cursor.Seek(boltfile.Key(position))
+				older, _ = cursor.Prev()
+			}
+			if s.high = 0; older != nil && !s.OldestFirst {
+				s.high = boltfile.Number(older)
+			}
 		}
 		return nil, nil
 	}

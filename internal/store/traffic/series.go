@@ -112,24 +112,20 @@ func isCall(ex *record.Exchange) bool {
 	return ex.Origin != record.OriginScan && ex.Request != nil && !strings.HasPrefix(ex.Method, "notifications/")
 }
 
-// putSeries counts exchanges under slot and target, and notes each target's last slot.
+// putSeries counts exchanges under slot and target.
 func putSeries(tx *bolt.Tx, exchanges []*record.Exchange) error {
 	type row struct {
 		slot   uint64
 		target string
 	}
-	rows, targets := map[row]*Counts{}, map[string]uint64{}
+	rows := map[row]*Counts{}
 	now := time.Now().UnixNano()
 	for _, ex := range exchanges {
-		if ex.Target == "" || len(ex.Target) > maxTargetName {
+		if ex.Target == "" || len(ex.Target) > maxTargetName || !isCall(ex) {
 			continue
 		}
 		// Nothing is counted in the future, where retention would not reach it.
 		key := row{slot(min(codec.Nanos(ex.Time), now)), ex.Target}
-		targets[ex.Target] = slot(now)
-		if !isCall(ex) {
-			continue
-		}
 		if rows[key] == nil {
 			rows[key] = new(Counts)
 		}
@@ -142,11 +138,6 @@ func putSeries(tx *bolt.Tx, exchanges []*record.Exchange) error {
 			return err
 		}
 		if err := series.Put(key, counts.encode()); err != nil {
-			return err
-		}
-	}
-	for target, last := range targets {
-		if err := tx.Bucket(targetsBucket).Put([]byte(target), boltfile.Key(last)); err != nil {
 			return err
 		}
 	}

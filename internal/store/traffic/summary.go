@@ -3,6 +3,7 @@ package traffic
 import (
 	"encoding/binary"
 	"math"
+	"math/bits"
 	"slices"
 	"sort"
 
@@ -28,6 +29,8 @@ type summary struct {
 	stored           int64 // when it was last written
 	size             int64 // of the compressed block
 	terms            [termSets]termSet
+	// Only a block has these: its encoded shares, and a bit for each id from first that was evicted.
+	shares, absent []byte
 }
 
 const (
@@ -38,8 +41,24 @@ const (
 	summaryLongest
 	summaryStored
 	summarySize
-	summaryTerms // one number for each set
+	summaryTerms  // one number for each set
+	summaryShares = summaryTerms + termSets
+	summaryAbsent = summaryShares + 1
 )
+
+// count is how many exchanges a block holds.
+func (s *summary) count() uint64 {
+	count := s.last - s.first + 1
+	for _, eight := range s.absent {
+		count -= uint64(bits.OnesCount8(eight))
+	}
+	return count
+}
+
+func (s *summary) isAbsent(id uint64) bool {
+	at := id - s.first
+	return at/8 < uint64(len(s.absent)) && s.absent[at/8]>>(at%8)&1 == 1
+}
 
 // termSet is sorted four-byte hashes, or anyTerm.
 type termSet []byte
@@ -102,10 +121,11 @@ func (s *summary) put(tx *bolt.Tx, level int) error {
 	for set, terms := range s.terms {
 		out = codec.AppendBytes(out, summaryTerms+set, terms)
 	}
+	out = codec.AppendBytes(codec.AppendBytes(out, summaryShares, s.shares), summaryAbsent, s.absent)
 	return appendOnly(tx, levelBuckets[level]).Put(boltfile.Key(s.last), codec.Seal(out))
 }
 
-// decodeSummary reads what a cursor returned: nil at its end. The terms are
+// decodeSummary reads what a cursor returned: nil at its end. Its slices are
 // valid only during the transaction.
 func decodeSummary(key, sealed []byte) (*summary, error) {
 	if key == nil {
@@ -135,6 +155,10 @@ func decodeSummary(key, sealed []byte) (*summary, error) {
 			s.size = field.Int
 		case summaryTerms + callTerms, summaryTerms + conversationTerms:
 			s.terms[field.Number-summaryTerms] = field.Bytes
+		case summaryShares:
+			s.shares = field.Bytes
+		case summaryAbsent:
+			s.absent = field.Bytes
 		}
 	}
 	if r.Err != nil || s.last != boltfile.Number(key) {
