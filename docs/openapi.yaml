@@ -44,6 +44,55 @@ paths:
         default:
           $ref: '#/components/responses/Error'
       summary: A backup of the running store, as a .tar.gz
+  /events:
+    get:
+      operationId: listEvents
+      parameters:
+        - description: Only this target's.
+          in: query
+          name: target
+          schema:
+            type: string
+        - description: A rule's id, or a family such as drift/*.
+          in: query
+          name: rule
+          schema:
+            type: string
+        - description: A tool, prompt or resource.
+          in: query
+          name: subject
+          schema:
+            type: string
+        - description: live or scan.
+          in: query
+          name: origin
+          schema:
+            type: string
+        - description: The minimum severity.
+          in: query
+          name: severity
+          schema:
+            type: string
+        - description: The next of the page before, or latest.
+          in: query
+          name: after
+          schema:
+            type: string
+        - description: 'How many to read before filtering: 1,000 by default; 0 is the most, 10,000.'
+          in: query
+          name: limit
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/EventPage'
+          description: Done.
+        default:
+          $ref: '#/components/responses/Error'
+      summary: Findings as they opened, gained an instance or closed, oldest first
   /exchanges:
     get:
       operationId: listExchanges
@@ -239,6 +288,11 @@ paths:
           required: true
           schema:
             type: string
+        - description: Only for the instances with these ids, parted by commas.
+          in: query
+          name: instances
+          schema:
+            type: string
       responses:
         "200":
           content:
@@ -271,7 +325,7 @@ paths:
           description: Done.
         default:
           $ref: '#/components/responses/Error'
-      summary: Waive a finding. Its expiry is a time, a date, or a span such as 7d
+      summary: Waive a finding. Its expiry is a time, a date, or a span such as 7d. 409 if it has gained an instance that is not in seen, or another owner has waived it
   /fleet:
     get:
       operationId: getFleet
@@ -748,6 +802,161 @@ components:
           type: string
       required:
         - error
+      type: object
+    EventPage:
+      properties:
+        events:
+          items:
+            properties:
+              clause:
+                type: string
+              confidence:
+                type: string
+              count:
+                type: integer
+              event:
+                type: string
+              evidence:
+                type: string
+              fault:
+                type: string
+              file:
+                type: string
+              first_seen:
+                type: string
+              id:
+                type: string
+              instances:
+                items:
+                  properties:
+                    caller:
+                      type: string
+                    content:
+                      type: string
+                    count:
+                      type: integer
+                    exchange:
+                      type: integer
+                    first_seen:
+                      type: string
+                    id:
+                      type: string
+                    last_seen:
+                      type: string
+                    message:
+                      type: string
+                    pointer:
+                      type: string
+                    replica:
+                      type: string
+                    severity:
+                      type: string
+                    state:
+                      type: string
+                    waiver:
+                      properties:
+                        all_instances:
+                          type: boolean
+                        expires:
+                          type: string
+                        owner:
+                          type: string
+                        reason:
+                          type: string
+                      required:
+                        - owner
+                        - reason
+                        - expires
+                      type: object
+                  required:
+                    - id
+                    - content
+                    - message
+                    - severity
+                    - count
+                  type: object
+                type: array
+              instances_omitted:
+                type: integer
+              kind:
+                type: string
+              last_seen:
+                type: string
+              level:
+                type: string
+              lifetime:
+                type: string
+              line:
+                type: integer
+              message:
+                type: string
+              origin:
+                type: string
+              pointer:
+                type: string
+              remediation:
+                type: string
+              reproduce:
+                type: string
+              rule:
+                type: string
+              sequence:
+                type: integer
+              severity:
+                type: string
+              state:
+                type: string
+              subject:
+                type: string
+              target:
+                type: string
+              time:
+                type: string
+              waiver:
+                properties:
+                  all_instances:
+                    type: boolean
+                  expires:
+                    type: string
+                  owner:
+                    type: string
+                  reason:
+                    type: string
+                required:
+                  - owner
+                  - reason
+                  - expires
+                type: object
+            required:
+              - sequence
+              - event
+              - time
+              - id
+              - rule
+              - target
+              - origin
+              - kind
+              - subject
+              - severity
+              - confidence
+              - fault
+              - message
+              - evidence
+              - remediation
+              - lifetime
+              - count
+            type: object
+          type: array
+        lost:
+          type: integer
+        more:
+          type: boolean
+        next:
+          type: integer
+      required:
+        - events
+        - next
+        - more
       type: object
     Exchange:
       description: A line of a traffic export.
@@ -1525,12 +1734,24 @@ components:
       type: object
     WaiverRequest:
       properties:
+        all_instances:
+          type: boolean
         expires:
           type: string
+        instances:
+          items:
+            type: string
+          type: array
         owner:
           type: string
         reason:
           type: string
+        replace:
+          type: boolean
+        seen:
+          items:
+            type: string
+          type: array
       required:
         - owner
         - reason

@@ -61,5 +61,5 @@ func (s *Store) Waive(idOrPrefix string, waiver *record.Waiver) (record.Finding,
 	if err != nil {
 		return record.Finding{}, err
 	}
-	return s.state.Decide(finding.ID, state.Waiving{Waiver: waiver})
+	return s.state.Decide(finding.ID, state.Waiving{Waiver: waiver, Replace: true})
 }

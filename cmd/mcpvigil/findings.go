@@ -2,11 +2,9 @@ package main
 
 import (
 	"bufio"
-	"cmp"
-	"errors"
 	"fmt"
 	"io"
-	"net/http"
+	"math"
 	"net/url"
 	"strings"
 	"time"
@@ -23,6 +21,7 @@ func (a *app) findingsCommand() *cobra.Command {
 	var output outputFlags
 	var target, rule, subject string
 	var severity record.Severity
+	var follow bool
 	var origin record.Origin
 	state := record.StateOpen
 	cmd := &cobra.Command{
@@ -30,10 +29,12 @@ func (a *app) findingsCommand() *cobra.Command {
 		Short: "List findings, show one's evidence, or waive it",
 		Args:  cobra.NoArgs,
 		RunE: a.withClient(func(cmd *cobra.Command, client admin.Client, _ []string) error {
-			list, err := client.Findings(cmd.Context(), url.Values{
-				"target": {target}, "rule": {rule}, "subject": {subject},
-				"severity": {string(severity)}, "origin": {string(origin)}, "state": {string(state)},
-			})
+			query := url.Values{"target": {target}, "rule": {rule}, "subject": {subject}, "severity": {string(severity)}, "origin": {string(origin)}}
+			if follow {
+				return a.followFindings(cmd.Context(), client, query, output)
+			}
+			query.Set("state", string(state))
+			list, err := client.Findings(cmd.Context(), query)
 			if err != nil {
 				return err
 			}
@@ -52,6 +53,8 @@ func (a *app) findingsCommand() *cobra.Command {
 	flags.Var(choice(&severity, record.Severities()...), "severity", "the minimum severity: info, low, medium, high or critical")
 	flags.Var(choice(&origin, record.OriginLive, record.OriginScan), "origin", "only those from live traffic, or from scans")
 	flags.Var(choice(&state, record.StateOpen, record.StateResolved, record.StateExpired, admin.Any), "state", "list the findings in this state")
+	flags.BoolVarP(&follow, "follow", "f", false, "print each finding as it opens, gains an instance or closes, until interrupted")
+	cmd.MarkFlagsMutuallyExclusive("follow", "state")
 	cmd.AddCommand(a.showFindingCommand(), a.waiveCommand())
 	return cmd
 }
@@ -92,6 +95,7 @@ func printFindings(out io.Writer, list admin.FindingList) {
 		}
 		fmt.Fprintf(out, "%s  %-8s %s  %s\n", f.ID, f.Severity, f.Rule, text.Line(strings.TrimSpace(f.Target+" "+f.Subject)))
 		fmt.Fprintf(out, "    %s\n    (%s)\n", text.Line(f.Message), strings.Join(notes, ", "))
+		printSomeInstances(out, f, 3)
 	}
 	for _, overflow := range list.Overflows {
 		fmt.Fprintf(out, "%s has more findings on %s than are kept.\n", overflow.Rule, text.Line(overflow.Target))
@@ -141,40 +145,16 @@ func printFinding(out io.Writer, f record.Finding) {
 	field("Message", f.Message)
 	field("Place", f.Pointer)
 	field("Evidence", f.Evidence)
+	field("Instances", strings.Join(report.InstanceLines(f, math.MaxInt), "\n"))
 	field("Remedy", f.Remediation)
 	field("Clause", f.Clause)
 	field("Reproduce", f.Reproduce)
 }
 
-func (a *app) waiveCommand() *cobra.Command {
-	var waiver admin.WaiverRequest
-	var lift bool
-	cmd := a.apiCommand(&cobra.Command{
-		Use:     "waive ID --reason TEXT",
-		Short:   "Keep a finding from paging, or failing a policy, until the waiver expires",
-		Example: `  mcpvigil findings waive 3fa1 --reason "a test key; rotation is planned" --expires 7d`,
-		Args:    cobra.ExactArgs(1),
-	}, func(cmd *cobra.Command, client admin.Client, args []string) (any, func(io.Writer), error) {
-		method := http.MethodPut
-		if lift {
-			method = http.MethodDelete
-		} else if waiver.Reason == "" {
-			return nil, nil, errors.New("a waiver needs a --reason")
-		}
-		waiver.Owner = cmp.Or(waiver.Owner, client.Actor)
-		finding, err := admin.Call[record.Finding](cmd.Context(), client, method, admin.Path(nil, "findings", args[0], "waiver"), waiver)
-		return listOf(finding), func(out io.Writer) {
-			if finding.Waiver == nil {
-				fmt.Fprintf(out, "%s (%s) is no longer waived.\n", finding.ID, finding.Rule)
-			} else {
-				fmt.Fprintf(out, "%s (%s) is waived until %s.\n", finding.ID, finding.Rule, localTime(finding.Waiver.Expires))
-			}
-		}, err
-	})
-	flags := cmd.Flags()
-	flags.StringVar(&waiver.Reason, "reason", "", "why the finding is accepted (required)")
-	flags.StringVar(&waiver.Owner, "owner", "", "who is responsible for it (default: you)")
-	flags.StringVar(&waiver.Expires, "expires", "30d", "`when` the waiver ends: a duration, a date or a time")
-	flags.BoolVar(&lift, "lift", false, "end the finding's waiver now")
-	return cmd
+func printInstances(out io.Writer, f record.Finding) { printSomeInstances(out, f, math.MaxInt) }
+
+func printSomeInstances(out io.Writer, f record.Finding, limit int) {
+	for _, line := range report.InstanceLines(f, limit) {
+		fmt.Fprintf(out, "    %s\n", text.Line(line))
+	}
 }

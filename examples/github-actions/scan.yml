@@ -28,7 +28,7 @@ jobs:
           policy: balanced
 
       - if: ${{ !cancelled() && steps.mcpvigil.outputs.sarif-file != '' }}
-        uses: github/codeql-action/upload-sarif@v3
+        uses: github/codeql-action/upload-sarif@v4
         with:
           sarif_file: ${{ steps.mcpvigil.outputs.sarif-file }}
           category: mcpvigil

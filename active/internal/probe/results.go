@@ -120,7 +120,7 @@ func (r *results) observe(ex *record.Exchange, _ *client.Request) {
 		// The client is this scan, which breaks rules on purpose.
 		if f.Fault != record.Client && !r.echoes.explain(&f, ex) {
 			r.confirmed[checkKey{f.Rule, About{f.Kind, f.Subject}}] = true
-			f.Message, f.Evidence = r.ownWords.Replace(f.Message), r.ownWords.Replace(f.Evidence)
+			r.maskOwnWords(&f)
 			called := About{}
 			if ex.Method == "tools/call" && f.Kind == record.KindTool && !strings.HasSuffix(ex.Name, "_unknown") {
 				called = About{record.KindTool, ex.Name}
@@ -137,6 +137,23 @@ func (r *results) observe(ex *record.Exchange, _ *client.Request) {
 		}
 	}
 	r.config.OnExchange(ex)
+}
+
+// maskOwnWords takes the scan's own credentials out of a passive finding.
+func (r *results) maskOwnWords(f *record.Finding) {
+	f.Message, f.Evidence = r.ownWords.Replace(f.Message), r.ownWords.Replace(f.Evidence)
+	if f.Instances == nil {
+		return
+	}
+	masked := slices.Clone(*f.Instances)
+	for i := range masked {
+		in := &masked[i]
+		if content := r.ownWords.Replace(in.Content); content != in.Content {
+			in.ID, in.Content = record.InstanceID(content), content
+		}
+		in.Message = r.ownWords.Replace(in.Message)
+	}
+	f.Instances = &masked
 }
 
 // unshared copies what redaction changes.

@@ -4,10 +4,9 @@ import (
 	"context"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
-	"time"
 
-	"github.com/mcpvigil/mcpvigil/internal/base/span"
 	"github.com/mcpvigil/mcpvigil/internal/store/state"
 	"github.com/mcpvigil/mcpvigil/record"
 	"github.com/mcpvigil/mcpvigil/storage"
@@ -27,14 +26,18 @@ type FindingList struct {
 	Overflows []state.Overflow `json:"overflows,omitempty"`
 }
 
-func (a api) findings(r *http.Request) (any, error) {
-	p := paramsOf(r)
-	query := storage.FindingQuery{
+func findingFilter(p *params) storage.FindingQuery {
+	return storage.FindingQuery{
 		Target: p.text("target"), Rule: p.text("rule"), Subject: p.text("subject"),
 		Origin:      oneOf(p, "origin", "", record.OriginLive, record.OriginScan),
 		MinSeverity: oneOf(p, "severity", "", record.Severities()...),
-		State:       oneOf(p, "state", record.StateOpen, record.StateOpen, record.StateResolved, record.StateExpired, Any),
 	}
+}
+
+func (a api) findings(r *http.Request) (any, error) {
+	p := paramsOf(r)
+	query := findingFilter(p)
+	query.State = oneOf(p, "state", record.StateOpen, record.StateOpen, record.StateResolved, record.StateExpired, Any)
 	query.AnyState = query.State == Any
 	offset, limit := p.number("offset", 0), p.limit(1000, 100_000)
 	if err := p.check(); err != nil {
@@ -74,26 +77,23 @@ func (a api) finding(r *http.Request) (any, error) {
 	return a.Monitor.Store().Finding(r.PathValue("id"))
 }
 
-// WaiverRequest asks for a waiver.
-type WaiverRequest struct {
-	Owner  string `json:"owner"`
-	Reason string `json:"reason"`
-	// Expires is a time, a date, or a span from now such as 7d.
-	Expires string `json:"expires"`
-}
-
-func (a api) waive(r *http.Request) (any, error) {
-	var asked WaiverRequest
-	if err := readBody(r, &asked); err != nil {
+func (a api) events(r *http.Request) (any, error) {
+	p := paramsOf(r)
+	query, limit := findingFilter(p), p.limit(1000, state.MaxEvents)
+	after := uint64(state.Latest)
+	if p.values.Get("after") == "latest" {
+		p.text("after")
+	} else {
+		after = p.number("after", 0)
+	}
+	if err := p.check(); err != nil {
 		return nil, err
 	}
-	expires, err := span.Moment(asked.Expires, time.Now(), 1)
-	if err != nil {
-		return nil, invalid("expires: %v", err)
-	}
-	return a.Monitor.Waive(actorOf(r), r.PathValue("id"), &record.Waiver{Owner: asked.Owner, Reason: asked.Reason, Expires: expires})
-}
-
-func (a api) liftWaiver(r *http.Request) (any, error) {
-	return a.Monitor.Waive(actorOf(r), r.PathValue("id"), nil)
+	page, err := a.Monitor.Events(after, limit)
+	page.Events = slices.DeleteFunc(page.Events, func(e state.Event) bool {
+		return (query.Target != "" && query.Target != e.Target) || (query.Subject != "" && query.Subject != e.Subject) ||
+			(query.Rule != "" && !state.MatchesRule(query.Rule, e.Rule)) || (query.Origin != "" && query.Origin != e.Origin) ||
+			(query.MinSeverity != "" && !e.Severity.AtLeast(query.MinSeverity))
+	})
+	return page, err
 }

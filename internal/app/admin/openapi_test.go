@@ -19,6 +19,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/mcpvigil/mcpvigil/internal/app/monitor"
+	"github.com/mcpvigil/mcpvigil/internal/store/state"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -64,6 +65,9 @@ func jsonContent(t *testing.T, goType reflect.Type, components object) object {
 		of[record.Exchange](): exchangeSchema(),
 		of[json.RawMessage](): {Description: "Any JSON."},
 	}}
+	if goType == of[state.EventPage]() {
+		delete(options.TypeSchemas, of[record.Finding]()) // an event has a finding's members as its own
+	}
 	schema, err := jsonschema.ForType(goType, options)
 	if err != nil {
 		t.Fatal(err)

@@ -7,6 +7,7 @@ import (
 	"github.com/mcpvigil/mcpvigil/internal/app/fleet"
 	"github.com/mcpvigil/mcpvigil/internal/app/monitor"
 	"github.com/mcpvigil/mcpvigil/internal/judge/baseline"
+	"github.com/mcpvigil/mcpvigil/internal/store/state"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -58,8 +59,15 @@ var operations = map[string]operation{
 	}},
 	"GET findings/{id}": {id: "getFinding", summary: "One finding, by its id or the start of it", answer: of[record.Finding]()},
 	"PUT findings/{id}/waiver": {id: "waive", body: of[WaiverRequest](), answer: of[record.Finding](),
-		summary: "Waive a finding. Its expiry is a time, a date, or a span such as 7d"},
-	"DELETE findings/{id}/waiver": {id: "liftWaiver", summary: "End a waiver now", answer: of[record.Finding]()},
+		summary: "Waive a finding. Its expiry is a time, a date, or a span such as 7d. " +
+			"409 if it has gained an instance that is not in seen, or another owner has waived it"},
+	"GET events": {id: "listEvents", summary: "Findings as they opened, gained an instance or closed, oldest first", answer: of[state.EventPage](), query: [][2]string{
+		{"target", "Only this target's."}, {"rule", "A rule's id, or a family such as drift/*."}, {"subject", "A tool, prompt or resource."},
+		{"origin", "live or scan."}, {"severity", "The minimum severity."},
+		{"after", "The next of the page before, or latest."}, {"limit", "How many to read before filtering: 1,000 by default; 0 is the most, 10,000."},
+	}},
+	"DELETE findings/{id}/waiver": {id: "liftWaiver", summary: "End a waiver now", answer: of[record.Finding](),
+		query: [][2]string{{"instances", "Only for the instances with these ids, parted by commas."}}},
 	"GET exchanges": {id: "listExchanges", summary: "Search the recording", answer: of[ExchangeList](), query: [][2]string{
 		{"target", "Only this target's."}, {"method", "A JSON-RPC method."}, {"name", "A tool, prompt, resource or task."},
 		{"text", "Text in the messages, in any case."}, {"session", "A session's hash."}, {"operation", "An operation's id."}, {"replica", "A replica's name."},

@@ -27,6 +27,7 @@ var errorStatuses = []struct {
 	{monitor.ErrNotFound, http.StatusNotFound},
 	{monitor.ErrInvalid, http.StatusBadRequest},
 	{monitor.ErrNoDaemon, http.StatusServiceUnavailable},
+	{monitor.ErrConflict, http.StatusConflict},
 	{monitor.ErrBusy, http.StatusConflict},
 	{active.ErrAboveCeiling, http.StatusForbidden},
 	{storage.ErrAmbiguous, http.StatusBadRequest},

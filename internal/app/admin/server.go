@@ -118,6 +118,7 @@ func (a api) routes() []route {
 		{http.MethodGet, "findings/{id}", a.finding},
 		{http.MethodPut, "findings/{id}/waiver", a.waive},
 		{http.MethodDelete, "findings/{id}/waiver", a.liftWaiver},
+		{http.MethodGet, "events", a.events},
 		{http.MethodGet, "exchanges", a.exchanges},
 		{http.MethodGet, "exchanges/{id}", a.exchange},
 	}

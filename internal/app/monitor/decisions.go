@@ -12,52 +12,9 @@ import (
 	"github.com/mcpvigil/mcpvigil/internal/app/enforce"
 	"github.com/mcpvigil/mcpvigil/internal/base/naming"
 	"github.com/mcpvigil/mcpvigil/internal/judge/baseline"
-	"github.com/mcpvigil/mcpvigil/internal/judge/redact"
 	"github.com/mcpvigil/mcpvigil/internal/store/state"
 	"github.com/mcpvigil/mcpvigil/record"
-	"github.com/mcpvigil/mcpvigil/storage"
 )
-
-// Waive keeps a finding from paging until the waiver expires. A nil waiver lifts it.
-func (m *Monitor) Waive(actor, id string, waiver *record.Waiver) (record.Finding, error) {
-	entry := state.AuditEntry{Actor: actor, Action: "waiver lifted"}
-	if waiver != nil {
-		switch {
-		case strings.TrimSpace(waiver.Owner) == "" || strings.TrimSpace(waiver.Reason) == "":
-			return record.Finding{}, kindError{ErrInvalid, "a waiver needs an owner and a reason"}
-		case !waiver.Expires.After(time.Now()):
-			return record.Finding{}, kindError{ErrInvalid, "a waiver needs an expiry in the future"}
-		}
-		waiver = &record.Waiver{Owner: waiver.Owner, Reason: redact.Mask(waiver.Reason), Expires: waiver.Expires.UTC()}
-		entry.Action = "finding waived"
-		entry.Detail = fmt.Sprintf("by %s until %s: %s", waiver.Owner, waiver.Expires.Format(time.RFC3339), waiver.Reason)
-	}
-	finding, err := m.waiveOne(id, waiver, entry)
-	if err != nil {
-		return finding, err
-	}
-	// Traffic and a scan may have shown the same fault, and its twin would go on paging.
-	related, err := m.store.Findings(storage.FindingQuery{Target: finding.Target, Rule: finding.Rule, Subject: finding.Subject})
-	for _, other := range related {
-		if err == nil && other.Origin != finding.Origin && faultOf(other) == faultOf(finding) {
-			_, err = m.waiveOne(other.ID, waiver, entry)
-		}
-	}
-	return finding, err
-}
-
-func (m *Monitor) waiveOne(id string, waiver *record.Waiver, entry state.AuditEntry) (record.Finding, error) {
-	finding, err := m.store.Waive(id, waiver)
-	if err != nil {
-		return record.Finding{}, err
-	}
-	entry.Target, entry.Subject = finding.Target, finding.ID
-	m.audit(entry)
-	if err := enforce.NoteWaiver(m.dir, finding); err != nil {
-		return finding, fmt.Errorf("the waiver is stored, but enforcement does not know of it: %w", err)
-	}
-	return finding, nil
-}
 
 // Baseline returns a target's approved surface.
 func (m *Monitor) Baseline(name string) (*baseline.Baseline, error) {

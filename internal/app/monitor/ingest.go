@@ -17,10 +17,9 @@ func (m *Monitor) append(batches ...record.Batch) (storage.Commit, error) {
 	}
 	for _, finding := range commit.Opened {
 		m.live.metrics.Opened(finding)
-		if finding.Severity.AtLeast(record.SeverityMedium) && finding.Waiver == nil {
-			m.logger.Warn("finding opened", "id", finding.ID, "rule", finding.Rule, "severity", finding.Severity,
-				"target", finding.Target, "subject", finding.Subject)
-		}
+	}
+	if len(commit.Opened) > 0 {
+		m.logEvents(linkWait)
 	}
 	for _, batch := range commit.Stored {
 		m.surveys.outdate(batch.Exchanges)

@@ -38,6 +38,7 @@ type live struct {
 	metrics  *metrics.Metrics
 	gates    enforce.Gates
 	trackers baseline.Trackers
+	events   eventLog
 	health   health.Tracker
 	canaries canaries
 	adminURL atomic.Value // a string
@@ -71,7 +72,7 @@ func (m *Monitor) startLive(config configs.Config) error {
 	l.ctx, l.stop = context.WithCancel(context.Background())
 	l.gates.Trackers, l.gates.Settle = &l.trackers, m.settleBaselines
 	m.live = l
-	if err := m.prepareFleet(); err != nil {
+	if err := errors.Join(m.startEventLog(), m.prepareFleet()); err != nil {
 		return err
 	}
 	key, err := datadir.Key(m.dir)
@@ -92,6 +93,7 @@ func (m *Monitor) startLive(config configs.Config) error {
 	m.Adopt(config)
 	m.maintain()
 	l.workers.Go(m.keepDraining)
+	l.every(drainEvery, func() { m.logEvents(linkWait) })
 	l.every(surveyEvery, m.refreshSurveys)
 	l.every(maintainEvery, m.maintain)
 	l.every(scheduleEvery, newSchedule(m).startDue)
@@ -210,5 +212,6 @@ func (m *Monitor) stopLive(ctx context.Context) error {
 	if err := m.live.pipeline.Close(ctx); err != nil {
 		return err
 	}
+	defer m.logEvents(0)
 	return m.leaveFleet(ctx)
 }

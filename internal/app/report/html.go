@@ -37,6 +37,7 @@ var pageTemplate = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("report").Funcs(template.FuncMap{
 		"styles":    styles,
 		"styleHash": StyleHash,
+		"instances": instanceLines,
 		"levels": func() []record.TrustLevel {
 			return []record.TrustLevel{record.L1, record.L2, record.L3, record.L4, record.L5}
 		},

@@ -105,6 +105,7 @@ func (v *view) findingCase(key record.Check, findings []record.Finding) junitCas
 	var details []string
 	for _, f := range findings {
 		details = append(details, fmt.Sprintf("%s: %s", f.Severity, f.Message), f.Evidence, f.Reproduce, notes(f))
+		details = append(details, instanceLines(f)...)
 	}
 	details = append(details, "Fix: "+findings[0].Remediation)
 	test.Output = strings.Join(slices.DeleteFunc(details, func(line string) bool { return line == "" }), "\n")

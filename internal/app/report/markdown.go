@@ -146,6 +146,7 @@ func (d *document) causes(heading string, causes []cause, full bool) {
 		for _, finding := range c.Shown() {
 			d.paragraph("**%s**: %s <sub>%s</sub>", place(finding), finding.Message, notes(finding))
 			d.block(finding.Evidence)
+			d.block(strings.Join(instanceLines(finding), "\n"))
 			d.block(finding.Reproduce)
 		}
 		if rest := c.Rest(); rest != "" {

@@ -209,8 +209,12 @@ func TestSARIF(t *testing.T) {
 	content := write(t, "sarif", sample(hostile, assess.Balanced), Full)
 	expectValid(t, schema, content)
 	var log sarifLog
-	if err := json.Unmarshal([]byte(content), &log); err != nil || len(log.Runs[0].Results) != 43 {
+	if err := json.Unmarshal([]byte(content), &log); err != nil || len(log.Runs[0].Results) != 42 {
 		t.Fatalf("%v in %s", err, content)
+	}
+	// Code scanning opens an alert for every result, suppressed or not.
+	if waived := log.Runs[0].Properties.Waived; len(waived) != 1 || waived[0].Subject != "waived" || strings.Count(content, waived[0].ID) != 1 {
+		t.Errorf("the waived findings are %+v", waived)
 	}
 	for _, result := range log.Runs[0].Results {
 		at := result.Locations[0].Physical

@@ -33,6 +33,7 @@ type (
 			Policy  string            `json:"policy,omitempty"`
 			Verdict record.Verdict    `json:"verdict,omitempty"`
 			Trust   record.TrustLevel `json:"trustLevel,omitempty"`
+			Waived  []sarifWaived     `json:"waived,omitempty"`
 		} `json:"properties"`
 	}
 	sarifInvocation struct {
@@ -56,15 +57,14 @@ type (
 		} `json:"properties"`
 	}
 	sarifResult struct {
-		RuleID        string             `json:"ruleId"`
-		RuleIndex     int                `json:"ruleIndex"`
-		Level         string             `json:"level"`
-		Message       sarifText          `json:"message"`
-		Locations     []sarifLocation    `json:"locations"`
-		Fingerprints  map[string]string  `json:"partialFingerprints"`
-		BaselineState string             `json:"baselineState,omitempty"`
-		Suppressions  []sarifSuppression `json:"suppressions,omitempty"`
-		Properties    sarifProperties    `json:"properties"`
+		RuleID        string            `json:"ruleId"`
+		RuleIndex     int               `json:"ruleIndex"`
+		Level         string            `json:"level"`
+		Message       sarifText         `json:"message"`
+		Locations     []sarifLocation   `json:"locations"`
+		Fingerprints  map[string]string `json:"partialFingerprints"`
+		BaselineState string            `json:"baselineState,omitempty"`
+		Properties    sarifProperties   `json:"properties"`
 	}
 	sarifProperties struct {
 		Target     string            `json:"target"`
@@ -73,6 +73,7 @@ type (
 		Fault      record.Side       `json:"fault,omitempty"`
 		Evidence   string            `json:"evidence,omitempty"`
 		Reproduce  string            `json:"reproduce,omitempty"`
+		Instances  []record.Instance `json:"instances,omitempty"`
 	}
 	sarifLocation struct {
 		Physical struct {
@@ -89,10 +90,11 @@ type (
 		Name string `json:"name"`
 		Kind string `json:"kind,omitempty"`
 	}
-	sarifSuppression struct {
-		Kind          string `json:"kind"`
-		Status        string `json:"status"`
-		Justification string `json:"justification"`
+	sarifWaived struct {
+		ID      string `json:"id"`
+		Rule    string `json:"ruleId"`
+		Subject string `json:"subject"`
+		Waiver  string `json:"waiver"`
 	}
 )
 
@@ -118,6 +120,11 @@ func renderSARIF(result *record.Result, options Options) ([]byte, error) {
 	}
 	for _, finding := range v.Findings {
 		if finding.State != "" && finding.State != record.StateOpen {
+			continue
+		}
+		// GitHub ignores a result's suppressions, and would open an alert for it.
+		if finding.Waiver != nil {
+			run.Properties.Waived = append(run.Properties.Waived, sarifWaived{finding.ID, finding.Rule, assess.Subject(finding), waiverNote(finding.Waiver)})
 			continue
 		}
 		index := slices.IndexFunc(driver.Rules, func(rule sarifRule) bool { return rule.ID == finding.Rule })
@@ -158,7 +165,7 @@ func (v *view) sarifResult(finding record.Finding, ruleIndex int, root string) s
 		Message:      sarifText{strings.ReplaceAll(assess.Subject(finding)+": "+finding.Message, "](", "] (")},
 		Locations:    []sarifLocation{location},
 		Fingerprints: map[string]string{"mcpvigilFindingId/v1": finding.ID, "primaryLocationLineHash": finding.ID + ":1"},
-		Properties:   sarifProperties{finding.Target, finding.Severity, finding.Confidence, finding.Fault, finding.Evidence, finding.Reproduce},
+		Properties:   sarifProperties{finding.Target, finding.Severity, finding.Confidence, finding.Fault, finding.Evidence, finding.Reproduce, finding.Instances.All()},
 	}
 	if v.fails(finding) {
 		result.Level = "error"
@@ -167,9 +174,6 @@ func (v *view) sarifResult(finding record.Finding, ruleIndex int, root string) s
 		if result.BaselineState = "unchanged"; v.isNew[finding.ID] {
 			result.BaselineState = "new"
 		}
-	}
-	if finding.Waiver != nil {
-		result.Suppressions = []sarifSuppression{{"external", "accepted", waiverNote(finding.Waiver)}}
 	}
 	return result
 }

@@ -98,7 +98,9 @@ func (p *page) problem(c cause, full bool) {
 		return
 	}
 	shown := c.Findings
-	if !slices.ContainsFunc(shown, func(f record.Finding) bool { return f.Message != c.Message || f.Evidence != c.Evidence }) {
+	if !slices.ContainsFunc(shown, func(f record.Finding) bool {
+		return f.Message != c.Message || f.Evidence != c.Evidence || instanceLines(f) != nil
+	}) {
 		shown = shown[:1]
 	} else if !strings.HasPrefix(c.Rule, "drift/") {
 		shown = shown[:min(len(shown), shownInText)]
@@ -106,6 +108,9 @@ func (p *page) problem(c cause, full bool) {
 	for _, finding := range shown {
 		p.wrap(indentation, p.paint(bold, place(finding)+":")+" "+finding.Message)
 		p.quote(finding.Evidence)
+		for _, line := range instanceLines(finding) {
+			p.wrap(indentation, line)
+		}
 		if finding.Reproduce != "" {
 			p.line(indentation + p.paint(faint, "$ ") + finding.Reproduce)
 		}

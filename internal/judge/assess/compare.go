@@ -2,6 +2,7 @@ package assess
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -60,24 +61,45 @@ func targetsOf(result *record.Result) []string {
 	return slices.Sorted(maps.Keys(targets))
 }
 
-// wasRechecked reports whether the later run would have seen the finding again.
+// probeFamily finds, in a finding's command, the family of probes that showed it.
+var probeFamily = regexp.MustCompile(`^mcpvigil scan --seed \d+ --only (\S+)`)
+
+// wasRechecked reports whether the later run repeated the very check that raised
+// the finding: the same rule, on the same subject, under the same probes.
 func wasRechecked(finding record.Finding, later *record.Result, renamed bool) bool {
-	family := record.Rule{ID: finding.Rule}.Family() + "/"
-	familyRan := len(later.Checks) == 0
-	for _, check := range later.Checks {
-		if check.Target != finding.Target && !renamed {
-			continue
-		}
-		if check.Rule == finding.Rule && check.Subject == finding.Subject {
-			return check.Status != record.StatusNotReached
-		}
-		familyRan = familyRan || strings.HasPrefix(check.Rule, family) && check.Status != record.StatusNotReached
+	if len(later.Checks) == 0 && later.Probing == nil {
+		return later.Partial == "" // a result that keeps no checks
 	}
-	if attacks.has(finding.Rule) && !wasAttacked(later) {
+	checks := filter(later.Checks, func(check record.Check) bool { return renamed || check.Target == finding.Target })
+	if isGone(finding, later, checks) {
+		return true
+	}
+	// A passive rule judges every scan, but a quick one does not provoke what a full one did.
+	if family := probeFamily.FindStringSubmatch(finding.Reproduce); family != nil && later.Probing != nil &&
+		(!slices.Contains(later.Probing.Families, family[1]) || later.Probing.DryRun) {
 		return false
 	}
-	untested := finding.Kind == record.KindTool && slices.ContainsFunc(untestedTools(later), func(tool record.ToolCoverage) bool {
+	checks = filter(checks, func(check record.Check) bool { return check.Rule == finding.Rule })
+	reached := func(check record.Check) bool { return check.Status != record.StatusNotReached }
+	if at := slices.IndexFunc(checks, func(check record.Check) bool { return check.Subject == finding.Subject }); at >= 0 {
+		return reached(checks[at])
+	}
+	// Some rules have one check for a whole list or folder, or only the failed ones.
+	if later.Partial != "" || !slices.ContainsFunc(checks, reached) || attacks.has(finding.Rule) && !wasAttacked(later) {
+		return false
+	}
+	if later.Probing != nil && slices.ContainsFunc(checks, func(check record.Check) bool { return check.Subject != "" && check.Status != record.StatusFailed }) {
+		return false // it is checked subject by subject, and this one was left out
+	}
+	return finding.Kind != record.KindTool || !slices.ContainsFunc(untestedTools(later), func(tool record.ToolCoverage) bool {
 		return tool.Name == finding.Subject && (tool.Target == "" || tool.Target == finding.Target)
 	})
-	return familyRan && !untested && later.Partial == ""
+}
+
+// isGone reports whether the finding's tool is missing from a whole listing.
+func isGone(finding record.Finding, later *record.Result, checks []record.Check) bool {
+	return finding.Kind == record.KindTool && finding.Subject != "" && later.Surface != nil && len(checks) > 0 &&
+		slices.Contains(later.Surface.Listed, record.KindTool) &&
+		!slices.ContainsFunc(later.Surface.Tools, func(tool record.ToolFacts) bool { return tool.Name == finding.Subject }) &&
+		!slices.ContainsFunc(checks, func(check record.Check) bool { return check.Subject == finding.Subject })
 }

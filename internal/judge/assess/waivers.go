@@ -17,6 +17,8 @@ import (
 // stands for any text.
 type Selector struct {
 	ID, Rule, Target, Subject string
+	// Instances are ids, parted by spaces. A finding that has any other instance is not picked.
+	Instances string
 }
 
 // Waiver is one entry of a waiver file.
@@ -28,7 +30,12 @@ type Waiver struct {
 // Matches reports whether the selector picks the finding.
 func (s Selector) Matches(finding record.Finding) bool {
 	return wildcard(s.ID, finding.ID) && wildcard(s.Rule, finding.Rule) &&
-		wildcard(s.Target, finding.Target) && wildcard(s.Subject, finding.Subject)
+		wildcard(s.Target, finding.Target) && wildcard(s.Subject, finding.Subject) && s.listsInstances(finding)
+}
+
+func (s Selector) listsInstances(finding record.Finding) bool {
+	unlisted := func(in record.Instance) bool { return !slices.Contains(strings.Fields(s.Instances), in.ID) }
+	return s.Instances == "" || finding.Instances != nil && finding.InstancesOmitted == 0 && !slices.ContainsFunc(*finding.Instances, unlisted)
 }
 
 func (s Selector) String() string {
@@ -79,13 +86,14 @@ func IdleWaivers(findings []record.Finding, waivers []Waiver, now time.Time) []s
 }
 
 type waiverEntry struct {
-	ID      *string `yaml:"id"`
-	Rule    *string `yaml:"rule"`
-	Target  *string `yaml:"target"`
-	Subject *string `yaml:"subject"`
-	Owner   string  `yaml:"owner"`
-	Reason  string  `yaml:"reason"`
-	Expires string  `yaml:"expires"`
+	ID        *string  `yaml:"id"`
+	Rule      *string  `yaml:"rule"`
+	Target    *string  `yaml:"target"`
+	Subject   *string  `yaml:"subject"`
+	Instances []string `yaml:"instances"`
+	Owner     string   `yaml:"owner"`
+	Reason    string   `yaml:"reason"`
+	Expires   string   `yaml:"expires"`
 }
 
 // ReadWaivers reads a YAML or JSON file of waivers.
@@ -128,10 +136,13 @@ func (e waiverEntry) waiver() (waiver Waiver, key string, err error) {
 		}
 	}
 	waiver.Owner, waiver.Reason = trim(e.Owner), trim(e.Reason)
+	waiver.Instances = trim(strings.Join(e.Instances, " "))
 	expires := trim(e.Expires)
 	switch {
 	case strings.Trim(waiver.String(), "*/ ") == "":
 		return waiver, "rule", errors.New("this waiver would cover every finding; give it an id, a rule, a target or a subject")
+	case e.Instances != nil && waiver.Instances == "":
+		return waiver, "instances", errors.New("instances is empty; list their ids, or leave it out to cover any")
 	case waiver.Owner == "":
 		return waiver, "owner", errors.New("this waiver needs an owner")
 	case waiver.Reason == "":

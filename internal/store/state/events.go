@@ -1,11 +1,21 @@
 package state
 
 import (
+	"math"
 	"slices"
 	"time"
 
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/mcpvigil/mcpvigil/internal/store/boltfile"
 	"github.com/mcpvigil/mcpvigil/record"
 )
+
+// MaxEvents caps the log of events, which forgets its oldest.
+const MaxEvents = 10_000
+
+// eventsBucket is made by the first event, since format 1 lacks it.
+var eventsBucket = []byte("events")
 
 // EventKind is what happened to a finding.
 type EventKind string
@@ -17,64 +27,97 @@ const (
 	EventClosed   EventKind = "closed"
 )
 
-// Event is a step in a finding's life.
+// Event is a step in a finding's life. Its finding is as it then was, but lists
+// only the instances that it gained.
 type Event struct {
-	Kind EventKind `json:"event"`
-	Time time.Time `json:"time"`
+	Sequence uint64    `json:"sequence"`
+	Event    EventKind `json:"event"`
+	Time     time.Time `json:"time"`
 	record.Finding
-	// NewInstances are the ids of the instances that it gained.
-	NewInstances []string `json:"new_instances,omitempty"`
 }
 
-// pendingEvent becomes an Event once its exchanges have their ids.
-type pendingEvent struct {
-	kind      EventKind
-	finding   record.Finding
-	instances []string
+// EventPage is a run of events, oldest first.
+type EventPage struct {
+	Events []Event `json:"events"`
+	// Next is the sequence to go on after.
+	Next uint64 `json:"next"`
+	// More says that further events are stored.
+	More bool `json:"more"`
+	// Lost counts the events that the log had forgotten before they were asked for.
+	Lost uint64 `json:"lost,omitempty"`
 }
 
-// maxPendingEvents bounds the events of a store that nobody asks for them, as an embedder's.
-const maxPendingEvents = 20_000
+// Latest, in place of a sequence, asks only where the log ends.
+const Latest = math.MaxInt64
 
-func (t *table) note(kind EventKind, e *entry, instances []string) {
-	t.events = append(t.events, pendingEvent{kind, e.shown(time.Now()), instances})
-}
-
-// KeepEvents makes the file keep events for TakeEvents.
-func (f *File) KeepEvents() {
-	f.reading.Lock()
-	defer f.reading.Unlock()
-	f.keepsEvents = true
-}
-
-// publishEvents must be called with f.reading held.
-func (f *File) publishEvents() {
-	if f.keepsEvents {
-		fits := min(len(f.table.events), maxPendingEvents-len(f.events))
-		f.events, f.lostEvents = append(f.events, f.table.events[:fits]...), f.lostEvents+len(f.table.events)-fits
-	}
-	f.table.events = nil
-}
-
-// TakeEvents returns what has been committed since the last call, oldest first,
-// and how many events found no room.
-func (f *File) TakeEvents() (events []Event, lost int) {
-	f.reading.Lock()
-	defer f.reading.Unlock()
+func (t *table) note(kind EventKind, e *entry, gained []string) {
 	now := time.Now()
-	for _, pending := range f.events {
-		event := Event{pending.kind, now.UTC(), pending.finding, pending.instances}
-		if event.Instances != nil {
-			list, linked := slices.Clone(*event.Instances), f.findings[event.ID].Instances.All()
-			for i := range list {
-				if at := slices.IndexFunc(linked, func(in record.Instance) bool { return in.ID == list[i].ID }); at >= 0 {
-					list[i].Exchange, list[i].Replica = linked[at].Exchange, linked[at].Replica
-				}
-			}
-			event.Instances = &list
-		}
-		events = append(events, event)
+	event := Event{Event: kind, Time: now.UTC(), Finding: e.shown(now)}
+	list := slices.DeleteFunc(slices.Clone(event.Instances.All()), func(in record.Instance) bool { return !slices.Contains(gained, in.ID) })
+	if event.Instances = nil; len(list) > 0 {
+		event.Instances = new(record.Instances(list))
 	}
-	lost, f.events, f.lostEvents = f.lostEvents, nil, 0
-	return events, lost
+	if kind == EventInstance {
+		e.describeUncovered(&event.Finding)
+	}
+	t.events = append(t.events, event)
+}
+
+func (t *table) saveEvents(tx *bolt.Tx) error {
+	if len(t.events) == 0 {
+		return nil
+	}
+	bucket, err := tx.CreateBucketIfNotExists(eventsBucket)
+	for i := 0; i < len(t.events) && err == nil; i++ {
+		err = appendLog(bucket, MaxEvents, func(id uint64) Event {
+			t.events[i].Sequence = id
+			return t.events[i]
+		})
+	}
+	t.events = nil
+	return err
+}
+
+// Events returns up to limit of the events that follow a sequence. It stops at
+// one younger than linkWait whose exchange may be about to get its id.
+func (f *File) Events(after uint64, limit int, linkWait time.Duration) (EventPage, error) {
+	return query(f, func(tx *bolt.Tx) (EventPage, error) {
+		page, bucket := EventPage{Events: []Event{}}, tx.Bucket(eventsBucket)
+		if bucket == nil {
+			return page, nil
+		}
+		last := bucket.Sequence()
+		page.Next = min(after, last) // a restored store has fewer
+		if oldest := last - min(last, MaxEvents); page.Next < oldest {
+			page.Lost, page.Next = oldest-page.Next, oldest
+		}
+		for ; page.Next < last && len(page.Events) < limit; page.Next++ {
+			event, err := decode[Event](bucket.Get(boltfile.Key(page.Next + 1)))
+			if err != nil {
+				return page, err
+			}
+			if !f.fillExchanges(&event) && time.Since(event.Time).Abs() < linkWait {
+				return page, nil
+			}
+			page.Events = append(page.Events, event)
+		}
+		page.More = page.Next < last
+		return page, nil
+	})
+}
+
+// fillExchanges adds the ids that came after the event was written, and reports whether each instance has one.
+func (f *File) fillExchanges(event *Event) (complete bool) {
+	f.reading.RLock()
+	linked := f.findings[event.ID].Instances.All()
+	f.reading.RUnlock()
+	complete = true
+	for i := range event.Instances.All() {
+		in := &(*event.Instances)[i]
+		if at := slices.IndexFunc(linked, func(stored record.Instance) bool { return stored.ID == in.ID }); at >= 0 {
+			in.Exchange, in.Replica = linked[at].Exchange, linked[at].Replica
+		}
+		complete = complete && in.Exchange != 0
+	}
+	return complete
 }

@@ -55,10 +55,6 @@ type File struct {
 	reading   sync.RWMutex
 	findings  map[string]entry
 	overflows map[groupKey]Overflow
-
-	keepsEvents bool
-	events      []pendingEvent
-	lostEvents  int
 }
 
 // Open opens or creates the file and reads all of it, so that damage shows at once.

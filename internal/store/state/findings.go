@@ -86,7 +86,7 @@ func (f *File) change(edit func(*bolt.Tx) (wrote bool, err error)) error {
 			return boltfile.ErrUnchanged
 		}
 		defer clear(f.unsaved)
-		return errors.Join(f.table.save(tx), f.unsaved.Save(tx, dedup.MaxWriters))
+		return errors.Join(f.table.save(tx), f.table.saveEvents(tx), f.unsaved.Save(tx, dedup.MaxWriters))
 	})
 	if err != nil {
 		// Forgetting the unsaved batches is harmless: applied again, they change nothing again.
@@ -151,7 +151,6 @@ func (f *File) publish() {
 	if len(f.table.dirtyOverflows) > 0 {
 		f.overflows = maps.Clone(f.table.overflows)
 	}
-	f.publishEvents()
 	clear(f.table.dirty)
 	clear(f.table.dirtyOverflows)
 }

@@ -43,7 +43,7 @@ type table struct {
 
 	dirty          map[string]bool // by id; false if only the sightings changed
 	dirtyOverflows map[groupKey]bool
-	events         []pendingEvent
+	events         []Event
 	unlinked       map[exchangeKey]unlinked
 }
 

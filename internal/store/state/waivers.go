@@ -15,6 +15,8 @@ type Waiving struct {
 	Waiver *record.Waiver
 	// Instances limits the decision to these ids. The default is all that are listed.
 	Instances []string
+	// Replace overwrites the waivers of other owners on its instances, which otherwise stay.
+	Replace bool
 	// Check, if set, sees the finding at the moment of the decision, and may refuse it.
 	Check func(record.Finding) error
 }
@@ -32,7 +34,7 @@ func (f *File) Decide(id string, decision Waiving) (finding record.Finding, err 
 			refusal = decision.Check(e.shown(now))
 		}
 		if refusal == nil {
-			e.decide(decision)
+			e.decide(decision, now)
 			f.table.changed(e)
 			finding = e.shown(now)
 		}
@@ -44,7 +46,7 @@ func (f *File) Decide(id string, decision Waiving) (finding record.Finding, err 
 	return finding, refusal
 }
 
-func (e *entry) decide(decision Waiving) {
+func (e *entry) decide(decision Waiving, now time.Time) {
 	waiver := decision.Waiver
 	if waiver != nil {
 		waiver = new(*waiver)
@@ -57,7 +59,8 @@ func (e *entry) decide(decision Waiving) {
 	}
 	list := *e.editInstances()
 	for i := range list {
-		if len(decision.Instances) == 0 || slices.Contains(decision.Instances, list[i].ID) {
+		stays := waiver != nil && !decision.Replace && inForce(list[i].Waiver, now) && list[i].Waiver.Owner != waiver.Owner
+		if !stays && (len(decision.Instances) == 0 || slices.Contains(decision.Instances, list[i].ID)) {
 			list[i].Waiver = waiver
 		}
 	}

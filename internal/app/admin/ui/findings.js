@@ -7,7 +7,7 @@ export function findingsTable(findings) {
     [badge(finding.severity), finding.origin === "scan" && [" ", badge("scan")], finding.waiver && [" ", badge("waived")], finding.state && finding.state !== "open" && [" ", badge(finding.state)]],
     h("span", { className: "unbroken" }, link(finding.rule, ["findings", finding.id])),
     [finding.target, box("quiet", finding.subject)],
-    box("sentence", finding.message),
+    [box("sentence", finding.message), (finding.instances?.length ?? 0) > 1 && box("quiet", `${finding.instances?.length} instances`)],
     when(finding.last_seen),
   ]), "No findings.");
 }
@@ -31,17 +31,43 @@ export async function findingsPage(visit) {
 }
 
 /** @param {Finding} finding @param {Visit} visit */
-function waiverCard({ id, waiver }, visit) {
+function instancesCard({ id, instances, instances_omitted: omitted, waiver }, visit) {
+  /** @param {Instance} instance */
+  const lift = (instance) => call(route(["findings", id, "waiver"], { instances: instance.id }), "DELETE").then(visit.reload);
+  return instances && card("Instances",
+    table(["State", "Content", "First exchange", "Caller", "Seen"], instances.map((instance) => [
+      instance.waiver
+        ? [badge("waived"), box("quiet", `by ${instance.waiver.owner}: ${instance.waiver.reason}`), !waiver && button("Lift", () => lift(instance))]
+        : instance.state === "open" ? badge(instance.severity) : instance.state && badge(instance.state),
+      [box("sentence", instance.content), box("quiet", instance.id)],
+      instance.exchange ? link(instance.exchange, ["traffic", instance.exchange]) : "not recorded",
+      instance.caller ? h("code", {}, instance.caller) : "unknown",
+      [instance.count === 1 ? "once, " : `${instance.count} times, from `, when(instance.first_seen)],
+    ]), ""),
+    !!omitted && quiet(`Further instances were seen ${omitted} times and not kept. Only a waiver of all instances covers them.`));
+}
+
+/** @param {Finding} finding @param {Visit} visit */
+function waiverCard({ id, waiver, instances }, visit) {
   /** @param {string} method @param {object} [body] */
   const change = (method, body) => call(route(["findings", id, "waiver"]), method, body).then(visit.reload);
   if (waiver) {
-    return card("Waived", h("p", {}, `By ${waiver.owner} until `, when(waiver.expires), `: ${waiver.reason}`), button("Lift the waiver", () => change("DELETE")));
+    return card("Waived", h("p", {}, `By ${waiver.owner} until `, when(waiver.expires), `: ${waiver.reason}`),
+      instances && quiet(waiver.all_instances ? "It also covers every new instance." : "A new instance will page."),
+      button("Lift the waiver", () => change("DELETE")));
   }
+  // The daemon refuses the waiver if an instance has come since this page was drawn.
+  const seen = instances?.map((instance) => instance.id) ?? [];
+  /** @param {Record<string, string>} values */
+  const waive = ({ all, instance, ...values }) => change("PUT", { ...values, seen, all_instances: !!all, instances: seen.filter((each) => each === instance) });
+  const open = instances?.filter((instance) => !instance.waiver).map((instance) => instance.id) ?? [];
   return card("Waive", quiet("A waived finding stops paging until the waiver expires. Under enforcement, waiving a poisoned tool unblocks it."),
-    form("Waive", (values) => change("PUT", values),
+    form("Waive", waive,
       field("Owner", { name: "owner", required: true }),
       field("Reason", { name: "reason", required: true, size: 40 }),
-      choice("For", "expires", ["1h", "24h", "7d", "30d", "90d"], "7d")));
+      choice("For", "expires", ["1h", "24h", "7d", "30d", "90d"], "7d"),
+      open.length > 1 && choice("Instance", "instance", ["all listed", ...open]),
+      instances && field("Also instances that are yet to be seen", { name: "all", type: "checkbox" })));
 }
 
 /** @type {Page} */
@@ -64,6 +90,7 @@ export async function findingPage(visit) {
       link("Its traffic", ["traffic"], { target, name: subject, origin: finding.origin }),
       finding.rule.startsWith("drift/") && link("Review the drift", ["drift", target]))),
     finding.evidence && card("Evidence", h("pre", {}, finding.evidence)),
+    instancesCard(finding, visit),
     card("Remedy", h("p", {}, finding.remediation), finding.reproduce && [h("h3", {}, "To reproduce it"), h("pre", {}, finding.reproduce)]),
     waiverCard(finding, visit),
   ];

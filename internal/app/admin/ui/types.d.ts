@@ -16,7 +16,13 @@ interface Finding {
   id: string; rule: string; target: string; origin: string; kind: string; subject: string;
   severity: Severity; confidence: string; level?: string; fault: string; state?: string;
   message: string; evidence: string; remediation: string; pointer?: string; clause?: string; reproduce?: string;
-  count: number; first_seen?: string; last_seen?: string; waiver?: { owner: string; reason: string; expires: string };
+  count: number; first_seen?: string; last_seen?: string; waiver?: Waiver;
+  instances?: Instance[]; instances_omitted?: number;
+}
+interface Waiver { owner: string; reason: string; expires: string; all_instances?: boolean }
+interface Instance {
+  id: string; content: string; severity: Severity; exchange?: number; caller?: string;
+  state?: string; count: number; first_seen?: string; waiver?: Waiver;
 }
 interface FindingList { findings: Finding[]; total: number; next?: number }
 interface MessageInfo { size: number; omitted?: string; text?: string; base64?: string }
