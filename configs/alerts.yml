@@ -1,26 +1,37 @@
 # Prometheus alert rules for mcpvigil. docs/guides/runbook.md has an entry for each.
 # "critical" is meant to page someone, and "warning" to wait for working hours.
 # Findings that are waived, or below medium severity, never alert.
+# The annotation "url" leads to the web view, at the external_url of mcpvigil's config.
+# An alert about findings fires once for each. Its second line keeps it working
+# for a daemon that is too old to export mcpvigil_finding_info.
 groups:
   - name: mcpvigil-findings
     rules:
       - alert: McpvigilUnapprovedDrift
         expr: |
-          sum by (target) (mcpvigil_findings_open{rule=~"drift/(breaking-change|more-privilege|wording-change|harmless-change|resource-change)", severity=~"medium|high|critical"}) > 0
+          sum by (target, rule, tool, finding) (mcpvigil_finding_info{origin!="scan", rule=~"drift/(breaking-change|more-privilege|wording-change|harmless-change|resource-change)", severity=~"medium|high|critical"})
+          or on (target) sum by (target) (mcpvigil_findings_open{origin!="scan", rule=~"drift/(breaking-change|more-privilege|wording-change|harmless-change|resource-change)", severity=~"medium|high|critical"}) > 0
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.target }} no longer matches its approved baseline"
+          summary: "{{ $labels.target }}{{ with $labels.tool }}/{{ . }}{{ end }} no longer matches its approved baseline: {{ $labels.rule }}"
           description: "Review it with: mcpvigil baseline diff {{ $labels.target }}"
+          url: &finding-url >-
+            {{ range printf "topk(1, mcpvigil_target_info{target=%q})" $labels.target | query -}}
+            {{ .Labels.external_url }}/#/findings/{{ $labels.finding }}{{ end }}
           runbook: docs/guides/runbook.md#mcpvigilunapproveddrift
+          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilunapproveddrift
 
       - alert: McpvigilPoisoning
         expr: |
-          sum by (target, rule) (mcpvigil_findings_open{rule=~"security/(tool-poisoning|result-injection)", severity=~"medium|high|critical"}) > 0
+          sum by (target, rule, tool, finding) (mcpvigil_finding_info{origin!="scan", rule=~"security/(tool-poisoning|result-injection)", severity=~"medium|high|critical"})
+          or on (target, rule) sum by (target, rule) (mcpvigil_findings_open{origin!="scan", rule=~"security/(tool-poisoning|result-injection)", severity=~"medium|high|critical"}) > 0
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.target }} sends the model hostile instructions"
-          description: "See: mcpvigil findings --target {{ $labels.target }} --rule {{ $labels.rule }}"
+          summary: "{{ $labels.target }}{{ with $labels.tool }}/{{ . }}{{ end }} sends the model hostile instructions: {{ $labels.rule }}"
+          description: "See: mcpvigil findings show {{ $labels.finding }}"
+          url: *finding-url
           runbook: docs/guides/runbook.md#mcpvigilpoisoning
+          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilpoisoning
 
       # Enforcement also hides a tool for a change that is too mild to page.
       - alert: McpvigilToolsHidden
@@ -30,33 +41,58 @@ groups:
         annotations:
           summary: "Enforcement keeps tools of {{ $labels.target }} from agents"
           description: "See why with: mcpvigil baseline diff {{ $labels.target }}"
+          url: &target-url >-
+            {{ range printf "topk(1, mcpvigil_target_info{target=%q})" $labels.target | query -}}
+            {{ .Labels.external_url }}/#/targets/{{ $labels.target }}{{ end }}
           runbook: docs/guides/runbook.md#mcpvigiltoolshidden
+          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigiltoolshidden
 
       - alert: McpvigilSecretLeaked
         expr: |
-          sum by (target, rule) (mcpvigil_findings_open{rule=~"leak/(secret|cross-target-secret)", severity=~"high|critical"}) > 0
+          sum by (target, rule, tool, finding) (mcpvigil_finding_info{origin!="scan", rule=~"leak/(secret|cross-target-secret)", severity=~"high|critical"})
+          or on (target, rule) sum by (target, rule) (mcpvigil_findings_open{origin!="scan", rule=~"leak/(secret|cross-target-secret)", severity=~"high|critical"}) > 0
         labels: {severity: critical}
         annotations:
-          summary: "A secret has passed to or from {{ $labels.target }}"
-          description: "See: mcpvigil findings --target {{ $labels.target }} --rule {{ $labels.rule }}"
+          summary: "A secret has passed to or from {{ $labels.target }}{{ with $labels.tool }}/{{ . }}{{ end }}: {{ $labels.rule }}"
+          description: "See: mcpvigil findings show {{ $labels.finding }}"
+          url: *finding-url
           runbook: docs/guides/runbook.md#mcpvigilsecretleaked
+          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilsecretleaked
 
       - alert: McpvigilVulnerable
         expr: |
-          sum by (target, rule) (mcpvigil_findings_open{rule=~"(security|auth)/.+", rule!~"security/(tool-poisoning|result-injection)", severity=~"high|critical"}) > 0
+          sum by (target, rule, tool, finding) (mcpvigil_finding_info{origin!="scan", rule=~"(security|auth)/.+", rule!~"security/(tool-poisoning|result-injection)", severity=~"high|critical"})
+          or on (target, rule) sum by (target, rule) (mcpvigil_findings_open{origin!="scan", rule=~"(security|auth)/.+", rule!~"security/(tool-poisoning|result-injection)", severity=~"high|critical"}) > 0
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.target }} has the flaw {{ $labels.rule }}"
-          description: "See: mcpvigil findings --target {{ $labels.target }} --rule {{ $labels.rule }}"
+          summary: "Live traffic shows the flaw {{ $labels.rule }} in {{ $labels.target }}{{ with $labels.tool }}/{{ . }}{{ end }}"
+          description: "See: mcpvigil findings show {{ $labels.finding }}"
+          url: *finding-url
           runbook: docs/guides/runbook.md#mcpvigilvulnerable
+          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilvulnerable
+
+      # A scan provokes what it finds, so no agent need have met it.
+      - alert: McpvigilScanFinding
+        expr: |
+          sum by (target, rule, tool, finding) (mcpvigil_finding_info{origin="scan", rule=~"(security|auth|leak|protocol)/.+", severity=~"medium|high|critical"})
+          or on (target, rule) sum by (target, rule) (mcpvigil_findings_open{origin="scan", rule=~"(security|auth|leak|protocol)/.+", severity=~"medium|high|critical"}) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "A scan found {{ $labels.rule }} in {{ $labels.target }}{{ with $labels.tool }}/{{ . }}{{ end }}"
+          description: "See: mcpvigil findings show {{ $labels.finding }}"
+          url: *finding-url
+          runbook: docs/guides/runbook.md#mcpvigilscanfinding
+          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilscanfinding
 
       - alert: McpvigilMustBreach
-        expr: sum by (target, rule) (mcpvigil_must_breaches_open{severity=~"medium|high|critical"}) > 0
+        expr: sum by (target, rule) (mcpvigil_must_breaches_open{origin!="scan", severity=~"medium|high|critical"}) > 0
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.target }} breaks a MUST of the MCP specification: {{ $labels.rule }}"
           description: "See: mcpvigil findings --target {{ $labels.target }} --rule {{ $labels.rule }}"
+          url: *target-url
           runbook: docs/guides/runbook.md#mcpvigilmustbreach
+          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilmustbreach
 
       - alert: McpvigilTrustLevelFallen
         expr: min by (target) (mcpvigil_trust_level) < max by (target) (max_over_time(mcpvigil_trust_level[6h]))
@@ -65,7 +101,9 @@ groups:
         annotations:
           summary: "The trust level of {{ $labels.target }} has fallen to L{{ $value }}"
           description: "See why with: mcpvigil report {{ $labels.target }}"
+          url: *target-url
           runbook: docs/guides/runbook.md#mcpvigiltrustlevelfallen
+          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigiltrustlevelfallen
 
       - alert: McpvigilScanOverdue
         expr: |
@@ -76,24 +114,73 @@ groups:
         annotations:
           summary: "{{ $labels.target }} has missed two scheduled scans"
           description: "See why with: mcpvigil scan {{ $labels.target }}"
+          url: *target-url
           runbook: docs/guides/runbook.md#mcpvigilscanoverdue
+          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilscanoverdue
 
   - name: mcpvigil-traffic
     rules:
-      # A tool's own error is left out: it is how a model learns to correct a call.
+      # mcpvigil judges each tool against its own norm, and lets failures that
+      # span less than two minutes lapse within three, so a restart does not page.
+      - alert: McpvigilToolFailing
+        expr: |
+          max by (target, tool) (mcpvigil_tool_failing unless on (instance, target) mcpvigil_upstream_up == 0) == 1
+        for: 4m
+        labels: {severity: critical}
+        annotations:
+          summary: "Calls to {{ $labels.target }}/{{ $labels.tool }} fail or hang far more often than they used to"
+          description: "See how with: mcpvigil targets"
+          url: *target-url
+          runbook: docs/guides/runbook.md#mcpvigiltoolfailing
+          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigiltoolfailing
+
+      - alert: McpvigilCanaryFailing
+        expr: |
+          min by (target, tool) (mcpvigil_canary_success unless on (instance, target) mcpvigil_upstream_up == 0) == 0
+        for: 3m
+        labels: {severity: critical}
+        annotations:
+          summary: "The scheduled call to {{ $labels.target }}/{{ $labels.tool }} fails"
+          description: "See why with: mcpvigil targets"
+          url: *target-url
+          runbook: docs/guides/runbook.md#mcpvigilcanaryfailing
+          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilcanaryfailing
+
+      # This catches what no single tool explains, such as failing resources.
       - alert: McpvigilHighErrorRatio
         expr: |
           (
-            sum by (target) (rate(mcpvigil_requests_total{method=~"tools/call|resources/read|prompts/get", outcome=~"rpc_error|transport_error|malformed"}[5m]))
+            sum by (target) (rate(mcpvigil_requests_total{method=~"tools/call|resources/read|prompts/get", outcome="transport_error"}[5m]))
+            / sum by (target) (rate(mcpvigil_requests_total{method=~"tools/call|resources/read|prompts/get"}[5m])) > 0.1
+          )
+          and sum by (target) (increase(mcpvigil_requests_total{method=~"tools/call|resources/read|prompts/get"}[5m])) >= 20
+          unless on (target) max_over_time(mcpvigil_tool_failing[5m]) == 1
+          unless on (target) min_over_time(mcpvigil_upstream_up[5m]) == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of the calls to {{ $labels.target }} get no answer"
+          description: "See: mcpvigil traffic --target {{ $labels.target }} --since 10m"
+          url: *target-url
+          runbook: docs/guides/runbook.md#mcpvigilhigherrorratio
+          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilhigherrorratio
+
+      # Agents' own mistakes also end like this, so it pages no one.
+      - alert: McpvigilHighErrorRatio
+        expr: |
+          (
+            sum by (target) (rate(mcpvigil_requests_total{method=~"tools/call|resources/read|prompts/get", outcome=~"rpc_error|malformed"}[5m]))
             / sum by (target) (rate(mcpvigil_requests_total{method=~"tools/call|resources/read|prompts/get"}[5m])) > 0.1
           )
           and sum by (target) (increase(mcpvigil_requests_total{method=~"tools/call|resources/read|prompts/get"}[5m])) >= 20
         for: 5m
-        labels: {severity: critical}
+        labels: {severity: warning}
         annotations:
-          summary: "{{ $value | humanizePercentage }} of the calls to {{ $labels.target }} fail"
+          summary: "{{ $value | humanizePercentage }} of the calls to {{ $labels.target }} end in a protocol error"
           description: "See: mcpvigil traffic --target {{ $labels.target }} --since 10m"
+          url: *target-url
           runbook: docs/guides/runbook.md#mcpvigilhigherrorratio
+          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilhigherrorratio
 
       - alert: McpvigilHighLatency
         expr: |
@@ -104,7 +191,9 @@ groups:
         annotations:
           summary: "One call in twenty to {{ $labels.target }} takes over 10 s"
           description: "See: mcpvigil traffic --target {{ $labels.target }} --slower-than 10s"
+          url: *target-url
           runbook: docs/guides/runbook.md#mcpvigilhighlatency
+          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilhighlatency
 
       - alert: McpvigilUpstreamDown
         expr: mcpvigil_upstream_up == 0
@@ -113,7 +202,9 @@ groups:
         annotations:
           summary: "{{ $labels.target }} cannot be reached from {{ $labels.instance }}"
           description: "See why with: mcpvigil health {{ $labels.target }}"
+          url: *target-url
           runbook: docs/guides/runbook.md#mcpvigilupstreamdown
+          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilupstreamdown
 
   - name: mcpvigil-itself
     rules:
@@ -127,13 +218,16 @@ groups:
         annotations:
           summary: "mcpvigil is down, and its agents may be cut off"
           runbook: docs/guides/runbook.md#mcpvigildown
+          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigildown
 
       - alert: McpvigilRecordsDropped
         expr: sum by (instance, target, reason) (increase(mcpvigil_exchanges_dropped_total[10m])) > 0
         labels: {severity: warning}
         annotations:
           summary: "Traffic of {{ $labels.target }} was relayed but not judged or not recorded: {{ $labels.reason }}"
+          url: *target-url
           runbook: docs/guides/runbook.md#mcpvigilrecordsdropped
+          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilrecordsdropped
 
       # The recording is a ring that is trimmed at four fifths of its cap, so being near the cap is normal.
       - alert: McpvigilStoreNearlyFull
@@ -145,6 +239,7 @@ groups:
         annotations:
           summary: "The data folder of {{ $labels.instance }} is about to run out of room"
           runbook: docs/guides/runbook.md#mcpvigilstorenearlyfull
+          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilstorenearlyfull
 
       - alert: McpvigilStoreFailing
         expr: mcpvigil_store_failing == 1
@@ -153,6 +248,7 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} cannot write to its data folder, so new findings may not alert"
           runbook: docs/guides/runbook.md#mcpvigilstorefailing
+          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilstorefailing
 
       - alert: McpvigilBaselineFailing
         expr: mcpvigil_baseline_failing == 1
@@ -160,7 +256,9 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The baseline of {{ $labels.target }} cannot be read or written, so drift may go unseen"
+          url: *target-url
           runbook: docs/guides/runbook.md#mcpvigilbaselinefailing
+          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilbaselinefailing
 
       - alert: McpvigilRulePanicked
         expr: |
@@ -169,7 +267,9 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The rule {{ $labels.rule }} failed on traffic of {{ $labels.target }}, which it left unjudged"
+          url: *target-url
           runbook: docs/guides/runbook.md#mcpvigilrulepanicked
+          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilrulepanicked
 
       - alert: McpvigilReloadFailed
         expr: mcpvigil_config_last_reload_successful == 0
@@ -177,6 +277,7 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} refused its new config, and still runs the old one"
           runbook: docs/guides/runbook.md#mcpvigilreloadfailed
+          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilreloadfailed
 
       - alert: McpvigilFileSetAside
         expr: mcpvigil_store_set_aside_files > 0
@@ -184,6 +285,7 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} found a damaged recording or spool, and set it aside"
           runbook: docs/guides/runbook.md#mcpvigilfilesetaside
+          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilfilesetaside
 
       - alert: McpvigilFleetUnhealthy
         expr: mcpvigil_fleet_healthy == 0
@@ -192,6 +294,7 @@ groups:
         annotations:
           summary: "The {{ $labels.role }} {{ $labels.instance }} cannot work with its broker, so new findings may not alert"
           runbook: docs/guides/runbook.md#mcpvigilfleetunhealthy
+          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilfleetunhealthy
 
       - alert: McpvigilReplicaDown
         expr: max by (replica) (mcpvigil_fleet_replica_up and on (instance) mcpvigil_fleet_connected == 1) == 0
@@ -200,6 +303,7 @@ groups:
         annotations:
           summary: "The replica {{ $labels.replica }} fell silent without leaving the fleet"
           runbook: docs/guides/runbook.md#mcpvigilreplicadown
+          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilreplicadown
 
       - alert: McpvigilFleetLagging
         expr: |
@@ -209,6 +313,7 @@ groups:
         annotations:
           summary: "Batches take more than two minutes to reach the collector {{ $labels.instance }}"
           runbook: docs/guides/runbook.md#mcpvigilfleetlagging
+          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilfleetlagging
 
       - alert: McpvigilStreamNearlyFull
         expr: max(mcpvigil_fleet_stream_bytes / (mcpvigil_fleet_stream_limit_bytes > 0)) > 0.8
@@ -216,6 +321,7 @@ groups:
         annotations:
           summary: "The broker's stream is nearly full, after which replicas must spool"
           runbook: docs/guides/runbook.md#mcpvigilstreamnearlyfull
+          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilstreamnearlyfull
 
       - alert: McpvigilBatchesNotStored
         expr: |
@@ -224,3 +330,4 @@ groups:
         annotations:
           summary: "The collector {{ $labels.instance }} could not store batches: {{ $labels.result }}"
           runbook: docs/guides/runbook.md#mcpvigilbatchesnotstored
+          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilbatchesnotstored

@@ -50,6 +50,41 @@ tests:
         exp_samples:
           - {value: 1, labels: 'ALERTS{alertname="McpvigilVulnerable", alertstate="firing", severity="critical", target="a", rule="security/ssrf"}'}
 
+  - name: A scan's findings only warn, and a lead does not alert
+    interval: 1m
+    input_series:
+      - {series: 'mcpvigil_finding_info{target="a", rule="security/result-injection", severity="high", origin="scan", tool="get", finding="1"}', values: 1x5}
+      - {series: 'mcpvigil_findings_open{target="a", rule="security/result-injection", severity="high", origin="scan"}', values: 1x5}
+      - {series: 'mcpvigil_findings_open{target="b", rule="leak/secret", severity="high", origin="scan"}', values: 1x5}
+      - {series: 'mcpvigil_findings_open{target="c", rule="security/ssrf", severity="critical", origin="scan"}', values: 1x5}
+      - {series: 'mcpvigil_findings_open{target="lead", rule="security/result-injection", severity="low", origin="live"}', values: 1x5}
+    promql_expr_test:
+      - expr: ALERTS{alertstate="firing"}
+        eval_time: 1m
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertname="McpvigilScanFinding", alertstate="firing", severity="warning", target="a", rule="security/result-injection", tool="get", finding="1"}'}
+          - {value: 1, labels: 'ALERTS{alertname="McpvigilScanFinding", alertstate="firing", severity="warning", target="b", rule="leak/secret"}'}
+          - {value: 1, labels: 'ALERTS{alertname="McpvigilScanFinding", alertstate="firing", severity="warning", target="c", rule="security/ssrf"}'}
+
+  - name: An alert names the tool and the rule, and links to the finding and the runbook
+    interval: 1m
+    input_series:
+      - {series: 'mcpvigil_finding_info{target="a", rule="leak/secret", severity="high", origin="live", tool="get", finding="f1"}', values: 1x5}
+      - {series: 'mcpvigil_findings_open{target="a", rule="leak/secret", severity="high", origin="live"}', values: 1x5}
+      - {series: 'mcpvigil_target_info{target="a", external_url="https://a.example"}', values: 1x5}
+      - {series: 'mcpvigil_target_info{target="b", external_url="https://b.example"}', values: 1x5}
+    alert_rule_test:
+      - alertname: McpvigilSecretLeaked
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: critical, target: a, rule: leak/secret, tool: get, finding: f1}
+            exp_annotations:
+              summary: "A secret has passed to or from a/get: leak/secret"
+              description: "See: mcpvigil findings show f1"
+              url: https://a.example/#/findings/f1
+              runbook: docs/guides/runbook.md#mcpvigilsecretleaked
+              runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilsecretleaked
+
   - name: McpvigilMustBreach
     interval: 1m
     input_series:
@@ -101,6 +136,45 @@ tests:
         eval_time: 15m
         exp_samples:
           - {value: 1, labels: 'ALERTS{alertname="McpvigilHighErrorRatio", alertstate="firing", severity="critical", target="a"}'}
+
+  - name: McpvigilHighErrorRatio does not page for bad arguments, or again for a failing tool
+    interval: 1m
+    input_series:
+      - {series: 'mcpvigil_requests_total{target="a", method="tools/call", outcome="rpc_error"}', values: 0+30x20}
+      - {series: 'mcpvigil_requests_total{target="b", method="tools/call", outcome="transport_error"}', values: 0+30x20}
+      - {series: 'mcpvigil_tool_failing{target="b", tool="get"}', values: 1x20}
+    promql_expr_test:
+      - expr: ALERTS{alertname="McpvigilHighErrorRatio", alertstate="firing"}
+        eval_time: 15m
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertname="McpvigilHighErrorRatio", alertstate="firing", severity="warning", target="a"}'}
+
+  - name: McpvigilToolFailing
+    interval: 1m
+    input_series:
+      - {series: 'mcpvigil_tool_failing{target="a", tool="get", instance="pod-0"}', values: 1x10}
+      - {series: 'mcpvigil_tool_failing{target="a", tool="get", instance="pod-1"}', values: 1x10}
+      - {series: 'mcpvigil_tool_failing{target="brief", tool="get"}', values: 1 1 1 1 stale}
+      - {series: 'mcpvigil_tool_failing{target="down", tool="get"}', values: 1x10}
+      - {series: 'mcpvigil_upstream_up{target="down"}', values: 0x10}
+    promql_expr_test:
+      - expr: ALERTS{alertname="McpvigilToolFailing", alertstate="firing"}
+        eval_time: 4m
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertname="McpvigilToolFailing", alertstate="firing", severity="critical", target="a", tool="get"}'}
+
+  - name: McpvigilCanaryFailing
+    interval: 1m
+    input_series:
+      - {series: 'mcpvigil_canary_success{target="a", tool="get"}', values: 1 0x10}
+      - {series: 'mcpvigil_canary_success{target="brief", tool="get"}', values: 1x3 0 0 1x5}
+      - {series: 'mcpvigil_canary_success{target="down", tool="get"}', values: 0x10}
+      - {series: 'mcpvigil_upstream_up{target="down"}', values: 0x10}
+    promql_expr_test:
+      - expr: ALERTS{alertname="McpvigilCanaryFailing", alertstate="firing"}
+        eval_time: 5m
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertname="McpvigilCanaryFailing", alertstate="firing", severity="critical", target="a", tool="get"}'}
 
   - name: McpvigilHighLatency
     interval: 1m

@@ -140,12 +140,15 @@ func (h *Tracker) Waiting(targetName, toolName string, since, before, now time.T
 	}
 }
 
-// Reconnected drops the failures of a server that could not be reached and now can. They were not its tools'.
-func (h *Tracker) Reconnected(targetName string) {
+// Recovered drops the failures of a tool, or with no name of all, once
+// something other than an agent's call has shown that an outage is over.
+func (h *Tracker) Recovered(targetName, toolName string) {
 	t := h.lock(targetName)
 	defer t.mu.Unlock()
-	for _, known := range t.tools {
-		known.reset()
+	for name, known := range t.tools {
+		if toolName == "" || name == toolName {
+			known.reset()
+		}
 	}
 }
 

@@ -175,7 +175,7 @@ func TestABriefOutageLapsesAndALongOneHolds(t *testing.T) {
 		if len(later.Failing) > 0 != holds || later.Unresolved == holds {
 			t.Errorf("ten minutes after failures every %s: %+v", pace, later)
 		}
-		if a.Reconnected("t"); a.failing() {
+		if a.Recovered("t", ""); a.failing() {
 			t.Error("failing after the server came back")
 		}
 	}

@@ -153,6 +153,7 @@ func (m *Monitor) runCanary(key canaryKey, run *canaryRun) {
 	if err != nil && latest.State != before {
 		m.logger.Warn("a canary does not pass", "target", key.target, "tool", key.Tool, "reason", latest.Reason)
 	} else if err == nil && before == CanaryFailing {
+		m.live.health.Recovered(key.target, key.Tool)
 		m.logger.Info("a canary passes again", "target", key.target, "tool", key.Tool)
 	}
 }

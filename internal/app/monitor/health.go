@@ -49,7 +49,7 @@ func (m *Monitor) followReplica(batch record.Batch) {
 // SetUpstream notes whether a target's server could be reached.
 func (m *Monitor) SetUpstream(target string, up bool) {
 	if before, _ := m.live.reachable.Swap(target, up); before == false && up {
-		m.live.health.Reconnected(target)
+		m.live.health.Recovered(target, "")
 	}
 }
 
@@ -134,6 +134,9 @@ func (m *Monitor) healthSamples(target Target) (samples []metrics.Sample) {
 		add("mcpvigil_target_state", "1 for the state that the target is in, else 0.", target.State == state, "state", string(state))
 	}
 	for _, tool := range target.FailingTools {
+		if m.isCollector() {
+			break // the replicas export it, as they also know when the server is down
+		}
 		add("mcpvigil_tool_failing", "1 for each tool whose calls fail far more often than they used to.", true, "tool", tool.Name)
 	}
 	for _, canary := range target.Canaries {

@@ -38,7 +38,8 @@ func TestEveryAlertHasAUnitTestAndARunbookEntry(t *testing.T) {
 	cases, runbook := shipped(t, "configs/testdata/alerts_test.yml"), shipped(t, "docs/guides/runbook.md")
 	for _, rule := range strings.Split(shipped(t, "configs/alerts.yml"), "- alert: ")[1:] {
 		name, _, _ := strings.Cut(rule, "\n")
-		mustContain(t, rule, "{severity: ", "summary: ", "runbook.md#"+strings.ToLower(name)+"\n")
+		mustContain(t, rule, "{severity: ", "summary: ", "runbook: docs/guides/runbook.md#"+strings.ToLower(name)+"\n",
+			"/blob/main/docs/guides/runbook.md#"+strings.ToLower(name)+"\n")
 		mustContain(t, cases, `alertname="`+name+`"`)
 		mustContain(t, runbook, "## "+name+"\n")
 	}
@@ -128,8 +129,8 @@ func TestDriftPagesAndAnApprovalResolvesIt(t *testing.T) {
 	_, exposition := daemon.Request(http.MethodGet, "/metrics", "")
 	promtool(t, exposition, "check", "metrics")
 
-	// These exist once there is such a finding, panic, enforcement or fleet, which their alerts allow for.
-	later := regexp.MustCompile(`must_breaches|rule_panics|tools_hidden|_fleet_`)
+	// These exist once there is such a finding, panic, outage, canary, enforcement or fleet, which their alerts allow for.
+	later := regexp.MustCompile(`finding_info|tool_failing|canary_|must_breaches|rule_panics|tools_hidden|_fleet_`)
 	for _, name := range regexp.MustCompile(`mcpvigil_\w+`).FindAllString(shipped(t, "configs/alerts.yml"), -1) {
 		if !later.MatchString(name) && !strings.Contains(exposition, "\n"+name) {
 			t.Errorf("an alert needs %s, which is not exported", name)
