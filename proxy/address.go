@@ -6,8 +6,8 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/mcpvigil/mcpvigil/internal/base/outbound"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/hostguard"
-	"github.com/mcpvigil/mcpvigil/proxy/internal/upstream"
 )
 
 // resolveOnServer resolves an address from a reply, and returns nil if it leads off the server.
@@ -31,7 +31,7 @@ func (f *inflight) isServer(u *url.URL) bool {
 	if f.route.config.PreserveHost {
 		sent = f.r.Host
 	}
-	if strings.EqualFold(u.Host, sent) || strings.EqualFold(upstream.Address(u), f.route.address) {
+	if strings.EqualFold(u.Host, sent) || strings.EqualFold(outbound.Address(u), f.route.address) {
 		return true
 	}
 	local := hostguard.IsLoopback(u.Hostname()) && hostguard.IsLoopback(server.Hostname())

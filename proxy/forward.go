@@ -16,15 +16,12 @@ import (
 
 	"github.com/elazarl/goproxy"
 
+	"github.com/mcpvigil/mcpvigil/internal/base/outbound"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/hostguard"
-	"github.com/mcpvigil/mcpvigil/proxy/internal/upstream"
 )
 
-const (
-	tunnelDialTimeout = 10 * time.Second
-	// leafReuse is how long a host's certificate is served before a new one is signed.
-	leafReuse = 24 * time.Hour
-)
+// leafReuse is how long a host's certificate is served before a new one is signed.
+const leafReuse = 24 * time.Hour
 
 // forwarder is the HTTP(S)_PROXY. goproxy does CONNECT, the tunnels and the
 // certificates. Its own interception loses cancellations, so what we intercept
@@ -55,7 +52,8 @@ func (p *Proxy) ServeForward(l net.Listener, caDir string) error {
 		return err
 	}
 	logger := slog.NewLogLogger(p.options.Logger.Handler(), slog.LevelDebug)
-	dialer := &net.Dialer{Timeout: tunnelDialTimeout}
+	dialer := outbound.Dialer()
+	// http.Transport repeats a request only on a connection that it has reused.
 	direct := &http.Transport{DialContext: dialer.DialContext, DisableCompression: true, DisableKeepAlives: true}
 	fw := &forwarder{
 		proxy: p, connect: goproxy.NewProxyHttpServer(), intercepted: newConnListener(l.Addr()),
@@ -88,7 +86,7 @@ func (fw *forwarder) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		p.refuse(w, http.StatusForbidden, "this is the forward proxy; name it in HTTP_PROXY and HTTPS_PROXY rather than in a server's URL")
 		return
 	}
-	address := strings.ToLower(upstream.Address(r.URL))
+	address := strings.ToLower(outbound.Address(r.URL))
 	isTarget := routing.serverAt(address) != nil
 	switch {
 	case !isTarget && !routing.tunnels(address):
@@ -106,7 +104,7 @@ func (fw *forwarder) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (fw *forwarder) decide(_ string, ctx *goproxy.ProxyCtx) (*goproxy.ConnectAction, string) {
-	routing, address := fw.proxy.routing.Load(), strings.ToLower(upstream.Address(ctx.Req.URL))
+	routing, address := fw.proxy.routing.Load(), strings.ToLower(outbound.Address(ctx.Req.URL))
 	switch route := routing.serverAt(address); {
 	case route != nil:
 		intercept := func(_ *http.Request, agent net.Conn, ctx *goproxy.ProxyCtx) { fw.intercept(route, agent, ctx) }

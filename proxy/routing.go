@@ -16,6 +16,8 @@ import (
 	"golang.org/x/net/http/httpproxy"
 
 	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/base/certwatch"
+	"github.com/mcpvigil/mcpvigil/internal/base/outbound"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/hostguard"
 	"github.com/mcpvigil/mcpvigil/proxy/internal/bridge"
 	"github.com/mcpvigil/mcpvigil/proxy/internal/upstream"
@@ -44,6 +46,8 @@ type route struct {
 	prefix   string // what the main listener puts before the server's paths
 	headers  http.Header
 	client   *upstream.Client // nil for a command
+
+	certificates *certwatch.Watcher // nil for a command
 }
 
 func (p *Proxy) newRouting(config configs.Config, old *routing) (*routing, error) {
@@ -131,20 +135,20 @@ func (r *route) connectURL(forwardListen string) error {
 		// The URL is not quoted, since it may hold a credential.
 		return errors.New("needs a command, or a url like http://127.0.0.1:3000/mcp")
 	}
-	tlsConfig, err := r.config.TLS.Load()
-	if err != nil {
+	files := certwatch.Files{Cert: r.config.TLS.CertFile, Key: r.config.TLS.KeyFile, CA: r.config.TLS.CAFile}
+	if r.certificates, err = certwatch.New("tls", files, r.config.TLS.Load, r.logger); err != nil {
 		return fmt.Errorf("tls: %w", err)
 	}
 	if server.User != nil && r.headers.Get("Authorization") == "" {
 		password, _ := server.User.Password()
 		r.headers.Set("Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(server.User.Username()+":"+password)))
 	}
-	outbound, err := outboundProxy(server, forwardListen)
+	via, err := outboundProxy(server, forwardListen)
 	if err != nil {
 		return err
 	}
-	r.server, r.address, r.endpoint = server, strings.ToLower(upstream.Address(server)), cmp.Or(server.EscapedPath(), "/")
-	r.client = upstream.New(server, outbound, tlsConfig)
+	r.server, r.address, r.endpoint = server, strings.ToLower(outbound.Address(server)), cmp.Or(server.EscapedPath(), "/")
+	r.client = upstream.New(server, via, r.certificates.Config)
 	return nil
 }
 

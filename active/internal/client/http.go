@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -48,12 +49,7 @@ func newWeb(config Config) (*web, error) {
 	w := &web{address: address}
 	w.endpoint.Store(address)
 	w.client = &http.Client{
-		Transport: &http.Transport{
-			Proxy: outbound.Proxy, TLSClientConfig: secure, ForceAttemptHTTP2: true,
-			// Servers close idle connections after 2 s or more, and a POST that meets that is not retried.
-			MaxIdleConnsPerHost: 64, IdleConnTimeout: time.Second,
-			DialContext: (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
-		},
+		Transport: &outbound.Transport{Proxy: outbound.Proxy, TLS: func() *tls.Config { return secure }, Gzip: true},
 		CheckRedirect: func(next *http.Request, via []*http.Request) error {
 			if len(via) > maxRedirects || next.Method != via[0].Method || !sameOrigin(next.URL, via[0].URL) {
 				return http.ErrUseLastResponse

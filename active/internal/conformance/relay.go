@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
+	"crypto/tls"
 	"errors"
 	"io"
 	"log/slog"
@@ -30,7 +31,7 @@ type relay struct {
 	// address has a secret path, as the relay adds credentials for whoever reaches it.
 	address, path string
 	target        *url.URL
-	transport     *http.Transport
+	transport     *outbound.Transport
 	stop          func()
 
 	mu      sync.Mutex
@@ -49,7 +50,7 @@ func startRelay(ctx context.Context, s *probe.Scan) (*relay, error) {
 	}
 	r := &relay{
 		scan: s, path: "/" + rand.Text(), target: target,
-		transport: &http.Transport{Proxy: outbound.Proxy, TLSClientConfig: secure},
+		transport: &outbound.Transport{Proxy: outbound.Proxy, TLS: func() *tls.Config { return secure }, Gzip: true},
 	}
 	r.address = "http://" + listener.Addr().String() + r.path
 	server := &http.Server{Handler: r, ReadHeaderTimeout: 10 * time.Second, BaseContext: func(net.Listener) context.Context { return ctx }}
@@ -59,7 +60,7 @@ func startRelay(ctx context.Context, s *probe.Scan) (*relay, error) {
 
 func (r *relay) close() {
 	r.stop()
-	r.transport.CloseIdleConnections()
+	r.transport.Close()
 }
 
 // takeFailure says why a request of the last scenario did not get its answer, so its result does not count.

@@ -1,4 +1,6 @@
-// Package outbound chooses the HTTP proxy for requests that mcpvigil makes itself.
+// Package outbound holds the rules for connections to servers, which the relay
+// and the scanner share: the proxy to use, when a connection is given up, and
+// that no request runs twice.
 package outbound
 
 import (

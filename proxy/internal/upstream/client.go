@@ -2,12 +2,12 @@
 //
 // Small cleartext requests, which are most of MCP, use a pool of HTTP/1.1
 // connections that the caller's own goroutine drives. That saves the two
-// goroutines and the hand-overs of http.Transport, which takes all the rest:
-// TLS, HTTP/2, outbound proxies and large or streamed bodies.
+// goroutines and the hand-overs of outbound.Transport, which takes all the
+// rest: TLS, HTTP/2, outbound proxies and large or streamed bodies. Both keep
+// the connection rules of package outbound.
 package upstream
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -16,61 +16,38 @@ import (
 	"net/url"
 	"os"
 	"time"
+
+	"github.com/mcpvigil/mcpvigil/internal/base/outbound"
 )
 
-const (
-	dialTimeout = 10 * time.Second
-	maxIdle     = 256
-	maxHeader   = 1 << 20
-	// maxPooledBody fits into socket buffers, so writing it cannot block on a
-	// server that answers before it has read it all.
-	maxPooledBody = 32 << 10
-)
+// maxPooledBody fits into socket buffers, so writing it cannot block on a
+// server that answers before it has read it all.
+const maxPooledBody = 32 << 10
 
 // Client sends requests to one origin. It follows no redirect, asks
 // for no encoding, and never resends a call that may have arrived.
 type Client struct {
 	server    *url.URL
 	address   string
-	tls       *tls.Config // nil for cleartext
+	secure    bool
 	proxied   bool
-	dialer    net.Dialer
-	transport *http.Transport
+	dialer    *net.Dialer
+	transport *outbound.Transport
 	pool      pool
 }
 
-// New returns a client for the origin of server, by way of proxy if that is not nil.
-func New(server, proxy *url.URL, tlsConfig *tls.Config) *Client {
-	c := &Client{server: server, address: Address(server), proxied: proxy != nil, dialer: net.Dialer{Timeout: dialTimeout}}
-	if server.Scheme == "https" {
-		c.tls = tlsConfig.Clone()
+// New returns a client for the origin of server, by way of proxy if that is not
+// nil. It calls tlsConfig for each new connection.
+func New(server, proxy *url.URL, tlsConfig func() *tls.Config) *Client {
+	return &Client{
+		server: server, address: outbound.Address(server), secure: server.Scheme == "https", proxied: proxy != nil,
+		dialer: outbound.Dialer(), transport: &outbound.Transport{Proxy: http.ProxyURL(proxy), TLS: tlsConfig},
 	}
-	c.transport = &http.Transport{
-		Proxy:                  http.ProxyURL(proxy),
-		DialContext:            c.dialer.DialContext,
-		TLSClientConfig:        tlsConfig,
-		TLSHandshakeTimeout:    dialTimeout,
-		ForceAttemptHTTP2:      true,
-		DisableCompression:     true,
-		MaxIdleConnsPerHost:    maxIdle,
-		IdleConnTimeout:        50 * time.Second, // load balancers close after 60
-		MaxResponseHeaderBytes: maxHeader,
-	}
-	return c
-}
-
-// Address returns the host and port that a URL names.
-func Address(u *url.URL) string {
-	port := "80"
-	if u.Scheme == "https" {
-		port = "443"
-	}
-	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), port))
 }
 
 // Send returns the server's reply. Cancelling ctx also interrupts its body.
 func (c *Client) Send(ctx context.Context, request *Request) (*http.Response, error) {
-	if canProbe && c.tls == nil && !c.proxied && request.Stream == nil && len(request.Body) <= maxPooledBody && len(request.Trailer) == 0 {
+	if canProbe && !c.secure && !c.proxied && request.Stream == nil && len(request.Body) <= maxPooledBody && len(request.Trailer) == 0 {
 		buffer, _ := requestBuffers.Get().(*[]byte)
 		var valid bool
 		if *buffer, valid = request.appendTo((*buffer)[:0]); valid {
@@ -92,8 +69,8 @@ func (c *Client) Accepts(ctx context.Context) bool {
 		return false
 	}
 	dial := c.dialer.DialContext
-	if c.tls != nil {
-		dial = (&tls.Dialer{NetDialer: &c.dialer, Config: c.tls}).DialContext
+	if c.secure {
+		dial = (&tls.Dialer{NetDialer: c.dialer, Config: c.transport.TLS()}).DialContext
 	}
 	socket, err := dial(ctx, "tcp", c.address)
 	if err != nil {
@@ -110,5 +87,5 @@ func (c *Client) Accepts(ctx context.Context) bool {
 // Close closes the idle connections, and the others as their replies end.
 func (c *Client) Close() {
 	c.pool.close()
-	c.transport.CloseIdleConnections()
+	c.transport.Close()
 }

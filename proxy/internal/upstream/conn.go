@@ -13,6 +13,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/mcpvigil/mcpvigil/internal/base/outbound"
 )
 
 var (
@@ -30,6 +32,7 @@ type conn struct {
 	raw     syscall.RawConn
 	reader  *bufio.Reader
 	abort   func()
+	retires time.Time // it takes no request after this
 	expires time.Time // zero until it has been idle
 
 	readLimit  int64 // how much more may be read; it bounds the head
@@ -59,7 +62,7 @@ func (c *Client) dial(ctx context.Context) (*conn, error) {
 		socket.Close()
 		return nil, err
 	}
-	opened := &conn{socket: socket, raw: raw, abort: func() { socket.Close() }}
+	opened := &conn{socket: socket, raw: raw, retires: time.Now().Add(outbound.MaxAge), abort: func() { socket.Close() }}
 	opened.reader = bufio.NewReader(opened)
 	return opened, nil
 }
@@ -86,7 +89,7 @@ func (c *Client) sendPooled(ctx context.Context, request *Request, buffer *[]byt
 			return nil, cmp.Or(ctx.Err(), writeErr, err)
 		}
 		response.Body = &Body{
-			conn: used, pool: &c.pool, source: response.Body, keep: keep, idle: idleTime(response.Header),
+			conn: used, pool: &c.pool, source: response.Body, keep: keep, idle: outbound.IdleTime(response.Header),
 			reusable: !response.Close && writeErr == nil, complete: response.Body == http.NoBody,
 		}
 		return response, nil
@@ -128,13 +131,13 @@ func (c *conn) write(buffer *[]byte) (err error) {
 
 // readHead returns the final response, and passes interim ones on.
 func (c *conn) readHead(request *Request) (*http.Response, error) {
-	c.readLimit = maxHeader
+	c.readLimit = outbound.MaxHeader
 	if _, err := c.reader.Peek(1); errors.Is(err, io.EOF) {
 		return nil, io.ErrUnexpectedEOF
 	} else if err != nil {
 		return nil, err
 	}
-	for asked := (&http.Request{Method: request.Method}); ; c.readLimit = maxHeader {
+	for asked := (&http.Request{Method: request.Method}); ; c.readLimit = outbound.MaxHeader {
 		response, err := http.ReadResponse(c.reader, asked)
 		switch {
 		case err != nil:

@@ -1,20 +1,11 @@
 package upstream
 
 import (
-	"net/http"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
-)
 
-// A server that closes an idle connection just as we write to it fails a call
-// that we must not resend. So we always close first: servers wait at least 2 s
-// by default, and those that say how long are believed, less a margin.
-const (
-	defaultIdle = time.Second
-	longestIdle = 30 * time.Second
+	"github.com/mcpvigil/mcpvigil/internal/base/outbound"
 )
 
 // pool holds idle connections, the most recently used last.
@@ -24,18 +15,6 @@ type pool struct {
 	reaper  *time.Timer
 	reaping bool
 	closed  bool
-}
-
-func idleTime(header http.Header) time.Duration {
-	for _, line := range header["Keep-Alive"] {
-		_, hint, _ := strings.Cut(line, "timeout=")
-		hint, _, _ = strings.Cut(hint, ",")
-		if seconds, err := strconv.ParseUint(strings.TrimSpace(hint), 10, 16); err == nil {
-			offered := time.Duration(seconds) * time.Second
-			return min(max(offered-time.Second, offered/2), longestIdle)
-		}
-	}
-	return defaultIdle
 }
 
 // take returns a connection that has not been idle too long, or nil.
@@ -58,10 +37,12 @@ func (p *pool) take() *conn {
 }
 
 func (p *pool) put(c *conn, idle time.Duration) {
-	c.expires = time.Now().Add(idle)
+	if c.expires = time.Now().Add(idle); c.expires.After(c.retires) {
+		c.expires = c.retires
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.closed || len(p.idle) == maxIdle {
+	if p.closed || len(p.idle) == outbound.MaxIdle {
 		c.socket.Close()
 		return
 	}
@@ -71,7 +52,7 @@ func (p *pool) put(c *conn, idle time.Duration) {
 
 func (p *pool) reapLater() {
 	if !p.reaping && len(p.idle) > 0 {
-		p.reaper, p.reaping = time.AfterFunc(defaultIdle, p.reap), true
+		p.reaper, p.reaping = time.AfterFunc(outbound.DefaultIdle, p.reap), true
 	}
 }
 

@@ -41,7 +41,8 @@ type Interim interface {
 	Interim(status int, header textproto.MIMEHeader) error
 }
 
-// Standard returns the request as net/http takes it.
+// Standard returns the request as net/http takes it. It must not be given to
+// an http.Transport, which takes GetBody as leave to repeat a call.
 func (r *Request) Standard(ctx context.Context, server *url.URL) *http.Request {
 	header := http.Header{"User-Agent": {""}} // or the transport would add its own
 	for _, field := range r.Fields {
@@ -60,10 +61,7 @@ func (r *Request) Standard(ctx context.Context, server *url.URL) *http.Request {
 		if len(r.Trailer) > 0 {
 			request.ContentLength = -1 // only a chunked body has trailers
 		}
-		// The transport would take these as permission to send the body twice.
-		if header["Idempotency-Key"] == nil && header["X-Idempotency-Key"] == nil {
-			request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
-		}
+		request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
 	}
 	return request.WithContext(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{Got1xxResponse: r.Interim.Interim}))
 }

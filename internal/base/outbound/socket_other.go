@@ -1,0 +1,7 @@
+//go:build !linux
+
+package outbound
+
+import "syscall"
+
+func limitRetransmission(_, _ string, _ syscall.RawConn) error { return nil }
