@@ -68,11 +68,11 @@ func (p *pager) serve(t *testing.T) string {
 }
 
 // startAlerting runs the shipped configs, with other ports and shorter waits.
-func startAlerting(t *testing.T, folder *product.Folder, daemon *product.Daemon, webhook string) (prometheus string) {
+func startAlerting(t *testing.T, folder *product.Folder, daemon *product.Daemon, webhook, alerts string) (prometheus string) {
 	prometheus, alertmanager := product.FreeAddress(t), product.FreeAddress(t)
 	adapt := strings.NewReplacer("127.0.0.1:8471", strings.TrimPrefix(daemon.Admin, "http://"), "127.0.0.1:9093", alertmanager,
 		"http://127.0.0.1:5001", webhook, ": 15s", ": 1s", ": 10s", ": 1s", ": 1m", ": 1s")
-	folder.WriteFile("alerts.yml", shipped(t, "configs/alerts.yml"))
+	folder.WriteFile("alerts.yml", alerts)
 	product.Start(t, exec.Command(mcptest.Program(t, "prometheus-alertmanager"), "--web.listen-address="+alertmanager, "--cluster.listen-address=",
 		"--storage.path="+t.TempDir(), "--config.file="+folder.WriteFile("alertmanager.yml", adapt.Replace(shipped(t, "configs/alertmanager.yml"))),
 	)).AwaitListening(alertmanager)
@@ -98,7 +98,7 @@ func TestDriftPagesAndAnApprovalResolvesIt(t *testing.T) {
 	folder, stub := product.NewFolder(t), product.NewStub(t)
 	daemon := folder.Serve("--upstream", stub.Endpoint)
 	var paged pager
-	prometheus := startAlerting(t, folder, daemon, paged.serve(t))
+	prometheus := startAlerting(t, folder, daemon, paged.serve(t), shipped(t, "configs/alerts.yml"))
 	await := func(status string) {
 		product.Eventually(t, "the alert is "+status, func() bool {
 			got, _ := paged.statuses.Load("McpvigilUnapprovedDrift")
