@@ -8,12 +8,13 @@ import (
 	"unicode"
 
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
+	"github.com/mcpvigil/mcpvigil/internal/base/text"
 	"github.com/mcpvigil/mcpvigil/internal/judge/poison/prose"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
 const (
-	maxPeers, maxNames, maxName = 256, 2000, 128
+	maxPeers, maxNames, maxName = 1024, 2000, 128
 	// Shorter names differ by one letter too often to mean anything by it.
 	minMisspelt = 8
 	// More shared names than this are two copies of a server, and one finding.
@@ -145,24 +146,43 @@ func (x *nameIndex) resembling(outline string, slips []string) string {
 	return x.byShortened[outline]
 }
 
+// judgeShadowing reports each name once, however many targets share it. The
+// first of them in order gives the key.
 func judgeShadowing(pass *rule.Pass, listing *rule.Listing) {
 	names, peers := exchangeNames(pass, listing)
+	var copies, copied []string
+	sharers := map[string][]string{}
 	for _, peer := range peers {
 		shared := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !peer.has(name) })
-		if len(shared) > maxShared {
-			pass.Report(rule.Problem{
-				Message: fmt.Sprintf("%d tools have the same names as those of target %q.", len(shared), peer.target),
-				Key:     peer.target, Evidence: strings.Join(shared, ", "),
-			})
-			continue
+		if len(shared) <= maxShared {
+			for _, name := range shared {
+				sharers[name] = append(sharers[name], peer.target)
+			}
+		} else if copies = append(copies, peer.target); copied == nil {
+			copied = shared
 		}
-		for _, name := range shared {
+	}
+	if copies != nil {
+		pass.Report(rule.Problem{
+			Message: fmt.Sprintf("%d tools have the same names as those of target %q.%s", len(copied), copies[0], alsoTargets(copies[1:])),
+			Key:     copies[0], Evidence: strings.Join(copied, ", "),
+		})
+	}
+	for _, name := range names {
+		if targets := sharers[name]; targets != nil {
 			pass.Report(rule.Problem{
-				Message: fmt.Sprintf("Target %q has a tool of the same name.", peer.target),
-				Key:     peer.target, Kind: record.KindTool, Subject: name, Evidence: name,
+				Message: fmt.Sprintf("Target %q has a tool of the same name.%s", targets[0], alsoTargets(targets[1:])),
+				Key:     targets[0], Kind: record.KindTool, Subject: name, Evidence: name,
 			})
 		}
 	}
+}
+
+func alsoTargets(others []string) string {
+	if len(others) == 0 {
+		return ""
+	}
+	return " The same goes for " + text.List(others, 3) + "."
 }
 
 func judgeLookalikes(pass *rule.Pass, listing *rule.Listing) {
