@@ -3,6 +3,7 @@ package fleet
 import (
 	"cmp"
 	"context"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -10,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unicode"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -41,8 +43,18 @@ func hasCode(err error, codes ...jetstream.ErrorCode) bool {
 	return refused && slices.Contains(codes, refusal.ErrorCode)
 }
 
-// token makes a target's name one part of a subject or a key.
+// token makes a target's name one part of a key, which must be ASCII. No name
+// starts with an underscore, so an encoded one is never another's.
 func token(target string) string {
+	plain := subjectToken(target)
+	if strings.ContainsFunc(plain, func(r rune) bool { return r > unicode.MaxASCII }) {
+		return "_" + base64.RawURLEncoding.EncodeToString([]byte(target))
+	}
+	return plain
+}
+
+// subjectToken makes a target's name one part of a subject.
+func subjectToken(target string) string {
 	if naming.CheckTarget(target) != nil {
 		return "_"
 	}

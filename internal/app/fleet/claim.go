@@ -19,7 +19,7 @@ const (
 
 func (c *collector) subjects() (subjects []string) {
 	for _, target := range validNames(slices.Clone(c.settings.Collect)) {
-		subjects = append(subjects, batchSubjects+token(target))
+		subjects = append(subjects, batchSubjects+subjectToken(target))
 	}
 	if subjects == nil {
 		return []string{batchSubjects + "*"}

@@ -28,7 +28,7 @@ var randomID = regexp.MustCompile(`^[A-Z2-7]{26,128}$`)
 
 // publish returns once the broker has the frame.
 func (l *session) publish(ctx context.Context, target string, frame []byte) error {
-	message := &nats.Msg{Subject: batchSubjects + token(target), Data: frame}
+	message := &nats.Msg{Subject: batchSubjects + subjectToken(target), Data: frame}
 	if len(frame) <= l.largest {
 		return l.send(ctx, message)
 	}
