@@ -1620,6 +1620,19 @@ components:
           type: object
         last_scan:
           type: string
+        loss:
+          properties:
+            exchanges:
+              type: integer
+            unjudged:
+              type: integer
+            unrecorded:
+              type: integer
+          required:
+            - exchanges
+            - unjudged
+            - unrecorded
+          type: object
         name:
           type: string
         running_scan:
@@ -1709,6 +1722,19 @@ components:
                 type: object
               last_scan:
                 type: string
+              loss:
+                properties:
+                  exchanges:
+                    type: integer
+                  unjudged:
+                    type: integer
+                  unrecorded:
+                    type: integer
+                required:
+                  - exchanges
+                  - unjudged
+                  - unrecorded
+                type: object
               name:
                 type: string
               running_scan:

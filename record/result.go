@@ -51,6 +51,15 @@ type Coverage struct {
 	Tools []ToolCoverage `json:"tools"`
 }
 
+// Loss counts a target's live exchanges, and those among them that were relayed but not kept whole.
+type Loss struct {
+	Exchanges int64 `json:"exchanges"`
+	// Unjudged were too large or undecodable, or were shed from a full queue.
+	Unjudged int64 `json:"unjudged"`
+	// Unrecorded were judged, but the disk did not take them.
+	Unrecorded int64 `json:"unrecorded"`
+}
+
 // ServerInfo is what a server says of itself.
 type ServerInfo struct {
 	Name      string    `json:"name"`
@@ -81,6 +90,8 @@ type Result struct {
 	Partial string `json:"partial,omitempty"`
 	// Outages say what of a monitored target does not work now.
 	Outages []string `json:"outages,omitempty"`
+	// Loss is set if some of a monitored target's traffic was lost in the last day.
+	Loss *Loss `json:"loss,omitempty"`
 
 	Assessment
 

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/mcpvigil/mcpvigil/configs"
-	"github.com/mcpvigil/mcpvigil/internal/store/traffic"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -143,10 +142,24 @@ func TestLossesAreCountedForADay(t *testing.T) {
 	must(store.Append(batch))
 	must(store.Append(batch, calls(2, 1000, 10)))
 	store = reopen(t, store)
-	if got := store.db().Losses(time.Now())["billing"]; got != (traffic.Loss{Exchanges: 1114, Unjudged: 11, Unrecorded: 100}) {
+	if got := store.db().Losses(time.Now())["billing"]; got != (record.Loss{Exchanges: 1114, Unjudged: 11, Unrecorded: 100}) {
 		t.Errorf("got %+v", got)
 	}
-	if got := store.db().Losses(time.Now().Add(25 * time.Hour))["billing"]; got != (traffic.Loss{}) {
+	if got := store.db().Losses(time.Now().Add(25 * time.Hour))["billing"]; got != (record.Loss{}) {
 		t.Errorf("a day later, got %+v", got)
+	}
+}
+
+func TestAFindingFromAClockThatWasAheadCanStillClose(t *testing.T) {
+	store, now := openNew(t), time.Now()
+	see(store, finding("search", record.LifetimeEvent, now.AddDate(0, 0, 30)))
+	for _, step := range []struct {
+		after time.Duration
+		open  int
+	}{{time.Minute, 1}, {25 * time.Hour, 0}} {
+		check(t, store.Maintain(now.Add(step.after)))
+		if got := must(store.Findings(FindingQuery{})); len(got) != step.open {
+			t.Errorf("after %v these are open: %+v", step.after, got)
+		}
 	}
 }

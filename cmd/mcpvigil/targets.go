@@ -14,6 +14,7 @@ import (
 	"github.com/mcpvigil/mcpvigil/internal/app/admin"
 	"github.com/mcpvigil/mcpvigil/internal/app/monitor"
 	"github.com/mcpvigil/mcpvigil/internal/base/text"
+	"github.com/mcpvigil/mcpvigil/internal/judge/assess"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -50,6 +51,9 @@ func mode(target monitor.Target) string {
 }
 
 func printOutages(out io.Writer, target monitor.Target) {
+	if target.Loss != nil {
+		fmt.Fprintf(out, "%s: %s\n", text.Line(target.Name), assess.DescribeLoss(target.Loss))
+	}
 	for _, tool := range target.FailingTools {
 		fmt.Fprintf(out, "%s: %s is failing since %s: %s (%d of %d calls; usually %.0f%%)\n",
 			text.Line(target.Name), text.Line(tool.Name), localTime(tool.Since), tool.Symptom, tool.Failures, tool.Calls, 100*tool.UsualRate)

@@ -22,7 +22,6 @@ type evidence struct {
 	surface   *record.Surface
 	scan      *record.Result // of the last scan, if there was one
 	from      time.Time
-	lastScan  time.Time
 	restUntil time.Time
 }
 
@@ -42,9 +41,6 @@ func (m *Monitor) gather(target string) (_ *evidence, err error) {
 	}
 	seen.checks, seen.surface = engine.Checks(), engine.Surface()
 	scans, err := m.store.Scans(target)
-	if at := slices.IndexFunc(scans, state.Scan.Whole); at >= 0 {
-		seen.lastScan = scans[at].Finished
-	}
 	if at := slices.IndexFunc(scans, func(s state.Scan) bool { return s.Status == state.ScanDone && !s.DryRun }); at >= 0 {
 		var scan state.Scan
 		if scan, err = m.store.Scan(scans[at].ID); err == nil {

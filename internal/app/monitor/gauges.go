@@ -5,7 +5,7 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/internal/store/datadir"
 	"github.com/mcpvigil/mcpvigil/metrics"
-	"github.com/mcpvigil/mcpvigil/storage"
+	"github.com/mcpvigil/mcpvigil/record"
 )
 
 func (m *Monitor) gauges() metrics.State {
@@ -27,19 +27,17 @@ func (m *Monitor) gauges() metrics.State {
 	if member := m.live.fleet; member != nil {
 		state.Samples, state.StoreFailing = append(state.Samples, member.Samples()...), state.StoreFailing || member.StoreFailing()
 	}
-	var err error
-	if state.Findings, err = m.store.Findings(storage.FindingQuery{AnyState: true}); err != nil {
-		m.logger.Warn("cannot read the findings", "error", err)
-	}
+	state.Findings = m.store.DB.Findings(func(*record.Finding) bool { return true })
 	state.DiskFreeBytes = -1
 	if free, err := datadir.FreeBytes(m.dir); err == nil {
 		state.DiskFreeBytes = int64(free)
 	}
 	config := m.Config()
-	for _, target := range m.Targets() {
+	for _, name := range m.targetNames() {
+		target := m.describe(name, overview{})
 		_, configured := config.Targets[target.Name]
 		gauges := metrics.TargetState{
-			Name: target.Name, Relayed: configured && !m.isCollector(), Untried: target.Up == nil, Up: target.Up != nil && *target.Up, TrustLevel: target.TrustLevel.Number(),
+			Name: target.Name, Relayed: configured && !m.isCollector(), Untried: target.Up == nil, Up: target.Up != nil && *target.Up, TrustLevel: m.live.levels.of(name).Number(),
 			ScanRunning: target.RunningScan != "", LastScan: target.LastScan, ScanEvery: config.Targets[target.Name].Active.Every,
 		}
 		if m.IsReplica() {

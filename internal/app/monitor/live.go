@@ -40,6 +40,7 @@ type live struct {
 	trackers baseline.Trackers
 	events   eventLog
 	health   health.Tracker
+	levels   levels
 	canaries canaries
 	adminURL atomic.Value // a string
 
@@ -71,6 +72,7 @@ func (m *Monitor) startLive(config configs.Config) error {
 	l := &live{metrics: metrics.New(metrics.Options{State: m.gauges}), drainAsked: make(chan chan struct{})}
 	l.ctx, l.stop = context.WithCancel(context.Background())
 	l.gates.Trackers, l.gates.Settle = &l.trackers, m.settleBaselines
+	l.levels.load(m.dir)
 	m.live = l
 	if err := errors.Join(m.startEventLog(), m.prepareFleet()); err != nil {
 		return err
@@ -91,11 +93,14 @@ func (m *Monitor) startLive(config configs.Config) error {
 		return err
 	}
 	m.Adopt(config)
-	m.maintain()
+	maintain := m.maintainer()
+	maintain()
 	l.workers.Go(m.keepDraining)
 	l.every(drainEvery, func() { m.logEvents(linkWait) })
-	l.every(surveyEvery, m.refreshSurveys)
-	l.every(maintainEvery, m.maintain)
+	if !m.IsReplica() {
+		l.workers.Go(m.keepLevels)
+	}
+	l.every(maintainEvery, maintain)
 	l.every(scheduleEvery, newSchedule(m).startDue)
 	l.every(scheduleEvery, m.startDueCanaries)
 	return nil
@@ -116,12 +121,6 @@ func (l *live) every(interval time.Duration, job func()) {
 	})
 }
 
-func (m *Monitor) maintain() {
-	if err := m.store.Maintain(time.Now()); err != nil {
-		m.logger.Warn("cannot trim the store", "error", err)
-	}
-}
-
 // Adopt puts a config in force for all but the gates and the pipeline.
 func (m *Monitor) Adopt(config configs.Config) {
 	m.config.Store(&config)
@@ -131,6 +130,7 @@ func (m *Monitor) Adopt(config configs.Config) {
 	for _, name := range m.targetNames() {
 		m.live.metrics.Expect(name, m.approvedTools(name)...)
 		m.defineTools(name)
+		m.surveys.of(name) // so that it is surveyed in the background
 	}
 }
 
@@ -173,7 +173,7 @@ func (m *Monitor) Settle(ctx context.Context) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, settleWait)
 	defer cancel()
-	m.live.pipeline.Committed(ctx)
+	m.live.pipeline.CaughtUp(ctx)
 	drained := make(chan struct{})
 	select {
 	case m.live.drainAsked <- drained:
@@ -191,6 +191,7 @@ func (m *Monitor) Metrics() http.Handler {
 	exposition := m.live.metrics.Handler()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		m.Settle(r.Context())
+		m.live.levels.catchUp(r.Context())
 		exposition.ServeHTTP(w, r)
 	})
 }

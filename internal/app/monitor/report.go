@@ -34,6 +34,14 @@ func (m *Monitor) Report(ctx context.Context, name string) (*record.Result, erro
 	return result, nil
 }
 
+// level is empty until something has been tested.
+func (e *evidence) level(target Target, open []record.Finding) record.TrustLevel {
+	if result := e.result(target, open); assess.Tested(result) {
+		return result.Trust.Level
+	}
+	return ""
+}
+
 func (e *evidence) result(target Target, open []record.Finding) *record.Result {
 	var scan record.Result
 	if e.scan != nil {
@@ -44,7 +52,7 @@ func (e *evidence) result(target Target, open []record.Finding) *record.Result {
 		scannedTools = scan.Coverage.Tools
 	}
 	result := &record.Result{
-		Command: "report", Target: target.Name, Outages: target.Outages(), Started: e.from, Finished: time.Now(),
+		Command: "report", Target: target.Name, Outages: target.Outages(), Loss: target.Loss, Started: e.from, Finished: time.Now(),
 		Coverage: &record.Coverage{Tools: mergeCoverage(e.tools, scannedTools)},
 		Findings: withoutRepeats(open),
 		Checks:   mergeChecks(slices.Concat(e.checks, scan.Checks), open),

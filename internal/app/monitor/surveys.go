@@ -21,6 +21,7 @@ type survey struct {
 	outdated  atomic.Bool
 	latest    atomic.Pointer[evidence]
 	gathering sync.Mutex
+	retry     time.Time // after a failure; refreshSurveys's alone
 }
 
 func (s *surveys) of(target string) *survey {
@@ -58,14 +59,34 @@ func (m *Monitor) survey(target string, fresh bool) (*evidence, error) {
 	return gathered, nil
 }
 
-func (m *Monitor) refreshSurveys() {
+// due reports whether the evidence is missing, or out of date and has rested.
+func (s *survey) due() bool {
+	latest := s.latest.Load()
+	return latest == nil || s.outdated.Load() && time.Now().After(latest.restUntil)
+}
+
+// firstTraffic reports whether there is traffic now, and the evidence holds none.
+func (s *survey) firstTraffic() bool {
+	latest := s.latest.Load()
+	return s.outdated.Load() && (latest == nil || latest.from.IsZero())
+}
+
+// refreshSurveys repeats the wanted ones for about surveyEvery, and reports whether there were any.
+func (m *Monitor) refreshSurveys(wanted func(*survey) bool) (refreshed bool) {
+	started := time.Now()
 	for target, known := range m.surveys.byTarget.Range {
 		s := known.(*survey)
-		if latest := s.latest.Load(); latest == nil || !s.outdated.Load() || time.Now().Before(latest.restUntil) {
+		if time.Since(started) > surveyEvery || m.live.ctx.Err() != nil {
+			break
+		}
+		if !wanted(s) || started.Before(s.retry) {
 			continue
 		}
 		if _, err := m.survey(target.(string), true); err != nil {
+			s.retry = started.Add(time.Minute)
 			m.logger.Warn("cannot assess a target", "target", target, "error", err)
 		}
+		refreshed = true
 	}
+	return refreshed
 }

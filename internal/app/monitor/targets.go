@@ -11,11 +11,10 @@ import (
 	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/base/naming"
 	"github.com/mcpvigil/mcpvigil/internal/base/text"
-	"github.com/mcpvigil/mcpvigil/internal/judge/assess"
 	"github.com/mcpvigil/mcpvigil/internal/judge/baseline"
 	"github.com/mcpvigil/mcpvigil/internal/judge/redact"
+	"github.com/mcpvigil/mcpvigil/internal/store/state"
 	"github.com/mcpvigil/mcpvigil/record"
-	"github.com/mcpvigil/mcpvigil/storage"
 )
 
 // Target is the state of one monitored server.
@@ -31,6 +30,9 @@ type Target struct {
 	Canaries     []Canary             `json:"canaries,omitempty"`
 	// Enforced is set if this daemon blocks the target's unapproved and poisoned tools.
 	Enforced bool `json:"enforced"`
+
+	// Loss is left out unless some traffic was lost in the last day.
+	Loss *record.Loss `json:"loss,omitempty"`
 
 	// TrustLevel is left out until something has been tested.
 	TrustLevel record.TrustLevel `json:"trust_level,omitempty"`
@@ -52,9 +54,9 @@ type Ceiling struct {
 
 // Targets describes the configured targets and all that have stored data, in order of name.
 func (m *Monitor) Targets() []Target {
-	targets := []Target{}
+	targets, all := []Target{}, m.overview("")
 	for _, name := range m.targetNames() {
-		targets = append(targets, m.describe(name))
+		targets = append(targets, m.assessed(name, all))
 	}
 	return targets
 }
@@ -64,7 +66,7 @@ func (m *Monitor) Target(name string) (Target, error) {
 	if err := m.CheckTarget(name); err != nil {
 		return Target{}, err
 	}
-	return m.describe(name), nil
+	return m.assessed(name, m.overview(name)), nil
 }
 
 func (m *Monitor) targetNames() []string {
@@ -89,7 +91,35 @@ func (m *Monitor) CheckTarget(name string) error {
 	return kindError{ErrNotFound, fmt.Sprintf("no target is named %q; %s", name, hint)}
 }
 
-func (m *Monitor) describe(name string) Target {
+// overview is what the store says of all targets, read once for all of them.
+type overview struct {
+	open   map[string][]record.Finding
+	losses map[string]record.Loss
+}
+
+// overview leaves out the findings of other targets, if one is named.
+func (m *Monitor) overview(only string) overview {
+	all := overview{map[string][]record.Finding{}, m.store.Losses(time.Now())}
+	m.store.DB.Findings(func(f *record.Finding) bool {
+		if f.State == record.StateOpen && (only == "" || only == f.Target) {
+			all.open[f.Target] = append(all.open[f.Target], *f)
+		}
+		return false
+	})
+	return all
+}
+
+// assessed is describe with the trust level, for which it may have to survey the recording.
+func (m *Monitor) assessed(name string, all overview) Target {
+	target := m.describe(name, all)
+	if seen, err := m.survey(name, false); err == nil {
+		target.TrustLevel = seen.level(target, all.open[name])
+	}
+	return target
+}
+
+// describe reads only memory.
+func (m *Monitor) describe(name string, all overview) Target {
 	target := Target{Name: name, Findings: map[record.Severity]int{}}
 	if config, configured := m.Config().Targets[name]; configured && m.live != nil {
 		target.Address = redact.Address(config.URL, config.Command)
@@ -99,23 +129,24 @@ func (m *Monitor) describe(name string) Target {
 	if run := m.runningScan(name); run != nil {
 		target.RunningScan = run.id
 	}
-	findings, err := m.store.Findings(storage.FindingQuery{Target: name})
-	if err != nil {
-		m.logger.Warn("cannot read the findings", "target", name, "error", err)
-		return target
-	}
-	for _, finding := range findings {
-		if finding.Waiver != nil {
+	for i := range all.open[name] {
+		if finding := &all.open[name][i]; finding.Waiver != nil {
 			target.Waived++
 		} else {
 			target.Findings[finding.Severity]++
 		}
 	}
-	if seen, err := m.survey(name, false); err == nil {
-		target.LastScan = seen.lastScan
-		if result := seen.result(target, findings); assess.Tested(result) {
-			target.TrustLevel = result.Trust.Level
-		}
+	scans, _ := m.store.Scans(name) // listing the targets has reported any error
+	if at := slices.IndexFunc(scans, state.Scan.Whole); at >= 0 {
+		target.LastScan = scans[at].Finished
+	}
+	loss := all.losses[name]
+	if m.live != nil {
+		queued := m.live.pipeline.Unjudged(name)
+		loss.Exchanges, loss.Unjudged = loss.Exchanges+queued, loss.Unjudged+queued
+	}
+	if loss.Unjudged+loss.Unrecorded > 0 {
+		target.Loss = &loss
 	}
 	return target
 }

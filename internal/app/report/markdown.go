@@ -91,6 +91,9 @@ func (d *document) overview(v *view) {
 		return
 	}
 	d.paragraph("**%s** under the %s policy. %s", strings.ToUpper(v.Headline()), v.Policy, v.Summary())
+	if v.Loss != nil {
+		d.paragraph("**Traffic was lost.** %s.", v.LossNote())
+	}
 	if v.Partial != "" {
 		d.paragraph("**Partial result.** The run ended early: %s", v.Partial)
 	}

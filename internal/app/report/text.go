@@ -66,6 +66,9 @@ func (p *page) verdict(v *view) {
 	if v.Partial != "" {
 		p.wrap(p.paint(yellow, "PARTIAL")+"  ", "The run ended early: "+v.Partial)
 	}
+	if v.Loss != nil {
+		p.wrap(p.paint(yellow, "LOSS")+"  ", v.LossNote()+".")
+	}
 	if v.Verdict == "" {
 		p.wrap("", v.Summary())
 		return

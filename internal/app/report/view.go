@@ -68,6 +68,9 @@ func newView(result *record.Result, options Options) *view {
 	return v
 }
 
+// LossNote says what of the traffic the result could not take in, if anything.
+func (v *view) LossNote() string { return assess.DescribeLoss(v.Loss) }
+
 func (v *view) fails(finding record.Finding) bool {
 	return v.Policy != "" && assess.Policy(v.Policy).Fails(finding)
 }

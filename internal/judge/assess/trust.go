@@ -116,6 +116,10 @@ func coverageCaps(result *record.Result) []record.Cap {
 	if len(result.Outages) > 0 {
 		caps = append(caps, record.Cap{Level: record.L2, Reason: "The server or a tool is failing now.", Raise: "End the outage."})
 	}
+	if LargelyUnjudged(result.Loss) {
+		const howToJudge = "See the reasons in mcpvigil_exchanges_dropped_total; give mcpvigil more CPU, or raise limits.queue or limits.analysis."
+		caps = append(caps, record.Cap{Level: record.L3, Reason: DescribeLoss(result.Loss) + ".", Raise: howToJudge})
+	}
 	if result.Partial != "" {
 		caps = append(caps, record.Cap{Level: record.L3, Reason: "The run ended early.", Raise: "Run it to the end."})
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/mcpvigil/mcpvigil/internal/store/spool"
 	"github.com/mcpvigil/mcpvigil/internal/store/state"
 	"github.com/mcpvigil/mcpvigil/internal/store/traffic"
+	"github.com/mcpvigil/mcpvigil/record"
 )
 
 // TrafficFile is the recording's name in the data folder.
@@ -36,11 +37,12 @@ type DB struct {
 	maxSize int64
 	logger  *slog.Logger
 	traffic *traffic.File
+	scans   scanIndex
 }
 
 // New returns the DB of two open files, which the caller closes.
 func New(dir string, maxSize int64, stateFile *state.File, trafficFile *traffic.File, logger *slog.Logger) *DB {
-	return &DB{stateFile, dir, maxSize, logger, trafficFile}
+	return &DB{File: stateFile, dir: dir, maxSize: maxSize, logger: logger, traffic: trafficFile}
 }
 
 // Targets names, in order, the targets that have traffic, findings or scans.
@@ -59,7 +61,7 @@ func (db *DB) Targets() []string {
 }
 
 // Losses returns each target's counts for the day before now.
-func (db *DB) Losses(now time.Time) map[string]traffic.Loss {
+func (db *DB) Losses(now time.Time) map[string]record.Loss {
 	losses, err := db.traffic.Losses(now)
 	if err != nil {
 		db.logger.Warn("could not count what was lost", "error", err)

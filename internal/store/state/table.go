@@ -225,6 +225,9 @@ func MatchesRule(pattern, rule string) bool {
 func (t *table) age(now time.Time, quiet time.Duration) {
 	t.forgetUnlinked(now)
 	for _, e := range t.entries {
+		if e.rewind(now) {
+			t.changed(e)
+		}
 		if e.dropEndedWaivers(now) {
 			t.changed(e)
 		}

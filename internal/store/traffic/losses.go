@@ -15,21 +15,12 @@ import (
 // lossHours is how far back losses are counted, besides the present hour.
 const lossHours = 24
 
-// Loss counts a target's live exchanges, and those that were not kept whole.
-type Loss struct {
-	Exchanges int64
-	// Unjudged lost their bodies or found no room in a queue.
-	Unjudged int64
-	// Unrecorded were judged, but the disk did not take them.
-	Unrecorded int64
-}
-
-func (l Loss) plus(other Loss) Loss {
-	return Loss{l.Exchanges + other.Exchanges, l.Unjudged + other.Unjudged, l.Unrecorded + other.Unrecorded}
+func plus(a, b record.Loss) record.Loss {
+	return record.Loss{Exchanges: a.Exchanges + b.Exchanges, Unjudged: a.Unjudged + b.Unjudged, Unrecorded: a.Unrecorded + b.Unrecorded}
 }
 
 // hourlyLosses are filed by the hour since 1970.
-type hourlyLosses map[int64]Loss
+type hourlyLosses map[int64]record.Loss
 
 func hourOf(at time.Time) int64 { return max(at.Unix(), 0) / 3600 }
 
@@ -44,7 +35,7 @@ func (h hourlyLosses) add(stored []byte) {
 			}
 			numbers[i], data = number, data[size:]
 		}
-		h[numbers[0]] = h[numbers[0]].plus(Loss{numbers[1], numbers[2], numbers[3]})
+		h[numbers[0]] = plus(h[numbers[0]], record.Loss{Exchanges: numbers[1], Unjudged: numbers[2], Unrecorded: numbers[3]})
 	}
 }
 
@@ -59,22 +50,22 @@ func (h hourlyLosses) appendTo(out []byte) []byte {
 	return out
 }
 
-func lossOf(ex *record.Exchange) Loss {
+func lossOf(ex *record.Exchange) record.Loss {
 	if ex.Origin == record.OriginScan {
-		return Loss{}
+		return record.Loss{}
 	}
 	for _, m := range [...]*record.Message{ex.Request, ex.Response} {
 		if m != nil && m.Omitted != "" && m.Omitted != record.OmittedByCapture {
-			return Loss{Exchanges: 1, Unjudged: 1}
+			return record.Loss{Exchanges: 1, Unjudged: 1}
 		}
 	}
-	return Loss{Exchanges: 1}
+	return record.Loss{Exchanges: 1}
 }
 
 // putTargets notes the last slot of each target in the batches, and its losses.
 func putTargets(tx *bolt.Tx, batches []record.Batch) error {
 	now, targets := time.Now(), map[string]hourlyLosses{}
-	count := func(target string, at time.Time, loss Loss) {
+	count := func(target string, at time.Time, loss record.Loss) {
 		if target == "" || len(target) > maxTargetName {
 			return
 		}
@@ -82,7 +73,7 @@ func putTargets(tx *bolt.Tx, batches []record.Batch) error {
 			targets[target] = hourlyLosses{}
 		}
 		hour := min(hourOf(at), hourOf(now))
-		targets[target][hour] = targets[target][hour].plus(loss)
+		targets[target][hour] = plus(targets[target][hour], loss)
 	}
 	for _, batch := range batches {
 		for _, ex := range batch.Exchanges {
@@ -90,9 +81,9 @@ func putTargets(tx *bolt.Tx, batches []record.Batch) error {
 		}
 		for _, gap := range batch.Gaps {
 			if gap.Reason == "queue_full" {
-				count(gap.Target, gap.To, Loss{Exchanges: gap.Count, Unjudged: gap.Count})
+				count(gap.Target, gap.To, record.Loss{Exchanges: gap.Count, Unjudged: gap.Count})
 			} else {
-				count(gap.Target, gap.To, Loss{Exchanges: gap.Count, Unrecorded: gap.Count})
+				count(gap.Target, gap.To, record.Loss{Exchanges: gap.Count, Unrecorded: gap.Count})
 			}
 		}
 	}
@@ -107,16 +98,16 @@ func putTargets(tx *bolt.Tx, batches []record.Batch) error {
 }
 
 // Losses returns each target's counts for the last day.
-func (f *File) Losses(now time.Time) (map[string]Loss, error) {
-	losses := map[string]Loss{}
+func (f *File) Losses(now time.Time) (map[string]record.Loss, error) {
+	losses := map[string]record.Loss{}
 	err := f.view(func(tx *bolt.Tx) error {
 		return tx.Bucket(targetsBucket).ForEach(func(target, stored []byte) error {
-			var sum Loss
+			var sum record.Loss
 			hours := hourlyLosses{}
 			hours.add(stored)
 			for hour, loss := range hours {
 				if age := hourOf(now) - hour; age >= 0 && age <= lossHours {
-					sum = sum.plus(loss)
+					sum = plus(sum, loss)
 				}
 			}
 			losses[string(target)] = sum

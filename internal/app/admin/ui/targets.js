@@ -35,7 +35,7 @@ async function stateOf(target, span) {
 
 /** @param {Awaited<ReturnType<typeof stateOf>>} state @param {Child} title */
 function targetCard({ target, points, changed }, title) {
-  const { name, trust_level: level } = target;
+  const { name, loss, trust_level: level } = target;
   return card(null,
     box("row", title,
       level ? badge(level, "trust " + level) : badge("", "not tested"),
@@ -49,6 +49,8 @@ function targetCard({ target, points, changed }, title) {
     target.failing_tools?.map((tool) => h("p", { className: "banner" },
       `${tool.name} is failing since `, when(tool.since), `: ${tool.symptom} (${tool.failures} of ${tool.calls} calls). `,
       link("Its calls", ["traffic"], { target: name, name: tool.name }))),
+    !!loss?.unjudged && h("p", { className: "banner" }, `${loss.unjudged} of ${loss.exchanges} exchanges were not judged in the last day.`),
+    !!loss?.unrecorded && h("p", { className: "banner" }, `${loss.unrecorded} of ${loss.exchanges} exchanges were not recorded in the last day.`),
     target.canaries?.map((canary) => h("p", { className: canary.state === "failing" ? "banner" : "quiet" },
       `The canary of ${canary.tool} is ${canary.state}`, canary.reason && ": " + canary.reason)),
     changed > 0 && h("p", { className: "banner" }, changed === 1 ? "One definition has changed. " : `${changed} definitions have changed. `,

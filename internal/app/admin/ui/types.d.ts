@@ -7,6 +7,7 @@ interface Target {
   name: string; address?: string; up?: boolean; trust_level?: string;
   state: "unknown" | "up" | "failing" | "down"; enforced: boolean;
   failing_tools?: { name: string; symptom: string; since?: string; calls: number; failures: number }[];
+  loss?: { exchanges: number; unjudged: number; unrecorded: number };
   canaries?: { tool: string; state: string; reason?: string }[];
   findings: Partial<Record<Severity, number>>; waived: number;
   ceiling?: { calls: Calls; tools?: string[] }; running_scan?: string; last_scan?: string;
