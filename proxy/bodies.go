@@ -6,30 +6,29 @@ import (
 	"time"
 )
 
-const (
-	// maxHeldBodies bounds what a target's large request bodies hold between
-	// them, from their first byte until their replies end.
-	maxHeldBodies = 256 << 20
-	// bodyTimeout is how long a request's body may pause, as in nginx.
-	bodyTimeout = time.Minute
-)
+// bodyTimeout is how long a request's body may pause, as in nginx.
+const bodyTimeout = time.Minute
 
 var (
-	errNoMemory    = errors.New("too many large requests are in flight; try again shortly")
+	errNoMemory    = errors.New("too many large requests are in flight for mcpvigil's memory budget (limits.memory); try again shortly")
 	errBodyStalled = errors.New("the request's body stalled for a minute")
 )
 
-// hold counts bytes of a body that are kept in memory, and reports whether
-// they fit. The first smallBody bytes always do.
-func (f *inflight) hold(size int, room int64) bool {
+// hold counts bytes of a body against the memory budget until its reply ends,
+// and reports whether they fit. The first smallBody bytes always do.
+func (f *inflight) hold(size int) bool {
 	held := f.held.Add(int64(size))
 	charged := min(int64(size), held-smallBody)
-	return charged <= 0 || f.route.bodies.Add(charged) <= room
+	return charged <= 0 || f.route.table.Frames.Add(charged)
 }
+
+// holdsAlone reports whether no other large message of the target is in flight.
+// Such a request would never fit later, so limits.request alone decides on it.
+func (f *inflight) holdsAlone() bool { return f.route.table.Frames.Held() <= f.held.Load() }
 
 func (f *inflight) releaseBody() {
 	if charged := f.held.Load() - smallBody; charged > 0 {
-		f.route.bodies.Add(-charged)
+		f.route.table.Frames.Release(charged)
 	}
 }
 

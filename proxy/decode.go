@@ -125,7 +125,7 @@ func (f *inflight) decoded(frame pairing.Frame) pairing.Frame {
 	seen, fits := pairing.Collector{Limit: int(f.route.limits.Analysis)}, true
 	omitted := decode(bytes.NewReader(frame.Raw), encodings, func(chunk []byte) bool {
 		_, _ = seen.Write(chunk)
-		fits = f.hold(len(chunk), maxHeldBodies)
+		fits = f.hold(len(chunk))
 		return fits && seen.Len() <= seen.Limit
 	})
 	if !fits {

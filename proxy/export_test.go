@@ -18,8 +18,4 @@ func (p *Proxy) Servers() []*http.Server {
 }
 
 // Open counts the requests and streams being relayed.
-func (p *Proxy) Open() int {
-	p.inflight.mu.Lock()
-	defer p.inflight.mu.Unlock()
-	return len(p.inflight.open)
-}
+func (p *Proxy) Open() int { return p.inflight.count() }

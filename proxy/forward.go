@@ -87,12 +87,14 @@ func (fw *forwarder) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	address := strings.ToLower(outbound.Address(r.URL))
+	limit, tooMany := p.requestLimit(routing)
 	isTarget := routing.serverAt(address) != nil
 	switch {
 	case !isTarget && !routing.tunnels(address):
 		p.refuse(w, http.StatusForbidden, fmt.Sprintf("%.100q is not the server of a target; to let it through unread, add it to tunnel", address))
-	case r.Method == http.MethodConnect && p.tunnels.count() >= 2*routing.limits.Connections:
-		p.refuse(w, http.StatusServiceUnavailable, errTooMany.Error())
+	case r.Method == http.MethodConnect && p.tunnels.count() >= 2*limit:
+		p.refused.Add(1)
+		p.refuse(w, http.StatusServiceUnavailable, tooMany.Error())
 	case r.Method == http.MethodConnect:
 		fw.connect.ServeHTTP(&trackingHijacker{ResponseWriter: w, tunnels: &p.tunnels}, r)
 	case isTarget:

@@ -27,14 +27,14 @@ type inflightSet struct {
 	closing bool
 }
 
-func (set *inflightSet) enter(f *inflight, limit int) error {
+func (set *inflightSet) enter(f *inflight, limit int, tooMany error) error {
 	set.mu.Lock()
 	defer set.mu.Unlock()
 	switch {
 	case set.closing:
 		return errStopping
 	case len(set.open) >= limit:
-		return errTooMany
+		return tooMany
 	case set.open == nil:
 		set.open = map[*inflight]struct{}{}
 	}
@@ -46,6 +46,12 @@ func (set *inflightSet) leave(f *inflight) {
 	set.mu.Lock()
 	defer set.mu.Unlock()
 	delete(set.open, f)
+}
+
+func (set *inflightSet) count() int {
+	set.mu.Lock()
+	defer set.mu.Unlock()
+	return len(set.open)
 }
 
 func (set *inflightSet) uses(t *target) bool {

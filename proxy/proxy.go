@@ -18,6 +18,8 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/base/openfiles"
+	"github.com/mcpvigil/mcpvigil/internal/base/private"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -57,9 +59,15 @@ type Proxy struct {
 	inflight inflightSet
 	tunnels  tunnels
 	refusals *rate.Limiter // how often a refusal is logged
+	refused  atomic.Int64  // requests for which there was no room
+
+	files         openfiles.Shares
+	connections   openfiles.Limiter
+	errOutOfFiles error
+	withResources
 
 	stopMaintenance context.CancelFunc
-	maintenanceDone chan struct{}
+	maintenance     sync.WaitGroup
 
 	mu      sync.Mutex
 	closing bool
@@ -76,7 +84,9 @@ func New(options Options) (*Proxy, error) {
 	if options.Upstream == nil {
 		options.Upstream = func(string, bool) {}
 	}
-	p := &Proxy{options: options, refusals: rate.NewLimiter(rate.Every(10*time.Second), 10), maintenanceDone: make(chan struct{})}
+	p := &Proxy{options: options, refusals: rate.NewLimiter(rate.Every(10*time.Second), 10)}
+	p.fitOpenFiles(openfiles.Limit())
+	private.Set(p, p.resources)
 	routing, err := p.newRouting(options.Config, &routing{})
 	if err != nil {
 		return nil, err
@@ -84,7 +94,8 @@ func New(options Options) (*Proxy, error) {
 	p.routing.Store(routing)
 	ctx, cancel := context.WithCancel(context.Background())
 	p.stopMaintenance = cancel
-	go p.runMaintenance(ctx)
+	p.maintenance.Go(func() { p.runMaintenance(ctx) })
+	p.maintenance.Go(func() { p.watchCertificates(ctx) })
 	return p, nil
 }
 
@@ -116,7 +127,7 @@ func (p *Proxy) ServeTarget(name string, l net.Listener) error {
 
 func (p *Proxy) serve(l net.Listener, handler http.Handler, mayUseTLS bool) error {
 	server := &http.Server{
-		Handler: handler, MaxHeaderBytes: maxRequestHeader,
+		Handler: handler, MaxHeaderBytes: maxRequestHeader, ConnState: p.connections.ConnState,
 		ReadHeaderTimeout: headerTimeout, IdleTimeout: agentIdleTimeout,
 		ErrorLog: slog.NewLogLogger(p.options.Logger.Handler(), slog.LevelDebug),
 	}
@@ -130,10 +141,12 @@ func (p *Proxy) serve(l net.Listener, handler http.Handler, mayUseTLS bool) erro
 	p.mu.Unlock()
 
 	var err error
-	if mayUseTLS && p.routing.Load().certificate != nil {
+	if mayUseTLS && p.routing.Load().certificates.Certificate() != nil {
 		server.TLSConfig = &tls.Config{
-			MinVersion:     tls.VersionTLS12,
-			GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return p.routing.Load().certificate, nil },
+			MinVersion: tls.VersionTLS12,
+			GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+				return p.routing.Load().certificates.Certificate(), nil
+			},
 		}
 		err = server.ServeTLS(l, "", "")
 	} else {
@@ -164,7 +177,7 @@ func (p *Proxy) Reload(config configs.Config) error {
 		return errors.New("the proxy is shutting down")
 	}
 	old := p.routing.Load()
-	if (old.certificate == nil) != (config.TLS == configs.ServerTLS{}) {
+	if (old.certificates.Certificate() == nil) != (config.TLS == configs.ServerTLS{}) {
 		return errors.New("tls: switching it on or off needs a restart")
 	}
 	routing, err := p.newRouting(config, old)
@@ -209,7 +222,7 @@ func (p *Proxy) Shutdown(ctx context.Context) error {
 	stopping.Wait()
 	p.tunnels.closeAll()
 	p.stopMaintenance()
-	<-p.maintenanceDone
+	p.maintenance.Wait()
 	p.closeTargets()
 	return err
 }
@@ -232,7 +245,6 @@ func (p *Proxy) closeTargets() {
 // runMaintenance expires what waits too long, looks after targets that are down, and
 // closes retired ones once their last stream has ended.
 func (p *Proxy) runMaintenance(ctx context.Context) {
-	defer close(p.maintenanceDone)
 	ticker := time.NewTicker(maintenanceInterval)
 	defer ticker.Stop()
 	for before := time.Now(); ; {

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/mcpvigil/mcpvigil/internal/base/openfiles"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/header"
 	"github.com/mcpvigil/mcpvigil/proxy/internal/pairing"
 	"github.com/mcpvigil/mcpvigil/record"
@@ -59,7 +60,9 @@ func (p *Proxy) relay(w http.ResponseWriter, r *http.Request, routing *routing, 
 	f := &inflight{destination: to, w: w, r: r, gateOf: p.options.Gate}
 	f.ctx, f.cancel = context.WithCancelCause(r.Context())
 	defer f.cancel(nil)
-	if err := p.inflight.enter(f, routing.limits.Connections); err != nil {
+	limit, tooMany := p.requestLimit(routing)
+	if err := p.inflight.enter(f, limit, tooMany); err != nil {
+		p.refused.Add(1)
 		p.refuse(w, http.StatusServiceUnavailable, err.Error())
 		return
 	}
@@ -81,6 +84,7 @@ func (p *Proxy) relay(w http.ResponseWriter, r *http.Request, routing *routing, 
 	}
 	response, err := f.send()
 	if err != nil {
+		p.noteExhaustion(err)
 		f.fail(err)
 		return
 	}
@@ -171,6 +175,12 @@ func (f *inflight) fail(err error) {
 		f.w.Header().Set("Connection", "close")
 	case errors.Is(err, errNoMemory):
 		status, ending.Outcome = http.StatusServiceUnavailable, record.OutcomeHTTPError
+	case openfiles.Exhausted(err):
+		status, reason = http.StatusServiceUnavailable, errExhausted.Error()
+		ending = pairing.Ending{Outcome: record.OutcomeCancelled, Reason: reason} // the server is not at fault
+	case f.r.Context().Err() != nil:
+		// Only a client that has closed just its sending side can still read this.
+		status, reason = http.StatusServiceUnavailable, errHalfClosed.Error()
 	case f.ctx.Err() != nil:
 		status = http.StatusServiceUnavailable
 	case errors.Is(err, errAgentGone):

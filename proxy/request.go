@@ -15,8 +15,9 @@ import (
 const smallBody = 64 << 10
 
 var (
-	errTooLarge  = errors.New("the request is too large")
-	errAgentGone = errors.New("the client closed the connection")
+	errTooLarge   = errors.New("the request is too large")
+	errAgentGone  = errors.New("the client closed the connection")
+	errHalfClosed = errors.New("the client closed its side of the connection, which cancels a call; keep it open until the reply ends")
 )
 
 // readRequest reads the whole body before any of it is forwarded, unless it is
@@ -70,7 +71,7 @@ func (f *inflight) readBody() (pairing.Frame, error) {
 	for {
 		before, _ := u.seen.Held()
 		n, err := u.pull(buffer[:])
-		if !f.hold(n, maxHeldBodies) {
+		if !f.hold(n) {
 			u.seen.Shed()
 		}
 		_, _ = u.seen.Write(buffer[:n])
@@ -136,7 +137,7 @@ func (u *upload) Read(p []byte) (int, error) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	// A command is given whole lines, so for one nothing streams through.
-	if route := u.request.route; route.client == nil && !u.stopped && !u.request.hold(n, max(maxHeldBodies, int64(route.limits.Request))) {
+	if f := u.request; f.route.client == nil && !u.stopped && !f.hold(n) && !f.holdsAlone() {
 		n, err = 0, errNoMemory
 	}
 	if u.err = err; !u.shown {

@@ -2,7 +2,6 @@ package proxy
 
 import (
 	"cmp"
-	"crypto/tls"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -25,14 +24,14 @@ import (
 
 // routing is one config in force. It never changes.
 type routing struct {
-	routes      []*route // by name
-	byName      map[string]*route
-	byHost      map[string]*route
-	only        *route // a sole target, which is served without a prefix
-	guard       hostguard.Guard
-	limits      configs.Limits
-	tunnel      []string
-	certificate *tls.Certificate
+	routes       []*route // by name
+	byName       map[string]*route
+	byHost       map[string]*route
+	only         *route // a sole target, which is served without a prefix
+	guard        hostguard.Guard
+	limits       configs.Limits
+	tunnel       []string
+	certificates *certwatch.Watcher // the listeners'
 }
 
 // route is a target under one config.
@@ -59,12 +58,10 @@ func (p *Proxy) newRouting(config configs.Config, old *routing) (*routing, error
 		byName: map[string]*route{}, byHost: map[string]*route{},
 		guard: hostguard.New(config), limits: config.Limits, tunnel: lowered(config.Tunnel),
 	}
-	serverTLS, err := config.TLS.Load()
-	if err != nil {
+	var err error
+	files := certwatch.Files{Cert: config.TLS.CertFile, Key: config.TLS.KeyFile}
+	if fresh.certificates, err = certwatch.New("tls", files, config.TLS.Load, p.options.Logger); err != nil {
 		return nil, fmt.Errorf("tls: %w", err)
-	}
-	if serverTLS != nil {
-		fresh.certificate = &serverTLS.Certificates[0]
 	}
 	for _, name := range slices.Sorted(maps.Keys(config.Targets)) {
 		route, err := p.newRoute(name, config, old.byName[name])

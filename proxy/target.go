@@ -34,7 +34,6 @@ type target struct {
 	table   *pairing.Table
 	command *bridge.Bridge // nil for a URL
 	learned *lru.Cache[string, purpose]
-	bodies  atomic.Int64 // the bytes that large requests hold
 	// legacy maps the endpoint of each open HTTP+SSE stream to its *inflight.
 	legacy        sync.Map
 	legacyStreams atomic.Int64

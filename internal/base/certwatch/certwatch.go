@@ -2,6 +2,7 @@
 package certwatch
 
 import (
+	"context"
 	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
@@ -152,4 +153,18 @@ func lastExpiry(path string) (last time.Time) {
 		}
 	}
 	return last
+}
+
+// Poll calls refresh at the pace at which changed files should take effect, until ctx ends.
+func Poll(ctx context.Context, refresh func()) {
+	ticker := time.NewTicker(2 * time.Second)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+			refresh()
+		}
+	}
 }

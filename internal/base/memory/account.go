@@ -8,14 +8,19 @@ const maxInFlight = 768 << 20
 // inFlight is the sum of all accounts.
 var inFlight atomic.Int64
 
-// Account counts the bytes of one target's messages in flight. It may hold
-// twice what all accounts together leave free, so a target never takes more
-// than two thirds, and a quiet one finds room beside busy ones.
+// Account counts the bytes of one kind of message that a target has in flight.
+// It may hold twice what all accounts together leave free, so it never takes
+// more than two thirds, and a quiet target finds room beside busy ones.
 type Account struct{ held atomic.Int64 }
 
 // Add counts bytes and reports whether they fit. Either way they must be released.
 func (a *Account) Add(bytes int64) (fits bool) {
 	return a.held.Add(bytes) <= 2*(inFlightLimit()-inFlight.Add(bytes))
+}
+
+// Fits reports whether Add would.
+func (a *Account) Fits(bytes int64) bool {
+	return a.held.Load()+bytes <= 2*(inFlightLimit()-inFlight.Load()-bytes)
 }
 
 // Release gives back bytes that were added.

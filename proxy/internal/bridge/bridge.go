@@ -49,6 +49,7 @@ type Bridge struct {
 	options Options
 	command process.Options
 	mirrors mirrors
+	unread  unreadSet
 	// probeTimeout is how long a child may ignore server/discover before it
 	// is taken for a server of the handshake era.
 	probeTimeout time.Duration

@@ -46,13 +46,15 @@ type call struct {
 	// recoveredIsOwn is set if that can hold nothing of another client's.
 	recovered      *wire.Envelope
 	recoveredIsOwn bool
+	// ending is set once noise has shown that no clean reply may come.
+	ending bool
 }
 
 // forward sends a POST's messages to the child and returns the stream on
 // which the answers will come.
 func (s *server) forward(sent *post) (*stream, error) {
 	ctx, hangUp := context.WithCancel(sent.request.Context())
-	answers := newStream(ctx, hangUp, sent.requests())
+	answers := newStream(ctx, hangUp, sent.requests(), &s.bridge.unread)
 	answers.takesEvents = accepts(sent.request, header.EventStream) && !sent.initializes()
 	defer close(answers.forwarded)
 	for i := range sent.messages {

@@ -112,8 +112,8 @@ func (f *fake) call(message *wire.Envelope, id string) {
 		fmt.Println("Server v1 ready\n" + `{"level":"info","id":` + id + `,"msg":"working"}`)
 		fmt.Fprint(os.Stderr, strings.Repeat("log line\n", 30_000))
 	case "print":
-		// In its text, @ stands for a reply to this call.
-		text := message.Params.Get("arguments").Get("text").Text()
+		// In its text, @ stands for a reply to this call, and # for its id.
+		text := strings.ReplaceAll(message.Params.Get("arguments").Get("text").Text(), "#", id)
 		fmt.Println(strings.ReplaceAll(text, "@", `{"jsonrpc":"2.0","id":`+id+`,"result":{"n":1}}`))
 		if !message.Params.Get("arguments").Get("thenReply").True() {
 			return

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/mcpvigil/mcpvigil/internal/base/clock"
+	"github.com/mcpvigil/mcpvigil/internal/base/openfiles"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/process"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 )
@@ -46,6 +47,12 @@ func (b *Bridge) start(ctx context.Context, shared bool) (*server, error) {
 		return nil, err
 	}
 	child, err := process.Start(b.command)
+	if openfiles.Exhausted(err) { // no fault of the command
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		b.freeSlot()
+		return nil, err
+	}
 	if err != nil {
 		b.options.Logger.Warn("the command cannot be started", "error", err)
 		b.options.Up(false)

@@ -60,9 +60,7 @@ func (s *server) recoverReply(line []byte) {
 		s.bridge.mu.Lock()
 		c := s.calls[wire.IDKey(message.ID)]
 		if c != nil {
-			if c.recovered == nil {
-				time.AfterFunc(recoveryDelay, func() { s.deliverRecovered(c) })
-			}
+			s.endUnlessAnswered(c)
 			// A log may quote what any client sent, so no other client may be active.
 			c.recovered = message
 			c.recoveredIsOwn = !s.shared || (s.soleCall() == c && time.Since(s.era.lastAbandoned) > abandonedLogWindow)
@@ -71,6 +69,14 @@ func (s *server) recoverReply(line []byte) {
 		if c == nil && s.shared && message.ID.Is(probeID) {
 			s.answer(message) // it comes before any client's request
 		}
+	}
+}
+
+// endUnlessAnswered must be called with the bridge's mu held.
+func (s *server) endUnlessAnswered(c *call) {
+	if !c.ending {
+		c.ending = true
+		time.AfterFunc(recoveryDelay, func() { s.deliverRecovered(c) })
 	}
 }
 
@@ -88,9 +94,12 @@ func (s *server) deliverRecovered(c *call) {
 		return
 	}
 	s.bridge.options.Up(true)
-	if own {
+	switch {
+	case message == nil:
+		c.stream.pushError(c.id, errBrokenReply)
+	case own:
 		s.deliverResponse(c, message)
-	} else {
+	default:
 		c.stream.pushError(c.id, errMixedOutput)
 	}
 }

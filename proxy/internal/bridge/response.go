@@ -87,6 +87,11 @@ func (s *server) respond(sent *post) (*http.Response, error) {
 			return nil, failure
 		case complete && len(queued) == 0 && sent.requests() > 0: // It was cancelled.
 			return eventResponse(answers), nil
+		case complete && !sent.batch && len(queued) == 1 && len(queued[0].data) >= largeMessage:
+			// The stream stays the owner of a large reply, and can give it up if its client stalls.
+			response := completeResponse(sent, queued)
+			response.Body, answers.unframed = answers, true
+			return response, nil
 		case complete:
 			answers.hangUp()
 			return completeResponse(sent, queued), nil

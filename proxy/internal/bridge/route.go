@@ -15,11 +15,13 @@ const abandonedLogWindow = time.Minute
 
 // receive routes one line of the child's output.
 func (s *server) receive(line []byte) {
+	s.bridge.unread.makeRoom(int64(len(line)))
 	root, err := wire.Parse(line)
 	switch {
 	case err != nil:
 		s.report(line, record.OutcomeMalformed)
 		s.recoverReply(line)
+		s.failBrokenReplies(line)
 	case root.Kind() == wire.Array && isBatch(root):
 		for member := range root.Items() {
 			s.route(wire.Open(member))
@@ -40,6 +42,9 @@ func (s *server) route(message wire.Envelope) {
 	// Without the version member, it is more likely a structured log line,
 	// which may well quote the id of a call.
 	versioned := message.Version.Exists()
+	if versioned {
+		s.unfinished = replyScanner{}
+	}
 	answers := versioned || message.Result.Exists() || message.Error.Get("code").Exists()
 	switch {
 	case !message.Method.Exists() && answers && s.answer(&message):

@@ -27,6 +27,8 @@ type server struct {
 	retired chan struct{} // closed when it stops taking requests
 	gone    chan struct{} // closed when failure is set
 
+	unfinished replyScanner // a broken object that the next line may continue
+
 	// The bridge's mu guards the rest.
 	failure   error
 	lastUsed  time.Time

@@ -27,6 +27,7 @@ func (b *Bridge) initialize(sent *post) (*http.Response, error) {
 	var result wire.Value
 	if err == nil {
 		body, _ := io.ReadAll(response.Body) // initialize is answered in JSON, from memory
+		response.Body.Close()
 		response.Body = io.NopCloser(bytes.NewReader(body))
 		reply, _ := wire.Parse(body)
 		result = reply.Get("result")
@@ -92,7 +93,7 @@ func (b *Bridge) listen(request *http.Request) (*http.Response, error) {
 		return nil, refuse(http.StatusNotAcceptable, wire.CodeInvalidRequest, "Accept must list "+header.EventStream)
 	}
 	ctx, hangUp := context.WithCancel(request.Context())
-	listener := newStream(ctx, hangUp, 1)
+	listener := newStream(ctx, hangUp, 1, &b.unread)
 	listener.takesEvents = true
 	if len(s.listeners) == maxListeners {
 		s.listeners[0].release()

@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 )
@@ -34,8 +35,11 @@ type stream struct {
 	hangUp context.CancelFunc
 	// takesEvents is false if the client can be sent responses only.
 	takesEvents bool
-	changed     chan struct{}
-	forwarded   chan struct{} // closed once a POST's messages are queued for the child
+	// unframed is set if the body is one JSON message rather than SSE.
+	unframed  bool
+	unreadSet *unreadSet
+	changed   chan struct{}
+	forwarded chan struct{} // closed once a POST's messages are queued for the child
 
 	mu      sync.Mutex
 	queue   []event
@@ -44,11 +48,14 @@ type stream struct {
 	failure error // why the child did not answer
 	cut     bool
 
-	frame [][]byte // what Read has left of the current event
+	frame     [][]byte // what Read has left of the current event
+	frameSize int
+	charged   int64     // against the memory budget
+	lastRead  time.Time // kept only while it is charged
 }
 
-func newStream(ctx context.Context, hangUp context.CancelFunc, awaited int) *stream {
-	return &stream{ctx: ctx, hangUp: hangUp, awaited: awaited, changed: make(chan struct{}, 1), forwarded: make(chan struct{})}
+func newStream(ctx context.Context, hangUp context.CancelFunc, awaited int, set *unreadSet) *stream {
+	return &stream{ctx: ctx, hangUp: hangUp, awaited: awaited, unreadSet: set, changed: make(chan struct{}, 1), forwarded: make(chan struct{})}
 }
 
 func (s *stream) update(change func()) {
@@ -67,17 +74,24 @@ func (s *stream) push(next event) {
 		return
 	}
 	s.update(func() {
-		if s.cut = s.cut || s.unread > maxUnread; s.cut {
-			s.queue = nil
-			s.hangUp()
+		if s.cut || s.unread > maxUnread {
+			s.cutOff()
 			return
 		}
 		s.queue = append(s.queue, next)
 		s.unread += len(next.data)
+		s.charge()
 		if next.final {
 			s.awaited--
 		}
 	})
+}
+
+// cutOff drops what the client has not read. s.mu must be held.
+func (s *stream) cutOff() {
+	s.cut, s.queue, s.frame = true, nil, nil
+	s.hangUp()
+	s.charge()
 }
 
 // release stops waiting for one response.
@@ -102,39 +116,44 @@ func (s *stream) peek() (queued []event, complete bool, failure error) {
 	return s.queue, s.awaited <= 0, s.failure
 }
 
-func (s *stream) pop() (data []byte, err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	switch {
-	case s.cut:
-		return nil, errTooSlow
-	case len(s.queue) > 0:
-		data, s.queue[0] = s.queue[0].data, event{}
-		s.queue = s.queue[1:]
-		s.unread -= len(data)
-		return data, nil
-	case s.awaited <= 0:
-		return nil, io.EOF
-	}
-	return nil, s.ctx.Err()
-}
-
 var eventStart, eventEnd = []byte("event: message\ndata: "), []byte("\n\n")
 
-func (s *stream) Read(buffer []byte) (n int, err error) {
-	for len(s.frame) == 0 {
-		data, err := s.pop()
-		if err != nil {
-			return 0, err
+// nextFrame begins the next event, if there is one. s.mu must be held.
+func (s *stream) nextFrame() error {
+	switch {
+	case s.cut:
+		return errTooSlow
+	case len(s.queue) > 0:
+		data := s.queue[0].data
+		s.queue[0], s.queue = event{}, s.queue[1:]
+		s.unread, s.frameSize = s.unread-len(data), len(data)
+		if s.frame = [][]byte{eventStart, data, eventEnd}; s.unframed {
+			s.frame = s.frame[1:2]
 		}
-		if data != nil {
-			s.frame = [][]byte{eventStart, data, eventEnd}
-			break
+		return nil
+	case s.awaited <= 0:
+		return io.EOF
+	}
+	return s.ctx.Err()
+}
+
+func (s *stream) Read(buffer []byte) (int, error) {
+	for {
+		if n, err := s.readQueued(buffer); n > 0 || err != nil || len(buffer) == 0 {
+			return n, err
 		}
 		select {
 		case <-s.changed:
 		case <-s.ctx.Done():
 		}
+	}
+}
+
+func (s *stream) readQueued(buffer []byte) (n int, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.frame) == 0 {
+		err = s.nextFrame()
 	}
 	for len(s.frame) > 0 && n < len(buffer) {
 		copied := copy(buffer[n:], s.frame[0])
@@ -143,7 +162,13 @@ func (s *stream) Read(buffer []byte) (n int, err error) {
 			s.frame = s.frame[1:]
 		}
 	}
-	return n, nil
+	if len(s.frame) == 0 {
+		s.frame, s.frameSize = nil, 0
+	}
+	if s.charge(); s.charged > 0 {
+		s.lastRead = time.Now()
+	}
+	return n, err
 }
 
 func (s *stream) Close() error {

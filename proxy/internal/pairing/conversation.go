@@ -182,7 +182,7 @@ func (c *Conversation) request(from record.Side, m *message, via *HTTPExchange) 
 }
 
 func (c *Conversation) hold(opened *call) {
-	if request := opened.ex.Request; c.table.held.Load()+int64(len(request.Raw)) > maxHeld {
+	if request := opened.ex.Request; !c.table.held.Fits(int64(len(request.Raw))) {
 		request.Raw, request.Omitted = nil, record.OmittedShed
 	}
 	opened.held = len(opened.ex.Request.Raw)
@@ -336,7 +336,7 @@ func (c *Conversation) giveUp(waiting *call, ending Ending) {
 }
 
 func (c *Conversation) finish(done *call) {
-	c.table.held.Add(-int64(done.held))
+	c.table.held.Release(int64(done.held))
 	ex := done.ex
 	done.ex = nil
 	c.emit(ex, done.via)

@@ -1,9 +1,9 @@
 package pairing
 
 import (
-	"sync/atomic"
 	"time"
 
+	"github.com/mcpvigil/mcpvigil/internal/base/memory"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -43,7 +43,7 @@ const unbudgeted = 64 << 10
 type Collector struct {
 	Limit int // zero is no limit
 
-	budget   *atomic.Int64
+	budget   *memory.Account
 	reserved int64
 	raw      []byte
 	size     int
@@ -54,7 +54,7 @@ type Collector struct {
 
 // Collector returns one that also falls back to an outline while the target's
 // messages in flight fill their share of memory. End its use with Take.
-func (t *Table) Collector(limit int) Collector { return Collector{Limit: limit, budget: &t.held} }
+func (t *Table) Collector(limit int) Collector { return Collector{Limit: limit, budget: &t.Frames} }
 
 // Expect makes room for a frame of an announced size, which may be a lie.
 func (c *Collector) Expect(size int64) {
@@ -63,13 +63,17 @@ func (c *Collector) Expect(size int64) {
 	}
 }
 
-// grow doubles the room, where append would copy a large frame five times over.
-func (c *Collector) grow() {
+// room is the capacity that the frame needs. It doubles, where append would
+// copy a large frame five times over.
+func (c *Collector) room() int {
+	if c.size <= cap(c.raw) {
+		return cap(c.raw)
+	}
 	room := max(c.size, 2*cap(c.raw))
 	if c.size <= c.expected {
 		room = min(room, c.expected)
 	}
-	c.raw = append(make([]byte, 0, room), c.raw...)
+	return room
 }
 
 // Shed gives up the frame's bytes, and goes on with its outline.
@@ -89,10 +93,10 @@ func (c *Collector) beginOutline(why record.Omission) {
 func (c *Collector) Write(chunk []byte) (int, error) {
 	c.size += len(chunk)
 	if c.outliner == nil {
-		why := c.admit(len(chunk))
+		why := c.admit()
 		if why == "" {
 			if c.size > cap(c.raw) && c.size > unbudgeted {
-				c.grow()
+				c.raw = append(make([]byte, 0, c.room()), c.raw...)
 			}
 			c.raw = append(c.raw, chunk...)
 			return len(chunk), nil
@@ -103,13 +107,13 @@ func (c *Collector) Write(chunk []byte) (int, error) {
 	return len(chunk), nil
 }
 
-func (c *Collector) admit(more int) record.Omission {
+func (c *Collector) admit() record.Omission {
 	if c.Limit > 0 && c.size > c.Limit {
 		return record.OmittedTooLarge
 	}
 	if c.budget != nil && c.size > unbudgeted {
-		c.reserved += int64(more)
-		if c.budget.Add(int64(more)) > maxHeld {
+		more := int64(c.room()) - c.reserved
+		if c.reserved += more; more > 0 && !c.budget.Add(more) {
 			return record.OmittedShed
 		}
 	}
@@ -118,7 +122,7 @@ func (c *Collector) admit(more int) record.Omission {
 
 func (c *Collector) release() {
 	if c.reserved > 0 {
-		c.budget.Add(-c.reserved)
+		c.budget.Release(c.reserved)
 	}
 	c.raw, c.reserved = nil, 0
 }

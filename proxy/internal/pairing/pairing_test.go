@@ -29,8 +29,8 @@ func TestSessionsAreCappedAndExpire(t *testing.T) {
 		t.Errorf("%d sessions are kept and %d calls were given up", table.sessions.Len(), len(*seen))
 	}
 	table.Sweep(time.Now().Add(sessionIdle))
-	if table.sessions.Len() != 0 || len(*seen) != 10_000 || table.held.Load() != 0 {
-		t.Errorf("after a day %d sessions and %d bytes are kept, and %d calls were given up", table.sessions.Len(), table.held.Load(), len(*seen))
+	if table.sessions.Len() != 0 || len(*seen) != 10_000 || table.held.Held() != 0 {
+		t.Errorf("after a day %d sessions and %d bytes are kept, and %d calls were given up", table.sessions.Len(), table.held.Held(), len(*seen))
 	}
 }
 
@@ -59,11 +59,13 @@ func TestTheOldestUnansweredCallMakesRoom(t *testing.T) {
 
 func TestLargeFramesFallBackToOutlinesWhileMemoryIsShort(t *testing.T) {
 	table, _ := watchedTable()
-	table.held.Store(maxHeld)
+	const full = 1 << 30
+	table.Frames.Add(full)
+	defer table.Frames.Release(full)
 	collector := table.Collector(8 << 20)
 	fmt.Fprintf(&collector, `{"result":"%s","id":7}`, strings.Repeat("x", 2*unbudgeted))
-	if frame := collector.Take(); frame.Omitted != record.OmittedShed || string(frame.outline) != `{"result":"","id":7}` || table.held.Load() != maxHeld {
-		t.Errorf("omitted %q, outline %q, held %d", frame.Omitted, frame.outline, table.held.Load())
+	if frame := collector.Take(); frame.Omitted != record.OmittedShed || string(frame.outline) != `{"result":"","id":7}` || table.Frames.Held() != full {
+		t.Errorf("omitted %q, outline %q, held %d", frame.Omitted, frame.outline, table.Frames.Held())
 	}
 }
 
@@ -119,8 +121,8 @@ func FuzzPairing(f *testing.F) {
 				recorded += requestsIn(ex.Request.Raw, ex.Request.Batched)
 			}
 		}
-		if recorded != p.requests || table.held.Load() != 0 {
-			t.Errorf("%d of %d requests were recorded, and %d bytes are held", recorded, p.requests, table.held.Load())
+		if recorded != p.requests || table.held.Held() != 0 {
+			t.Errorf("%d of %d requests were recorded, and %d bytes are held", recorded, p.requests, table.held.Held())
 		}
 	})
 }

@@ -9,11 +9,11 @@ package pairing
 import (
 	"encoding/hex"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
+	"github.com/mcpvigil/mcpvigil/internal/base/memory"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -22,8 +22,6 @@ const (
 	maxKeptName = 1 << 10
 	// maxPending bounds the unanswered requests of one conversation.
 	maxPending = 32_768
-	// maxHeld bounds the bytes of a target's unanswered requests and unfinished frames.
-	maxHeld = 256 << 20
 
 	sessionIdle = 24 * time.Hour
 	// resumeWindow is how long a call waits for its stream to be resumed.
@@ -38,7 +36,10 @@ type Table struct {
 	target     string
 	observe    func(*record.Exchange)
 	operations operations
-	held       atomic.Int64
+	// Frames has the bytes of the target's messages while they pass. Unanswered
+	// requests are counted apart, so that stalled replies leave them room.
+	Frames memory.Account
+	held   memory.Account
 
 	// sessionless is all HTTP traffic outside a session. Its clients cannot be
 	// told apart, so their ids count only within one HTTP request.

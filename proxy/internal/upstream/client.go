@@ -84,6 +84,9 @@ func (c *Client) Accepts(ctx context.Context) bool {
 	return errors.Is(err, os.ErrDeadlineExceeded)
 }
 
+// Reconnect has later requests use new TLS connections.
+func (c *Client) Reconnect() { c.transport.CloseIdleConnections() }
+
 // Close closes the idle connections, and the others as their replies end.
 func (c *Client) Close() {
 	c.pool.close()
