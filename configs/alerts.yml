@@ -2,15 +2,20 @@
 # "critical" is meant to page someone, and "warning" to wait for working hours.
 # Findings that are waived, or below medium severity, never alert.
 # The annotation "url" leads to the web view, at the external_url of mcpvigil's config.
-# An alert about findings fires once for each. Its second line keeps it working
-# for a daemon that is too old to export mcpvigil_finding_info.
 groups:
   - name: mcpvigil-findings
     rules:
+      # One series for each open finding, or a count where an older daemon names
+      # none. They stay while a daemon restarts, so that none pages twice.
+      - record: mcpvigil:open_findings
+        expr: |
+          mcpvigil_finding_info
+          or ignoring (finding, tool) mcpvigil_findings_open{severity=~"medium|high|critical"} > 0
+          or (mcpvigil:open_findings and on (job, instance) up == 0)
+
       - alert: McpvigilUnapprovedDrift
         expr: |
-          sum by (target, rule, tool, finding) (mcpvigil_finding_info{origin!="scan", rule=~"drift/(breaking-change|more-privilege|wording-change|harmless-change|resource-change)", severity=~"medium|high|critical"})
-          or on (target) sum by (target) (mcpvigil_findings_open{origin!="scan", rule=~"drift/(breaking-change|more-privilege|wording-change|harmless-change|resource-change)", severity=~"medium|high|critical"}) > 0
+          sum by (target, rule, tool, finding) (mcpvigil:open_findings{origin!="scan", rule=~"drift/(breaking-change|more-privilege|wording-change|harmless-change|resource-change)", severity=~"medium|high|critical"})
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.target }}{{ with $labels.tool }}/{{ . }}{{ end }} no longer matches its approved baseline: {{ $labels.rule }}"
@@ -23,8 +28,7 @@ groups:
 
       - alert: McpvigilPoisoning
         expr: |
-          sum by (target, rule, tool, finding) (mcpvigil_finding_info{origin!="scan", rule=~"security/(tool-poisoning|result-injection)", severity=~"medium|high|critical"})
-          or on (target, rule) sum by (target, rule) (mcpvigil_findings_open{origin!="scan", rule=~"security/(tool-poisoning|result-injection)", severity=~"medium|high|critical"}) > 0
+          sum by (target, rule, tool, finding) (mcpvigil:open_findings{origin!="scan", rule=~"security/(tool-poisoning|result-injection)", severity=~"medium|high|critical"})
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.target }}{{ with $labels.tool }}/{{ . }}{{ end }} sends the model hostile instructions: {{ $labels.rule }}"
@@ -49,8 +53,7 @@ groups:
 
       - alert: McpvigilSecretLeaked
         expr: |
-          sum by (target, rule, tool, finding) (mcpvigil_finding_info{origin!="scan", rule=~"leak/(secret|cross-target-secret)", severity=~"high|critical"})
-          or on (target, rule) sum by (target, rule) (mcpvigil_findings_open{origin!="scan", rule=~"leak/(secret|cross-target-secret)", severity=~"high|critical"}) > 0
+          sum by (target, rule, tool, finding) (mcpvigil:open_findings{origin!="scan", rule=~"leak/(secret|cross-target-secret)", severity=~"high|critical"})
         labels: {severity: critical}
         annotations:
           summary: "A secret has passed to or from {{ $labels.target }}{{ with $labels.tool }}/{{ . }}{{ end }}: {{ $labels.rule }}"
@@ -61,8 +64,7 @@ groups:
 
       - alert: McpvigilVulnerable
         expr: |
-          sum by (target, rule, tool, finding) (mcpvigil_finding_info{origin!="scan", rule=~"(security|auth)/.+", rule!~"security/(tool-poisoning|result-injection)", severity=~"high|critical"})
-          or on (target, rule) sum by (target, rule) (mcpvigil_findings_open{origin!="scan", rule=~"(security|auth)/.+", rule!~"security/(tool-poisoning|result-injection)", severity=~"high|critical"}) > 0
+          sum by (target, rule, tool, finding) (mcpvigil:open_findings{origin!="scan", rule=~"(security|auth)/.+", rule!~"security/(tool-poisoning|result-injection)", severity=~"high|critical"})
         labels: {severity: critical}
         annotations:
           summary: "Live traffic shows the flaw {{ $labels.rule }} in {{ $labels.target }}{{ with $labels.tool }}/{{ . }}{{ end }}"
@@ -74,8 +76,7 @@ groups:
       # A scan provokes what it finds, so no agent need have met it.
       - alert: McpvigilScanFinding
         expr: |
-          sum by (target, rule, tool, finding) (mcpvigil_finding_info{origin="scan", rule=~"(security|auth|leak|protocol)/.+", severity=~"medium|high|critical"})
-          or on (target, rule) sum by (target, rule) (mcpvigil_findings_open{origin="scan", rule=~"(security|auth|leak|protocol)/.+", severity=~"medium|high|critical"}) > 0
+          sum by (target, rule, tool, finding) (mcpvigil:open_findings{origin="scan", rule=~"(security|auth|leak|protocol)/.+", severity=~"medium|high|critical"})
         labels: {severity: warning}
         annotations:
           summary: "A scan found {{ $labels.rule }} in {{ $labels.target }}{{ with $labels.tool }}/{{ . }}{{ end }}"

@@ -13,7 +13,22 @@ tests:
       - expr: ALERTS{alertname="McpvigilUnapprovedDrift", alertstate="firing"}
         eval_time: 1m
         exp_samples:
-          - {value: 1, labels: 'ALERTS{alertname="McpvigilUnapprovedDrift", alertstate="firing", severity="critical", target="a"}'}
+          - {value: 1, labels: 'ALERTS{alertname="McpvigilUnapprovedDrift", alertstate="firing", severity="critical", target="a", rule="drift/wording-change"}'}
+
+  - name: A finding's alert outlasts a restart, and an ended one does not come back
+    interval: 1m
+    input_series:
+      - {series: 'up{job="j", instance="i"}', values: 1 1 1 0 0 1 1}
+      - {series: 'mcpvigil_finding_info{job="j", instance="i", target="a", rule="leak/secret", severity="high", finding="1"}', values: 1 1 1 stale _ 1 stale}
+      - {series: 'mcpvigil_finding_info{job="j", instance="i", target="b", rule="leak/secret", severity="high", finding="2"}', values: 1 1 stale}
+    promql_expr_test:
+      - expr: ALERTS{alertname="McpvigilSecretLeaked"}
+        eval_time: 4m
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertname="McpvigilSecretLeaked", alertstate="firing", severity="critical", target="a", rule="leak/secret", finding="1"}'}
+      - expr: ALERTS{alertname="McpvigilSecretLeaked"}
+        eval_time: 6m
+        exp_samples: []
 
   - name: McpvigilPoisoning
     interval: 1m
