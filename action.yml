@@ -50,6 +50,9 @@ outputs:
   verdict:
     description: pass or fail; empty if the scan gave no result
     value: ${{ steps.scan.outputs.verdict }}
+  standing:
+    description: The verdict, or not-tested if it is pass only because nothing was tested
+    value: ${{ steps.scan.outputs.standing }}
   trust-level:
     description: L1 to L5
     value: ${{ steps.scan.outputs.trust-level }}
@@ -124,6 +127,7 @@ runs:
           sed -n -e 's/^  "verdict": "\([a-z]*\)".*/verdict=\1/p' -e 's/^    "level": "\(L[1-5]\)".*/trust-level=\1/p' \
             "$IN_OUTPUT/result.json" >> "$GITHUB_OUTPUT"
           echo "sarif-file=$IN_OUTPUT/results.sarif" >> "$GITHUB_OUTPUT"
+          sed -n 's/^  "standing": "\([a-z-]*\)".*/standing=\1/p' "$IN_OUTPUT/result.json" >> "$GITHUB_OUTPUT"
         fi
         exit "$status"
 

@@ -91,7 +91,7 @@ func TestTheActionScansAndSetsItsOutputs(t *testing.T) {
 		t.Fatalf("exit status %d: %s", cmd.ProcessState.ExitCode(), log)
 	}
 	for name, want := range map[string]string{
-		"outputs": "verdict=fail\ntrust-level=L2\nsarif-file=mcpvigil-report/results.sarif\n", "summary": "**FAIL**", "mcpvigil-report/results.sarif": `"2.1.0"`,
+		"outputs": "verdict=fail\ntrust-level=L2\nsarif-file=mcpvigil-report/results.sarif\nstanding=fail\n", "summary": "**FAIL**", "mcpvigil-report/results.sarif": `"2.1.0"`,
 	} {
 		if content, err := os.ReadFile(filepath.Join(cmd.Dir, name)); !strings.Contains(string(content), want) {
 			t.Errorf("%s holds %q, %v", name, content, err)
