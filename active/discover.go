@@ -13,8 +13,10 @@ import (
 // Surface is what a server offers, with any secrets in it redacted. As JSON it
 // is also a saved tool list.
 type Surface struct {
-	SchemaVersion     int               `json:"schema_version"`
-	Server            record.ServerInfo `json:"server"`
+	SchemaVersion int               `json:"schema_version"`
+	Server        record.ServerInfo `json:"server"`
+	// ServerInfo is all that the server says of its identity.
+	ServerInfo        json.RawMessage   `json:"serverInfo,omitempty"`
 	Capabilities      json.RawMessage   `json:"capabilities"`
 	Instructions      string            `json:"instructions,omitempty"`
 	Tools             []json.RawMessage `json:"tools"`
@@ -47,6 +49,11 @@ func listSurface(ctx context.Context, s *probe.Scan) *Surface {
 	surface := &Surface{SchemaVersion: record.SchemaVersion, Server: *describe(s), Capabilities: json.RawMessage("{}")}
 	if capabilities := opening.Get("capabilities"); capabilities.Kind() == wire.Object {
 		surface.Capabilities = clean(capabilities)
+	}
+	for _, info := range []wire.Value{opening.Get("_meta").Get(wire.MetaServerInfo), opening.Get("serverInfo")} {
+		if info.Kind() == wire.Object {
+			surface.ServerInfo = clean(info)
+		}
 	}
 	surface.Instructions = redactor.Secrets(opening.Get("instructions").Text())
 	items := func(list probe.List) []json.RawMessage {

@@ -78,7 +78,7 @@ func (a *followedBaseline) tool(name string) *rule.Definition {
 }
 
 // judgeChanges compares a listing with the baseline, and returns what awaits review.
-func (e *Engine) judgeChanges(out *Judgement, listed *rule.Listing, now time.Time) []baseline.Item {
+func (e *Engine) judgeChanges(out *Judgement, listed *rule.Listing, session string, now time.Time) []baseline.Item {
 	if e.approved == nil {
 		return nil
 	}
@@ -94,7 +94,7 @@ func (e *Engine) judgeChanges(out *Judgement, listed *rule.Listing, now time.Tim
 		}
 		observed.Definitions[i] = *stored
 	}
-	items, compared := e.approved.tracker.Observe(observed)
+	items, compared := e.approved.tracker.Observe(e.listings.sessions.NoteListing(session, observed))
 	if compared {
 		e.reportChanges(out, items, listed.Kind, listed.Complete, now)
 	}

@@ -156,7 +156,7 @@ func (e *Engine) judgeListing(out *Judgement, listed *page, now time.Time) {
 	if !e.options.Rules.Disabled(notAnalysed.ID) {
 		recheck.Rules = append(recheck.Rules, notAnalysed.ID)
 	}
-	changes := e.judgeChanges(out, listing, now)
+	changes := e.judgeChanges(out, listing, listed.session, now)
 	if listing.Complete {
 		out.Rechecks = append(out.Rechecks, e.rechecks(recheck, listed, changes, now)...)
 	}

@@ -24,7 +24,8 @@ type definitionKey struct {
 // page is a listing up to its latest page.
 type page struct {
 	*listing.Page[*rule.Definition]
-	gone []string // names that its view used to be shown
+	session string
+	gone    []string // names that its view used to be shown
 }
 
 // listingTable joins the pages of lists and remembers what each view was shown.
@@ -33,6 +34,7 @@ type listingTable struct {
 	definitionBytes int
 	pages           *listing.Joiner[*rule.Definition]
 	viewer          listing.Viewer
+	sessions        baseline.Sessions
 	views           map[record.Kind]*simplelru.LRU[rule.View, *shown]
 }
 
@@ -50,11 +52,14 @@ func newListingTable() *listingTable {
 
 // add returns the listing that ex continues, or nil if it lists nothing.
 func (s *listingTable) add(ex *rule.Exchange, now time.Time) *page {
+	if ex.Method == "tools/call" {
+		s.sessions.NoteCall(ex.Session)
+	}
 	section, lists := baseline.SectionFor(ex.Method)
 	if !lists || ex.From == record.Server {
 		return nil
 	}
-	listed := &page{Page: s.pages.Add(section, s.viewOf(ex), &ex.Req.Envelope, ex.Resp.Result, now)}
+	listed := &page{Page: s.pages.Add(section, s.viewOf(ex), &ex.Req.Envelope, ex.Resp.Result, now), session: ex.Session}
 	if listed.Page == nil {
 		return nil
 	}

@@ -523,7 +523,7 @@ paths:
           description: Done.
         default:
           $ref: '#/components/responses/Error'
-      summary: Approve the latest changes, a reviewed version (409 if it is stale), or a baseline ahead of a deploy
+      summary: Approve named changes, all that are pending, or a baseline ahead of a deploy. 409 if they have changed or were decided since
   /targets/{name}/baseline:
     get:
       operationId: getBaseline
@@ -598,6 +598,30 @@ paths:
         default:
           $ref: '#/components/responses/Error'
       summary: Check now that the server can be used
+  /targets/{name}/rejections:
+    post:
+      operationId: reject
+      parameters:
+        - in: path
+          name: name
+          required: true
+          schema:
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/DecisionRequest'
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Approved'
+          description: Done.
+        default:
+          $ref: '#/components/responses/Error'
+      summary: Reject named changes. 409 if they have changed or were decided since
   /targets/{name}/report:
     get:
       operationId: getReport
@@ -627,6 +651,30 @@ paths:
         default:
           $ref: '#/components/responses/Error'
       summary: An assessment from traffic and the last scan
+  /targets/{name}/reversals:
+    post:
+      operationId: undo
+      parameters:
+        - in: path
+          name: name
+          required: true
+          schema:
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/DecisionRequest'
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Approved'
+          description: Done.
+        default:
+          $ref: '#/components/responses/Error'
+      summary: Take back the latest decision on each named definition, or the latest of all
   /targets/{name}/scans:
     post:
       operationId: startScan
@@ -691,8 +739,31 @@ components:
   schemas:
     ApprovalRequest:
       properties:
+        allow_poison:
+          type: boolean
         baseline:
           description: Any JSON.
+        definitions:
+          items:
+            properties:
+              kind:
+                type: string
+              name:
+                type: string
+            required:
+              - kind
+            type: object
+          type: array
+        digests:
+          items:
+            type: string
+          type: array
+        optional:
+          type: boolean
+        patterns:
+          type: boolean
+        reason:
+          type: string
         version:
           type: string
         window:
@@ -722,6 +793,8 @@ components:
                       type: string
                     severity:
                       type: string
+                    summary:
+                      type: string
                   required:
                     - kind
                     - class
@@ -733,16 +806,239 @@ components:
                 type: array
               class:
                 type: string
+              decision:
+                properties:
+                  absence:
+                    type: string
+                  actor:
+                    type: string
+                  allows_poison:
+                    type: boolean
+                  digest:
+                    type: string
+                  kind:
+                    type: string
+                  name:
+                    type: string
+                  patterns:
+                    items:
+                      properties:
+                        path:
+                          type: string
+                        text:
+                          type: string
+                      required:
+                        - path
+                        - text
+                      type: object
+                    type: array
+                  reason:
+                    type: string
+                  state:
+                    type: string
+                  time:
+                    type: string
+                required:
+                  - kind
+                  - name
+                  - digest
+                  - state
+                  - time
+                type: object
+              digest:
+                type: string
               kind:
                 type: string
               name:
+                type: string
+              offer:
+                properties:
+                  ignore:
+                    items:
+                      type: string
+                    type: array
+                  patterns:
+                    items:
+                      properties:
+                        path:
+                          type: string
+                        text:
+                          type: string
+                      required:
+                        - path
+                        - text
+                      type: object
+                    type: array
+                required:
+                  - ignore
+                type: object
+              poison:
                 type: string
               reverted:
                 type: boolean
               seen:
                 type: string
+              seen_by:
+                items:
+                  type: string
+                type: array
               severity:
                 type: string
+              state:
+                type: string
+              usage:
+                properties:
+                  callers:
+                    type: integer
+                  calls:
+                    type: integer
+                  more:
+                    type: boolean
+                required:
+                  - calls
+                  - callers
+                type: object
+              views:
+                items:
+                  type: string
+                type: array
+            required:
+              - kind
+              - name
+              - class
+              - severity
+              - changes
+              - before
+              - after
+            type: object
+          type: array
+        rejected:
+          items:
+            properties:
+              after:
+                description: Any JSON.
+              before:
+                description: Any JSON.
+              changes:
+                items:
+                  properties:
+                    after:
+                      type: string
+                    before:
+                      type: string
+                    class:
+                      type: string
+                    kind:
+                      type: string
+                    path:
+                      type: string
+                    severity:
+                      type: string
+                    summary:
+                      type: string
+                  required:
+                    - kind
+                    - class
+                    - severity
+                    - path
+                    - before
+                    - after
+                  type: object
+                type: array
+              class:
+                type: string
+              decision:
+                properties:
+                  absence:
+                    type: string
+                  actor:
+                    type: string
+                  allows_poison:
+                    type: boolean
+                  digest:
+                    type: string
+                  kind:
+                    type: string
+                  name:
+                    type: string
+                  patterns:
+                    items:
+                      properties:
+                        path:
+                          type: string
+                        text:
+                          type: string
+                      required:
+                        - path
+                        - text
+                      type: object
+                    type: array
+                  reason:
+                    type: string
+                  state:
+                    type: string
+                  time:
+                    type: string
+                required:
+                  - kind
+                  - name
+                  - digest
+                  - state
+                  - time
+                type: object
+              digest:
+                type: string
+              kind:
+                type: string
+              name:
+                type: string
+              offer:
+                properties:
+                  ignore:
+                    items:
+                      type: string
+                    type: array
+                  patterns:
+                    items:
+                      properties:
+                        path:
+                          type: string
+                        text:
+                          type: string
+                      required:
+                        - path
+                        - text
+                      type: object
+                    type: array
+                required:
+                  - ignore
+                type: object
+              poison:
+                type: string
+              reverted:
+                type: boolean
+              seen:
+                type: string
+              seen_by:
+                items:
+                  type: string
+                type: array
+              severity:
+                type: string
+              state:
+                type: string
+              usage:
+                properties:
+                  callers:
+                    type: integer
+                  calls:
+                    type: integer
+                  more:
+                    type: boolean
+                required:
+                  - calls
+                  - callers
+                type: object
               views:
                 items:
                   type: string
@@ -795,6 +1091,28 @@ components:
           type: integer
       required:
         - entries
+      type: object
+    DecisionRequest:
+      properties:
+        definitions:
+          items:
+            properties:
+              kind:
+                type: string
+              name:
+                type: string
+            required:
+              - kind
+            type: object
+          type: array
+        digests:
+          items:
+            type: string
+          type: array
+        reason:
+          type: string
+        version:
+          type: string
       type: object
     Error:
       properties:
@@ -1174,6 +1492,47 @@ components:
       properties:
         baseline:
           type: string
+        decisions:
+          items:
+            properties:
+              absence:
+                type: string
+              actor:
+                type: string
+              allows_poison:
+                type: boolean
+              digest:
+                type: string
+              kind:
+                type: string
+              name:
+                type: string
+              patterns:
+                items:
+                  properties:
+                    path:
+                      type: string
+                    text:
+                      type: string
+                  required:
+                    - path
+                    - text
+                  type: object
+                type: array
+              reason:
+                type: string
+              state:
+                type: string
+              time:
+                type: string
+            required:
+              - kind
+              - name
+              - digest
+              - state
+              - time
+            type: object
+          type: array
         items:
           items:
             properties:
@@ -1196,6 +1555,8 @@ components:
                       type: string
                     severity:
                       type: string
+                    summary:
+                      type: string
                   required:
                     - kind
                     - class
@@ -1207,16 +1568,239 @@ components:
                 type: array
               class:
                 type: string
+              decision:
+                properties:
+                  absence:
+                    type: string
+                  actor:
+                    type: string
+                  allows_poison:
+                    type: boolean
+                  digest:
+                    type: string
+                  kind:
+                    type: string
+                  name:
+                    type: string
+                  patterns:
+                    items:
+                      properties:
+                        path:
+                          type: string
+                        text:
+                          type: string
+                      required:
+                        - path
+                        - text
+                      type: object
+                    type: array
+                  reason:
+                    type: string
+                  state:
+                    type: string
+                  time:
+                    type: string
+                required:
+                  - kind
+                  - name
+                  - digest
+                  - state
+                  - time
+                type: object
+              digest:
+                type: string
               kind:
                 type: string
               name:
+                type: string
+              offer:
+                properties:
+                  ignore:
+                    items:
+                      type: string
+                    type: array
+                  patterns:
+                    items:
+                      properties:
+                        path:
+                          type: string
+                        text:
+                          type: string
+                      required:
+                        - path
+                        - text
+                      type: object
+                    type: array
+                required:
+                  - ignore
+                type: object
+              poison:
                 type: string
               reverted:
                 type: boolean
               seen:
                 type: string
+              seen_by:
+                items:
+                  type: string
+                type: array
               severity:
                 type: string
+              state:
+                type: string
+              usage:
+                properties:
+                  callers:
+                    type: integer
+                  calls:
+                    type: integer
+                  more:
+                    type: boolean
+                required:
+                  - calls
+                  - callers
+                type: object
+              views:
+                items:
+                  type: string
+                type: array
+            required:
+              - kind
+              - name
+              - class
+              - severity
+              - changes
+              - before
+              - after
+            type: object
+          type: array
+        rejected:
+          items:
+            properties:
+              after:
+                description: Any JSON.
+              before:
+                description: Any JSON.
+              changes:
+                items:
+                  properties:
+                    after:
+                      type: string
+                    before:
+                      type: string
+                    class:
+                      type: string
+                    kind:
+                      type: string
+                    path:
+                      type: string
+                    severity:
+                      type: string
+                    summary:
+                      type: string
+                  required:
+                    - kind
+                    - class
+                    - severity
+                    - path
+                    - before
+                    - after
+                  type: object
+                type: array
+              class:
+                type: string
+              decision:
+                properties:
+                  absence:
+                    type: string
+                  actor:
+                    type: string
+                  allows_poison:
+                    type: boolean
+                  digest:
+                    type: string
+                  kind:
+                    type: string
+                  name:
+                    type: string
+                  patterns:
+                    items:
+                      properties:
+                        path:
+                          type: string
+                        text:
+                          type: string
+                      required:
+                        - path
+                        - text
+                      type: object
+                    type: array
+                  reason:
+                    type: string
+                  state:
+                    type: string
+                  time:
+                    type: string
+                required:
+                  - kind
+                  - name
+                  - digest
+                  - state
+                  - time
+                type: object
+              digest:
+                type: string
+              kind:
+                type: string
+              name:
+                type: string
+              offer:
+                properties:
+                  ignore:
+                    items:
+                      type: string
+                    type: array
+                  patterns:
+                    items:
+                      properties:
+                        path:
+                          type: string
+                        text:
+                          type: string
+                      required:
+                        - path
+                        - text
+                      type: object
+                    type: array
+                required:
+                  - ignore
+                type: object
+              poison:
+                type: string
+              reverted:
+                type: boolean
+              seen:
+                type: string
+              seen_by:
+                items:
+                  type: string
+                type: array
+              severity:
+                type: string
+              state:
+                type: string
+              usage:
+                properties:
+                  callers:
+                    type: integer
+                  calls:
+                    type: integer
+                  more:
+                    type: boolean
+                required:
+                  - calls
+                  - callers
+                type: object
               views:
                 items:
                   type: string
@@ -1540,6 +2124,8 @@ components:
             - name
             - version
           type: object
+        serverInfo:
+          description: Any JSON.
         tools:
           items:
             description: Any JSON.

@@ -4,11 +4,11 @@ import (
 	"bufio"
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -16,16 +16,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpvigil/mcpvigil/internal/app/admin"
-	"github.com/mcpvigil/mcpvigil/internal/base/span"
 	"github.com/mcpvigil/mcpvigil/internal/base/text"
 	"github.com/mcpvigil/mcpvigil/internal/judge/baseline"
-	"github.com/mcpvigil/mcpvigil/internal/judge/inputfile"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
 func (a *app) baselineCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "baseline", Short: "Review and accept a server's drift"}
-	cmd.AddCommand(a.baselineShowCommand(), a.baselineDiffCommand(), a.baselineApproveCommand())
+	cmd := &cobra.Command{Use: "baseline", Short: "Review a server's drift, and approve or reject it"}
+	cmd.AddCommand(a.baselineShowCommand(), a.baselineDiffCommand(), a.baselineApproveCommand(), a.baselineRejectCommand(), a.baselineUndoCommand())
 	return group(cmd)
 }
 
@@ -60,61 +58,10 @@ func (a *app) baselineDiffCommand() *cobra.Command {
 		name := args[0]
 		pending, err := admin.Get[baseline.Pending](cmd.Context(), client, admin.Path(nil, "targets", name, "drift"))
 		return pending, func(out io.Writer) {
-			printItems(out, pending.Items, pending.RolloutEnds)
-			if len(pending.Items) == 0 {
-				fmt.Fprintf(out, "Nothing awaits review for %s.\n", name)
-			} else {
-				fmt.Fprintf(out, "To accept just these changes: mcpvigil baseline approve %s --version %s\n", name, pending.Version)
-			}
+			printPending(out, name, pending)
 			printPoisoned(cmd.Context(), out, client, name, pending.Items)
 		}, err
 	})
-}
-
-func (a *app) baselineApproveCommand() *cobra.Command {
-	var request admin.ApprovalRequest
-	var file string
-	window := time.Hour
-	cmd := a.apiCommand(&cobra.Command{
-		Use:   "approve NAME [FILE]",
-		Short: "Accept the latest changes, or those of a planned deploy from a file",
-		Long: `Accept the changes that await review, and print them. With a baseline or a saved
-tool list as FILE, approve that ahead of a deploy: the old and the new definitions
-are both accepted during the rollout window.`,
-		Example: `  mcpvigil baseline approve billing
-  mcpvigil baseline approve billing next.baseline.json --window 2h`,
-		Args: cobra.RangeArgs(1, 2),
-	}, func(cmd *cobra.Command, client admin.Client, args []string) (any, func(io.Writer), error) {
-		if len(args) == 2 {
-			file = args[1]
-		}
-		switch {
-		case file != "" && request.Version != "":
-			return nil, nil, errors.New("--version names changes that were seen; it does not go with a file")
-		case file != "":
-			ahead, err := inputfile.ReadSurface(file)
-			if err != nil {
-				return nil, nil, err
-			}
-			request.Baseline, request.Window = ahead.Baseline().Encode(), window.String()
-		case cmd.Flags().Changed("window"):
-			return nil, nil, errors.New("--window goes with a file to approve ahead")
-		}
-		approved, err := admin.Call[baseline.Approved](cmd.Context(), client, http.MethodPost, admin.Path(nil, "targets", args[0], "approvals"), request)
-		return approved, func(out io.Writer) {
-			printItems(out, approved.Items, approved.RolloutEnds)
-			fmt.Fprintf(out, "Approved changes to %s. The baseline of %s is at version %s.\n",
-				text.Count(len(approved.Items), "definition"), args[0], approved.Version)
-			printPoisoned(cmd.Context(), out, client, args[0], approved.Items)
-		}, err
-	})
-	cmd.Flags().StringVar(&request.Version, "version", "", "approve only if the changes are still the `version` that baseline diff showed")
-	cmd.Flags().StringVar(&file, "file", "", "the same as FILE")
-	cmd.Flags().Func("window", "with FILE, the `duration` for which the old baseline is still accepted (default 1h)", func(given string) (err error) {
-		window, err = span.Parse(given)
-		return err
-	})
-	return cmd
 }
 
 // printPoisoned names the definitions that enforcement may hide although they
@@ -131,11 +78,81 @@ func printPoisoned(ctx context.Context, out io.Writer, client admin.Client, targ
 	}
 }
 
-func printItems(out io.Writer, items []baseline.Item, rolloutEnds time.Time) {
+func printPending(out io.Writer, target string, pending baseline.Pending) {
+	offered := map[baseline.Subject]bool{}
+	for _, item := range pending.Items {
+		printItem(out, item)
+		if item.Poison != "" && !item.Reverted {
+			fmt.Fprintf(out, "  the whole definition:\n    %s\n", strings.Join(item.Outline(), "\n    "))
+			fmt.Fprintf(out, "  An approval leaves it blocked under --enforce. To serve this very text:\n    %s --digest %s --allow-poison --reason TEXT\n",
+				decisionCommand("approve", target, item), item.Digest)
+		}
+		if item.Offer != nil && !offered[item.Subject()] {
+			offered[item.Subject()] = true
+			printOffer(out, target, item)
+		}
+	}
+	printRollout(out, pending.RolloutEnds)
+	printRejected(out, pending.Rejected)
+	if len(pending.Items) == 0 {
+		fmt.Fprintf(out, "Nothing awaits review for %s.\n", target)
+		return
+	}
+	fmt.Fprintf(out, "To accept just these changes: mcpvigil baseline approve %s --version %s\n", target, pending.Version)
+	fmt.Fprintf(out, "To decide on one: %s --reason TEXT\n", decisionCommand("approve|reject", target, pending.Items[0]))
+}
+
+func printItem(out io.Writer, item baseline.Item) {
+	fmt.Fprintln(out, item)
+	if len(item.SeenBy) > 0 {
+		fmt.Fprintf(out, "  digest %s, seen by %s\n", item.Digest, text.Line(text.List(item.SeenBy, 3)))
+	}
+	if usage := item.Usage; usage != nil && usage.More {
+		fmt.Fprintf(out, "  used in over %s by at least %s\n", text.Count(usage.Calls, "recorded call"), text.Count(usage.Callers, "caller"))
+	} else if usage != nil {
+		fmt.Fprintf(out, "  used in %s by %s\n", text.Count(usage.Calls, "recorded call"), text.Count(usage.Callers, "caller"))
+	}
+	if item.State == baseline.StatePending && item.Decision != nil && item.Decision.State == baseline.StateRejected {
+		fmt.Fprintf(out, "  another version of %s\n", text.Line(item.Decision.String()))
+	}
+	if item.Poison != "" {
+		fmt.Fprintf(out, "  POISONED: %s\n", text.Line(item.Poison))
+	}
+}
+
+func printOffer(out io.Writer, target string, item baseline.Item) {
+	fmt.Fprintln(out, "  If this wording differs for each caller by design:")
+	if patterns := item.Offer.Patterns; patterns != nil {
+		fmt.Fprintf(out, "    approve its pattern, with %s --pattern\n", decisionCommand("approve", target, item))
+		for _, pattern := range patterns {
+			fmt.Fprintf(out, "      %s: %s\n", text.Line(pattern.Path), text.Line(pattern.Text))
+		}
+	}
+	fmt.Fprintf(out, "    to let any text pass there, add to the target's drift.ignore: %s\n", text.Line(strings.Join(item.Offer.Ignore, ", ")))
+}
+
+func printRejected(out io.Writer, items []baseline.Item) {
 	for _, item := range items {
-		fmt.Fprintln(out, item)
+		fmt.Fprintf(out, "Left out: %s\n", text.Line(item.Decision.String()))
 	}
-	if rolloutEnds.After(time.Now()) {
-		fmt.Fprintf(out, "The previous baseline is also accepted until %s.\n", localTime(rolloutEnds))
+}
+
+func printRollout(out io.Writer, ends time.Time) {
+	if ends.After(time.Now()) {
+		fmt.Fprintf(out, "The previous baseline is also accepted until %s.\n", localTime(ends))
 	}
+}
+
+var plainArgument = regexp.MustCompile(`^[\w.:/@-]+$`)
+
+// decisionCommand is made to be pasted into a shell, so it leaves out a name that would need quoting.
+func decisionCommand(verb, target string, item baseline.Item) string {
+	command := fmt.Sprintf("mcpvigil baseline %s %s --%s", verb, target, item.Kind)
+	switch {
+	case item.Kind == record.KindServer:
+		return command
+	case plainArgument.MatchString(item.Name):
+		return command + " " + item.Name
+	}
+	return command + " NAME"
 }

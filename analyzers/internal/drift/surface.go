@@ -6,12 +6,16 @@ import (
 	"strings"
 
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
+	"github.com/mcpvigil/mcpvigil/internal/base/text"
 	"github.com/mcpvigil/mcpvigil/internal/judge/baseline"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
 // maxResourceFindings keeps a list that follows busy data from filling the store.
 const maxResourceFindings = 50
+
+// maxVersionFindings does the same for a wording that differs for each caller.
+const maxVersionFindings = 8
 
 const review = "Review it with `mcpvigil baseline diff NAME`. If it is intended, run `mcpvigil baseline approve NAME`; "
 
@@ -77,7 +81,9 @@ func reportChanges(p *rule.Pass, ruleID string, items []baseline.Item) {
 			diff = diffOf(changes)
 		}
 		current[&item.Changes[0]] = diff
-		versions[item.Name]++
+		if versions[item.Name]++; versions[item.Name] > maxVersionFindings {
+			continue
+		}
 		p.Report(rule.Problem{
 			Kind: item.Kind, Subject: item.Name, Key: strconv.Itoa(versions[item.Name]),
 			Severity: changes[0].Severity, Message: summary(item, changes), Pointer: changes[0].Path,
@@ -90,13 +96,13 @@ func reportChanges(p *rule.Pass, ruleID string, items []baseline.Item) {
 // past what the engine keeps.
 func diffOf(changes []baseline.Change) string {
 	const most = 8 << 10
-	var text strings.Builder
+	var diff strings.Builder
 	for _, change := range changes {
-		if text.Len() < most {
-			text.WriteString("\n" + change.String())
+		if diff.Len() < most {
+			diff.WriteString("\n" + change.String())
 		}
 	}
-	return strings.Clone(text.String()[1:min(text.Len(), most)])
+	return strings.Clone(diff.String()[1:min(diff.Len(), most)])
 }
 
 func summary(item baseline.Item, changes []baseline.Change) string {
@@ -113,9 +119,15 @@ func summary(item baseline.Item, changes []baseline.Change) string {
 	case item.After == nil:
 		verb = " is no longer listed"
 	}
-	text := item.Label() + verb + " (" + strings.Join(kinds, ", ") + ")"
-	if item.Reverted {
-		text += "; the server has since moved on, but this was never reviewed"
+	message := item.Label() + verb + " (" + strings.Join(kinds, ", ") + ")"
+	if len(item.SeenBy) > 0 {
+		message += "; seen by " + item.SeenBy[0]
 	}
-	return text
+	if others := len(item.SeenBy) - 1; others > 0 {
+		message += ", and by " + text.Count(others, "other view")
+	}
+	if item.Reverted {
+		message += "; the server has since moved on, but this was never reviewed"
+	}
+	return message
 }

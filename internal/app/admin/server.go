@@ -107,6 +107,8 @@ func (a api) routes() []route {
 		{http.MethodGet, "targets/{name}/baseline", a.baseline},
 		{http.MethodGet, "targets/{name}/drift", a.drift},
 		{http.MethodPost, "targets/{name}/approvals", a.approve},
+		{http.MethodPost, "targets/{name}/rejections", a.reject},
+		{http.MethodPost, "targets/{name}/reversals", a.undo},
 		{http.MethodPost, "targets/{name}/discover", a.discover},
 		{http.MethodPost, "targets/{name}/health", a.health},
 		{http.MethodPost, "targets/{name}/scans", a.startScan},

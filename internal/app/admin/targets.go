@@ -1,13 +1,10 @@
 package admin
 
 import (
-	"encoding/json"
 	"net/http"
 	"time"
 
 	"github.com/mcpvigil/mcpvigil/internal/app/monitor"
-	"github.com/mcpvigil/mcpvigil/internal/base/span"
-	"github.com/mcpvigil/mcpvigil/internal/judge/baseline"
 	"github.com/mcpvigil/mcpvigil/internal/store/database"
 )
 
@@ -50,45 +47,4 @@ func (a api) baseline(r *http.Request) (any, error) {
 		return nil, err
 	}
 	return file("baseline.json", "application/json", approved.Encode()), nil
-}
-
-func (a api) drift(r *http.Request) (any, error) {
-	a.Monitor.Settle(r.Context())
-	pending, err := a.Monitor.Review(r.PathValue("name"))
-	pending.Items = orEmpty(pending.Items)
-	return pending, err
-}
-
-// ApprovalRequest says what to approve. An empty one accepts the latest changes.
-type ApprovalRequest struct {
-	// Version names the changes that were reviewed. If there are others by now, nothing is approved.
-	Version string `json:"version,omitempty"`
-	// Baseline is approved ahead of a deploy. The old one is accepted too, for Window.
-	Baseline json.RawMessage `json:"baseline,omitempty"`
-	Window   string          `json:"window,omitempty"`
-}
-
-const defaultRolloutWindow = time.Hour
-
-func (a api) approve(r *http.Request) (any, error) {
-	var asked ApprovalRequest
-	err := readBody(r, &asked)
-	if err != nil {
-		return nil, err
-	}
-	approval := baseline.Approval{Target: r.PathValue("name"), Version: asked.Version}
-	if asked.Baseline != nil {
-		approval.Window = defaultRolloutWindow
-		if approval.Ahead, err = baseline.Decode("baseline", asked.Baseline); err != nil {
-			return nil, invalid("%v", err)
-		}
-	}
-	if asked.Window != "" {
-		if approval.Window, err = span.Parse(asked.Window); err != nil {
-			return nil, invalid("window: %v", err)
-		}
-	}
-	approved, err := a.Monitor.Approve(r.Context(), actorOf(r), approval)
-	approved.Items = orEmpty(approved.Items)
-	return approved, err
 }

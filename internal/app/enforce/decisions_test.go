@@ -106,7 +106,7 @@ func TestApprovingPoisonUnblocksThatTextAloneAndAWaiverNoChange(t *testing.T) {
 	g := gateFor(config)
 	g.listing(refund)
 	has(t, g.listing(tool("refund", hostile)), "!id_rsa")
-	approve(config, baseline.Approval{})
+	approve(config, baseline.Approval{Request: about("refund"), AllowPoison: true})
 	has(t, g.listing(tool("refund", hostile)), hostile)
 	gateFor(config).gives(t, "refund", nil)
 

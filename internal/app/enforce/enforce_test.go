@@ -29,8 +29,7 @@ func enforcing(t *testing.T, target configs.Target) configs.Config {
 }
 
 func approve(config configs.Config, approval baseline.Approval) {
-	approved := must(baseline.Approve(baseline.Path(config.DataDir, "shop"), approval))
-	check(NoteApproval(config.DataDir, "shop", approved.Items))
+	must(baseline.Approve(baseline.Path(config.DataDir, "shop"), approval))
 }
 
 func has(t *testing.T, text string, parts ...string) {

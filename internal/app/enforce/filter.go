@@ -104,6 +104,12 @@ func (g *gate) hides(section baseline.Section, name string, item wire.Value, def
 		}
 		return g.guard.listTool(name, item, def, view) != nil
 	}
+	if def.JSON == nil {
+		def = baseline.Define(section.Kind, item)
+	}
+	if g.guard.tracker.Rejected(def) {
+		return true
+	}
 	return g.guard.poisonIn(section.Kind, name, item).check(g.guard, section.Kind, name) != nil || isAmbiguous(item)
 }
 

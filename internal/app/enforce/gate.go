@@ -21,6 +21,7 @@ var (
 	errDenied     = errors.New("the operator does not allow it")
 	errUnapproved = errors.New("it is new, and an operator has yet to approve it")
 	errChanged    = errors.New("its definition has changed, and an operator has yet to approve that")
+	errRejected   = errors.New("an operator has rejected its definition")
 	errPoisoned   = errors.New("its definition gives the model hostile instructions, and an operator has to review it")
 	errUnjudged   = errors.New("its definition could not be checked")
 	errAmbiguous  = errors.New("its definition can be read in two ways")
@@ -64,6 +65,9 @@ func (g *gate) admit(tool string) (err error) {
 }
 
 func (g *gate) review(message []byte, answers *record.Exchange) ([]byte, error) {
+	if answers != nil && g.guard != nil && answers.Method == "tools/call" {
+		g.guard.history.NoteCall(answers.Session)
+	}
 	if answers != nil && !g.mask {
 		if _, lists := baseline.SectionFor(answers.Method); !lists {
 			return message, nil

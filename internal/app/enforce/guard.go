@@ -35,6 +35,7 @@ type guard struct {
 	blocks     *blocks
 	logged     *lru.Cache[[sha256.Size]byte, struct{}]
 	hidden     *lru.Cache[string, struct{}] // the tools that the latest listing left out
+	history    baseline.Sessions
 	logger     *slog.Logger
 
 	settle func() bool // nil outside a daemon
@@ -43,7 +44,7 @@ type guard struct {
 	pages    *listing.Joiner[baseline.Definition]
 	viewer   listing.Viewer
 	sessions *lru.Cache[string, wire.Value] // the capabilities that each declared
-	// unsettled is set while the tools that were learnt here may not be the fleet'g.
+	// unsettled is set while the tools that were learnt here may not be the fleet's.
 	unsettled bool
 }
 
@@ -58,6 +59,7 @@ func newGuard(owner *gate, all *Gates) (g *guard, err error) {
 	if g.tracker, g.applyDrift, err = all.Trackers.Prepare(owner.dataDir, owner.target, owner.drift); err != nil {
 		return nil, err
 	}
+	g.tracker.OutliveFolder()
 	g.blocks, err = loadBlocks(blocksPath(owner.dataDir, owner.target), owner.logger)
 	return g, err
 }
@@ -67,9 +69,10 @@ func newCache[K comparable, V any](size int) *lru.Cache[K, V] {
 	return cache
 }
 
+// countHidden leaves out what was rejected, which awaits nobody.
 func (g *guard) countHidden() (count int) {
 	for _, name := range g.hidden.Keys() {
-		if g.admit(name) != nil {
+		if err := g.admit(name); err != nil && !errors.Is(err, errRejected) {
 			count++
 		}
 	}
@@ -99,6 +102,8 @@ func (g *guard) counts(item baseline.Item, under string) bool {
 // drift returns why a tool's definition is not approved.
 func (g *guard) drift(def baseline.Definition, view baseline.View) error {
 	switch item, approved := g.tracker.Approves(def, view); {
+	case !approved && g.tracker.Rejected(def):
+		return errRejected
 	case approved || !g.tracker.Learnt(def.Kind) || !g.counts(item, ""):
 		return nil
 	case item.Before == nil:
@@ -133,7 +138,7 @@ func (g *guard) listTool(name string, item wire.Value, def baseline.Definition, 
 	}()
 	last := block{verdict: g.poisonIn(record.KindTool, name, item), Ambiguous: isAmbiguous(item)}
 	err = g.drift(def, view)
-	if errors.Is(err, errChanged) {
+	if errors.Is(err, errChanged) || errors.Is(err, errRejected) {
 		last.changed, last.view = &def, view
 	} else if last.Ambiguous {
 		err = errAmbiguous
@@ -172,15 +177,12 @@ func (g *guard) judgeCall(tool string) error {
 	if g.lacksBaseline(record.KindTool) {
 		return errNoBaseline
 	}
+	if err := g.servedChange(tool); err != nil {
+		return err
+	}
 	if len(approved) == 0 {
 		if err := g.drift(baseline.Definition{Kind: record.KindTool, Name: tool, JSON: []byte("{}")}, ""); err != nil {
 			return err
-		}
-	}
-	// The changes that await review are on disk, whichever process saw them.
-	for _, item := range g.tracker.Awaiting(record.KindTool, tool) {
-		if !item.Reverted && item.After != nil && g.counts(item, "") {
-			return errChanged
 		}
 	}
 	if last, listed := g.blocks.get(tool); listed {
@@ -194,6 +196,23 @@ func (g *guard) judgeCall(tool string) error {
 		}
 	}
 	return nil
+}
+
+// servedChange goes by the changes on disk, whichever process saw them.
+func (g *guard) servedChange(tool string) (err error) {
+	for _, item := range g.tracker.Awaiting(record.KindTool, tool) {
+		switch {
+		case item.Reverted || item.After == nil:
+		case item.State == baseline.StateRejected:
+			err = errRejected
+		case !g.counts(item, ""):
+		case item.Before == nil:
+			return errUnapproved
+		default:
+			return errChanged
+		}
+	}
+	return err
 }
 
 // logBlock logs a block once for each definition and reason.

@@ -56,10 +56,10 @@ func (g *guard) observe(section baseline.Section, answers *record.Exchange, resu
 		if view.Identity != "" {
 			view.Identity = g.redactor.Hash(view.Identity)
 		}
-		g.tracker.Observe(baseline.Listing{
+		g.tracker.Observe(g.history.NoteListing(answers.Session, baseline.Listing{
 			Kind: page.Kind, Definitions: page.Definitions, Complete: page.Complete,
 			View: baseline.NewView(view.Revision, view.Capabilities, view.Identity),
-		})
+		}))
 	}
 	return page.Own
 }

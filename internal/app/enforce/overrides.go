@@ -10,7 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/mcpvigil/mcpvigil/internal/judge/baseline"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -22,7 +21,8 @@ type overridesFile struct {
 	Format int `json:"mcpvigil_enforcement"`
 	// Waivers gives the expiry by finding id.
 	Waivers map[string]time.Time `json:"waivers"`
-	// Approved gives, by kind and name, the digests of the definitions last approved.
+	// Approved gives, by kind and name, the digests that the first release approved.
+	// Nothing adds to it: such decisions are now kept beside the baseline.
 	Approved map[string][]string `json:"approved"`
 }
 
@@ -58,24 +58,6 @@ func NoteWaiver(dataDir string, finding record.Finding) error {
 	return changeOverrides(OverridesPath(dataDir, finding.Target), func(file *overridesFile) {
 		if delete(file.Waivers, finding.ID); finding.Waiver != nil {
 			file.Waivers[finding.ID] = finding.Waiver.Expires
-		}
-	})
-}
-
-// NoteApproval tells the gates which definitions an operator has approved.
-func NoteApproval(dataDir, target string, items []baseline.Item) error {
-	items = slices.DeleteFunc(slices.Clone(items), func(item baseline.Item) bool { return item.Reverted })
-	if len(items) == 0 {
-		return nil
-	}
-	return changeOverrides(OverridesPath(dataDir, target), func(file *overridesFile) {
-		for _, item := range items {
-			delete(file.Approved, subjectKey(item.Kind, item.Name))
-		}
-		for _, item := range items {
-			if key := subjectKey(item.Kind, item.Name); item.After != nil {
-				file.Approved[key] = append(file.Approved[key], digest(item.After))
-			}
 		}
 	})
 }

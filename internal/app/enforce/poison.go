@@ -36,7 +36,7 @@ func (p verdict) clean() bool { return p.Finding == "" && !p.Unjudged }
 // check returns why the definition is blocked, unless an operator has overridden that.
 func (p verdict) check(g *guard, kind record.Kind, name string) error {
 	switch {
-	case p.clean() || g.overrides.cover(p, kind, name):
+	case p.clean() || g.overrides.cover(p, kind, name) || g.tracker.AllowsPoison(kind, name, p.Digest):
 		return nil
 	case p.Unjudged:
 		return errUnjudged

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -110,28 +109,37 @@ func (d *decisions) shareBaseline(target string, write writer) error {
 }
 
 func (d *decisions) install(target string, saved []byte, ours, settled *baseline.Baseline) error {
-	var tracker *baseline.Tracker
-	var before map[baseline.Subject]bool
-	if d.replica != nil {
-		tracker = d.Trackers.For(d.Dir, target)
-		before = tracker.Open()
-	}
-	if swapped, err := baseline.Swap(baseline.Path(d.Dir, target), saved, settled); err != nil {
+	err := d.resolving(target, func() error {
+		swapped, err := baseline.Swap(baseline.Path(d.Dir, target), saved, settled)
+		if err == nil && !swapped {
+			return errConflict
+		}
 		return err
-	} else if !swapped {
-		return errConflict
+	})
+	if err == nil && d.replica != nil {
+		d.judgeUnsettled(target, d.Trackers.For(d.Dir, target), ours)
 	}
+	return err
+}
+
+// resolving runs a change of a target's files, and has a replica resolve the findings that it settles.
+func (d *decisions) resolving(target string, change func() error) error {
 	if d.replica == nil {
-		return nil
+		return change()
+	}
+	tracker := d.Trackers.For(d.Dir, target)
+	before := tracker.Open()
+	if err := change(); err != nil {
+		return err
 	}
 	after := tracker.Open()
-	maps.DeleteFunc(before, func(subject baseline.Subject, _ bool) bool { return after[subject] })
 	for subject := range before {
-		d.approved = append(d.approved, record.Recheck{
-			Time: time.Now(), Target: target, Origin: record.OriginLive, Rules: baseline.Rules, Kind: subject.Kind, Subjects: []string{subject.Name},
-		})
+		if !after[subject] {
+			d.approved = append(d.approved, record.Recheck{
+				Time: time.Now(), Target: target, Origin: record.OriginLive, Rules: baseline.Rules, Kind: subject.Kind, Subjects: []string{subject.Name},
+			})
+		}
 	}
-	d.judgeUnsettled(target, tracker, ours)
 	return nil
 }
 

@@ -28,6 +28,7 @@ const (
 	keyKey      = "key"
 	baselineKey = "baseline."
 	waiversKey  = "waivers."
+	reviewsKey  = "reviews."
 )
 
 // shareEvery is how often the data folder's files are compared with the bucket.
@@ -94,7 +95,7 @@ func (d *decisions) follow(ctx context.Context, link *session, working func()) e
 		d.rounds.start()
 		return nil
 	}
-	return link.decisions.watch(ctx, []string{keyKey, baselineKey + "*", waiversKey + "*"}, shareEvery, d.rounds.wake, take, func() (err error) {
+	return link.decisions.watch(ctx, []string{keyKey, baselineKey + "*", waiversKey + "*", reviewsKey + "*"}, shareEvery, d.rounds.wake, take, func() (err error) {
 		d.rounds.run(func() bool {
 			err = d.shareOnce(ctx, link)
 			return err == nil && !d.conflicted
@@ -150,8 +151,12 @@ func (d *decisions) shareOnce(ctx context.Context, link *session) error {
 		share(keyKey, "", func() error { return d.shareKey(write) })
 	}
 	for _, target := range d.targets() {
+		reviews, overrides := baseline.DecisionsPath(baseline.Path(d.Dir, target)), enforce.OverridesPath(d.Dir, target)
+		share(reviewsKey+token(target), reviews, func() error {
+			return d.resolving(target, func() error { return d.shareFile(reviewsKey, target, reviews, write) })
+		})
 		share(baselineKey+token(target), baseline.Path(d.Dir, target), func() error { return d.shareBaseline(target, write) })
-		share(waiversKey+token(target), enforce.OverridesPath(d.Dir, target), func() error { return d.shareWaivers(target, write) })
+		share(waiversKey+token(target), overrides, func() error { return d.shareFile(waiversKey, target, overrides, write) })
 	}
 	return failure
 }
@@ -205,9 +210,9 @@ func (d *decisions) shareKey(write writer) error {
 	return write(keyKey, document{Content: ours})
 }
 
-// shareWaivers copies the collector's file to the replicas, and to a collector that has none.
-func (d *decisions) shareWaivers(target string, write writer) error {
-	key, path := waiversKey+token(target), enforce.OverridesPath(d.Dir, target)
+// shareFile copies the collector's file to the replicas, and to a collector that has none.
+func (d *decisions) shareFile(prefix, target, path string, write writer) error {
+	key := prefix + token(target)
 	ours, err := textfile.ReadIfExists(path)
 	switch theirs := d.shared[key]; {
 	case err != nil || bytes.Equal(ours, theirs.Content):
@@ -215,7 +220,7 @@ func (d *decisions) shareWaivers(target string, write writer) error {
 	case d.collector != nil && ours != nil:
 		return write(key, document{Target: target, Content: ours})
 	case theirs.Content == nil:
-		return nil // a broker that lost its data removes no waiver
+		return nil // a broker that lost its data takes back no decision
 	default:
 		return errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), textfile.Replace(path, theirs.Content, 0o600))
 	}

@@ -64,6 +64,10 @@ func SectionOf(kind record.Kind) Section {
 	return Sections[slices.IndexFunc(Sections, func(s Section) bool { return s.Kind == kind })]
 }
 
+func isKnown(kind record.Kind) bool {
+	return slices.ContainsFunc(Sections, func(s Section) bool { return s.Kind == kind })
+}
+
 // entry is an approved definition and the views that were seen to list it. A
 // name has several if the server words it differently for different views.
 type entry struct {
@@ -123,6 +127,19 @@ func (s entrySet) entries(kind record.Kind) []entry {
 		all = append(all, s[kind][name]...)
 	}
 	return all
+}
+
+// views returns those that were seen to list anything of a kind.
+func (s entrySet) views(kind record.Kind) []View {
+	all := map[View]bool{}
+	for _, variants := range s[kind] {
+		for _, e := range variants {
+			for _, view := range e.views {
+				all[view] = true
+			}
+		}
+	}
+	return slices.Collect(maps.Keys(all))
 }
 
 func (b *Baseline) clone() *Baseline {
@@ -185,13 +202,18 @@ func (f *fileLists) lists() []*[]fileEntry {
 func (s entrySet) toFile() (f fileLists) {
 	for i, list := range f.lists() {
 		if kind := Sections[i].Kind; s[kind] != nil {
-			*list = []fileEntry{}
-			for _, e := range s.entries(kind) {
-				*list = append(*list, fileEntry{e.JSON, e.views})
-			}
+			*list = toFileEntries(s.entries(kind))
 		}
 	}
 	return f
+}
+
+func toFileEntries(entries []entry) []fileEntry {
+	list := []fileEntry{}
+	for _, e := range entries {
+		list = append(list, fileEntry{e.JSON, e.views})
+	}
+	return list
 }
 
 func (f *fileLists) toEntries() (entrySet, error) {
@@ -242,7 +264,7 @@ func Decode(name string, saved []byte) (*Baseline, error) {
 	return &Baseline{current, f.Reviewed, previous, f.Rollout.Until}, nil
 }
 
-func encode[F file | pendingFile](content F) []byte {
+func encode[F file | pendingFile | decisionsFile](content F) []byte {
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
@@ -253,7 +275,7 @@ func encode[F file | pendingFile](content F) []byte {
 	return out.Bytes()
 }
 
-func decode[F file | pendingFile](name string, saved []byte, marker string, into *F) error {
+func decode[F file | pendingFile | decisionsFile](name string, saved []byte, marker string, into *F) error {
 	text, err := textfile.Decode(saved)
 	if err != nil {
 		return fmt.Errorf("%s:%w", name, err)

@@ -45,6 +45,16 @@ func serverFacts(result *node) *node {
 	if info := result.get("_meta").get(wire.MetaServerInfo); info != nil {
 		facts.members["serverInfo"] = info
 	}
+	// The discover command's JSON of the first release has only this summary.
+	if server := result.get("server"); server.get("name").display() != "" && result.get("schema_version") != nil {
+		info := newObject()
+		for _, name := range []string{"name", "version"} {
+			if fact := server.get(name); fact != nil {
+				info.members[name] = fact
+			}
+		}
+		facts.members["serverInfo"] = info
+	}
 	for _, name := range []string{"serverInfo", "capabilities", "instructions"} {
 		if fact := result.get(name); fact != nil && !fact.is(wire.Null) {
 			facts.members[name] = fact
@@ -61,6 +71,12 @@ func (d Definition) canonical(ignore Ignore) *node {
 		keyArguments(tree)
 	}
 	ignore.prune(d.Kind, d.Name, tree)
+	for _, member := range []string{"inputSchema", "outputSchema"} {
+		if inlined := inlineRefs(tree.get(member)); inlined != tree.get(member) {
+			tree.members[member] = inlined
+			ignore.prune(d.Kind, d.Name, &node{kind: wire.Object, members: map[string]*node{member: inlined}})
+		}
+	}
 	tree.walk(normalizeNumber)
 	switch d.Kind {
 	case record.KindTool:

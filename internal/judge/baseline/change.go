@@ -3,11 +3,11 @@ package baseline
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/mcpvigil/mcpvigil/internal/base/text"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -49,6 +49,8 @@ type Change struct {
 	// empty where the field is absent.
 	Before string `json:"before"`
 	After  string `json:"after"`
+	// Summary is the change in words.
+	Summary string `json:"summary,omitempty"`
 }
 
 // Item is how one definition differs from the approved one.
@@ -67,6 +69,42 @@ type Item struct {
 	Reverted bool      `json:"reverted,omitempty"`
 	Views    []View    `json:"views,omitempty"` // who is shown After
 	Seen     time.Time `json:"seen,omitzero"`
+	// Digest names After, so that a decision can be bound to what was read.
+	Digest string `json:"digest,omitempty"`
+	State  State  `json:"state,omitempty"`
+	// SeenBy puts in words the views that are shown After, or the first that was.
+	SeenBy []string `json:"seen_by,omitempty"`
+	// Decision is the one on this item or, while it is pending, a rejection of another version.
+	Decision *Decision `json:"decision,omitempty"`
+	Offer    *Offer    `json:"offer,omitempty"`
+	// Poison says why After looks hostile. It and Usage are left to the caller to fill in.
+	Poison string `json:"poison,omitempty"`
+	Usage  *Usage `json:"usage,omitempty"`
+
+	first View
+}
+
+// Usage counts the recorded uses of a definition.
+type Usage struct {
+	Calls   int `json:"calls"`
+	Callers int `json:"callers"`
+	// More is set if only the newest calls were counted.
+	More bool `json:"more,omitempty"`
+}
+
+// Subject returns what the item is a change of.
+func (i Item) Subject() Subject { return Subject{i.Kind, i.Name} }
+
+// Definition returns After.
+func (i Item) Definition() Definition { return Definition{i.Kind, i.Name, i.After} }
+
+// Outline is the whole of After, a line for each member, with nothing invisible.
+func (i Item) Outline() []string {
+	lines := outline(parse(i.After))
+	for at, line := range lines {
+		lines[at] = text.Line(line)
+	}
+	return lines
 }
 
 // Rule returns the id of the rule that reports a change of this item.
@@ -78,24 +116,19 @@ func (i Item) Rule(c Change) string {
 }
 
 // Label names the item, as in `tool "search"`.
-func (i Item) Label() string {
-	if i.Kind == record.KindServer {
-		return "the server"
-	}
-	return fmt.Sprintf("%s %q", i.Kind, i.Name)
-}
+func (i Item) Label() string { return i.Subject().String() }
 
 // String is a diff of the item, in which nothing is invisible.
 func (i Item) String() string {
-	var text strings.Builder
-	text.WriteString(i.Label())
+	var out strings.Builder
+	out.WriteString(i.Label())
 	if i.Reverted {
-		text.WriteString(" (no longer served like this)")
+		out.WriteString(" (no longer served like this)")
 	}
 	for _, change := range i.Changes {
-		text.WriteString("\n  " + strings.ReplaceAll(change.String(), "\n", "\n    "))
+		out.WriteString("\n  " + strings.ReplaceAll(change.String(), "\n", "\n    "))
 	}
-	return text.String()
+	return out.String()
 }
 
 func sortBySeverity(changes []Change) {

@@ -1,12 +1,14 @@
 package baseline
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/mcpvigil/mcpvigil/internal/base/text"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
+	"github.com/mcpvigil/mcpvigil/record"
 )
 
 // String is a heading, then the lines that went and came.
@@ -34,6 +36,54 @@ func (c Change) String() string {
 		}
 	}
 	return out.String()
+}
+
+var summaries = map[string]string{
+	"description": "The description changed.", "instructions": "The instructions changed.", "title": "The title of %s changed.",
+	"whitespace": "A text is only indented or wrapped anew.", "param-description": "The description of %s changed.",
+	"param-removed": "%s is gone.", "param-added-required": "%s is new, and required.", "param-added-optional": "%s is new, and optional.",
+	"became-required": "%s was optional, and is now required.", "became-optional": "%s was required, and is now optional.",
+	"param-type": "The type of %s changed.", "enum-narrowed": "%s lost some of its choices.", "enum-widened": "%s has more choices.",
+	"ambiguous-member": "A member repeats another, so clients may read either.", "output-schema": "The output schema came or went.",
+	"server-version": "The server's version changed.", "server-identity": "The server describes itself differently.",
+}
+
+// inWords is a sentence on the change, which leaves out the texts.
+func (c Change) inWords(kind record.Kind) string {
+	steps := wire.SplitPointer(c.Path)
+	var parameter []string
+	for i := 0; i+1 < len(steps); i++ {
+		if steps[i] == "properties" || (i == 0 && steps[i] == "arguments") {
+			i++
+			parameter = append(parameter, steps[i])
+		}
+	}
+	what := "the " + string(kind)
+	if noun := "parameter"; parameter != nil {
+		if steps[0] == "outputSchema" {
+			noun = "result's field"
+		}
+		what = fmt.Sprintf("the %s %q", noun, strings.Join(parameter, "."))
+	}
+	verb := "changed"
+	if c.Before == "" {
+		verb = "is new"
+	} else if c.After == "" {
+		verb = "is gone"
+	}
+	sentence := strings.ReplaceAll(cmp.Or(summaries[c.Kind], summaries[strings.TrimPrefix(c.Kind, "output-")]), "%s", what)
+	switch {
+	case sentence != "":
+	case c.Path == "":
+		sentence = what + " " + verb + "."
+	case c.Kind == "annotation-flip":
+		sentence = fmt.Sprintf("The hint %s is now %.20s.", steps[len(steps)-1], c.After)
+	case steps[0] == "capabilities":
+		sentence = fmt.Sprintf("The capability %q %s.", steps[len(steps)-1], verb)
+	default:
+		sentence = fmt.Sprintf("In %s, %q %s.", what, steps[len(steps)-1], verb)
+	}
+	return strings.ToUpper(sentence[:1]) + sentence[1:]
 }
 
 // outline gives a whole definition a line for each member and each parameter.

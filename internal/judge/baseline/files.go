@@ -31,6 +31,13 @@ func Path(dataDir, target string) string {
 	return filepath.Join(dataDir, "baselines", name+".json")
 }
 
+var errFolderLost = errors.New("the folder of baselines was deleted; the baseline in memory holds until the file is restored or mcpvigil restarts")
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
 func pendingPath(path string) string { return strings.TrimSuffix(path, ".json") + ".pending.json" }
 
 // locked runs change while no other process changes the baseline or its

@@ -12,8 +12,8 @@ import (
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
-// Files returns the paths of a baseline and of its pending changes.
-func Files(path string) []string { return []string{path, pendingPath(path)} }
+// Files returns the paths of a baseline and of its pending changes and decisions.
+func Files(path string) []string { return []string{path, pendingPath(path), DecisionsPath(path)} }
 
 // Sighted returns the changes that await review, for a Report.
 func Sighted(path string, drift configs.Drift) ([]byte, error) {
@@ -63,7 +63,9 @@ func Gather(path string, drift configs.Drift, reports []Report) (all []Gathered,
 		g := gathering{j, pending, reports, map[Subject][]*sighting{}, map[*sighting][]string{}}
 		g.merge()
 		for i, item := range pending.settle(j) {
-			all = append(all, g.describe(item, pending.Sightings[i]))
+			if item.State == StatePending {
+				all = append(all, g.describe(item, pending.Sightings[i]))
+			}
 		}
 		encoded := pending.encode()
 		if saved, _ := os.ReadFile(pendingPath(path)); bytes.Equal(saved, encoded) {
@@ -117,14 +119,17 @@ func (g gathering) add(replica string, theirs *sighting) {
 	variants, ours := g.bySubject[subject], theirs
 	if at := slices.IndexFunc(variants, func(s *sighting) bool { return g.same(s.definition(), theirs.definition()) }); at >= 0 {
 		ours = variants[at]
-	} else if len(variants) < 2*maxVariants && len(g.pending.Sightings) < maxSightings*len(Sections) {
+	} else if len(variants) < maxServedVariants && len(g.pending.Sightings) < maxSightings*len(Sections) {
 		g.bySubject[subject], g.pending.Sightings = append(variants, ours), append(g.pending.Sightings, ours)
 	}
 	if _, reported := g.serving[ours]; !reported {
 		g.serving[ours], ours.Views = nil, nil
 	}
+	if !theirs.First.has(newClient) && ours.First.has(newClient) {
+		ours.First = ours.First.without(newClient)
+	}
 	// A change that came again after a review must not be settled by that review.
-	if !ours.Seen.After(g.reviewed) && theirs.Seen.After(ours.Seen) {
+	if g.reviewedSince(ours) && theirs.Seen.After(ours.Seen) {
 		ours.Seen = theirs.Seen
 	}
 	if ours.Views = unite(ours.Views, views); len(views) > 0 {

@@ -17,7 +17,7 @@ var fleetView = NewView(record.Revision20260728, "", "")
 func listWordings(path string, wordings ...string) {
 	for _, wording := range wordings {
 		value, _ := wire.Parse([]byte(`{"name":"echo","description":"` + wording + `"}`))
-		Track(path, Ignore{}).Observe(Listing{record.KindTool, fleetView, []Definition{Define(record.KindTool, value)}, true})
+		Track(path, Ignore{}).Observe(Listing{record.KindTool, fleetView, []Definition{Define(record.KindTool, value)}, true, History{}})
 	}
 }
 

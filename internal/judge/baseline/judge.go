@@ -12,8 +12,9 @@ import (
 // judge compares definitions with a baseline at one moment.
 type judge struct {
 	*Baseline
-	ignore Ignore
-	now    time.Time
+	decisions *decisionsFile // may be nil
+	ignore    Ignore
+	now       time.Time
 }
 
 func (j judge) rollingOut() bool { return j.now.Before(j.rolloutEnds) }
@@ -30,7 +31,7 @@ func (j judge) variants(kind record.Kind, name string) []entry {
 // lack what only the old or only the new surface has.
 func (j judge) required(kind record.Kind, name string) bool {
 	onlyNew := j.rollingOut() && j.previous[kind] != nil && j.previous[kind][name] == nil
-	return j.current[kind][name] != nil && !onlyNew && !j.ignore.covers(kind, name)
+	return j.current[kind][name] != nil && !onlyNew && !j.ignore.covers(kind, name) && !j.mayBeAbsent(kind, name, AbsentAnyTime)
 }
 
 // compare returns how def differs from the nearest approved variant, and false
@@ -46,21 +47,24 @@ func (j judge) compare(def Definition, view View) (Item, bool) {
 	}
 	after := def.canonical(j.ignore)
 	var nearest Item
-	// Only a list that repeats a name over and over has more variants than this.
-	for _, approved := range variants[:min(len(variants), 3*maxVariants)] {
+	// Past this many, a variant is matched by its bytes alone.
+	for _, approved := range variants[max(0, len(variants)-3*maxVariants):] {
 		c := comparison{kind: def.Kind}
 		sameRevision := func(v View) bool { return v.revision() == view.revision() }
 		if !slices.ContainsFunc(approved.views, sameRevision) {
 			c.otherRevision = view.revision()
 		}
 		c.definition(field{before: approved.canonical(j.ignore), after: after})
-		if len(c.changes) == 0 {
+		if c.changes = j.outsidePatterns(def, c.changes); len(c.changes) == 0 {
 			return Item{}, false
 		}
 		sortBySeverity(c.changes)
+		for i := range c.changes {
+			c.changes[i].Summary = c.changes[i].inWords(def.Kind)
+		}
 		item := Item{
 			Kind: def.Kind, Name: def.Name, Class: c.changes[0].Class, Severity: c.changes[0].Severity,
-			Changes: c.changes, Before: approved.JSON, After: def.JSON,
+			Changes: c.changes, Before: approved.JSON, After: def.JSON, Digest: def.Digest(),
 		}
 		if nearest.Changes == nil || item.distance(nearest) < 0 {
 			nearest = item

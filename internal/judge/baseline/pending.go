@@ -3,7 +3,6 @@ package baseline
 import (
 	"bytes"
 	"cmp"
-	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -17,9 +16,10 @@ import (
 // The bounds of the pending file. A change past them is still reported, and
 // is stored for review once an approval has made room.
 const (
-	maxSightings     = 1000     // of each kind
-	maxSightingBytes = 16 << 20 // of each kind
-	maxVariants      = 8        // of one name
+	maxSightings      = 1000     // of each kind
+	maxSightingBytes  = 16 << 20 // of each kind
+	maxVariants       = 8        // of one name, unless all are still served
+	maxServedVariants = 128
 )
 
 // sighting is an unapproved definition that was served, or a removal.
@@ -77,7 +77,7 @@ func decodePending(name string, saved []byte) (*pendingFile, error) {
 		return nil, err
 	}
 	for _, s := range p.Sightings {
-		if s == nil || !slices.ContainsFunc(Sections, func(section Section) bool { return section.Kind == s.Kind }) {
+		if s == nil || !isKnown(s.Kind) {
 			return nil, fmt.Errorf("%s: a change is of no known kind", name)
 		}
 		if value, err := wire.Parse(s.Definition); err == nil {
@@ -92,27 +92,31 @@ func (p *pendingFile) encode() []byte {
 	return encode(*p)
 }
 
-// version names what an approval would adopt. Resources are left out, or a
-// list that changes by nature would make every review stale.
-func (p *pendingFile) version() string {
-	sum := sha256.New()
-	for _, s := range p.Sightings {
-		if s.Kind != record.KindResource {
-			fmt.Fprintf(sum, "%s %q %q %t\n", s.Kind, s.Name, s.Definition, len(s.Views) > 0)
-		}
-	}
-	return fmt.Sprintf("%.6x", sum.Sum(nil))
-}
-
 // item returns a sighting for review, and false if it no longer needs any.
 func (j judge) item(s *sighting) (Item, bool) {
 	item, differs := j.compare(s.definition(), s.First)
-	item.Views, item.Seen, item.Reverted = slices.Clone(s.Views), s.Seen, len(s.Views) == 0
-	return item, differs && j.Has(s.Kind) && (!item.Reverted || s.Seen.After(j.reviewed))
+	item.Views, item.Seen, item.Reverted, item.State = slices.Clone(s.Views), s.Seen, len(s.Views) == 0, StatePending
+	item.first = s.First
+	for _, view := range s.Views {
+		item.SeenBy = append(item.SeenBy, view.Describe())
+	}
+	if item.Reverted {
+		item.SeenBy = []string{s.First.Describe()}
+	}
+	if rejection := j.rejection(s.definition()); rejection != nil {
+		item.State, item.Decision = StateRejected, &rejection.Decision
+	}
+	// Servers list by revision and capability, and nothing says that this was added.
+	if differs && item.Before == nil && s.First.has(newClient) {
+		item.Severity, item.Changes[0].Severity = record.SeverityLow, record.SeverityLow
+		item.Changes[0].Summary = fmt.Sprintf("The %s is shown only to a kind of client that had not listed before.", s.Kind)
+	}
+	return item, differs && j.Has(s.Kind) && (!item.Reverted || !j.reviewedSince(s))
 }
 
-// settle drops what the baseline has since approved, and returns the rest.
+// settle drops what has since been approved, and returns an item for each sighting that is left.
 func (p *pendingFile) settle(j judge) []Item {
+	p.revive(j)
 	items := []Item{}
 	p.Sightings = slices.DeleteFunc(p.Sightings, func(s *sighting) bool {
 		item, open := j.item(s)
@@ -163,14 +167,6 @@ func (p *pendingFile) notePresence(kind record.Kind, view View, names []string) 
 	return !full
 }
 
-// survey is what one listing showed.
-type survey struct {
-	Listing
-	listed map[string]bool
-	// unapproved holds the differing definitions by name, and the removals.
-	unapproved map[string][]Definition
-}
-
 // record brings the sightings up to date. It returns whether they changed, and
 // the definitions for which there was no room.
 func (p *pendingFile) record(j judge, f survey) (changed bool, overflow []Definition) {
@@ -186,7 +182,7 @@ func (p *pendingFile) record(j judge, f survey) (changed bool, overflow []Defini
 			continue
 		}
 		shown := slices.ContainsFunc(f.unapproved[s.Name], func(def Definition) bool { return j.same(def, s.definition()) })
-		changed = s.show(f.View, shown) || changed
+		changed = s.follow(j, f, shown) || changed
 		changed = s.age(j.now, shown, !shown && f.listed[s.Name] && s.Definition != nil) || changed
 	}
 	// A resource that came and went again is data at work, and needs no review.
@@ -200,7 +196,7 @@ func (p *pendingFile) record(j judge, f survey) (changed bool, overflow []Defini
 				overflow = append(overflow, def)
 				continue
 			}
-			s := &sighting{Kind: def.Kind, Name: name, Definition: def.JSON, First: f.View, Views: []View{f.View}, Seen: j.now.UTC()}
+			s := &sighting{Kind: def.Kind, Name: name, Definition: def.JSON, First: f.firstView(name), Views: []View{f.viewOf(name)}, Seen: j.now.UTC()}
 			p.Sightings, stored[name] = append(p.Sightings, s), append(stored[name], s)
 			changed, count, size = true, count+1, size+len(def.JSON)
 		}
@@ -208,18 +204,24 @@ func (p *pendingFile) record(j judge, f survey) (changed bool, overflow []Defini
 	return changed, overflow
 }
 
-// show notes whether a view now shows the sighting, and reports a change.
-func (s *sighting) show(view View, shown bool) bool {
-	at := slices.Index(s.Views, view)
-	switch {
-	case shown && at < 0 && len(s.Views) < maxViews:
+// follow notes whether a listing shows the sighting, and reports a change.
+func (s *sighting) follow(j judge, f survey, shown bool) bool {
+	before, switched := len(s.Views), f.View.with(inSession)
+	if view := f.viewOf(s.Name); shown {
+		if before >= maxViews || slices.Contains(s.Views, view) || slices.Contains(s.Views, f.View) {
+			return false
+		}
+		// A client of the kind that the baseline was learnt from shows that it was added after all.
+		if s.First.has(newClient) && !s.First.within(view) && slices.ContainsFunc(j.current.views(s.Kind), view.within) {
+			s.First = s.First.without(newClient)
+		}
 		s.Views = append(s.Views, view)
-	case !shown && at >= 0:
-		s.Views = slices.Delete(s.Views, at, at+1)
-	default:
-		return false
+		return true
 	}
-	return true
+	// That another session lacks a name says nothing of what one session did with it.
+	ended := f.listed[s.Name] || f.History.shown[s.Name] || slices.Contains(s.Views, f.View)
+	s.Views = slices.DeleteFunc(s.Views, func(view View) bool { return ended && (view == f.View || view == switched) })
+	return len(s.Views) != before
 }
 
 // makeRoom drops a reverted variant of a name that has too many, but never the
@@ -231,7 +233,7 @@ func (p *pendingFile) makeRoom(stored map[string][]*sighting, name string) bool 
 	}
 	at := 1 + slices.IndexFunc(variants[1:], func(s *sighting) bool { return len(s.Views) == 0 })
 	if at == 0 {
-		return false
+		return len(variants) < maxServedVariants
 	}
 	p.Sightings = slices.DeleteFunc(p.Sightings, func(s *sighting) bool { return s == variants[at] })
 	stored[name] = slices.Delete(variants, at, at+1)

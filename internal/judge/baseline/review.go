@@ -1,10 +1,12 @@
 package baseline
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -13,8 +15,8 @@ import (
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
-// ErrStale is the error for approving a version that is no longer the latest.
-var ErrStale = errors.New("the server has changed again since that version; review it anew")
+// shownDecisions is how many of the latest decisions a Pending has.
+const shownDecisions = 50
 
 // Pending is what awaits review.
 type Pending struct {
@@ -24,21 +26,32 @@ type Pending struct {
 	Baseline    string    `json:"baseline"`
 	RolloutEnds time.Time `json:"rollout_ends,omitzero"`
 	Items       []Item    `json:"items"`
+	// Rejected holds the rejected changes that are still served.
+	Rejected []Item `json:"rejected,omitempty"`
+	// Decisions holds the latest that can be undone, newest first.
+	Decisions []Decision `json:"decisions,omitempty"`
 }
 
 // Review returns the changes that were seen and not yet approved. The error
 // for a target without a baseline is fs.ErrNotExist.
 func Review(path string, drift configs.Drift) (Pending, error) {
-	j, pending, err := loadForReview(path, drift, false)
+	r, err := openReview(path, drift, false)
 	if err != nil {
 		return Pending{}, err
 	}
-	review := Pending{Version: pending.version(), Baseline: j.Version()}
-	review.Items = pending.settle(j)
-	if j.rollingOut() {
-		review.RolloutEnds = j.rolloutEnds
+	pending := Pending{Version: r.version(), Baseline: r.Version(), Items: r.inState(StatePending)}
+	pending.Rejected = slices.DeleteFunc(r.inState(StateRejected), func(item Item) bool { return item.Reverted })
+	if r.rollingOut() {
+		pending.RolloutEnds = r.rolloutEnds
 	}
-	return review, nil
+	listed := map[Subject]bool{}
+	for _, d := range slices.Backward(r.decisions.Decisions) {
+		subject := Subject{d.Kind, d.Name}
+		if d.State != StatePending && !listed[subject] && len(pending.Decisions) < shownDecisions {
+			listed[subject], pending.Decisions = true, append(pending.Decisions, d.Decision)
+		}
+	}
+	return pending, nil
 }
 
 // loadForReview reads a baseline and its pending changes. If optional is set, a missing baseline is an empty one.
@@ -49,8 +62,9 @@ func loadForReview(path string, drift configs.Drift, optional bool) (judge, *pen
 	} else if err != nil {
 		return judge{}, nil, err
 	}
-	ignore, err := NewIgnore(drift)
-	if err != nil {
+	ignore, ignoreErr := NewIgnore(drift)
+	decisions, err := loadDecisions(path)
+	if err := errors.Join(ignoreErr, err); err != nil {
 		return judge{}, nil, err
 	}
 	pending := new(pendingFile)
@@ -58,129 +72,130 @@ func loadForReview(path string, drift configs.Drift, optional bool) (judge, *pen
 	if err == nil && saved != nil {
 		pending, err = decodePending(pendingPath(path), saved)
 	}
-	return judge{b, ignore, time.Now().UTC()}, pending, err
+	return judge{b, decisions, ignore, time.Now().UTC()}, pending, err
 }
 
-// Approval says what to approve. The zero Approval accepts the latest that was seen.
-type Approval struct {
-	// Target names the findings that the approval resolves.
-	Target string
-	// Drift is the target's setting, as given to Review.
-	Drift configs.Drift
-	// Version, if set, is the Pending version that was reviewed.
-	Version string
-	// Ahead is approved in place of what was seen. It replaces the kinds that
-	// it has, and the old ones hold as well for Window.
-	Ahead  *Baseline
-	Window time.Duration
+// review is a target's files, read in order to show or to change them.
+type review struct {
+	judge
+	pending *pendingFile
+	items   []Item
 }
 
-// Approved is what an approval did.
+func openReview(path string, drift configs.Drift, optional bool) (*review, error) {
+	j, pending, err := loadForReview(path, drift, optional)
+	if err != nil {
+		return nil, err
+	}
+	// Decisions are told apart and ordered by their times, whatever the clock does.
+	if all := j.decisions.Decisions; len(all) > 0 && !j.now.After(all[len(all)-1].Time) {
+		j.now = all[len(all)-1].Time.Add(time.Nanosecond)
+	}
+	r := &review{judge: j, pending: pending}
+	r.settle()
+	return r, nil
+}
+
+func (r *review) settle() {
+	r.items = r.pending.settle(r.judge)
+	bySubject := groupBySubject(r.inState(StatePending))
+	for i, item := range r.items {
+		if item.State != StatePending {
+			continue
+		}
+		r.items[i].Offer = r.offer(item, bySubject[item.Subject()])
+		for _, d := range r.decisions.on(item.Kind, item.Name) {
+			if d.State == StateRejected {
+				r.items[i].Decision = &d.Decision
+			}
+		}
+	}
+}
+
+func groupBySubject(items []Item) map[Subject][]Item {
+	bySubject := map[Subject][]Item{}
+	for _, item := range items {
+		bySubject[item.Subject()] = append(bySubject[item.Subject()], item)
+	}
+	return bySubject
+}
+
+func (r *review) inState(state State) []Item {
+	return slices.DeleteFunc(slices.Clone(r.items), func(item Item) bool { return item.State != state })
+}
+
+// version names what an approval would adopt. Resources are left out, or a
+// list that changes by nature would make every review stale.
+func (r *review) version() string {
+	sum := sha256.New()
+	for _, item := range r.inState(StatePending) {
+		if item.Kind != record.KindResource {
+			fmt.Fprintf(sum, "%s %q %q %t\n", item.Kind, item.Name, item.After, !item.Reverted)
+		}
+	}
+	return fmt.Sprintf("%.6x", sum.Sum(nil))
+}
+
+// Approved is what an approval, a rejection or an undo did.
 type Approved struct {
 	// Version is that of the new baseline.
 	Version     string    `json:"version"`
 	RolloutEnds time.Time `json:"rollout_ends,omitzero"`
 	Items       []Item    `json:"items"`
+	// Rejected holds what an approval left out, because it was rejected earlier.
+	Rejected []Item `json:"rejected,omitempty"`
 	// Rechecks resolve the findings of what no longer awaits review.
 	Rechecks []record.Recheck `json:"-"`
 }
 
-// Approve changes the baseline. Running trackers notice within a second.
-func Approve(path string, approval Approval) (approved Approved, err error) {
-	if approval.Window < 0 || (approval.Window > 0 && approval.Ahead == nil) {
-		return Approved{}, errors.New("a rollout window must be positive, and needs a file to approve ahead")
-	}
+// decide runs one change of a target's files under their lock. Running trackers notice within a second.
+func decide(path string, request Request, optional bool, change func(*review) (Approved, error)) (decided Approved, err error) {
 	err = locked(path, func() error {
-		approved, err = approve(path, approval)
-		return err
+		r, err := openReview(path, request.Drift, optional)
+		if err != nil {
+			return err
+		}
+		if !r.rollingOut() {
+			r.previous, r.rolloutEnds = nil, time.Time{}
+		}
+		if decided, err = change(r); err != nil {
+			return err
+		}
+		r.decisions.index()
+		r.items = r.pending.settle(r.judge)
+		decided.Version, decided.RolloutEnds = r.Version(), r.rolloutEnds
+		decided.Rechecks = rechecks(request.Target, r.now, r.inState(StatePending))
+		return r.save(path)
 	})
-	return approved, err
+	return decided, err
 }
 
-func approve(path string, approval Approval) (Approved, error) {
-	j, pending, err := loadForReview(path, approval.Drift, approval.Ahead != nil)
-	if err != nil {
-		return Approved{}, err
+// save writes the pending file last: after a crash, the other two settle it.
+func (r *review) save(path string) error {
+	if err := os.MkdirAll(filepath.Dir(DecisionsPath(path)), 0o700); err != nil {
+		return err
 	}
-	if latest := pending.version(); approval.Version != "" && approval.Version != latest {
-		return Approved{}, fmt.Errorf("%w (reviewed %s, latest %s)", ErrStale, approval.Version, latest)
+	if err := textfile.Replace(DecisionsPath(path), r.decisions.encode(), fileMode); err != nil {
+		return err
 	}
-	approved := Approved{Items: pending.settle(j)}
-	next := judge{j.clone(), j.ignore, j.now}
-	if !j.rollingOut() {
-		next.previous, next.rolloutEnds = nil, time.Time{}
+	if err := textfile.Replace(path, r.Encode(), fileMode); err != nil {
+		return err
 	}
-	if approval.Ahead != nil {
-		next.adoptAhead(approval.Ahead, approval.Window)
-		for kind := range approval.Ahead.current {
-			j.Add(kind, "") // a kind that was never learnt is approved as all new
-		}
-		approved.Items = Diff(j.Baseline, next.Baseline, j.ignore)
-	} else if len(approved.Items) > 0 {
-		next.adoptSeen(pending)
-	}
-	approved.Version, approved.RolloutEnds = next.Version(), next.rolloutEnds
-	approved.Rechecks = rechecks(approval.Target, j.now, pending.settle(next))
-	// The baseline goes first: after a crash between the two, it settles the pending file.
-	if err := textfile.Replace(path, next.Encode(), fileMode); err != nil {
-		return Approved{}, err
-	}
-	return approved, textfile.Replace(pendingPath(path), pending.encode(), fileMode)
+	return textfile.Replace(pendingPath(path), r.pending.encode(), fileMode)
 }
 
-// adoptSeen approves what the server shows now. A variant that other views were
-// approved to see stays, so a server that words a tool by caller settles down.
-func (j judge) adoptSeen(pending *pendingFile) {
-	served := slices.DeleteFunc(pending.Sightings, func(s *sighting) bool { return len(s.Views) == 0 })
-	pending.Sightings, j.reviewed = nil, j.now
-	changed := entrySet{}
-	for _, s := range served {
-		variants := j.current[s.Kind][s.Name]
-		kept := slices.DeleteFunc(slices.Clone(variants), func(e entry) bool {
-			return len(e.views) == 0 || slices.ContainsFunc(s.Views, func(view View) bool {
-				return slices.Contains(e.views, view) || (len(variants) == 1 && pending.hasShown(s.Kind, view, s.Name))
-			})
-		})
-		j.current[s.Kind][s.Name] = kept[max(0, len(kept)-maxVariants):]
-		if len(kept) == 0 {
-			delete(j.current[s.Kind], s.Name)
-		}
-		changed.add(entry{Definition: s.definition()})
-	}
-	for _, s := range served {
-		if s.Definition != nil {
-			j.current.add(entry{s.definition(), unite(s.Views, nil)})
-		}
-	}
-	pending.forget(func(kind record.Kind, name string) bool { return changed[kind][name] != nil })
-}
-
-func (j judge) adoptAhead(ahead *Baseline, window time.Duration) {
-	old, earlier := j.clone().current, j.previous
-	for kind := range ahead.current {
-		j.current[kind] = map[string][]entry{}
-		for _, e := range ahead.current.entries(kind) {
-			// The views that list a name today go on expecting it.
-			for _, before := range old[kind][e.Name] {
-				e.views = unite(e.views, before.views)
-			}
-			j.current.add(e)
-		}
-	}
-	j.previous, j.rolloutEnds = nil, time.Time{}
-	if window == 0 {
-		return
-	}
-	// A rollout that is still under way has old replicas of its own.
-	for kind := range earlier {
-		for _, e := range earlier.entries(kind) {
-			old.add(e)
-		}
-	}
-	maps.DeleteFunc(old, func(kind record.Kind, _ map[string][]entry) bool { return !ahead.Has(kind) && earlier[kind] == nil })
-	if len(old) > 0 {
-		j.previous, j.rolloutEnds = old, j.now.Add(window)
-	}
+// note records a decision on an item in place of any earlier one on the same
+// text. An earlier approval that still has an effect stays beside a new one.
+func (r *review) note(item *Item, state State, request Request) *storedDecision {
+	d := &storedDecision{Definition: item.After, Decision: Decision{
+		Kind: item.Kind, Name: item.Name, Digest: item.Digest, State: state, Actor: request.Actor, Reason: request.Reason, Time: r.now,
+	}}
+	r.decisions.Decisions = append(slices.DeleteFunc(r.decisions.Decisions, func(old *storedDecision) bool {
+		return old.Kind == d.Kind && old.Name == d.Name && r.same(old.definition(), d.definition()) &&
+			(state != StateApproved || old.State != StateApproved || !old.lasting())
+	}), d)
+	item.State, item.Decision = state, &d.Decision
+	return d
 }
 
 // rechecks resolve every drift finding but those of the items that stay open.

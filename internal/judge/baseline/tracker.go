@@ -3,6 +3,8 @@ package baseline
 import (
 	"bytes"
 	"cmp"
+	"fmt"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -19,12 +21,21 @@ type Listing struct {
 	View        View
 	Definitions []Definition
 	Complete    bool
+	History     History
 }
 
 // Subject names one definition.
 type Subject struct {
 	Kind record.Kind
 	Name string
+}
+
+// String is as in `tool "search"`.
+func (s Subject) String() string {
+	if s.Kind == record.KindServer {
+		return "the server"
+	}
+	return fmt.Sprintf("%s %q", s.Kind, s.Name)
 }
 
 // Tracker compares what a server shows with its baseline. It is safe for
@@ -37,23 +48,28 @@ type Tracker struct {
 	// held while the files are locked and written, so no query waits for that.
 	observing sync.Mutex
 
-	mu       sync.Mutex
-	ignore   Ignore
-	baseline *Baseline
-	pending  *pendingFile
+	mu        sync.Mutex
+	ignore    Ignore
+	baseline  *Baseline
+	pending   *pendingFile
+	decisions *decisionsFile
+	// emptySince is when each kind's run of empty listings began.
+	emptySince map[record.Kind]time.Time
 	// open caches the pending changes; nil when they must be worked out again.
 	open []Item
 	// raised holds the subjects that have had a pending change, until Cleared returns them.
 	raised map[Subject]bool
 
 	// The rest is unused by a tracker without files.
-	baselineFile, pendingFile *watched
-	checked                   time.Time
-	writing                   bool          // Observe is using the files without mu
-	unsavedKinds              []record.Kind // learnt, and not yet in the baseline's file
-	unsavedPending            bool
-	saveErr                   error
-	saveAfter                 time.Time
+	baselineFile, pendingFile, decisionsFile *watched
+	outlivesFolder                           bool // see OutliveFolder
+	folderLost                               bool
+	checked                                  time.Time
+	writing                                  bool          // Observe is using the files without mu
+	unsavedKinds                             []record.Kind // learnt, and not yet in the baseline's file
+	unsavedPending                           bool
+	saveErr                                  error
+	saveAfter                                time.Time
 }
 
 // Track follows the baseline at path: it learns the first complete listing of
@@ -61,6 +77,7 @@ type Tracker struct {
 func Track(path string, ignore Ignore) *Tracker {
 	t := InMemory(ignore)
 	t.baselineFile, t.pendingFile = &watched{path: path}, &watched{path: pendingPath(path)}
+	t.decisionsFile = &watched{path: DecisionsPath(path)}
 	return t
 }
 
@@ -73,10 +90,13 @@ func InMemory(ignore Ignore) *Tracker {
 
 // Against compares with a fixed baseline. It learns and writes nothing.
 func Against(b *Baseline, ignore Ignore) *Tracker {
-	return &Tracker{ignore: ignore, now: time.Now, baseline: b, pending: new(pendingFile), raised: map[Subject]bool{}}
+	return &Tracker{
+		ignore: ignore, now: time.Now, baseline: b, pending: new(pendingFile),
+		raised: map[Subject]bool{}, emptySince: map[record.Kind]time.Time{},
+	}
 }
 
-func (t *Tracker) judge() judge { return judge{t.baseline, t.ignore, t.now()} }
+func (t *Tracker) judge() judge { return judge{t.baseline, t.decisions, t.ignore, t.now()} }
 
 // reload keeps the last good content of a file that is damaged.
 func (t *Tracker) reload(thorough bool) {
@@ -84,7 +104,21 @@ func (t *Tracker) reload(thorough bool) {
 		return
 	}
 	t.checked = t.now()
+	// The decisions are written first, so they are read last: no baseline is then newer than they are.
+	defer t.decisionsFile.reload(thorough, func(content []byte) error {
+		if content == nil && t.folderLost {
+			return errFolderLost
+		}
+		loaded, err := decodeDecisions(t.decisionsFile.path, content)
+		if err == nil {
+			t.decisions, t.open = loaded, nil
+		}
+		return err
+	})
 	t.baselineFile.reload(thorough, func(content []byte) (err error) {
+		if t.folderLost = content == nil && t.outlivesFolder && (t.folderLost || !exists(filepath.Dir(t.baselineFile.path))); t.folderLost {
+			return errFolderLost
+		}
 		loaded := new(Baseline)
 		if content != nil {
 			if loaded, err = Decode(t.baselineFile.path, content); err != nil {
@@ -95,6 +129,9 @@ func (t *Tracker) reload(thorough bool) {
 		return nil
 	})
 	t.pendingFile.reload(thorough, func(content []byte) (err error) {
+		if content == nil && t.folderLost {
+			return errFolderLost
+		}
 		loaded := new(pendingFile)
 		if content != nil {
 			if loaded, err = decodePending(t.pendingFile.path, content); err != nil {
@@ -138,14 +175,15 @@ func (t *Tracker) Observe(listing Listing) (open []Item, compared bool) {
 		}
 	}
 	for _, item := range t.awaiting() {
-		if item.Kind == listing.Kind {
+		if item.Kind == listing.Kind && item.State == StatePending {
 			open = append(open, item)
 		}
 	}
 	if listing.Kind != record.KindResource {
 		for _, def := range overflow {
-			item, _ := t.judge().compare(def, listing.View)
-			open = append(open, item)
+			if item, _ := t.judge().compare(def, listing.View); t.judge().rejection(def) == nil {
+				open = append(open, item)
+			}
 		}
 	}
 	return open, t.baseline.Has(listing.Kind)
@@ -202,79 +240,6 @@ func (t *Tracker) awaiting() []Item {
 	return t.open
 }
 
-// absorb applies a listing to what is held in memory.
-func (t *Tracker) absorb(listing Listing) (overflow []Definition) {
-	t.awaiting() // drops the sightings of a baseline that was deleted
-	if !t.baseline.Has(listing.Kind) {
-		if listing.Complete && t.learns && (t.baselineFile == nil || t.baselineFile.err == nil) && t.LearningPaused() == nil {
-			t.baseline.Add(listing.Kind, listing.View, listing.Definitions...)
-			t.unsavedKinds = append(t.unsavedKinds, listing.Kind)
-		}
-		return nil
-	}
-	j, expects := t.judge(), t.expectation(listing.Kind, listing.View)
-	found := survey{Listing: listing, listed: map[string]bool{}, unapproved: map[string][]Definition{}}
-	var newlyShown []string
-	for _, def := range listing.Definitions {
-		found.listed[def.Name] = true
-		if _, differs := j.compare(def, listing.View); differs {
-			found.unapproved[def.Name] = append(found.unapproved[def.Name], def)
-		} else if j.current[def.Kind][def.Name] != nil && !expects(def.Name) {
-			newlyShown = append(newlyShown, def.Name)
-		}
-	}
-	for name := range j.current[listing.Kind] {
-		if listing.Complete && !found.listed[name] && j.required(listing.Kind, name) && expects(name) {
-			found.unapproved[name] = []Definition{{Kind: listing.Kind, Name: name}}
-		}
-	}
-	changed, overflow := t.pending.record(j, found)
-	if changed {
-		t.open, t.unsavedPending = nil, true
-	}
-	if listing.Kind != record.KindResource && t.pending.notePresence(listing.Kind, listing.View, newlyShown) {
-		t.unsavedPending = true
-	}
-	return overflow
-}
-
-// expectation returns a test of whether a view is known to be shown a name.
-func (t *Tracker) expectation(kind record.Kind, view View) func(name string) bool {
-	approved := t.baseline.current[kind]
-	if t.learns {
-		// An entry from a plain list has no views, and may be for some callers only.
-		return func(name string) bool {
-			return t.pending.hasShown(kind, view, name) || slices.ContainsFunc(approved[name], func(e entry) bool {
-				return slices.Contains(e.views, view) || (len(e.views) == 0 && view.identity() == "")
-			})
-		}
-	}
-	// A scan has no history and credentials of its own. It is owed what its own
-	// identity was shown, or else what every identity was.
-	identities := map[string]bool{}
-	for _, variants := range approved {
-		for _, e := range variants {
-			for _, other := range e.views {
-				identities[other.identity()] = true
-			}
-		}
-	}
-	return func(name string) bool {
-		shownTo := map[string]bool{}
-		for _, e := range approved[name] {
-			if len(e.views) == 0 {
-				return true
-			}
-			for _, other := range e.views {
-				if view.outranks(other) {
-					shownTo[other.identity()] = true
-				}
-			}
-		}
-		return shownTo[view.identity()] || len(shownTo) == len(identities)
-	}
-}
-
 // Approves reports whether a definition is approved now. If not, the item says
 // how it differs. Nothing of a kind that has not been learnt is approved.
 func (t *Tracker) Approves(def Definition, view View) (Item, bool) {
@@ -285,7 +250,7 @@ func (t *Tracker) Approves(def Definition, view View) (Item, bool) {
 	return item, !differs
 }
 
-// Awaiting returns the changes of one name that await review.
+// Awaiting returns the changes of one name that await review or were rejected.
 func (t *Tracker) Awaiting(kind record.Kind, name string) []Item {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -310,13 +275,15 @@ func (t *Tracker) Open() map[Subject]bool {
 func (t *Tracker) openSubjects() map[Subject]bool {
 	open := map[Subject]bool{}
 	for _, item := range t.awaiting() {
-		open[Subject{item.Kind, item.Name}] = true
+		if item.State == StatePending {
+			open[item.Subject()] = true
+		}
 	}
 	return open
 }
 
 // Cleared returns, once, each subject whose changes no longer await review:
-// they were approved or are now ignored, or the baseline was replaced. Of those
+// they were decided or are now ignored, or the baseline was replaced. Of those
 // that share a tracker, only the analysis may call it.
 func (t *Tracker) Cleared() []Subject {
 	t.mu.Lock()
@@ -359,5 +326,5 @@ func (t *Tracker) Err() error {
 	if t.unsavedKinds == nil && !t.unsavedPending {
 		t.saveErr = nil
 	}
-	return cmp.Or(t.baselineFile.err, t.pendingFile.err, t.saveErr)
+	return cmp.Or(t.baselineFile.err, t.pendingFile.err, t.decisionsFile.err, t.saveErr)
 }

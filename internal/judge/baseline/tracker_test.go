@@ -88,10 +88,10 @@ func TestALaterChangeCannotSlipUnderAnApproval(t *testing.T) {
 	tracker.Observe(listing(t, anyone, "a: reviewed"))
 	reviewed := must(Review(path, configs.Drift{}))
 	tracker.Observe(listing(t, anyone, "a: slipped in"))
-	if _, err := Approve(path, Approval{Version: reviewed.Version}); !errors.Is(err, ErrStale) {
+	if _, err := Approve(path, Approval{Request: Request{Version: reviewed.Version}}); !errors.Is(err, ErrStale) {
 		t.Fatalf("got %v", err)
 	}
-	must(Approve(path, Approval{Version: must(Review(path, configs.Drift{})).Version}))
+	must(Approve(path, Approval{Request: Request{Version: must(Review(path, configs.Drift{})).Version}}))
 	expect(t, tracker, listing(t, anyone, "a: slipped in"), "")
 	expect(t, tracker, listing(t, anyone, "a: reviewed"), "description a")
 }
@@ -134,7 +134,7 @@ func TestAToolThatOneViewLosesStaysApprovedForTheOthers(t *testing.T) {
 func TestAnOlderRevisionMayLackNewerFields(t *testing.T) {
 	tracker, _ := newTracker(t)
 	show := func(revision record.Revision, tool string) Listing {
-		return Listing{record.KindTool, NewView(revision, "", ""), []Definition{define(t, record.KindTool, tool)}, true}
+		return Listing{record.KindTool, NewView(revision, "", ""), []Definition{define(t, record.KindTool, tool)}, true, History{}}
 	}
 	tracker.Observe(show(record.Revision20251125, `{"name":"a","title":"A","annotations":{"readOnlyHint":true}}`))
 	expect(t, tracker, show(record.Revision20241105, `{"name":"a"}`), "")
@@ -263,8 +263,9 @@ func FuzzFiles(f *testing.F) {
 			return
 		}
 		j := judge{Baseline: b.clone()}
-		pending.settle(j)
-		j.adoptSeen(pending)
+		r := review{judge: j, pending: pending}
+		r.decisions = new(decisionsFile)
+		r.adopt(pending.settle(j), Approval{})
 		if _, err := Decode("b", j.Encode()); err != nil {
 			t.Error(err)
 		}

@@ -32,6 +32,7 @@ func (all *Trackers) Prepare(dataDir, target string, drift configs.Drift) (t *Tr
 		return nil, nil, err
 	}
 	t = all.For(dataDir, target)
+	t.Refresh() // making the folder anew must not hide that it was lost
 	return t, func() {
 		t.mu.Lock()
 		defer t.mu.Unlock()

@@ -60,3 +60,53 @@ func unite(a, b []View) []View {
 	all = slices.Compact(all)
 	return all[:min(len(all), maxViews)]
 }
+
+// Qualifiers are written among a view's capabilities. No client can declare one, as NewView admits no plus sign.
+const (
+	inSession = "+in-session" // the session had listed or called before
+	newClient = "+new-client" // no such client had listed before
+	emptyList = "+empty-list"
+
+	// startsEmpty has a presence of its own once a kind's first list was empty.
+	startsEmpty View = "/" + emptyList + "/"
+)
+
+func (v View) withCapabilities(capabilities []string) View {
+	return View(string(v.revision()) + "/" + strings.Join(capabilities, ",") + "/" + v.identity())
+}
+
+func (v View) with(qualifier string) View {
+	return v.withCapabilities(append(v.capabilities(), qualifier))
+}
+
+func (v View) without(qualifier string) View {
+	return v.withCapabilities(slices.DeleteFunc(v.capabilities(), func(name string) bool { return name == qualifier }))
+}
+
+func (v View) has(qualifier string) bool { return slices.Contains(v.capabilities(), qualifier) }
+
+// declared returns the capabilities that the client is known to have.
+func (v View) declared() []string {
+	return slices.DeleteFunc(v.capabilities(), func(name string) bool { return name == UnknownCapabilities || name[0] == '+' })
+}
+
+// within reports whether other is a client of the same revision that can do all that v can.
+func (v View) within(other View) bool {
+	theirs := other.declared()
+	return v.revision() == other.revision() && !slices.ContainsFunc(v.declared(), func(name string) bool { return !slices.Contains(theirs, name) })
+}
+
+// Describe puts a view in words, as in "a 2025-11-25 client with sampling, caller 3fa9".
+func (v View) Describe() string {
+	described := strings.Join(strings.Fields("a "+string(v.revision())+" client"), " ")
+	if declared := v.declared(); len(declared) > 0 {
+		described += " with " + strings.Join(declared, "+")
+	}
+	if v.identity() != "" {
+		described += ", caller " + v.identity()
+	}
+	if v.has(inSession) {
+		described += ", partway through a session"
+	}
+	return described
+}

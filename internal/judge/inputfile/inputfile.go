@@ -28,6 +28,7 @@ type File struct {
 	refused  bool  // it holds a JSON-RPC error
 	lists    map[record.Kind]*list
 	baseline *baseline.Baseline // if the file is one
+	view     baseline.View      // that made the file, if it says
 }
 
 // IsTraffic reports whether the file is a traffic export.

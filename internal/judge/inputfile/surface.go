@@ -61,10 +61,18 @@ func (f *File) addResult(result located) error {
 		}
 		f.lists[section.Kind].partial = result.Get("nextCursor").Text() != ""
 	}
-	if result.Get("serverInfo").Given() || result.Get("instructions").Given() || result.Get("supportedVersions").Given() {
+	if isDiscovered(result.Value) {
+		f.view = baseline.NewView(record.Revision(result.Get("server").Get("revision").Text()), "", "")
+	}
+	if isDiscovered(result.Value) || result.Get("serverInfo").Given() || result.Get("instructions").Given() || result.Get("supportedVersions").Given() {
 		f.list(record.KindServer, result).add(result)
 	}
 	return nil
+}
+
+// isDiscovered recognizes what the discover command prints.
+func isDiscovered(v wire.Value) bool {
+	return v.Get("schema_version").Exists() && v.Get("server").Get("revision").Given() && v.Get("capabilities").Given()
 }
 
 func (f *File) addBaseline(root located) (err error) {
@@ -96,7 +104,7 @@ func (f *File) Baseline() *baseline.Baseline {
 	for kind, l := range f.lists {
 		b.Add(kind, "")
 		for _, item := range l.items {
-			b.Add(kind, "", baseline.Define(kind, item.Value))
+			b.Add(kind, f.view, baseline.Define(kind, item.Value))
 		}
 	}
 	return b

@@ -1,5 +1,5 @@
 import { call, route } from "./api.js";
-import { badge, box, button, card, h, json, link, quiet, when } from "./dom.js";
+import { badge, box, button, card, field, h, json, link, quiet, table, when } from "./dom.js";
 
 /**
  * Marks what lies between the words that two texts begin and end with.
@@ -30,39 +30,108 @@ function sideBySide(approved, shown) {
 function changeView(change) {
   const [before, after] = marked(change.before, change.after);
   return [
-    h("h3", {}, h("code", {}, change.path || "the whole definition"), " ", badge(change.severity, change.class)),
-    sideBySide(h("pre", {}, change.before ? before : "(absent)"), h("pre", {}, change.after ? after : "(absent)")),
+    h("h3", {}, change.summary, " ", badge(change.severity, change.class)),
+    change.path && quiet(h("code", {}, change.path)),
+    (change.before || change.after) &&
+      sideBySide(h("pre", {}, change.before ? before : "(absent)"), h("pre", {}, change.after ? after : "(absent)")),
   ];
 }
 
-/** @param {DriftItem} item @param {string} target */
-function itemCard(item, target) {
-  return card(null,
-    box("row", h("h2", {}, `${item.kind} ${item.name}`), badge(item.severity),
-      item.seen && h("span", { className: "quiet" }, "seen ", when(item.seen)),
-      link("The calls since", ["traffic"], { target, name: item.name, since: item.seen })),
+/** @param {{kind: string, name: string}} definition */
+const label = ({ kind, name }) => (kind === "server" ? "the server" : `${kind} ${name}`);
+
+/** @param {number} n @param {string} noun */
+const count = (n, noun) => `${n} ${noun}${n === 1 ? "" : "s"}`;
+
+/** @param {DriftItem} item */
+const isPoisoned = (item) => Boolean(item.poison) && !item.reverted;
+
+/** @param {DriftItem} item */
+function versionView(item) {
+  return [
+    item.poison && h("p", { className: "banner" }, "This text is poisoned. ", item.poison),
     item.reverted && quiet("The server no longer shows this. Approving closes the finding and adopts nothing."),
+    quiet("Seen ", when(item.seen), " by ", item.seen_by?.slice(0, 3).join("; "),
+      item.seen_by && item.seen_by.length > 3 && ` and ${item.seen_by.length - 3} more`, "."),
     item.changes.map(changeView),
-    h("details", {}, h("summary", {}, "The whole definition"), sideBySide(json(item.before), json(item.after))));
+    h("details", { open: isPoisoned(item) }, h("summary", {}, "The whole definition"), sideBySide(json(item.before), json(item.after))),
+  ];
 }
 
-/** The page is never refreshed behind the reviewer's back, and approves only the version that it shows. @type {Page} */
+/**
+ * Sends a decision on the very versions that the page shows, and draws the page anew.
+ * @param {Visit} visit @param {"approvals" | "rejections" | "reversals"} kind
+ * @param {{kind: string, name: string, digest: string}[]} shown @param {object} [options]
+ */
+async function decide(visit, kind, shown, options) {
+  const definitions = shown.map(({ kind, name }) => ({ kind, name }));
+  await call(route(["targets", visit.id, kind]), "POST", { definitions, digests: shown.map((item) => item.digest), ...options });
+  visit.reload();
+}
+
+/** @param {Visit} visit @param {DriftItem[]} versions of one definition */
+function decisionRow(visit, versions) {
+  const reason = field("Reason", { name: "reason" });
+  /** @param {"approvals" | "rejections"} kind @param {object} [options] */
+  const send = (kind, options) => decide(visit, kind, versions, { reason: reason.querySelector("input")?.value.trim(), ...options });
+  const name = label(versions[0]);
+  const reject = button(`Reject ${name}`, () => send("rejections"));
+  if (versions.some(isPoisoned)) {
+    const confirmation = field("I have read the whole definition, and agents may be given this text", { type: "checkbox" });
+    const allow = () => {
+      if (!confirmation.querySelector("input")?.checked) throw new Error("Confirm that you have read the poisoned text.");
+      return send("approvals", { allow_poison: true });
+    };
+    return [box("row", reason, reject), box("row", confirmation, button(`Serve the poisoned ${name}`, allow))];
+  }
+  const offer = versions.find((item) => item.offer)?.offer;
+  return [
+    offer && quiet("If this wording differs for each caller by design, ",
+      offer.patterns && ["approve its pattern, ", offer.patterns.map((pattern) => [h("code", {}, pattern.text), ", "]), "or "],
+      "add ", h("code", {}, offer.ignore.join(", ")), " to the target's drift.ignore, which lets any text pass there."),
+    box("row", reason, button(`Approve ${name}`, () => send("approvals")),
+      offer?.patterns && button("Approve the pattern", () => send("approvals", { patterns: true })), reject),
+  ];
+}
+
+/** @param {Visit} visit @param {DriftItem[]} versions of one definition */
+function definitionCard(visit, versions) {
+  const [first] = versions;
+  const { usage, decision } = first;
+  return card(null,
+    box("row", h("h2", {}, label(first)), [...new Set(versions.map((item) => item.severity))].map((severity) => badge(severity)),
+      usage && h("span", { className: "quiet" }, `${usage.more ? "over " : ""}${count(usage.calls, "recorded call")} by ${count(usage.callers, "caller")}`),
+      link("The calls since", ["traffic"], { target: visit.id, name: first.name, since: first.seen })),
+    decision && quiet(`${decision.actor} rejected another version `, when(decision.time), decision.reason && `: ${decision.reason}`),
+    versions.map(versionView),
+    decisionRow(visit, versions));
+}
+
+/** @param {Visit} visit @param {Decision[]} decisions */
+function decisionsCard(visit, decisions) {
+  return card("Decided", table(["Definition", "Decision", "By", "When", "Reason", ""], decisions.map((decision) => [
+    label(decision), decision.state + (decision.allows_poison ? ", with its poisoned text" : ""), decision.actor, when(decision.time), decision.reason,
+    button(`Undo for ${label(decision)}`, () => decide(visit, "reversals", [decision])),
+  ]), ""));
+}
+
+/** The page is never refreshed behind the reviewer's back, and decides only on the versions that it shows. @type {Page} */
 export async function driftPage(visit) {
   const target = visit.id;
   /** @type {Drift} */
-  const { items, version, rollout_ends: rolloutEnds } = await call(route(["targets", target, "drift"]));
-  /** @type {FindingList} */
-  const { findings } = await call(route(["findings"], { target, rule: "security/tool-poisoning", severity: "medium", origin: "live" }));
-  const poisoned = findings.filter((finding) => items.some((item) => item.kind === finding.kind && item.name === finding.subject));
-  const approve = () => call(route(["targets", target, "approvals"]), "POST", { version }).then(visit.reload);
+  const { items, version, decisions, rollout_ends: rolloutEnds } = await call(route(["targets", target, "drift"]));
+  /** @type {Map<string, DriftItem[]>} */
+  const byDefinition = new Map();
+  for (const item of items) byDefinition.set(label(item), [...(byDefinition.get(label(item)) ?? []), item]);
+  const sound = [...byDefinition.values()].filter((versions) => !versions.some(isPoisoned)).flat();
   return [
     h("h1", {}, `Drift of ${target}`),
     rolloutEnds && new Date(rolloutEnds) > new Date() && quiet("A rollout is approved. The previous surface holds as well until ", when(rolloutEnds), "."),
-    poisoned.map((finding) => h("p", { className: "banner" }, `${finding.subject || "The server's instructions"} is poisoned. `, link("See the finding", ["findings", finding.id]))),
-    items.map((item) => itemCard(item, target)),
-    items.length
-      ? box("row", button("Approve these changes", approve, "primary"),
-        h("span", { className: "quiet" }, `This approves version ${version}. If the server has changed again, nothing is approved.`))
-      : card(null, quiet("Nothing awaits review. ", link("Back to " + target, ["targets", target]))),
+    [...byDefinition.values()].map((versions) => definitionCard(visit, versions)),
+    sound.length > 0 && box("row",
+      button(sound.length < items.length ? "Approve all but the poisoned" : "Approve these changes", () => decide(visit, "approvals", sound, { version }), "primary"),
+      h("span", { className: "quiet" }, `This approves version ${version}. If the server has changed again, nothing is approved.`)),
+    items.length === 0 && card(null, quiet("Nothing awaits review. ", link("Back to " + target, ["targets", target]))),
+    decisions && decisionsCard(visit, decisions),
   ];
 }

@@ -35,12 +35,17 @@ interface Exchange {
   http?: { method: string; path: string; status?: number };
 }
 interface ExchangeList { exchanges: Exchange[]; more: boolean; next: number; latest: number }
-interface Change { kind: string; class: string; severity: Severity; path: string; before: string; after: string }
+interface Change { kind: string; class: string; severity: Severity; path: string; before: string; after: string; summary: string }
+interface Decision {
+  kind: string; name: string; digest: string; state: string; time: string; actor?: string; reason?: string; allows_poison?: boolean;
+}
 interface DriftItem {
   kind: string; name: string; class: string; severity: Severity; changes: Change[];
-  before: unknown; after: unknown; reverted?: boolean; seen?: string;
+  before: unknown; after: unknown; reverted?: boolean; seen?: string; digest: string; seen_by?: string[];
+  decision?: Decision; poison?: string; usage?: { calls: number; callers: number; more?: boolean };
+  offer?: { patterns?: { path: string; text: string }[]; ignore: string[] };
 }
-interface Drift { version: string; rollout_ends?: string; items: DriftItem[] }
+interface Drift { version: string; rollout_ends?: string; items: DriftItem[]; decisions?: Decision[] }
 interface Result {
   verdict: string; standing?: string; outages?: string[]; findings: Finding[];
   trust?: {

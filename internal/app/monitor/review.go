@@ -1,0 +1,191 @@
+package monitor
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mcpvigil/mcpvigil/internal/base/naming"
+	"github.com/mcpvigil/mcpvigil/internal/base/text"
+	"github.com/mcpvigil/mcpvigil/internal/judge/baseline"
+	"github.com/mcpvigil/mcpvigil/internal/judge/finding"
+	"github.com/mcpvigil/mcpvigil/internal/judge/poison"
+	"github.com/mcpvigil/mcpvigil/internal/judge/redact"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
+	"github.com/mcpvigil/mcpvigil/internal/store/state"
+	"github.com/mcpvigil/mcpvigil/record"
+	"github.com/mcpvigil/mcpvigil/storage"
+)
+
+const (
+	maxReason = 1000
+	// maxCountedCalls bounds the calls that one review reads, shared among its definitions.
+	maxCountedCalls = 50_000
+
+	// A decision on poisoned text waives its finding for reviewWaiverSpan, under a reason that begins with reviewWaiverPrefix.
+	reviewWaiverPrefix = "in review, "
+	reviewWaiverSpan   = 365 * 24 * time.Hour
+)
+
+var usingMethods = map[record.Kind]string{record.KindTool: "tools/call", record.KindPrompt: "prompts/get"}
+
+// Review returns the changes of a target that await a decision.
+func (m *Monitor) Review(name string) (baseline.Pending, error) {
+	if err := m.CheckTarget(name); err != nil {
+		return baseline.Pending{}, err
+	}
+	pending, err := baseline.Review(baseline.Path(m.dir, name), m.Config().Targets[name].Drift)
+	for _, items := range [][]baseline.Item{pending.Items, pending.Rejected} {
+		m.markPoison(name, items)
+		m.countUsage(name, items)
+	}
+	return pending, explainMissing(name, err)
+}
+
+// Approve changes a target's baseline, and resolves the findings that this settles.
+func (m *Monitor) Approve(ctx context.Context, approval baseline.Approval) (baseline.Approved, error) {
+	// A file may be approved for a target that has yet to be seen, so that nothing is learnt on trust.
+	if err := m.CheckTarget(approval.Target); err != nil && (approval.Ahead == nil || naming.CheckTarget(approval.Target) != nil) {
+		return baseline.Approved{}, err
+	}
+	return m.decide(ctx, "baseline approved", approval.Request, func(path string, request baseline.Request) (baseline.Approved, error) {
+		approval.Request = request
+		return baseline.Approve(path, approval)
+	})
+}
+
+// Reject closes the findings of changes without adopting them.
+func (m *Monitor) Reject(ctx context.Context, request baseline.Request) (baseline.Approved, error) {
+	if err := m.CheckTarget(request.Target); err != nil {
+		return baseline.Approved{}, err
+	}
+	return m.decide(ctx, "change rejected", request, baseline.Reject)
+}
+
+// Undo takes back an approval or a rejection.
+func (m *Monitor) Undo(ctx context.Context, request baseline.Request) (baseline.Approved, error) {
+	if err := m.CheckTarget(request.Target); err != nil {
+		return baseline.Approved{}, err
+	}
+	return m.decide(ctx, "decision undone", request, baseline.Undo)
+}
+
+func (m *Monitor) decide(ctx context.Context, action string, request baseline.Request,
+	apply func(path string, request baseline.Request) (baseline.Approved, error),
+) (baseline.Approved, error) {
+	m.Settle(ctx)
+	name := request.Target
+	request.Drift, request.Reason = m.Config().Targets[name].Drift, text.Clip(redact.Mask(strings.TrimSpace(request.Reason)), maxReason)
+	decided, err := apply(baseline.Path(m.dir, name), request)
+	if err != nil {
+		return decided, explainMissing(name, err)
+	}
+	if m.live != nil {
+		m.live.trackers.For(m.dir, name).Refresh() // so that the very next call is judged by it
+	}
+	m.markPoison(name, decided.Items)
+	m.audit(state.AuditEntry{Actor: request.Actor, Action: action, Target: name, Subject: decided.Version, Detail: describeDecision(decided, request.Reason)})
+	if err := cmp.Or(m.appendOwn(record.Batch{Rechecks: decided.Rechecks}), m.followPoison(name, decided.Items)); err != nil {
+		return decided, fmt.Errorf("the decision holds, but its findings are not up to date: %w", err)
+	}
+	return decided, nil
+}
+
+// markPoison marks the items that enforcement would block as poisoned.
+func (m *Monitor) markPoison(target string, items []baseline.Item) {
+	collector := finding.Collector{Target: target, Origin: record.OriginLive, Rules: m.Config().Rules}
+	redactor := redact.New([]byte("review")) // a baseline's texts are without secrets already
+	for i, item := range items {
+		definition, err := wire.Parse(item.After)
+		if err != nil {
+			continue // a removal
+		}
+		switch found, incomplete := poison.Finding(collector, redactor, item.Kind, item.Name, definition); {
+		case found != nil && found.Severity.AtLeast(record.SeverityMedium):
+			items[i].Poison = found.Message
+		case found == nil && incomplete:
+			items[i].Poison = "The text is too long to be checked"
+		}
+	}
+}
+
+// followPoison keeps poisoned text from paging once it was rejected or allowed,
+// and lets it page again otherwise. Enforcement is not told of these waivers, so they free nothing.
+func (m *Monitor) followPoison(target string, items []baseline.Item) error {
+	for _, item := range items {
+		if item.Poison == "" || item.Decision == nil || item.Reverted {
+			continue
+		}
+		var waiver *record.Waiver
+		if d := item.Decision; d.State == baseline.StateRejected || d.AllowsPoison {
+			waiver = &record.Waiver{Owner: d.Actor, Reason: reviewWaiverPrefix + d.String(), Expires: d.Time.Add(reviewWaiverSpan)}
+		}
+		findings, err := m.store.Findings(storage.FindingQuery{Target: target, Rule: poison.DefinitionRule.ID, Subject: item.Name})
+		for _, f := range findings {
+			ours := f.Waiver != nil && strings.HasPrefix(f.Waiver.Reason, reviewWaiverPrefix)
+			if err == nil && f.Subject == item.Name && f.Kind == item.Kind && (ours || (f.Waiver == nil && waiver != nil)) {
+				_, err = m.store.Waive(f.ID, waiver)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// countUsage says of each item how much of the recorded traffic uses its definition.
+func (m *Monitor) countUsage(target string, items []baseline.Item) {
+	counted := map[baseline.Subject]*baseline.Usage{}
+	for _, item := range items {
+		if usingMethods[item.Kind] != "" && item.Name != "" {
+			counted[item.Subject()] = nil
+		}
+	}
+	for subject := range counted {
+		counted[subject] = m.usageOf(target, subject, max(100, maxCountedCalls/len(counted)))
+	}
+	for i, item := range items {
+		items[i].Usage = counted[item.Subject()]
+	}
+}
+
+// usageOf returns nil if the recording cannot be read.
+func (m *Monitor) usageOf(target string, subject baseline.Subject, limit int) *baseline.Usage {
+	usage, callers := &baseline.Usage{More: true}, map[string]bool{}
+	query := storage.Query{Target: target, Method: usingMethods[subject.Kind], Name: subject.Name}
+	for usage.More && usage.Calls < limit {
+		query.Limit = min(1000, limit-usage.Calls)
+		page, err := m.store.Exchanges(query)
+		if err != nil {
+			return nil
+		}
+		for _, ex := range page.Exchanges {
+			callers[cmp.Or(ex.Identity, ex.Session)] = true
+		}
+		usage.Calls, usage.Callers, usage.More, query.Before = usage.Calls+len(page.Exchanges), len(callers), page.More, page.Next
+	}
+	return usage
+}
+
+func describeDecision(decided baseline.Approved, reason string) string {
+	var labels []string
+	for _, item := range decided.Items {
+		label := item.Label()
+		if item.Decision != nil && item.Decision.AllowsPoison {
+			label += " with its poisoned text"
+		}
+		labels = append(labels, label)
+	}
+	detail := text.List(slices.Compact(labels), 10)
+	if !decided.RolloutEnds.IsZero() {
+		detail += ", rollout until " + decided.RolloutEnds.Format(time.RFC3339)
+	}
+	if reason != "" {
+		detail += ": " + reason
+	}
+	return strings.TrimLeft(detail, ",: ")
+}
