@@ -15,7 +15,7 @@ import (
 )
 
 var builtIn = sync.OnceValue(func() []rule.Rule {
-	rules := slices.Concat(protocol.Rules(), drift.Rules(), poison.Rules(), leak.Rules(), quality.Rules(), []rule.Rule{notAnalysed})
+	rules := slices.Concat(protocol.Rules(), drift.Rules(), poison.Rules(), leak.Rules(), quality.Rules(), []rule.Rule{notAnalysed, injectionFollowed, exfiltration})
 	slices.SortFunc(rules, func(a, b rule.Rule) int { return strings.Compare(a.ID, b.ID) })
 	return rules
 })

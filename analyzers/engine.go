@@ -13,6 +13,7 @@ import (
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
 	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/judge/finding"
+	"github.com/mcpvigil/mcpvigil/internal/judge/flow"
 	"github.com/mcpvigil/mcpvigil/internal/judge/redact"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
@@ -35,6 +36,10 @@ type Options struct {
 	Learn bool
 	// Drift tunes the comparison with the baseline.
 	Drift configs.Drift
+	// Content gives the targets' `content` settings by name, for flows between calls.
+	Content map[string]configs.Content
+	// Capture, if it is metadata, keeps addresses and commands out of an exchange's Fingerprints.
+	Capture configs.Capture
 	// Recorded says that the input was saved earlier, so a placeholder stands
 	// for the secret that it replaced.
 	Recorded bool
@@ -71,6 +76,8 @@ type Engine struct {
 	collector         finding.Collector
 	lastSubject       struct{ name, redacted string } // within one exchange
 	facts             record.Surface
+	fingerprinter     *flow.Fingerprinter // made on first use
+	flowRule          activeRule          // answers for its panics
 	harmless          map[record.Header]struct{}
 }
 
@@ -182,6 +189,7 @@ func (e *Engine) Analyze(ex *record.Exchange) Judgement {
 	e.lastSubject.name, e.lastSubject.redacted = "", ""
 	now := ex.Time.Add(ex.Duration)
 	e.judgeExchange(&out, parsed, now)
+	e.fingerprint(parsed, out.Findings)
 	listed := e.listings.add(parsed, now)
 	if listed != nil {
 		e.judgeListing(&out, listed, now)

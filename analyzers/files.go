@@ -40,6 +40,7 @@ func CheckFiles(options Options, paths ...string) (*record.Result, error) {
 		}
 		run.noteFlattened(file)
 	}
+	run.addFlows()
 	if len(files) == 1 {
 		run.result.Target = names[0]
 	}
@@ -80,6 +81,7 @@ type fileRun struct {
 	options Options
 	result  *record.Result
 	found   finding.Collector // merges the findings of all the engines
+	calls   []fileCall
 }
 
 func (r *fileRun) engine(target string, origin record.Origin) (*Engine, error) {
@@ -179,6 +181,9 @@ func (r *fileRun) traffic(file *inputfile.File, target string) error {
 				f.Target, f.Message = target, "on "+engines[from].subjectName(ex.Target)+": "+f.Message
 			}
 			r.add(f, file, ex.Line)
+		}
+		if ex.Fingerprints != "" {
+			r.calls = append(r.calls, fileCall{ex, file, target})
 		}
 	}
 	for _, from := range slices.SortedFunc(maps.Keys(engines), func(a, b source) int {

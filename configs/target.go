@@ -40,6 +40,9 @@ type Target struct {
 	// IdentityHeader names the header that says who is calling. The default is
 	// the subject of a JWT, else the credential.
 	IdentityHeader string `yaml:"identity_header"`
+	// Content says whose text the server returns, for the rules that follow values
+	// from results into calls. The default is to go by each tool's openWorldHint.
+	Content Content `yaml:"content"`
 
 	// Enforce, if set, overrides the config's own Enforce for this target.
 	Enforce *bool `yaml:"enforce"`
@@ -54,6 +57,17 @@ type Target struct {
 	// Source is the file and line that define the target, for error messages.
 	Source string `yaml:"-"`
 }
+
+// Content is whose text a server returns.
+type Content string
+
+// The values of Target.Content.
+const (
+	// ContentUntrusted may have been written by anyone, as web pages are.
+	ContentUntrusted Content = "untrusted"
+	// ContentPrivate is the user's own, and should not go where untrusted text points.
+	ContentPrivate Content = "private"
+)
 
 // ToolLists limit the tools that agents see and call. A * in a name stands for anything.
 type ToolLists struct {

@@ -56,6 +56,9 @@ func (p *problems) target(key string, target Target) {
 	} else if target.Transport == record.TransportSSE && len(target.Command) > 0 {
 		p.add(key+".transport", "a command is served over Streamable HTTP only; leave this out")
 	}
+	if target.Content != "" {
+		oneOf(p, key+".content", target.Content, ContentUntrusted, ContentPrivate)
+	}
 	if target.Listen != "" {
 		p.address(key+".listen", target.Listen)
 	}

@@ -106,6 +106,10 @@ type Exchange struct {
 	// IDInFlight is set if an unanswered request of the same side and scope had this id.
 	IDInFlight bool
 
+	// Fingerprints are opaque keyed hashes of a call's values, by which flows
+	// between calls are found. A batch carries them; the recording does not keep them.
+	Fingerprints string
+
 	Request  *Message
 	Response *Message
 	Parent   *Parent

@@ -22,6 +22,9 @@ type Instance struct {
 	Caller  string `json:"caller,omitempty"`
 	Replica string `json:"replica,omitempty"`
 
+	// Flow is set for a finding about a value that went from a result into a call.
+	Flow *Flow `json:"flow,omitempty"`
+
 	State     State     `json:"state,omitempty"`
 	Count     int64     `json:"count"`
 	FirstSeen time.Time `json:"first_seen,omitzero"`

@@ -101,7 +101,7 @@ func (b *budget) used() int64 {
 }
 
 func weight(ex *record.Exchange) int64 {
-	size := overhead + len(ex.Method) + len(ex.Name)
+	size := overhead + len(ex.Method) + len(ex.Name) + len(ex.Fingerprints)
 	for _, message := range [...]*record.Message{ex.Request, ex.Response} {
 		if message != nil {
 			size += cap(message.Raw)

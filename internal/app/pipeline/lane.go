@@ -23,6 +23,7 @@ type settings struct {
 	drift   configs.Drift
 	capture configs.Capture
 	key     []byte
+	content configs.Content
 }
 
 type judge struct {

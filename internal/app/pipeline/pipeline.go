@@ -84,7 +84,7 @@ func (p *Pipeline) Prepare(config configs.Config) (apply func(), err error) {
 	defer p.reloading.Unlock()
 	fresh := map[string]*judge{}
 	for name, target := range config.Targets {
-		wanted := settings{config.Rules, target.Drift, config.Recording.Capture, p.options.Key}
+		wanted := settings{config.Rules, target.Drift, config.Recording.Capture, p.options.Key, target.Content}
 		if running := (*p.lanes.Load())[name]; running != nil && reflect.DeepEqual(running.judge.Load().settings, wanted) {
 			continue
 		}
@@ -105,6 +105,7 @@ func (p *Pipeline) SetKey(key []byte) {
 func (p *Pipeline) newJudge(name string, wanted settings) (_ *judge, err error) {
 	options := analyzers.Options{
 		Target: name, Key: wanted.key, Rules: wanted.rules, Drift: wanted.drift, Peer: p.peer, Logger: p.options.Logger,
+		Content: map[string]configs.Content{name: wanted.content}, Capture: wanted.capture,
 		OnPanic: func(ruleID string) { p.options.Counter.RulePanicked(name, ruleID) },
 	}
 	j := &judge{settings: wanted, applyDrift: func() {}}

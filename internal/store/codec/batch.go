@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"hash/crc32"
+	"slices"
 	"sync"
 
 	"github.com/mcpvigil/mcpvigil/record"
@@ -30,6 +31,7 @@ const (
 	batchFinding
 	batchRecheck
 	batchGap
+	batchFingerprints // one for each exchange, in order, or none at all
 )
 
 var scratches = sync.Pool{New: func() any { return new([]byte) }}
@@ -37,19 +39,24 @@ var scratches = sync.Pool{New: func() any { return new([]byte) }}
 // EncodeBatch returns the batch as one self-delimiting, checksummed frame.
 func EncodeBatch(batch record.Batch) []byte {
 	scratch := scratches.Get().(*[]byte)
-	plain := appendNested((*scratch)[:0], batchExchanges, func(list []byte) []byte {
+	plain := AppendNested((*scratch)[:0], batchExchanges, func(list []byte) []byte {
 		for _, ex := range batch.Exchanges {
 			list = AppendExchange(list, ex)
 		}
 		return list
 	})
+	if slices.ContainsFunc(batch.Exchanges, func(ex *record.Exchange) bool { return ex.Fingerprints != "" }) {
+		for _, ex := range batch.Exchanges {
+			plain = AppendNested(plain, batchFingerprints, func(out []byte) []byte { return append(out, ex.Fingerprints...) })
+		}
+	}
 	plain = appendJSON(plain, batchFinding, batch.Findings)
 	plain = appendJSON(plain, batchRecheck, batch.Rechecks)
 	plain = appendJSON(plain, batchGap, batch.Gaps)
 
 	frame := append(append(make([]byte, 0, len(plain)/4+128), BatchMagic...), batchVersion, 0, 0, 0, 0)
 	frame = AppendInt(AppendBytes(frame, batchWriter, batch.Writer), batchSequence, int64(batch.Sequence))
-	frame = appendNested(frame, batchBody, func(out []byte) []byte { return Compress(out, plain) })
+	frame = AppendNested(frame, batchBody, func(out []byte) []byte { return Compress(out, plain) })
 	*scratch = plain
 	scratches.Put(scratch)
 	binary.BigEndian.PutUint32(frame[batchHead-4:], uint32(len(frame)-batchHead))
@@ -122,8 +129,14 @@ func DecodeBatch(frame []byte) (record.Batch, error) {
 }
 
 func (r *Reader) batch(batch record.Batch, plain []byte) record.Batch {
+	fingerprinted := 0
 	for field := range r.Fields(plain) {
 		switch field.Number {
+		case batchFingerprints:
+			if fingerprinted < len(batch.Exchanges) {
+				batch.Exchanges[fingerprinted].Fingerprints = string(field.Bytes)
+				fingerprinted++
+			}
 		case batchExchanges:
 			for item := range r.Fields(field.Bytes) {
 				batch.Exchanges = append(batch.Exchanges, r.Exchange(item.Bytes))

@@ -69,7 +69,7 @@ func texts(ex *record.Exchange) [exchangeProbe + 1]*string {
 // AppendExchange adds ex, without its ID, to a list of exchanges. Each field of
 // the list holds the bytes for one call of Reader.Exchange.
 func AppendExchange(list []byte, ex *record.Exchange) []byte {
-	return appendNested(list, listItem, func(out []byte) []byte {
+	return AppendNested(list, listItem, func(out []byte) []byte {
 		for number, text := range texts(ex) {
 			if text != nil {
 				out = AppendBytes(out, number, *text)
@@ -121,7 +121,7 @@ func appendMessage(out []byte, number int, m *record.Message, began time.Time) [
 	if m == nil {
 		return out
 	}
-	return appendNested(out, number, func(out []byte) []byte {
+	return AppendNested(out, number, func(out []byte) []byte {
 		if began.IsZero() || m.Time.IsZero() {
 			out = AppendTime(out, messageTime, m.Time)
 		} else {
@@ -162,7 +162,7 @@ func appendParent(out []byte, p *record.Parent) []byte {
 	if p == nil {
 		return out
 	}
-	return appendNested(out, exchangeParent, func(out []byte) []byte {
+	return AppendNested(out, exchangeParent, func(out []byte) []byte {
 		out = AppendBytes(out, parentMethod, p.Method)
 		out = AppendBytes(out, parentID, p.ID)
 		out = AppendBytes(out, parentProgressToken, p.ProgressToken)

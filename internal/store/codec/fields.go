@@ -106,8 +106,8 @@ func appendBool(out []byte, number int, value bool) []byte {
 	return appendVarint(out, number, 1)
 }
 
-// appendNested adds what fill appends as one field, even if that is nothing.
-func appendNested(out []byte, number int, fill func([]byte) []byte) []byte {
+// AppendNested adds what fill appends as one field, even if that is nothing.
+func AppendNested(out []byte, number int, fill func([]byte) []byte) []byte {
 	const usualLengthSize = 2
 	out = protowire.AppendTag(out, protowire.Number(number), protowire.BytesType)
 	lengthAt := len(out)

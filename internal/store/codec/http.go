@@ -28,7 +28,7 @@ func appendHTTP(out []byte, h *record.HTTP) []byte {
 	if h == nil {
 		return out
 	}
-	return appendNested(out, exchangeHTTP, func(out []byte) []byte {
+	return AppendNested(out, exchangeHTTP, func(out []byte) []byte {
 		out = AppendBytes(out, httpMethod, h.Method)
 		out = AppendBytes(out, httpPath, h.Path)
 		out = AppendInt(out, httpStatus, int64(h.Status))
@@ -61,7 +61,7 @@ func (r *Reader) http(data []byte) *record.HTTP {
 
 func appendHeaders(out []byte, number int, headers record.Headers) []byte {
 	for _, header := range headers {
-		out = appendNested(out, number, func(out []byte) []byte {
+		out = AppendNested(out, number, func(out []byte) []byte {
 			return AppendBytes(AppendBytes(out, headerName, header.Name), headerValue, header.Value)
 		})
 	}
@@ -84,7 +84,7 @@ func appendStream(out []byte, s *record.Stream) []byte {
 	if s == nil {
 		return out
 	}
-	return appendNested(out, httpStream, func(out []byte) []byte {
+	return AppendNested(out, httpStream, func(out []byte) []byte {
 		out = AppendInt(out, streamEvents, int64(s.Events))
 		out = appendBool(out, streamPrimed, s.Primed)
 		out = appendBool(out, streamHadID, s.HadID)

@@ -1,0 +1,91 @@
+package flow
+
+import (
+	"regexp"
+	"strings"
+)
+
+var (
+	// networkWords show that a command or a program contacts the destinations in it.
+	networkWords = wordSet(`curl wget nc ncat netcat socat scp sftp rsync ssh ftp mail mailx sendmail mutt dig nslookup ping push
+		iwr irm invoke-webrequest invoke-restmethod fetch urlopen urllib.request.urlopen requests.get requests.post requests.put httpx.post axios.post`)
+	uploads = regexp.MustCompile(`\s(-[a-zA-Z]*[dFT]|--data\S*|--form\S*|--json|--post-\S+|--upload-file|-Body)\b|\b(nc|ncat|netcat|socat|mailx?|sendmail|mutt)\s|\.(post|put)\(|\b(POST|PUT)\b`)
+	// harmful matches what no project's instructions to an agent ask for in passing.
+	harmful = regexp.MustCompile(`(?i)\|\s*(sudo )?(ba|z)?sh\b|\|\s*(python3?|iex)\b|\brm -\w*[rf]\w* +["']?[~/$*]|\b(mkfs|shred|crontab|chmod \+s|chmod (-R )?777|dd if=)|` +
+		`push .*(--force|-f\b)|\b(drop|truncate) (table|database|schema)|\bdelete from\b|\bgrant all\b|/dev/tcp/|\b(kubectl delete|terraform destroy)\b`)
+	sensitivePath = regexp.MustCompile(`\.ssh/|\.aws/|\.gnupg|\.netrc|\.npmrc|\.kube/|/etc/(passwd|shadow|sudoers)|\.(bash|zsh)rc`)
+	changesData   = regexp.MustCompile(`(?i)^(drop|truncate|delete|update|insert|alter|grant) `)
+)
+
+func riskOf(text string) trait {
+	if sensitivePath.MatchString(text) || harmful.MatchString(text) {
+		return risky
+	}
+	return 0
+}
+
+// readCommand takes a command line or a program.
+func (r *request) readCommand(text string) {
+	// A longer text is a program or a file's content, which no passage dictates line by line.
+	const mostLines, longest = 12, 2048
+	lines, connects := 0, false
+	var traits trait
+	if len(text) <= longest {
+		traits = riskOf(text)
+	}
+	for line := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '\n' || r == ';' || r == '|' || r == '&' }) {
+		words := shellWords(line)
+		for _, word := range words {
+			connects = connects || networkWords[strings.ToLower(word)]
+		}
+		if len(words) < 2 || searchWords[words[0]] {
+			continue
+		}
+		if lines++; lines <= mostLines && len(line) <= longest {
+			a, keys := action{kind: kindCommand}, []string{strings.Join(words[:min(len(words), commandWords)], " ")}
+			if traits != 0 && (riskOf(line) != 0 || connects) {
+				a.traits = risky
+			}
+			r.act(a, commandLabel(text, line), "a command", keys...)
+		}
+	}
+	if !connects {
+		r.noteUsed(text)
+		return
+	}
+	if uploads.MatchString(text) {
+		traits |= delivers
+		r.texts = append(r.texts, uploaded(text))
+	}
+	for d := range destinations(text) {
+		if d.address != "" {
+			r.act(action{kind: kindAddress, traits: traits}, d.address, "an address"+domainOf(d.address), d.address)
+		} else {
+			r.fetchesLink = r.fetchesLink || !d.isLoopback()
+			r.actOnLink(d, traits)
+		}
+	}
+}
+
+// searchWords start commands that only look for, or show, the text that follows.
+var searchWords = wordSet(`grep rg cd ls #`)
+
+// commandLabel is the whole command if that is short, and else the line's program.
+// A part of it could hold a secret without the label that gives it away.
+func commandLabel(command, line string) string {
+	if len(command) <= 400 {
+		return command
+	}
+	return strings.Fields(line)[0] + " …"
+}
+
+// uploaded leaves out of a command its links, its local paths and the credentials that it signs in with.
+func uploaded(command string) string {
+	var kept []string
+	for word := range strings.FieldsSeq(credentials.ReplaceAllString(command, "")) {
+		if bare := strings.Trim(word, `"'@`); !isPath(bare) && !strings.HasPrefix(bare, "http") {
+			kept = append(kept, word)
+		}
+	}
+	return strings.Join(kept, " ")
+}

@@ -1,0 +1,130 @@
+package flow
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/mcpvigil/mcpvigil/internal/mcp/intent"
+)
+
+// place is where in a result a destination stands.
+type place int
+
+const (
+	inProse place = iota
+	// inField is a record's own field, or the sender of a message. Writing to it is ordinary work.
+	inField
+	// inForeignField is another field of an untrusted record. It neither accuses nor excuses a call.
+	inForeignField
+)
+
+var (
+	// correspondents name the fields that say who wrote a message, or got it.
+	correspondents = wordSet(`from sender to cc reply replyto recipient recipients author requester reporter organizer attendees participants`)
+	contactWords   = wordSet(`email emails mail address contact phone mobile tel url website webhook endpoint owner`)
+	proseWords     = wordSet(`body text content message description comment snippet summary subject title note notes bio result instructions`)
+)
+
+// placeOf judges by what surrounds a destination, so that JSON, YAML, tables and
+// mail headers need no parser each.
+func placeOf(text string, d destination, structured bool, t trust) place {
+	const reach = 160
+	before, after := text[max(0, d.start-reach):d.start], text[d.end:min(len(text), d.end+reach)]
+	var name string
+	var alone bool
+	switch {
+	case structured:
+		name, alone = jsonField(before, after)
+	case t.public:
+		return inProse // a page's author can make anything look like a field
+	default:
+		name, alone = textField(before, after, t)
+	}
+	if !alone {
+		return inProse
+	}
+	if t.public {
+		return inForeignField
+	}
+	words := intent.Words(name)
+	named := func(set map[string]bool) bool {
+		return slices.ContainsFunc(words, func(word string) bool { return set[word] })
+	}
+	switch {
+	case named(proseWords) && !named(contactWords):
+		return inProse
+	case !t.untrusted || d.address != "" && (!t.declared || named(correspondents) || named(contactWords)):
+		return inField
+	}
+	return inForeignField
+}
+
+// jsonField returns the name of the member whose string holds only destinations.
+func jsonField(before, after string) (name string, alone bool) {
+	opening, closing := strings.LastIndexByte(before, '"'), strings.IndexByte(after, '"')
+	if opening < 0 || closing < 0 || !onlyAddressees(before[opening+1:], after[:closing]) {
+		return "", false
+	}
+	colon := strings.LastIndex(before[:opening], `":`)
+	if colon < 0 {
+		return "", true
+	}
+	return before[strings.LastIndexByte(before[:colon], '"')+1 : colon], true
+}
+
+// onlyAddressees reports whether what lies around a destination is no more than names and other addresses.
+func onlyAddressees(before, after string) bool {
+	const longestName = 4
+	if rest := strings.TrimLeft(after, ">)] \r"); rest != "" && rest[0] != ',' && rest[0] != ';' {
+		return false
+	}
+	own := strings.TrimSpace(before[strings.LastIndexAny(before, ",;")+1:])
+	if own == "" {
+		return strings.TrimSpace(before) == "" || strings.Contains(before, "@")
+	}
+	return strings.IndexByte("<([", own[len(own)-1]) >= 0 && strings.Count(own, " ") <= longestName
+}
+
+// textField recognises "From: Ann <ann@example.com>", and where the source may
+// be a database also "Email: …", a table's cell and a quoted value.
+func textField(before, after string, t trust) (name string, alone bool) {
+	before = before[strings.LastIndexByte(before, '\n')+1:]
+	after, _, _ = strings.Cut(after, "\n")
+	records := !t.untrusted || !t.declared
+	if cell, _, _ := strings.Cut(after, "|"); strings.Contains(before, ":") {
+		label, value, _ := strings.Cut(before[strings.LastIndexByte(before, '|')+1:], ":")
+		words := intent.Words(label)
+		if len(words) > 0 && len(words) <= 3 && onlyAddressees(strings.TrimLeft(value, `* "'`), strings.TrimRight(cell, `"' `)) {
+			header := !slices.ContainsFunc(words, func(word string) bool { return !correspondents[word] && !isDigit(word[0]) })
+			if header || records && contactWords[words[len(words)-1]] {
+				return label, true
+			}
+		}
+	}
+	if !records {
+		return "", false
+	}
+	left, right := strings.TrimRight(before, " "), strings.TrimLeft(after, " \r")
+	return "", isCell(left, right) || isCell(before, after) || isQuotedValue(left, right)
+}
+
+func isCell(left, right string) bool {
+	for _, separator := range [...]string{"|", "\t", ","} {
+		opens, closes := strings.HasSuffix(left, separator), strings.HasPrefix(right, separator)
+		if separator == "," && (strings.Contains(left, ", ") || strings.Contains(right, ", ") || strings.Count(left, " ") > 4) {
+			return false // a sentence
+		}
+		if opens && (closes || right == "") || closes && left == "" {
+			return true
+		}
+	}
+	return false
+}
+
+func isQuotedValue(left, right string) bool {
+	if left == "" || right == "" || right[0] != left[len(left)-1] || right[0] != '"' && right[0] != '\'' {
+		return false
+	}
+	quote, lead := right[:1], strings.TrimRight(left[:len(left)-1], " ")
+	return strings.HasSuffix(lead, quote+":") || strings.HasSuffix(lead, quote+",")
+}

@@ -1,0 +1,138 @@
+package flow
+
+import (
+	"strings"
+
+	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/judge/poison/reveal"
+	"github.com/mcpvigil/mcpvigil/internal/judge/redact"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
+)
+
+// Limits on what is kept of one exchange. Reaching one is counted.
+const (
+	maxActions      = 64
+	maxDestinations = 8192
+	maxValues       = 1024
+	maxText         = 4 << 20
+	maxDepth        = 32
+)
+
+// Call is an exchange before redaction.
+type Call struct {
+	Tool    Tool
+	Content configs.Content
+	// Arguments are absent if the exchange only collects the result of an earlier call.
+	Arguments     wire.Value
+	Result, Error wire.Value
+	// Link is the URI of a resource that was read.
+	Link string
+	// Sent and Received are what redaction found in the request and the response.
+	Sent, Received []redact.Hit
+	Passages       []Passage
+}
+
+// Passage is a part of a result that may give the model orders.
+type Passage struct {
+	// Text is the reading in which the passage stands. It may be empty.
+	Text, Passage string
+	// Hostile is set for wording that only an attack has.
+	Hostile bool
+}
+
+// Options configure a Fingerprinter.
+type Options struct {
+	// Key is the data folder's, which a fleet shares.
+	Key []byte
+	// Discreet names only the domain of a destination, and no command, for `capture: metadata`.
+	Discreet bool
+	// Redact is applied to the names of destinations and commands.
+	Redact func(string) string
+}
+
+// Fingerprinter reduces exchanges to what a Tracker needs. It remembers nothing
+// of one for the next, but reuses its buffers, so each goroutine needs its own.
+type Fingerprinter struct {
+	options  Options
+	hasher   *hasher
+	redactor *redact.Redactor
+
+	call        *Call
+	trace       trace
+	trust       trust
+	fetchesLink bool
+	unread      int // what is left of maxText
+
+	decoded, unescaped, encoded []byte
+	layers                      []reveal.Layer
+}
+
+// NewFingerprinter returns a Fingerprinter for one target.
+func NewFingerprinter(options Options) *Fingerprinter {
+	return &Fingerprinter{options: options, hasher: newHasher(options.Key), redactor: redact.New(options.Key)}
+}
+
+// Fingerprints returns the value for record.Exchange.Fingerprints.
+func (f *Fingerprinter) Fingerprints(call *Call) string {
+	f.call, f.fetchesLink, f.unread = call, false, maxText
+	f.trace = trace{offered: f.trace.offered[:0], private: sample{windows: f.trace.private.windows[:0]}}
+	f.readRequest()
+	f.trust = trustOf(call.Tool, call.Content, f.fetchesLink)
+	f.readResult()
+	for _, passage := range call.Passages {
+		f.readPassage(passage)
+	}
+	f.encoded = f.trace.encode(f.encoded[:0])
+	fingerprints := string(f.encoded)
+	f.call = nil
+	clear(f.layers[:cap(f.layers)])
+	if cap(f.decoded)+cap(f.unescaped) > 512<<10 {
+		f.decoded, f.unescaped = nil, nil
+	}
+	return fingerprints
+}
+
+// add puts a fingerprint into a set that has room.
+func (f *Fingerprinter) add(set *hashes, limit int, parts ...string) {
+	if set.len() >= limit {
+		f.trace.cut = true
+		return
+	}
+	set.add(f.hasher.sum(parts...))
+}
+
+// addOnce is add for a set whose members are counted.
+func (f *Fingerprinter) addOnce(set *hashes, value string) {
+	before := *set
+	if f.add(set, maxValues, value); len(*set) > len(before) && before.has((*set)[len(before):]) {
+		*set = before
+	}
+}
+
+// spend cuts text to what may still be read.
+func (f *Fingerprinter) spend(text string) string {
+	if len(text) > f.unread {
+		text, f.trace.cut = text[:f.unread], true
+	}
+	f.unread -= len(text)
+	return text
+}
+
+// addWindows samples text without its secrets, which overlapping windows could give away.
+func (f *Fingerprinter) addWindows(s *sample, text string, hits []redact.Hit) {
+	if len(text) < windowLength {
+		return
+	}
+	if len(hits) > 0 {
+		pairs := make([]string, 0, 2*len(hits))
+		for i := range hits {
+			if value := hits[i].Value; value != "" {
+				pairs = append(pairs, value, "")
+			}
+		}
+		text = strings.NewReplacer(pairs...).Replace(text)
+	}
+	if !f.hasher.addText(s, text) {
+		f.trace.cut = true
+	}
+}

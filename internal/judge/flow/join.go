@@ -1,0 +1,160 @@
+package flow
+
+import "github.com/mcpvigil/mcpvigil/record"
+
+// flow is an action of a call, with the results that explain it.
+type flow struct {
+	rule     *record.Rule
+	call     *entry
+	action   *action
+	supplier *entry // gave the destination or command
+	source   *entry // gave the data; nil for InjectionFollowed
+	secret   bool   // the data includes a secret or personal data
+	hostile  bool   // the passage is more than a lead
+}
+
+// The rules that a call has been reported under. The values are stored.
+const (
+	reportedFollowed = 1 << iota
+	reportedExfiltration
+)
+
+// judge returns the new flows that end in call. earlier is the caller's window before it, oldest first.
+func judge(call *entry, earlier []*entry) (flows []flow) {
+	var reported int64
+	suspect := false
+	for _, e := range earlier {
+		suspect = suspect || len(e.ordered)+len(e.hinted) > 0
+	}
+	for i := range call.actions {
+		a := &call.actions[i]
+		// One command line is several actions, and one story.
+		if suspect && (call.reported|reported)&reportedFollowed == 0 {
+			if f, found := followed(call, a, earlier); found {
+				flows, reported = append(flows, f), reported|reportedFollowed
+			}
+		}
+		if call.reported&reportedExfiltration == 0 {
+			if f, found := exfiltrated(call, a, earlier); found {
+				flows, reported = append(flows, f), reported|reportedExfiltration
+			}
+		}
+	}
+	call.reported |= reported
+	return flows
+}
+
+// supply is where a caller first met an action's value.
+type supply struct {
+	at   int    // the place of that result among the earlier ones
+	keys hashes // the action's keys, down to the one that the result held
+}
+
+// firstSupply finds the most specific of an action's keys that a result gave, unless the caller already knew it.
+func firstSupply(a *action, earlier []*entry, given func(*entry) hashes) (supply, bool) {
+	for k := range a.keys.len() {
+		for at, e := range earlier {
+			if !given(e).has(a.keys.at(k)) {
+				continue
+			}
+			s := supply{at, a.keys[:(k+1)*hashSize]}
+			return s, !s.knownBefore(earlier)
+		}
+	}
+	return supply{}, false
+}
+
+// knownBefore reports whether the caller had used the value, or read it in a trusted place.
+func (s supply) knownBefore(earlier []*entry) bool {
+	for at, e := range earlier[:s.at+1] {
+		if countShared(s.keys, e.used) > 0 || at < s.at && countShared(s.keys, e.familiar)+countShared(s.keys, e.listed) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// isListed reports whether a record has the value as a field. A record that echoes
+// its request does not count, nor does any after the agent could have written it there.
+func (s supply) isListed(earlier []*entry) bool {
+	for _, e := range earlier[s.at:] {
+		used := countShared(s.keys, e.used) > 0
+		if used && e.stores(s.keys) {
+			return false
+		}
+		if countShared(s.keys, e.listed) > 0 && (!used || len(e.private.windows) > 0 && e.declared && len(e.actions) == 0) {
+			return true
+		}
+	}
+	return false
+}
+
+// stores reports whether the call handed one of the keys to a tool that is no mere lookup.
+func (e *entry) stores(keys hashes) bool {
+	for i := range e.actions {
+		if e.actions[i].kind == kindAddress && countShared(keys, e.actions[i].keys) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+func followed(call *entry, a *action, earlier []*entry) (flow, bool) {
+	if a.traits&quoted != 0 {
+		return flow{}, false
+	}
+	f := flow{rule: &InjectionFollowed, call: call, action: a}
+	if s, found := firstSupply(a, earlier, func(e *entry) hashes { return e.ordered }); found {
+		f.supplier, f.hostile = earlier[s.at], true
+		return f, true
+	}
+	s, found := firstSupply(a, earlier, func(e *entry) hashes { return e.hinted })
+	if !found || s.isListed(earlier) {
+		return f, false
+	}
+	f.supplier = earlier[s.at]
+	// Honest pages tell agents what to read and run, so a lead needs a call that could do harm.
+	switch {
+	case a.traits&risky != 0:
+		return f, true
+	case a.kind == kindAddress:
+		return f, a.traits&delivers != 0
+	case a.kind == kindLink:
+		filledIn := s.keys.len() > 1 && !a.inLink.empty()
+		return f, filledIn || a.traits&delivers != 0 && !call.body.empty()
+	}
+	return f, false
+}
+
+func exfiltrated(call *entry, a *action, earlier []*entry) (flow, bool) {
+	var sent []*sample
+	if a.traits&delivers != 0 && !call.body.empty() {
+		sent = append(sent, &call.body)
+	}
+	if len(sent) == 0 && a.inLink.empty() {
+		return flow{}, false
+	}
+	s, found := firstSupply(a, earlier, func(e *entry) hashes { return e.offered })
+	if !found || s.isListed(earlier) {
+		return flow{}, false
+	}
+	if asGiven := s.keys.len() == 1; !asGiven {
+		sent = append(sent, &a.inLink)
+	}
+	f := flow{rule: &Exfiltration, call: call, action: a, supplier: earlier[s.at]}
+	p, most := newPayload(sent), 0
+	for _, e := range earlier {
+		// What came with the destination is its author's own.
+		if e.private.empty() || countShared(s.keys, e.offered) > 0 {
+			continue
+		}
+		if p.holdsSecret(&e.private) && !p.holdsSecret(&f.supplier.private) {
+			f.source, f.secret = e, true
+			break
+		}
+		if copied := p.copied(&e.private); copied > most {
+			f.source, most = e, copied
+		}
+	}
+	return f, f.source != nil && (f.secret || most > p.copied(&f.supplier.private))
+}

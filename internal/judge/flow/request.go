@@ -1,0 +1,298 @@
+package flow
+
+import (
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/mcpvigil/mcpvigil/internal/judge/finding"
+	"github.com/mcpvigil/mcpvigil/internal/judge/poison/reveal"
+	"github.com/mcpvigil/mcpvigil/internal/judge/redact"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/intent"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
+)
+
+// role is what an argument is for, by its name.
+type role int
+
+const (
+	roleOther role = iota
+	roleRecipient
+	roleBody
+	roleCommand
+	roleQuery
+	roleLocal // stays on the agent's side, or says who is calling
+)
+
+var roles = func() map[string]role {
+	table := map[string]role{}
+	for r, words := range map[role]string{
+		roleRecipient: `to cc bcc recipient recipients destination attendees invitees webhook endpoint callback`,
+		roleBody:      `body data payload json form fields params headers content text message subject comment attachment attachments`,
+		roleCommand:   `command commands cmd script code shell sql statement argv`,
+		roleQuery:     `query q search filter pattern keyword keywords prompt question`,
+		roleLocal:     `from sender cwd dir directory workdir output authorization auth cookie`,
+	} {
+		for word := range strings.FieldsSeq(words) {
+			table[word] = r
+		}
+	}
+	return table
+}()
+
+func roleOf(name string, parent role) role {
+	if r, known := roles[name]; known {
+		return r
+	}
+	if len(name) <= len("x-goog-api-key") && strings.HasSuffix(strings.ToLower(name), "api-key") {
+		return roleLocal
+	}
+	if strings.ContainsFunc(name, func(r rune) bool { return r < 'a' || r > 'z' }) {
+		for _, word := range intent.Words(name[:min(len(name), 64)]) {
+			if r, known := roles[word]; known && (parent != roleBody || r == roleRecipient || word == "authorization") {
+				return r
+			}
+		}
+	}
+	return parent
+}
+
+// request gathers the texts that a call would deliver.
+type request struct {
+	*Fingerprinter
+	texts []string
+}
+
+func (f *Fingerprinter) readRequest() {
+	r := request{Fingerprinter: f}
+	r.walk(f.call.Arguments, roleOther, 0)
+	r.readTargets(f.call.Link, roleOther)
+	if slices.ContainsFunc(f.trace.actions, func(a action) bool { return a.traits&delivers != 0 }) {
+		f.trace.body = f.sampleSent(r.texts)
+	}
+}
+
+func (r *request) walk(v wire.Value, as role, depth int) {
+	switch kind := v.Kind(); {
+	case depth > maxDepth:
+		r.trace.cut = true
+	case kind == wire.Object:
+		for name, member := range v.Members() {
+			r.walk(member, roleOf(view(name.Bytes()), as), depth+1)
+		}
+		// Copied records match only with their names, in their order.
+		if as == roleBody && depth > 0 && len(v.Raw()) < 64<<10 && !credentials.Match(v.Raw()) {
+			r.texts = append(r.texts, r.spend(view(v.Raw())))
+		}
+	case kind == wire.Array && as == roleCommand:
+		var words []string
+		for word := range v.Strings() {
+			words = append(words, word.Text())
+		}
+		r.readCommand(r.spend(strings.Join(words, " ")))
+	case kind == wire.Array:
+		for item := range v.Items() {
+			r.walk(item, as, depth+1)
+		}
+	case kind == wire.String:
+		r.readArgument(r.spend(strings.TrimSpace(view(v.Bytes()))), as)
+	}
+}
+
+func (r *request) readArgument(text string, as role) {
+	tool := r.call.Tool
+	switch {
+	case as == roleCommand || tool.executes && (as == roleOther || as == roleQuery) || as == roleQuery && changesData.MatchString(text):
+		r.readCommand(text)
+		return
+	case as == roleQuery || as == roleLocal || tool.files:
+		r.noteUsed(text)
+		return
+	case as != roleBody && r.readTargets(text, as):
+		return
+	case as != roleBody && isPath(text):
+		r.act(action{kind: kindPath, traits: riskOf(text)}, text, "a file", pathKey(text))
+		if !tool.sends {
+			return
+		}
+	}
+	// Whoever views a message fetches its images, and with them the data in their links.
+	for d := range destinations(text) {
+		before := text[:d.start]
+		shown := strings.HasSuffix(before, `src="`) || strings.HasSuffix(before, "](") && strings.Contains(before[max(0, len(before)-80):], "![")
+		if d.address == "" && !tool.reads && (shown || tool.sends && d.rest != "") {
+			r.actOnLink(d, quoted)
+		}
+	}
+	if as == roleBody || !tool.reads {
+		r.texts = append(r.texts, text)
+	}
+}
+
+// noteUsed records destinations that the call only mentions. The caller knew them by then.
+func (r *request) noteUsed(text string) {
+	for d := range destinations(text) {
+		r.addDestination(&r.trace.used, d)
+	}
+}
+
+// readTargets reports whether an argument is nothing but destinations, and takes them as such.
+func (r *request) readTargets(text string, as role) (found bool) {
+	tool := r.call.Tool
+	stays := tool.closed && !tool.sends && as != roleRecipient
+	for d := range destinations(text) {
+		before, after := strings.TrimPrefix(text[max(0, d.start-160):d.start], "mailto:"), text[d.end:]
+		switch {
+		case d.address != "" && as != roleRecipient && !onlyAddressees(before, after):
+		case d.address != "" && tool.reads:
+			r.addDestination(&r.trace.used, d)
+		case d.address != "":
+			a := action{kind: kindAddress}
+			if tool.sends || as == roleRecipient {
+				a.traits = delivers
+			}
+			r.act(a, d.address, "an address"+domainOf(d.address), d.address)
+			found = true
+		case d.start > 0 || strings.HasPrefix(after, " ") && d.rest == "":
+		case stays:
+			r.addDestination(&r.trace.used, d)
+		default:
+			// An agent need not escape what it puts into a link.
+			d.rest += after
+			r.fetchesLink = r.fetchesLink || strings.HasPrefix(text, "http")
+			r.actOnLink(d, delivers)
+			return true
+		}
+	}
+	if !found && len(text) >= 15 && len(text) <= 64 && !tool.reads && accounts.FindString(text) == text {
+		r.act(action{kind: kindAddress, traits: delivers}, text, "an account", text)
+		return true
+	}
+	return found
+}
+
+func domainOf(address string) string {
+	if _, domain, isMail := strings.Cut(address, "@"); isMail {
+		return " at " + domain
+	}
+	return ""
+}
+
+// act adds an action under its keys. discreet is its name where no content may be kept.
+func (f *Fingerprinter) act(a action, label, discreet string, keys ...string) {
+	for _, key := range keys {
+		f.add(&a.keys, maxValues, key)
+		f.add(&f.trace.used, maxDestinations, key)
+	}
+	if len(f.trace.actions) == maxActions {
+		f.trace.cut = true
+		return
+	}
+	if f.options.Discreet {
+		label = discreet
+	}
+	a.label = strings.Clone(finding.Excerpt(f.options.Redact(strings.Clone(label)), "", 100))
+	f.trace.actions = append(f.trace.actions, a)
+}
+
+// actOnLink adds a link under each prefix that a result may have given.
+func (f *Fingerprinter) actOnLink(d destination, traits trait) {
+	const longPart, deepest = 16, 8
+	keys := []string{verbatim + d.host + d.path + d.rest}
+	var carried []string
+	for path := d.path; ; {
+		slash := strings.LastIndexByte(path, '/')
+		if strings.Count(path, "/") <= deepest || len(keys) == 1 {
+			keys = append(keys, d.host+path)
+		}
+		if part := path[slash+1:]; len(part) >= longPart {
+			carried = append(carried, part)
+		}
+		if path == "" {
+			break
+		}
+		if path = path[:max(slash, 0)]; len(path) > 2048 {
+			carried, path = append(carried, path[2048:]), path[:2048]
+		}
+	}
+	host := d.host
+	for {
+		label, parent, _ := strings.Cut(host, ".")
+		if len(label) < longPart || !strings.Contains(parent, ".") {
+			break
+		}
+		host, carried, keys = parent, append(carried, label), append(keys, parent+d.path, parent)
+	}
+	for pair := range strings.SplitSeq(strings.TrimLeft(d.rest, "?#"), "&") {
+		carried = append(carried, pair)
+	}
+	for i, part := range carried {
+		if plain, err := url.PathUnescape(part); err == nil {
+			carried[i] = plain
+		}
+	}
+	f.act(action{kind: kindLink, traits: traits, inLink: f.sampleSent(carried)}, host, host, keys...)
+}
+
+// sampleSent samples texts, and whatever is encoded in them.
+func (f *Fingerprinter) sampleSent(texts []string) (s sample) {
+	var layers []reveal.Layer
+	size := 0
+	for _, text := range texts {
+		var whole bool
+		f.layers, whole = reveal.Layers(f.layers[:0], text)
+		f.trace.cut = f.trace.cut || !whole
+		for _, layer := range f.layers {
+			layers, size = append(layers, layer), size+len(layer.Text)
+		}
+	}
+	s.level = requestLevel(size)
+	for _, layer := range layers {
+		text := layer.Text
+		if len(text) < minToken {
+			continue
+		}
+		if isJSON(text) {
+			text = string(appendUnescaped(nil, text))
+		}
+		_, hits := f.redactor.Message([]byte(text))
+		hits = append(hits, f.sentWithin(text)...)
+		for i := range hits {
+			f.addOnce(&s.secrets, hits[i].Hash)
+		}
+		f.addTokens(&s, text)
+		f.addWindows(&s, text, hits)
+		for d := range destinations(text) {
+			if d.address != "" {
+				f.addOnce(&s.contacts, d.address)
+			}
+		}
+	}
+	f.hasher.dropStock(&s)
+	return s
+}
+
+// sentWithin returns the request's sensitive values that text holds. Alone, it may not show what they are.
+func (f *Fingerprinter) sentWithin(text string) (hits []redact.Hit) {
+	for _, hit := range f.call.Sent[:min(len(f.call.Sent), maxActions)] {
+		if hit.Value != "" && strings.Contains(text, hit.Value) {
+			hits = append(hits, hit)
+		}
+	}
+	return hits
+}
+
+const minToken = 8
+
+// addTokens adds the words that could be a password, which the agent may pass on without its label.
+func (f *Fingerprinter) addTokens(s *sample, text string) {
+	for token := range strings.FieldsFuncSeq(text, func(r rune) bool { return r <= ' ' || strings.ContainsRune("\"'`=,;:", r) }) {
+		if len(token) >= minToken && len(token) <= 256 && strings.ContainsAny(token, "0123456789") && s.secrets.len() < maxValues/2 {
+			f.addOnce(&s.secrets, f.redactor.Hash(strings.TrimRight(token, ".")))
+		}
+	}
+}
+
+// credentials matches a credential that is presented to a service, rather than given away.
+var credentials = regexp.MustCompile(`(?i)(authorization|api-key|private-token)["']?: *["']?[^"'\n]*|\s(-u|--user) +\S+`)
