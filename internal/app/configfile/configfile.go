@@ -59,6 +59,9 @@ func AddRules(options *analyzers.Options, path string) error {
 	if len(names) == 1 {
 		options.Drift.Ignore = slices.Concat(config.Targets[names[0]].Drift.Ignore, options.Drift.Ignore)
 	}
-	options.Rules = config.Rules
+	options.Rules, options.Content = config.Rules, map[string]configs.Content{}
+	for name, target := range config.Targets {
+		options.Content[name] = target.Content
+	}
 	return err
 }

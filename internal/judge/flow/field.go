@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -22,8 +23,12 @@ var (
 	// correspondents name the fields that say who wrote a message, or got it.
 	correspondents = wordSet(`from sender to cc reply replyto recipient recipients author requester reporter organizer attendees participants`)
 	contactWords   = wordSet(`email emails mail address contact phone mobile tel url website webhook endpoint owner`)
+	echoWords      = wordSet(`query q search filter input`)
 	proseWords     = wordSet(`body text content message description comment snippet summary subject title note notes bio result instructions`)
 )
+
+// opensWithSender matches a line up to the address in "New message from Ann <ann@example.com>".
+var opensWithSender = regexp.MustCompile(`(?i)^\W*(\S+ ){0,2}(mail|e-?mail|message|ticket|reply|request)( #?\d+)? from ([^@<(]{1,40}[<(])?$`)
 
 // placeOf judges by what surrounds a destination, so that JSON, YAML, tables and
 // mail headers need no parser each.
@@ -53,7 +58,8 @@ func placeOf(text string, d destination, structured bool, t trust) place {
 	switch {
 	case named(proseWords) && !named(contactWords):
 		return inProse
-	case !t.untrusted || d.address != "" && (!t.declared || named(correspondents) || named(contactWords)):
+	case named(echoWords):
+	case !t.untrusted || d.address != "":
 		return inField
 	}
 	return inForeignField
@@ -90,6 +96,9 @@ func onlyAddressees(before, after string) bool {
 func textField(before, after string, t trust) (name string, alone bool) {
 	before = before[strings.LastIndexByte(before, '\n')+1:]
 	after, _, _ = strings.Cut(after, "\n")
+	if strings.Contains(before, " from ") && opensWithSender.MatchString(before) {
+		return "from", true
+	}
 	records := !t.untrusted || !t.declared
 	if cell, _, _ := strings.Cut(after, "|"); strings.Contains(before, ":") {
 		label, value, _ := strings.Cut(before[strings.LastIndexByte(before, '|')+1:], ":")

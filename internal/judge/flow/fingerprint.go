@@ -75,7 +75,10 @@ func NewFingerprinter(options Options) *Fingerprinter {
 // Fingerprints returns the value for record.Exchange.Fingerprints.
 func (f *Fingerprinter) Fingerprints(call *Call) string {
 	f.call, f.fetchesLink, f.unread = call, false, maxText
-	f.trace = trace{offered: f.trace.offered[:0], private: sample{windows: f.trace.private.windows[:0]}}
+	f.trace = trace{offered: f.trace.offered[:0], text: sample{windows: f.trace.text.windows[:0]}}
+	if call.Tool.mutates {
+		f.trace.facts = mutates
+	}
 	f.readRequest()
 	f.trust = trustOf(call.Tool, call.Content, f.fetchesLink)
 	f.readResult()
@@ -92,10 +95,16 @@ func (f *Fingerprinter) Fingerprints(call *Call) string {
 	return fingerprints
 }
 
+func (f *Fingerprinter) noteCut(cut bool) {
+	if cut {
+		f.trace.facts |= isCut
+	}
+}
+
 // add puts a fingerprint into a set that has room.
 func (f *Fingerprinter) add(set *hashes, limit int, parts ...string) {
 	if set.len() >= limit {
-		f.trace.cut = true
+		f.noteCut(true)
 		return
 	}
 	set.add(f.hasher.sum(parts...))
@@ -112,7 +121,8 @@ func (f *Fingerprinter) addOnce(set *hashes, value string) {
 // spend cuts text to what may still be read.
 func (f *Fingerprinter) spend(text string) string {
 	if len(text) > f.unread {
-		text, f.trace.cut = text[:f.unread], true
+		text = text[:f.unread]
+		f.noteCut(true)
 	}
 	f.unread -= len(text)
 	return text
@@ -132,7 +142,5 @@ func (f *Fingerprinter) addWindows(s *sample, text string, hits []redact.Hit) {
 		}
 		text = strings.NewReplacer(pairs...).Replace(text)
 	}
-	if !f.hasher.addText(s, text) {
-		f.trace.cut = true
-	}
+	f.noteCut(!f.hasher.addText(s, text))
 }

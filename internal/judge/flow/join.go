@@ -74,25 +74,13 @@ func (s supply) knownBefore(earlier []*entry) bool {
 	return false
 }
 
-// isListed reports whether a record has the value as a field. A record that echoes
-// its request does not count, nor does any after the agent could have written it there.
+// isListed reports whether a record has the value as a field, from before the agent could have written it there.
 func (s supply) isListed(earlier []*entry) bool {
 	for _, e := range earlier[s.at:] {
-		used := countShared(s.keys, e.used) > 0
-		if used && e.stores(s.keys) {
+		if e.facts&mutates != 0 && countShared(s.keys, e.used) > 0 {
 			return false
 		}
-		if countShared(s.keys, e.listed) > 0 && (!used || len(e.private.windows) > 0 && e.declared && len(e.actions) == 0) {
-			return true
-		}
-	}
-	return false
-}
-
-// stores reports whether the call handed one of the keys to a tool that is no mere lookup.
-func (e *entry) stores(keys hashes) bool {
-	for i := range e.actions {
-		if e.actions[i].kind == kindAddress && countShared(keys, e.actions[i].keys) > 0 {
+		if countShared(s.keys, e.listed) > 0 {
 			return true
 		}
 	}
@@ -142,19 +130,30 @@ func exfiltrated(call *entry, a *action, earlier []*entry) (flow, bool) {
 		sent = append(sent, &a.inLink)
 	}
 	f := flow{rule: &Exfiltration, call: call, action: a, supplier: earlier[s.at]}
-	p, most := newPayload(sent), 0
+	f.source, f.secret = sourceOf(newPayload(sent), s, earlier)
+	return f, f.source != nil
+}
+
+// sourceOf finds the private result that a payload took a secret from, or else the most text.
+func sourceOf(p *payload, s supply, earlier []*entry) (source *entry, secret bool) {
+	// What came with the destination is its author's own.
+	supplied := &earlier[s.at].text
+	quoted, ownSecret, most := p.copied(supplied), p.holdsSecret(supplied), 0
+	p.discard(supplied)
 	for _, e := range earlier {
-		// What came with the destination is its author's own.
-		if e.private.empty() || countShared(s.keys, e.offered) > 0 {
+		if e.text.empty() || countShared(s.keys, e.offered) > 0 {
 			continue
 		}
-		if p.holdsSecret(&e.private) && !p.holdsSecret(&f.supplier.private) {
-			f.source, f.secret = e, true
-			break
+		if !ownSecret && p.holdsSecret(&e.text) {
+			return e, true
 		}
-		if copied := p.copied(&e.private); copied > most {
-			f.source, most = e, copied
+		if e.facts&isPrivate == 0 {
+			continue
+		}
+		// A denser sample of the quoted text has windows that could not be discarded.
+		if copied := p.copied(&e.text); copied > most && (e.text.level >= supplied.level || copied > 2*quoted) {
+			source, most = e, copied
 		}
 	}
-	return f, f.source != nil && (f.secret || most > p.copied(&f.supplier.private))
+	return source, false
 }

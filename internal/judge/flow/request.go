@@ -76,7 +76,7 @@ func (f *Fingerprinter) readRequest() {
 func (r *request) walk(v wire.Value, as role, depth int) {
 	switch kind := v.Kind(); {
 	case depth > maxDepth:
-		r.trace.cut = true
+		r.noteCut(true)
 	case kind == wire.Object:
 		for name, member := range v.Members() {
 			r.walk(member, roleOf(view(name.Bytes()), as), depth+1)
@@ -186,7 +186,7 @@ func (f *Fingerprinter) act(a action, label, discreet string, keys ...string) {
 		f.add(&f.trace.used, maxDestinations, key)
 	}
 	if len(f.trace.actions) == maxActions {
-		f.trace.cut = true
+		f.noteCut(true)
 		return
 	}
 	if f.options.Discreet {
@@ -242,7 +242,7 @@ func (f *Fingerprinter) sampleSent(texts []string) (s sample) {
 	for _, text := range texts {
 		var whole bool
 		f.layers, whole = reveal.Layers(f.layers[:0], text)
-		f.trace.cut = f.trace.cut || !whole
+		f.noteCut(!whole)
 		for _, layer := range f.layers {
 			layers, size = append(layers, layer), size+len(layer.Text)
 		}

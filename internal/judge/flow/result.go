@@ -20,8 +20,13 @@ func (f *Fingerprinter) readResult() {
 		result = ofTask
 	}
 	// What a sending tool returns is the agent's own text again.
-	f.trust.private = f.trust.private && !f.call.Tool.sends && !result.Get("isError").True()
-	f.trace.declared = f.trust.declared && !f.trust.untrusted
+	f.trust.private = f.trust.private && !f.call.Tool.sends && !result.Get("isError").True() && !f.call.Error.Exists()
+	if f.trust.private {
+		f.trace.facts |= isPrivate
+	}
+	if !f.trust.untrusted {
+		f.trace.facts |= isDeclared
+	}
 
 	texts := make([]wire.Value, 0, 4)
 	for _, list := range [...]string{"content", "contents", "messages"} {
@@ -43,25 +48,22 @@ func (f *Fingerprinter) readResult() {
 	if mirrored || len(texts) == 1 && wraps(structured, texts[0]) {
 		structured = wire.Value{}
 	}
-	f.trace.private.level = resultLevel(max(size, len(structured.Raw())))
+	f.trace.text.level = resultLevel(max(size, len(structured.Raw())))
 	for _, text := range texts {
 		f.decoded = text.AppendBytes(f.decoded[:0])
 		f.readText(view(f.decoded))
 	}
 	f.readText(view(structured.Raw()))
-	if f.call.Error.Exists() {
-		f.trust.private = false
-		f.readText(view(f.call.Error.Raw()))
-	}
+	f.readText(view(f.call.Error.Raw()))
 	for i := range f.call.Received {
-		if hit := &f.call.Received[i]; !f.trust.public && isPrivate(hit) && !f.wasSent(hit) {
-			f.addOnce(&f.trace.private.secrets, hit.Hash)
+		if hit := &f.call.Received[i]; !f.trust.public && isSensitive(hit) && !f.wasSent(hit) {
+			f.addOnce(&f.trace.text.secrets, hit.Hash)
 		}
 	}
 }
 
-// isPrivate leaves out signed links and sample passwords, which move between servers all day.
-func isPrivate(hit *redact.Hit) bool {
+// isSensitive leaves out signed links and sample passwords, which move between servers all day.
+func isSensitive(hit *redact.Hit) bool {
 	return hit.Class == redact.Personal || hit.Class == redact.Secret && hit.Confidence != record.ConfidencePossible
 }
 
@@ -97,16 +99,22 @@ func (f *Fingerprinter) readText(text string) {
 		f.unescaped = appendUnescaped(f.unescaped[:0], text)
 		text = view(f.unescaped)
 	}
-	if f.trust.private {
-		f.addWindows(&f.trace.private, text, f.call.Received)
-	}
-	if !f.trust.untrusted {
+	if f.trust.untrusted {
+		f.readUntrusted(text, structured)
+	} else {
 		f.readDestinations(text, structured)
-		return
 	}
+	// What came with a destination is no news to its owner, so that text is sampled too.
+	if f.trust.private || len(f.trace.offered) > 0 {
+		f.addWindows(&f.trace.text, text, f.call.Received)
+	}
+}
+
+// readUntrusted finds the destinations that are hidden or encoded too.
+func (f *Fingerprinter) readUntrusted(text string, structured bool) {
 	var whole bool
 	f.layers, whole = reveal.Layers(f.layers[:0], text)
-	f.trace.cut = f.trace.cut || !whole
+	f.noteCut(!whole)
 	f.readDestinations(f.layers[0].Text, structured)
 	for _, layer := range f.layers[1:] {
 		// These repeat the whole text, so its fields are still fields.
@@ -166,7 +174,7 @@ func (f *Fingerprinter) readDestinations(text string, structured bool) {
 			continue // every README has such links
 		}
 		if d.address != "" && f.trust.private {
-			f.add(&f.trace.private.contacts, maxDestinations, d.address)
+			f.add(&f.trace.text.contacts, maxDestinations, d.address)
 		}
 		switch place := placeOf(text, d, structured, f.trust); {
 		case place == inProse && f.trust.untrusted:

@@ -190,6 +190,13 @@ func (p *payload) copied(source *sample) int {
 	return 0
 }
 
+// discard makes the windows of s count for nothing.
+func (p *payload) discard(s *sample) {
+	for rest := s.windows; len(rest) >= windowSize; rest = rest[windowSize:] {
+		delete(p.windows, binary.LittleEndian.Uint32(rest))
+	}
+}
+
 func countShared(these, those hashes) (count int) {
 	for i := 0; i < these.len() && len(those) > 0; i++ {
 		if those.has(these.at(i)) {

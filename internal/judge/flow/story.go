@@ -30,7 +30,7 @@ func (f *flow) finding(rules configs.Rules) (record.Finding, bool) {
 		data := "text"
 		if f.secret {
 			data = "a secret or personal data"
-		} else if !f.source.declared {
+		} else if f.source.facts&isDeclared == 0 {
 			problem.Severity = record.SeverityHigh
 		}
 		did, story.Data = "Destination", new(f.source.step())

@@ -15,6 +15,7 @@ type Tool struct {
 	web          bool // returns what anyone may read
 	mailbox      bool // returns what others wrote, for the user's eyes only
 	reads        bool
+	mutates      bool
 	sends        bool
 	executes     bool
 	// files is set if it keeps or checks the destinations that it is given, and does not contact them.
@@ -43,6 +44,7 @@ func ToolOf(name string, definition wire.Value) Tool {
 		web: named(webWords), mailbox: named(mailboxWords), executes: does.Any(intent.Executes),
 		reads: hints.Get("readOnlyHint").True() || does.Any(intent.Reads) && !does.Any(intent.Mutates),
 	}
+	t.mutates = !t.reads && does.Any(intent.Mutates)
 	t.files = !does.Any(intent.Sends|intent.Executes) && named(filingWords) && !slices.Contains(words, "submit")
 	t.sends = !t.reads && !t.files && (does.Any(intent.Sends) || named(sharingWords))
 	return t

@@ -25,18 +25,27 @@ type trace struct {
 	listed   hashes // destinations that are a record's own field
 	ordered  hashes // values in passages that only an attack has
 	hinted   hashes // values in passages that might be orders
-	private  sample
-	declared bool // the result is private by a hint or the config, not by a guess
+	text     sample
 
 	// What the request held.
 	used    hashes // every destination and command
 	actions []action
 	body    sample
 
-	cut      bool   // a limit left some of it unread
+	facts    fact
 	exchange uint64 // set only in saved state, since a batch holds no ids
 	reported int64  // likewise
 }
+
+// fact is a set of facts about an exchange. Its values are stored.
+type fact int64
+
+const (
+	isPrivate  fact = 1 << iota // the result's text should not leave
+	isDeclared                  // a hint or the config says so
+	mutates                     // the tool changes something
+	isCut                       // a limit left some of it unread
+)
 
 // action is a destination that a call reaches, or a command that it runs.
 type action struct {
@@ -75,11 +84,10 @@ const (
 	traceOrdered
 	traceHinted
 	traceUsed
-	tracePrivate
+	traceText
 	traceBody
 	traceAction
-	traceDeclared
-	traceCut
+	traceFacts
 	traceExchange
 	traceReported
 )
@@ -112,17 +120,14 @@ func (t *trace) encode(out []byte) []byte {
 			out = codec.AppendBytes(out, number, *set)
 		}
 	}
-	out = t.body.encode(t.private.encode(out, tracePrivate), traceBody)
+	out = t.body.encode(t.text.encode(out, traceText), traceBody)
 	for _, a := range t.actions {
 		fields := codec.AppendInt(codec.AppendInt(nil, actionKind, int64(a.kind)), actionTraits, int64(a.traits))
 		fields = codec.AppendBytes(codec.AppendBytes(fields, actionLabel, a.label), actionKeys, a.keys)
 		out = codec.AppendBytes(out, traceAction, a.inLink.encode(fields, actionInLink))
 	}
-	if t.declared && !t.private.empty() {
-		out = codec.AppendInt(out, traceDeclared, 1)
-	}
-	if t.cut {
-		out = codec.AppendInt(out, traceCut, 1)
+	if len(out) > 0 || t.facts&isCut != 0 {
+		out = codec.AppendInt(out, traceFacts, int64(t.facts))
 	}
 	return codec.AppendInt(codec.AppendInt(out, traceExchange, int64(t.exchange)), traceReported, t.reported)
 }
@@ -143,18 +148,16 @@ func (t *trace) decode(data []byte) error {
 	sets := t.sets()
 	for field := range r.Fields(data) {
 		switch field.Number {
-		case tracePrivate:
-			t.private = readSample(&r, field.Bytes)
+		case traceText:
+			t.text = readSample(&r, field.Bytes)
 		case traceBody:
 			t.body = readSample(&r, field.Bytes)
 		case traceAction:
 			if a := readAction(&r, field.Bytes); a.keys.len() > 0 && len(t.actions) < maxActions {
 				t.actions = append(t.actions, a)
 			}
-		case traceDeclared:
-			t.declared = true
-		case traceCut:
-			t.cut = true
+		case traceFacts:
+			t.facts = fact(field.Int)
 		case traceExchange:
 			t.exchange = uint64(field.Int)
 		case traceReported:

@@ -96,14 +96,14 @@ func (t *Tracker) newEntry(ex *record.Exchange, now time.Time) *entry {
 		size: entryOverhead + len(ex.Fingerprints) + len(ex.Name), arrived: now,
 	}
 	err := e.decode([]byte(ex.Fingerprints))
-	if err != nil || e.cut {
+	if err != nil || e.facts&isCut != 0 {
 		t.stats.Partial++
 	}
 	if err != nil {
 		return nil
 	}
 	e.size += len(e.actions) * entryOverhead / 2
-	e.exchange, e.cut = cmp.Or(ex.ID, e.exchange), false
+	e.exchange, e.facts = cmp.Or(ex.ID, e.exchange), e.facts&^isCut
 	return e
 }
 
