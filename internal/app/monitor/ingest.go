@@ -12,6 +12,7 @@ import (
 // append is the one way into the store.
 func (m *Monitor) append(batches ...record.Batch) (storage.Commit, error) {
 	commit, err := m.store.Append(batches...)
+	m.followFlows(commit.Stored)
 	if m.live == nil {
 		return commit, err
 	}
@@ -79,7 +80,10 @@ func (m *Monitor) keepDraining() {
 		if failedBefore := m.live.drainFailed.Swap(err != nil); err != nil && !failedBefore {
 			m.logger.Warn("cannot take in what wrappers recorded", "error", err)
 		}
-		if drained != nil {
+		if drained == nil {
+			m.reportFlows(time.Now().Add(-flowGrace))
+		} else {
+			m.reportFlows(time.Time{})
 			close(drained)
 		}
 	}

@@ -53,6 +53,7 @@ type Monitor struct {
 	live   *live // nil without a daemon
 
 	surveys  surveys
+	flows    flows
 	draining sync.Mutex
 	own      struct {
 		sync.Mutex
@@ -75,6 +76,8 @@ func Open(dir string, lockTimeout time.Duration, logger *slog.Logger) (*Monitor,
 	if err := errors.Join(m.drainSpools(), m.store.Maintain(time.Now())); err != nil {
 		logger.Warn("the store is not up to date", "error", err)
 	}
+	m.reportFlows(time.Time{})
+	m.expireFlows(time.Now())
 	return m, nil
 }
 
@@ -102,6 +105,7 @@ func (m *Monitor) Close(ctx context.Context) error {
 			return err
 		}
 	}
+	m.saveFlows()
 	return m.store.Close()
 }
 
