@@ -1157,6 +1157,54 @@ components:
                       type: integer
                     first_seen:
                       type: string
+                    flow:
+                      properties:
+                        call:
+                          properties:
+                            exchange:
+                              type: integer
+                            name:
+                              type: string
+                            target:
+                              type: string
+                            time:
+                              type: string
+                          required:
+                            - target
+                            - name
+                          type: object
+                        data:
+                          properties:
+                            exchange:
+                              type: integer
+                            name:
+                              type: string
+                            target:
+                              type: string
+                            time:
+                              type: string
+                          required:
+                            - target
+                            - name
+                          type: object
+                        destination:
+                          properties:
+                            exchange:
+                              type: integer
+                            name:
+                              type: string
+                            target:
+                              type: string
+                            time:
+                              type: string
+                          required:
+                            - target
+                            - name
+                          type: object
+                      required:
+                        - destination
+                        - call
+                      type: object
                     id:
                       type: string
                     last_seen:

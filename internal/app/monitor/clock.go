@@ -58,6 +58,7 @@ func (m *Monitor) maintainer() func() {
 	clock := newSteadyClock(started, m.store.LastStored(), m.Config().Recording.MaxAge, m.logger)
 	return func() {
 		now := time.Now()
+		m.expireFlows(now)
 		if err := m.store.Maintain(clock.now(now, now.Sub(started))); err != nil {
 			m.logger.Warn("cannot trim the store", "error", err)
 		}

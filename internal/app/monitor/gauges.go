@@ -18,6 +18,7 @@ func (m *Monitor) gauges() metrics.State {
 	state.Samples = []metrics.Sample{{
 		Name: "mcpvigil_store_set_aside_files", Help: "Damaged recordings and spool files in the data folder.", Value: float64(stats.SetAside),
 	}}
+	state.Samples = append(state.Samples, m.flowSamples()...)
 	for target, count := range m.live.gates.Hidden() {
 		state.Samples = append(state.Samples, metrics.Sample{
 			Name: "mcpvigil_tools_hidden", Help: "Tools that enforcement keeps from agents until an operator has reviewed them.",
