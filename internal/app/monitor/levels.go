@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -39,19 +40,19 @@ type basis struct {
 
 var digestSeed = maphash.MakeSeed()
 
-func basisOf(target Target, seen *evidence, open []record.Finding) basis {
+// findingDigests returns, for each target, a number that changes when what its open findings weigh does.
+func (m *Monitor) findingDigests() map[string]uint64 {
 	type weight struct {
 		id         string
 		severity   record.Severity
 		confidence record.Confidence
 		waived     bool
 	}
-	b := basis{evidence: seen, failing: len(target.Outages()) > 0, unjudged: assess.LargelyUnjudged(target.Loss)}
-	for i := range open {
-		f := &open[i]
-		b.findings += maphash.Comparable(digestSeed, weight{f.ID, f.Severity, f.Confidence, f.Waiver != nil})
-	}
-	return b
+	digests := map[string]uint64{}
+	m.store.EachOpen(func(f *record.Finding) {
+		digests[f.Target] += maphash.Comparable(digestSeed, weight{f.ID, f.Severity, f.Confidence, f.Waiver != nil})
+	})
+	return digests
 }
 
 func (l *levels) load(dir string) {
@@ -103,14 +104,16 @@ func (m *Monitor) keepLevels() {
 // grade works out the levels whose basis has changed. A target that has not
 // been surveyed since the start keeps its last one.
 func (m *Monitor) grade() {
-	l, all := &m.live.levels, m.overview("")
+	l, digests, losses := &m.live.levels, m.findingDigests(), m.store.Losses(time.Now())
+	all := sync.OnceValue(func() overview { return m.overview("") })
 	before, after := *l.byTarget.Load(), map[string]record.TrustLevel{}
 	for _, name := range m.targetNames() {
 		level := before[name]
 		if seen := m.surveys.of(name).latest.Load(); seen != nil {
-			target := m.describe(name, all)
-			if now := basisOf(target, seen, all.open[name]); now != l.bases[name] {
-				level, l.bases[name] = seen.level(target, all.open[name]), now
+			target := m.describe(name, overview{losses: losses})
+			now := basis{seen, digests[name], len(target.Outages()) > 0, assess.LargelyUnjudged(target.Loss)}
+			if now != l.bases[name] {
+				level, l.bases[name] = seen.level(target, all().open[name]), now
 			}
 		}
 		if level != "" {

@@ -100,11 +100,10 @@ type overview struct {
 // overview leaves out the findings of other targets, if one is named.
 func (m *Monitor) overview(only string) overview {
 	all := overview{map[string][]record.Finding{}, m.store.Losses(time.Now())}
-	m.store.DB.Findings(func(f *record.Finding) bool {
-		if f.State == record.StateOpen && (only == "" || only == f.Target) {
+	m.store.EachOpen(func(f *record.Finding) {
+		if only == "" || only == f.Target {
 			all.open[f.Target] = append(all.open[f.Target], *f)
 		}
-		return false
 	})
 	return all
 }
