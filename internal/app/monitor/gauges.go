@@ -5,7 +5,6 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/internal/store/datadir"
 	"github.com/mcpvigil/mcpvigil/metrics"
-	"github.com/mcpvigil/mcpvigil/record"
 )
 
 func (m *Monitor) gauges() metrics.State {
@@ -28,7 +27,7 @@ func (m *Monitor) gauges() metrics.State {
 	if member := m.live.fleet; member != nil {
 		state.Samples, state.StoreFailing = append(state.Samples, member.Samples()...), state.StoreFailing || member.StoreFailing()
 	}
-	state.Findings = m.store.DB.Findings(func(*record.Finding) bool { return true })
+	state.Findings = m.store.AllFindings()
 	state.DiskFreeBytes = -1
 	if free, err := datadir.FreeBytes(m.dir); err == nil {
 		state.DiskFreeBytes = int64(free)
