@@ -6,67 +6,78 @@ import (
 	"github.com/mcpvigil/mcpvigil/internal/base/keywords"
 )
 
-// assignment finds a value after a credential's name: in env files, YAML,
-// code, headers, queries, connection strings, flags, XML and plain sentences.
+// assignment reads the name around a keyword, and finds the value that it labels.
 func (s *scanner) assignment(text []byte, keyword span) {
-	name := span{end: nameChars.end(text, keyword.start, maxName)}
-	op, ok := operatorAt(text, name.end)
-	name.start = nameChars.start(text, keyword.start, maxName)
-	if !s.quotedName && byteAt(text, name.end) == '"' {
-		s.quotedName = roleOf(text[name.start:name.end]) > roleCursor
+	// Most keywords lie inside other words, such as "author" and "tokenizer".
+	if rest := lowers.end(text, keyword.end, maxName); rest > keyword.end && letters[text[keyword.end-1]] && !keywordEndings.has(text[keyword.end:rest]) {
+		return
 	}
-	if !ok {
-		if !bytes.HasPrefix(text[name.start:], []byte("--")) || byteAt(text, name.end) != ' ' {
-			s.nearName(text, name)
-			return
-		}
-		op = operator{end: name.end + 1, sign: ' '}
+	if text[keyword.start] == ' ' {
+		keyword.start++
 	}
-	r := roleOf(text[name.start:name.end])
-	if r == roleURLKey && isAny(byteAt(text, name.start-1), " \t") {
+	name := span{nameChars.start(text, keyword.start, maxName), nameChars.end(text, keyword.end-1, maxName)}
+	r := s.names.note(name.of(text)).role
+	if (r == roleAnyKey || r == roleToken) && byteAt(text, name.start-1) == ' ' && letters.all(name.of(text)) {
 		// A name written as words, such as "API key".
-		r = roleOf(text[letters.start(text, name.start-1, 16):name.end])
+		if words := roleOf(text[letters.start(text, name.start-1, 16):name.end]); r == roleAnyKey || words == roleKey {
+			r = words
+		}
+		if keywords.HasPrefix(text[name.start:], "key content") {
+			r, name.end = rolePassword, name.start+len("key content")
+		}
 	}
-	if r <= roleCursor {
-		return
+	if r > roleCursor {
+		s.labelledValue(text, name, r)
 	}
-	value, how := valueAt(text, name, op, r)
-	if !s.spend((value.end - value.start) / 4) {
-		return
-	}
-	if value.start == value.end {
-		s.nearName(text, name)
-		return
-	}
-	kind, from := judge(r, text[value.start:value.end], how)
-	s.add(kind, text, value.start+from, value.end)
 }
 
-var (
-	connectors = newCharset(" \t\r\n\"',(|:=")
-	looseChars = allBut(" \t\r\n\x00\"'`\\<>|,;()[]{}")
-)
+// labelledValue finds the value after a credential's name: in env files, YAML,
+// code, headers, queries, connection strings, flags, XML and plain sentences.
+// Failing that, it looks where the layout of the text puts it.
+func (s *scanner) labelledValue(text []byte, name span, r role) {
+	s.quotedName = s.quotedName || byteAt(text, name.end) == '"'
+	op, ok := operatorAt(text, name.end)
+	if !ok && byteAt(text, name.end) == ' ' && bytes.HasPrefix(text[name.start:], []byte("--")) {
+		op, ok = operator{end: name.end + 1, sign: ' '}, true
+	}
+	if ok && s.assigned(text, name, op, r) || r.isWeak() {
+		return
+	}
+	switch {
+	case ok:
+		s.block(text, name, r)
+	case s.inTag(text, name, r):
+		return
+	case isNetrcEntry(text, name):
+		s.addLinked(r, text, argumentAt(text, name.end+1), linkCertain)
+	default:
+		s.column(text, name, r)
+		s.valueAbove(text, name, r)
+	}
+	s.nearName(text, name, r)
+	s.valueBefore(text, name, r)
+	s.commandOutput(text, name, r)
+}
 
-// nearName finds a value that no operator ties to its name: in a call, a table,
-// a Dockerfile, a netrc file, or a pair of name and value in YAML or XML. As
-// anything may follow a name, only a value that was clearly generated counts.
-func (s *scanner) nearName(text []byte, name span) {
-	const maxGap, shortest = 40, 12
-	start := connectors.end(text, name.end, maxGap)
-	if keywords.HasPrefix(text[start:], "value") && connectors[byteAt(text, start+len("value"))] {
-		start = connectors.end(text, start+len("value"), maxGap)
+// assigned reports whether the value after op was sensitive.
+func (s *scanner) assigned(text []byte, name span, op operator, r role) bool {
+	value, how := valueAt(text, name, op, r)
+	if !s.spend((value.end-value.start)/4) || op.sign == ':' && isTypeName(value.of(text), byteAt(text, name.start-1)) {
+		return false
 	}
-	value := bytes.TrimRight(text[start:looseChars.end(text, start, maxPassword)], ".")
-	if start == name.end || len(value) < shortest || !s.spend(len(value)/4) || digits.count(value) == 0 || bytes.ContainsAny(bytes.TrimRight(value, "="), ":=") {
-		return
+	kind, from := judge(r, value.of(text), how)
+	s.add(kind, text, value.start+from, value.end)
+	// A plan of changes shows the old value and the new.
+	if next := value.end + len(`" -> `); kind != "" && next < len(text) && string(text[value.end+1:next]) == " -> " {
+		s.addLinked(r, text, argumentAt(text, next), linkPlace)
 	}
-	if !looksRandom(value) && classChanges(value)*3 < len(value) {
-		return
-	}
-	if r := roleOf(text[name.start:name.end]); r == rolePassword || r == roleKey {
-		kind, _ := judge(r, value, asBare)
-		s.add(kind, text, start, start+len(value))
-	}
+	return kind != ""
+}
+
+// isTypeName recognises a type of GraphQL, after a field or a $variable.
+func isTypeName(value []byte, beforeName byte) bool {
+	name, required := bytes.CutSuffix(value, []byte("!"))
+	return required && letters.all(name) && (beforeName == '$' || standInWords.has(name) || wordIs(name, "id") || mentions(name, "input", "string", "token"))
 }
 
 // operator is what joins a name to its value.
@@ -84,6 +95,9 @@ func operatorAt(text []byte, nameEnd int) (operator, bool) {
 	}
 	at = blanks.end(text, at, maxGap)
 	op := operator{sign: byteAt(text, at), end: at + 1}
+	if bytes.HasPrefix(text[at:], []byte("：")) {
+		op = operator{sign: ':', end: at + len("：")}
+	}
 	next := byteAt(text, op.end)
 	switch {
 	case op.sign == '=' && next == '>', op.sign == ':' && next == '=':
@@ -108,7 +122,7 @@ func operatorAt(text []byte, nameEnd int) (operator, bool) {
 
 var (
 	queryChars   = allBut(" \t\r\n\x00\"'`\\<>&#)]")
-	settingChars = allBut(" \t\r\n\x00\"'`\\<>;")
+	settingChars = allBut(" \t\r\n\x00\x1b\"'`\\<>;")
 	lineChars    = allBut("\r\n\"'`\\")
 )
 
@@ -141,6 +155,9 @@ func valueAt(text []byte, name span, op operator, r role) (span, setting) {
 	}
 	value := text[start:set.end(text, start, maxValue)]
 	if how == asBare {
+		if wide := bytes.IndexFunc(value, func(r rune) bool { return r >= 0x2000 && r != '…' && r != '•' }); wide >= 0 {
+			value = value[:wide] // scripts without spaces go on right after the value
+		}
 		value = bytes.TrimRight(cutAtNextSetting(value), ",;.:)]}")
 		if (assigned || isWholeLine(text, name, start+len(value))) && isPlainWord(value) && r == rolePassword {
 			how = asLiteral

@@ -35,7 +35,7 @@ func (s *scanner) base64Runs(text, label []byte) {
 		}
 		end := base64End(text, at)
 		run := text[at:end]
-		if len(run) >= minBlob && bytes.IndexByte(run, '_') < 0 && bytes.IndexByte(run, '-') < 0 {
+		if len(run) >= minBlob && isData(run) {
 			s.blobs = append(s.blobs, span{at, end})
 		}
 		for byteAt(text, end) == '=' && end < at+len(run)+2 {
@@ -44,6 +44,13 @@ func (s *scanner) base64Runs(text, label []byte) {
 		s.base64Run(run, label, span{at, end})
 		at = end
 	}
+}
+
+// isData tells a long run of either alphabet from names and keys that are joined by hyphens.
+func isData(run []byte) bool {
+	hyphens, underscores := bytes.Count(run, []byte("-")), bytes.Count(run, []byte("_"))
+	const shortestURLSafe = 1000
+	return hyphens+underscores == 0 || len(run) >= shortestURLSafe && max(hyphens, underscores) < len(run)/32 && min(hyphens, underscores) > len(run)/128
 }
 
 func base64End(text []byte, start int) int {
@@ -69,6 +76,10 @@ func (s *scanner) base64Run(run, label []byte, place span) {
 		s.decoded(run, label, place, appendHex)
 	case encodesUTF16(run):
 		s.decoded(run, label, place, appendUTF16)
+	}
+	// Base64 of text is rich in capitals, unlike most names, paths and hashes.
+	if len(run) < minBlob && uppers.count(run) < 2 {
+		return
 	}
 	// A path or a prefix may be joined to the front, so any alignment can be right.
 	for skip := range 4 {
@@ -141,12 +152,36 @@ func encodesText(run []byte) bool {
 	const sample = 16
 	var scratch [sample]byte
 	for _, at := range [...]int{0, (len(run) - sample) / 2, len(run) - sample} {
-		at -= (at - bytes.Count(run[:at], []byte("\n")) - bytes.Count(run[:at], []byte("\r"))) % 4
-		if isText(appendBase64(scratch[:0], run[at:at+sample])) {
+		breaks := 0
+		if len(run) > minWrapped {
+			breaks = bytes.Count(run[:at], []byte("\n")) + bytes.Count(run[:at], []byte("\r"))
+		}
+		if at -= (at - breaks) % 4; mayEncodeText(run[at:at+sample]) && isText(appendBase64(scratch[:0], run[at:at+sample])) {
 			return true
 		}
 	}
 	return false
+}
+
+// mayEncodeText rules out most samples within their first bytes: in UTF-8 no
+// continuation follows ASCII, and no ASCII follows the start of a longer character.
+func mayEncodeText(sample []byte) bool {
+	var pending, bits uint
+	previous := byte(0x80)
+	for _, c := range sample {
+		if !base64Chars[c] {
+			continue
+		}
+		if pending, bits = pending<<6|uint(base64Values[c]), bits+6; bits >= 8 {
+			bits -= 8
+			b := byte(pending >> bits)
+			if b < '\t' || previous < 0x80 && b&0xC0 == 0x80 || previous >= 0xC0 && b&0xC0 != 0x80 {
+				return false
+			}
+			previous = b
+		}
+	}
+	return true
 }
 
 // isText accepts printable UTF-8 that may be cut at either end.

@@ -32,7 +32,7 @@ var (
 	blanks      = newCharset(" \t")
 	spaces      = newCharset(" \t\r\n")
 	// unbroken is what an unquoted value can hold.
-	unbroken = allBut(" \t\r\n\x00\"'`\\<>")
+	unbroken = allBut(" \t\r\n\x00\x1b\"'`\\<>")
 )
 
 func newCharset(members string) *charset {

@@ -44,6 +44,9 @@ func (s *scanner) privateKey(text []byte, keyword span) {
 	// Code that only names the markers has no key material after them.
 	head, _, _ := bytes.Cut(text[keyword.end:min(len(text), keyword.end+headers)], []byte("-----END"))
 	line := base64Std.longest(head)
+	if len(text)-keyword.end < headers && !bytes.Contains(text[keyword.end:], []byte("-----END")) {
+		s.openKey = keyState{open: true}
+	}
 	if len(line) < shortestLine && (len(line) < minRandomKey || len(bytes.Trim(head, "-\r\n=.")) > len(line)) {
 		return
 	}
@@ -58,7 +61,26 @@ func (s *scanner) privateKey(text []byte, keyword span) {
 	} else {
 		end = truncatedKeyEnd(text, end, body+len(rest))
 	}
-	s.add(when(!isExample(line), kindPrivateKey), text, from+begin, end)
+	kind := kindPrivateKey
+	if len(line) < shortestLine {
+		kind = kindPossibleSecret // a manual shows how a key starts
+	}
+	s.add(when(!isExample(line), kind), text, from+begin, end)
+}
+
+// keyLines finds the key in OpenVPN's and PuTTY's files: the lines of Base64 or hex after a heading.
+func (s *scanner) keyLines(text []byte, keyword span) {
+	const longestKey, shortestLine = 16 << 10, 32
+	start := spaces.end(text, digits.end(text, keyword.end, 3), 4)
+	end := start
+	for at := start; at < start+longestKey; at = spaces.end(text, end, 8) {
+		next := tokenChars.end(text, at, maxPassword)
+		if next == at || !base64Std[text[at]] || !isAny(byteAt(text, next), "\r\n\x00") {
+			break
+		}
+		end = next
+	}
+	s.add(when(end-start >= shortestLine && looksRandom(text[start:end]), kindPrivateKey), text, start, end)
 }
 
 // truncatedKeyEnd passes over further lines of Base64 that are indented or quoted.
@@ -87,8 +109,8 @@ func (s *scanner) jwt(text []byte, keyword span) {
 		return
 	}
 	kind := kindJWT
-	if claims := appendBase64(nil, text[header:nameChars.end(text, header+1, maxPassword)]); mentions(claims, `"1234567890"`, "john doe") {
-		kind = kindPossibleSecret // the sample that most documentation shows
+	if claims := appendBase64(nil, text[header:nameChars.end(text, header+1, maxPassword)]); mentions(claims, `"1234567890"`, "john doe", `"role":"anon"`) {
+		kind = kindPossibleSecret // the sample that most documentation shows, or a key for browsers
 	}
 	s.add(kind, text, keyword.start, end)
 }
@@ -192,24 +214,22 @@ func (s *scanner) curlUser(text []byte, keyword span) {
 	}
 }
 
-// mysqlPassword finds the password in mysql -pPASSWORD.
-func (s *scanner) mysqlPassword(text []byte, keyword span) {
-	const longestCommand = 80
-	end := unbroken.end(text, keyword.end, maxPassword)
-	if end-keyword.end >= minKey && isStrong(text[keyword.end:end]) && mentions(text[lineChars.start(text, keyword.start, longestCommand):keyword.start], "mysql", "mariadb") {
-		s.userPassword(text, span{keyword.end, end}, nil)
-	}
-}
-
 var (
-	hashPrefixes = []string{"$2a$", "$2b$", "$2y$", "$5$", "$6$", "$y$", "$apr1$", "$argon2", "$scrypt$", "$pbkdf2", "pbkdf2_sha256$"}
-	hashChars    = newCharset(alnumList + "./+$=,-")
+	hashPrefixes = []string{"$2a$", "$2b$", "$2y$", "$5$", "$6$", "$y$", "$apr1$", "$argon2", "$scrypt$", "$pbkdf2", "pbkdf2_sha256$",
+		"$1$", "$P$", "SCRAM-SHA-256$", "{SSHA}", "{SHA}", `" "md5`}
+	hashChars = newCharset(alnumList + "./+$=,-")
 )
 
 // passwordHash finds a stored password, which can be cracked offline.
 func (s *scanner) passwordHash(text []byte, prefix span) {
 	const shortestDigest = 22
+	if text[prefix.start] == '"' {
+		prefix.start = prefix.end - len("md5") // PostgreSQL's, after a user's name
+	}
 	hash := bytes.TrimRight(text[prefix.start:hashChars.end(text, prefix.end, maxPassword)], ",")
+	if text[prefix.start] == 'S' { // SCRAM has colons between its parts
+		hash = text[prefix.start:bareChars.end(text, prefix.end, maxPassword)]
+	}
 	digest := hash[bytes.LastIndexByte(hash, '$')+1:]
 	if s.spend(len(hash)/4) && len(digest) >= shortestDigest && looksRandom(digest) && !isExample(digest) {
 		s.add(kindPasswordHash, text, prefix.start, prefix.start+len(hash))

@@ -4,43 +4,86 @@ import (
 	"bytes"
 	"encoding/hex"
 	"html"
-	"strings"
+	"slices"
 	"unicode/utf16"
 	"unicode/utf8"
 )
 
 // escapes searches text again without its escapes, as found in URLs, HTML,
-// Markdown, quoted code and JSON that is broken or amid other text.
+// Markdown, quoted code, coloured output and JSON that is broken or amid other text.
+// Only the passages around them are read again, as code and HTML have a few everywhere.
 func (s *scanner) escapes(text, label []byte) {
-	const introducers = `\%&`
-	if !hasEscape(text, '\\') && !hasEscape(text, '%') && !hasEscape(text, '&') {
-		return
+	const margin = 256
+	var next [len(introducers)]int // the place of each one's next escape
+	for i := range next {
+		next[i] = nextEscape(text, 0, introducers[i])
 	}
-	s.descend(len(text), func(l *layer) {
+	escapeFrom := func(at int) int {
+		for i := range next {
+			if next[i] < at {
+				next[i] = nextEscape(text, at, introducers[i])
+			}
+		}
+		return slices.Min(next[:])
+	}
+	for done, at := 0, escapeFrom(0); at < len(text) && !s.gaveUp; at = escapeFrom(done) {
+		start := max(done, at-margin)
+		start = notBreak.start(text, start, start-done)
+		// A passage ends with the line that lies a margin past its last escape.
+		for done = at; at < min(len(text), done+margin); at = escapeFrom(max(at+1, done-margin)) {
+			if at+margin > done {
+				done = lineAt(text, min(len(text), at+margin)).end
+			}
+		}
+		s.unescaped(text[start:done], label, start)
+	}
+}
+
+// unescaped searches a passage that starts at offset in the text being scanned.
+func (s *scanner) unescaped(passage, label []byte, offset int) {
+	s.descend(len(passage), func(l *layer) {
 		first := len(s.hits)
-		l.decoded = decode(l.decoded[:0], text, introducers)
+		l.decoded = decode(l.decoded[:0], passage, introducers)
 		s.text(l.decoded, label)
-		mapBack(s.hits[first:], text, introducers)
+		mapBack(s.hits[first:], passage, introducers)
 		for i := first; i < len(s.hits); i++ {
-			s.hits[i].quote = ""
+			hit := &s.hits[i]
+			hit.start, hit.end, hit.quote = hit.start+offset, hit.end+offset, ""
 		}
 	})
 }
 
-func hasEscape(text []byte, introducer byte) bool {
+const introducers = "\\%&\x1b"
+
+// escape starts the sequences that colour a terminal's output.
+const escape = 0x1b
+
+var (
+	colourChars     = newCharset(digitList + ";")
+	introducerChars = newCharset(introducers)
+	notBreak        = allBut("\n")
+)
+
+func hasEscape(text []byte, introducer byte) bool { return nextEscape(text, 0, introducer) < len(text) }
+
+// nextEscape returns len(text) if there is none from at on.
+func nextEscape(text []byte, at int, introducer byte) int {
 	var scratch [utf8.UTFMax]byte
-	for {
-		at := bytes.IndexByte(text, introducer)
-		if at < 0 {
-			return false
+	for ; at < len(text); at++ {
+		skipped := bytes.IndexByte(text[at:], introducer)
+		if skipped < 0 {
+			break
 		}
 		// Doubled backslashes hide nothing unless an escape follows them.
+		at += skipped
 		if _, size := unescape(scratch[:0], text[at:]); size > 1 && text[at+1] != '\\' {
-			return true
+			return at
 		}
-		text = text[at+1:]
 	}
+	return len(text)
 }
+
+var shortEscapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t', '_': '_'}
 
 // unescape appends what the escape at the start of text means, and returns its
 // size. An introducer that starts no escape means itself.
@@ -55,8 +98,14 @@ func unescape(out, text []byte) ([]byte, int) {
 		return unescapeEntity(out, text)
 	}
 	next := byteAt(text, 1)
-	if i := strings.IndexByte(`"\/bfnrt_`, next); i >= 0 {
-		return append(out, "\"\\/\b\f\n\r\t_"[i]), 2
+	if text[0] == escape {
+		if end := colourChars.end(text, 2, 24); next == '[' && letters[byteAt(text, end)] {
+			return out, end + 1
+		}
+		return append(out, escape), 1
+	}
+	if meaning := shortEscapes[next]; meaning != 0 {
+		return append(out, meaning), 2
 	}
 	r, ok := hexAt(text, 2, 4)
 	if next != 'u' || !ok {
@@ -72,6 +121,11 @@ func unescape(out, text []byte) ([]byte, int) {
 
 func unescapeEntity(out, text []byte) ([]byte, int) {
 	const longest = 8
+	for _, common := range [...][2]string{{"&amp;", "&"}, {"&quot;", `"`}, {"&lt;", "<"}, {"&gt;", ">"}, {"&#39;", "'"}} {
+		if len(text) >= len(common[0]) && string(text[:len(common[0])]) == common[0] {
+			return append(out, common[1]...), len(common[0])
+		}
+	}
 	if end := alnums.end(text, min(2, len(text)), longest); byteAt(text, end) == ';' {
 		if meaning := html.UnescapeString(string(text[:end+1])); len(meaning) == 1 {
 			return append(out, meaning[0]), end + 1
@@ -98,7 +152,7 @@ func nextIntroducer(text []byte, introducers string) int {
 		return len(text)
 	}
 	for at, c := range text {
-		if c == introducers[0] || c == introducers[1] || c == introducers[2] {
+		if introducerChars[c] {
 			return at
 		}
 	}
@@ -112,8 +166,12 @@ func decode(out, text []byte, introducers string) []byte {
 		if out = append(out, text[:at]...); at == len(text) {
 			return out
 		}
-		var size int
-		out, size = unescape(out, text[at:])
+		size := 2
+		if meaning := shortEscapes[byteAt(text, at+1)]; meaning != 0 && text[at] == '\\' {
+			out = append(out, meaning) // nearly all of them, so it is worth sparing the call
+		} else {
+			out, size = unescape(out, text[at:])
+		}
 		text = text[at+size:]
 	}
 }
@@ -139,7 +197,15 @@ func mapBack(hits []Hit, written []byte, introducers string) {
 	previous, mapped := span{-1, -1}, span{}
 	for i := range hits {
 		if place := (span{hits[i].start, hits[i].end}); place != previous {
-			previous, mapped = place, span{advance(place.start), advance(place.end)}
+			for advance(place.start); len(introducers) > 1 && byteAt(written, at) == escape; {
+				meaning, size := unescape(scratch[:0], written[at:])
+				if len(meaning) > 0 {
+					break
+				}
+				at += size // a colour before the value stays
+			}
+			start := at
+			previous, mapped = place, span{start, advance(place.end)}
 		}
 		hits[i].start, hits[i].end = mapped.start, mapped.end
 	}

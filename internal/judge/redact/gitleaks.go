@@ -172,7 +172,7 @@ func (r *vendorRule) kindOf(key, label []byte) string {
 	dull := entropy(key) <= r.Entropy || isSequence(alnums.longest(key)) || lowers.count(key) > 0 && classChanges(key) < 3
 	if r.labelled && len(label) > 0 {
 		// A vendor's name before a hash or an id is no credential.
-		if dull || !mentions(label, "key", "token", "secret", "pass", "auth") {
+		if dull || !mentions(label, "key", "token", "secret", "pass", "auth") || mentions(label, "public", "publishable") {
 			return ""
 		}
 		return r.ID

@@ -26,6 +26,7 @@ const (
 	kindWebhook        = "webhook-token"
 	kindCredential     = "credential"
 	kindPossibleSecret = "possible-secret"
+	kindCustom         = "custom"
 
 	kindCard         = "payment-card"
 	kindCardCode     = "card-code"
@@ -57,6 +58,7 @@ var ownKinds = map[string]kind{
 	kindWebhook:        {Secret, record.ConfidenceConfirmed},
 	kindCredential:     {Secret, record.ConfidenceLikely},
 	kindPossibleSecret: {Secret, record.ConfidencePossible},
+	kindCustom:         {Secret, record.ConfidencePossible},
 	kindCard:           {Personal, record.ConfidenceConfirmed},
 	kindCardCode:       {Personal, record.ConfidenceLikely},
 	kindPossibleCard:   {Personal, record.ConfidencePossible},

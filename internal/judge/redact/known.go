@@ -55,7 +55,7 @@ func (k *Known) with(hits []Hit) *Known {
 
 func (k *Known) add(kind, text string) {
 	value := []byte(text)
-	if len(value) < minRepeat {
+	if len(value) < minRepeat || defaultPasswords.has(value) {
 		if len(value) > 0 && len(k.short) < maxShort {
 			k.short = append(k.short, Hit{Kind: kind, Value: text})
 		}
@@ -72,6 +72,25 @@ func (k *Known) add(kind, text string) {
 		k.sizes[tail] = append(k.sizes[tail], len(value))
 	}
 }
+
+// defaultPasswords are the names of products and roles, which mean those wherever else they stand.
+var defaultPasswords = newWordSet(`postgres postgresql mariadb mongodb rabbitmq elastic wordpress grafana keycloak minioadmin oracle
+	cassandra airflow default administrator testing docker vagrant ubuntu`)
+
+// withoutOwnWords drops the repeats of a password that is a plain word from
+// the document that labels it. There the word is also a user's, an image's or a
+// database's name, and removing those would show what the password is.
+func withoutOwnWords(repeats, own []Hit) []Hit {
+	words := map[string]bool{}
+	for i := range own {
+		if own[i].Kind == kindPossibleSecret && wordyChars.all([]byte(own[i].Value)) && !looksRandom([]byte(own[i].Value)) {
+			words[own[i].Value] = true
+		}
+	}
+	return slices.DeleteFunc(repeats, func(h Hit) bool { return words[h.Value] })
+}
+
+var wordyChars = newCharset(letterList + "_-")
 
 func (k *Known) kindOf(value []byte) string { return k.kinds[maphash.Bytes(seed, value)] }
 
@@ -155,7 +174,7 @@ func (m *Memory) Remember(hits []Hit) {
 }
 
 // search adds the remembered values in d to its hits.
-func (m *Memory) search(d *Document) {
+func (m *Memory) search(r *Redactor, d *Document) {
 	if m == nil {
 		return
 	}
@@ -163,7 +182,7 @@ func (m *Memory) search(d *Document) {
 	defer m.mu.RUnlock()
 	for _, known := range [...]*Known{m.newer, m.older} {
 		if known != nil {
-			d.Hits = append(d.Hits, search(d, known)...)
+			d.Hits = append(d.Hits, r.search(d, known)...)
 		}
 	}
 }

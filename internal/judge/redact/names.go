@@ -14,16 +14,26 @@ const (
 	roleAuthorization
 	roleCookie
 	roleURLKey // a credential only in a URL's query
+	roleAnyKey // a credential only in a query, or if the value is random bytes
 	roleCardCode
 	roleNationalID
+	roleConcealed   // secret by the kind of its object, whatever it looks like
+	roleCookieValue // without the cookie's name
 )
+
+// isWeak reports whether the name is far more often that of something else.
+func (r role) isWeak() bool { return r == roleURLKey || r == roleAnyKey }
 
 const maxName = 80
 
 // nameKeywords occur in every name that has a role in plain text.
 var nameKeywords = []string{
 	"pass", "pwd", "secret", "token", "key", "auth", "credential", "cookie", "sig=", "signature=", "cvv", "cvc",
+	"_pw", " pw", "sessionid", "phpsessid", "dpw", "tpw", "psk", "y code", "p code", "y_code", "p_code",
 }
+
+// keywordEndings complete a keyword to a word that may have a role.
+var keywordEndings = newWordSet("s word words wd phrase code port orization")
 
 var (
 	// Words after the one that matters, as in SECRET_KEY_BASE.
@@ -34,15 +44,16 @@ var (
 		resume resumption idempotency client request cancel cancellation change delta start starting end lock
 		scroll marker batch seek after before from to since last first state task watch skip`)
 	plainTokenWords = newWordSet(`input output max min total base quote buy sell eos bos pad unk sep cls mask stop
-		design color css csrf xsrf public publishable
+		design color css csrf xsrf authenticity csrfmiddleware public publishable
 		file folder doc document node obj sheet spreadsheet wiki mint native`)
 	keyWords = newWordSet(`api secret private access auth encryption signing master account shared subscription app
-		application consumer service license licence admin role client hmac jwt crypto ssh deploy write`)
+		application consumer service license licence admin role client hmac jwt crypto ssh deploy write
+		preshared unseal recovery root storage certificate`)
 	tokenWords    = newWordSet("access refresh auth api bearer session id oauth bot private personal secret security")
 	secretWords   = newWordSet("client api app consumer jwt webhook signing shared session auth oauth token")
-	passWords     = newWordSet("db database smtp mail ftp ssh user admin root mysql pg redis proxy auth login")
+	passWords     = newWordSet("db database smtp mail ftp ssh default user admin root mysql pg redis proxy auth login")
 	questionWords = newWordSet("has is show hide forgot require requires use need needs invalid wrong missing ask enter")
-	publicWords   = []string{"public", "publishable", "anon", "site", "idempot", "cache", "partition", "sort", "primary", "foreign", "gpg"}
+	publicWords   = []string{"public", "publishable", "anon", "site", "idempot", "cache", "partition", "sort", "foreign", "gpg"}
 )
 
 // cutWord splits the last word off a name in any of the usual spellings.
@@ -71,14 +82,23 @@ func cutName(name []byte) (rest, word []byte) {
 
 // roleOf reads a member's, a variable's or a flag's name.
 func roleOf(name []byte) role {
-	if len(name) < 3 || len(name) > maxName {
+	if len(name) < 2 || len(name) > maxName {
 		return roleNone
+	}
+	switch string(name) {
+	case "SecretString", "SecretBinary", "secretText", "secretValue", "secret_value", "secret value", "\x00data":
+		return roleConcealed
+	case "cookie value", "sessionid", "PHPSESSID", "JSESSIONID":
+		return roleCookieValue
 	}
 	rest, last := cutName(name)
 	var buffer [32]byte
 	word := lowerInto(buffer[:], last)
 	_, before := cutWord(rest)
 	if role := roleOfWord(word, before); role != roleNone {
+		return role
+	}
+	if role := foreignRole(name, word); role != roleNone {
 		return role
 	}
 	word = bytes.TrimSuffix(word, []byte("s"))
@@ -99,7 +119,9 @@ func roleOfWord(word, before []byte) role {
 		return roleCursor
 	case "state":
 		return when(cursorWords.has(before), roleCursor)
-	case "pwd":
+	case "code", "codes":
+		return when(wordIs(before, "recovery") || wordIs(before, "backup"), rolePassword)
+	case "pwd", "pw", "psk", "passcode", "bindpw", "rootpw", "requirepass", "masterauth", "storepass", "keypass":
 		return rolePassword
 	case "pass":
 		if passWords.has(before) {
@@ -130,6 +152,9 @@ func roleOfCredential(word string, before, name []byte) role {
 		if cursorWords.has(before) {
 			return roleCursor
 		}
+		if mentions(name, "publickey", "public_key", "publishable") {
+			return roleNone
+		}
 		if tokenWords.has(before) {
 			return roleKey
 		}
@@ -148,8 +173,8 @@ func roleOfCredential(word string, before, name []byte) role {
 // roleOfKey tells credentials from the keys of maps, rows and caches.
 func roleOfKey(before, name []byte) role {
 	switch {
-	case len(before) == 0:
-		return roleURLKey
+	case len(before) == 0, wordIs(before, "primary"), wordIs(before, "secondary"):
+		return roleAnyKey
 	case mentions(name, publicWords...):
 		return roleNone
 	case keyWords.has(before):

@@ -49,11 +49,14 @@ func (h *Hit) IsPlaceholder() bool { return h.Value == "" && h.Class != Unscanne
 func (h *Hit) Placeholder() string { return wire.PlaceholderPrefix + h.Kind + ":" + h.Hash + "]" }
 
 // Redactor is safe for concurrent use.
-type Redactor struct{ macs sync.Pool }
+type Redactor struct {
+	macs     sync.Pool
+	scanners *sync.Pool
+}
 
 // New returns a Redactor whose hashes depend on key.
 func New(key []byte) *Redactor {
-	return &Redactor{macs: sync.Pool{New: func() any { return hmac.New(sha256.New, key) }}}
+	return &Redactor{scanners: &scanners, macs: sync.Pool{New: func() any { return hmac.New(sha256.New, key) }}}
 }
 
 // Hash returns a short keyed hash of value.
@@ -81,8 +84,8 @@ func (r *Redactor) Find(documents []Document) *Known {
 	var known *Known
 	for i := range documents {
 		d := &documents[i]
-		d.Hits = search(d, nil)
-		d.Earlier.search(d)
+		d.Hits = r.search(d, nil)
+		d.Earlier.search(r, d)
 		known = known.with(d.Hits)
 	}
 	if known == nil {
@@ -90,7 +93,7 @@ func (r *Redactor) Find(documents []Document) *Known {
 	}
 	for i := range documents {
 		d := &documents[i]
-		d.Hits = r.sign(merge(append(d.Hits, search(d, known)...)))
+		d.Hits = r.sign(merge(append(d.Hits, withoutOwnWords(r.search(d, known), d.Hits)...)))
 	}
 	return known
 }
@@ -119,7 +122,7 @@ func (r *Redactor) apply(raw []byte, hits []Hit, wanted func(*Hit) bool) []byte 
 		}
 		raw = splice(raw, hits, wanted)
 		d := open(raw)
-		hits = r.sign(search(&d, nil))
+		hits = r.sign(r.search(&d, nil))
 		hits = slices.DeleteFunc(hits, func(h Hit) bool { return h.Class == Unscanned }) // it was scanned before
 	}
 	return raw
@@ -190,7 +193,7 @@ func (r *Redactor) TextWith(known *Known, text string) string {
 	d := open(unsafe.Slice(unsafe.StringData(text), len(text))) // only read
 	hits := r.hits(d)
 	if known != nil {
-		hits = r.sign(merge(slices.Concat(hits, search(&d, known), known.shortIn(d.Raw))))
+		hits = r.sign(merge(slices.Concat(hits, r.search(&d, known), known.shortIn(d.Raw))))
 	}
 	if len(hits) == 0 {
 		return text

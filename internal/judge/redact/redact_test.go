@@ -259,10 +259,10 @@ func TestNestedJSONStaysValid(t *testing.T) {
 
 func TestRepeatsLoseTheValueToo(t *testing.T) {
 	value := fake.Key(14)
-	got := redactor.Text(`{"method":"sunshine","a":"sunshine, not sunshines","b":"x` + value + `","c":"` + encode64("it was "+value) +
-		`","p":{"password":"` + value + `","oldPassword":"sunshine"}}`)
-	want := `{"method":"sunshine","a":"[REDACTED:possible-secret], not sunshines","b":"x[REDACTED:password]","c":"[REDACTED:password]",` +
-		`"p":{"password":"[REDACTED:password]","oldPassword":"[REDACTED:possible-secret]"}}`
+	got := redactor.Text(`{"method":"sunshine7","a":"sunshine7, not sunshines","b":"x` + value + `","c":"` + encode64("it was "+value) +
+		`","p":{"password":"` + value + `","oldPassword":"sunshine7"}}`)
+	want := `{"method":"sunshine7","a":"[REDACTED:password], not sunshines","b":"x[REDACTED:password]","c":"[REDACTED:password]",` +
+		`"p":{"password":"[REDACTED:password]","oldPassword":"[REDACTED:password]"}}`
 	if WithoutHashes(got) != want {
 		t.Fatal(got)
 	}

@@ -3,6 +3,7 @@ package redact
 import (
 	"bytes"
 	"cmp"
+	"regexp"
 	"slices"
 	"sync"
 
@@ -32,6 +33,14 @@ type scanner struct {
 	// quotedName is set if that text has a credential's name in double quotes.
 	quotedName bool
 
+	patterns []*regexp.Regexp // the user's own
+	heads    []head           // in the JSON being walked
+	label    []byte           // of the JSON string being searched
+	// forBrowsers is set within the settings of a web page.
+	forBrowsers bool
+	scope       scope
+	openKey     keyState
+
 	depth  int
 	layers [maxLayers + 1]layer
 	blobs  []span // the binary data in the text being scanned
@@ -53,15 +62,15 @@ type span struct{ start, end int }
 var scanners = sync.Pool{New: func() any { return new(scanner) }}
 
 // search returns the hits in d, without their hashes.
-func search(d *Document, known *Known) []Hit {
+func (r *Redactor) search(d *Document, known *Known) []Hit {
 	if len(d.Raw) == 0 {
 		return nil
 	}
-	s, _ := scanners.Get().(*scanner)
-	s.hits, s.known, s.clean = nil, known, s.clean[:0]
+	s, _ := r.scanners.Get().(*scanner)
+	s.hits, s.known, s.clean, s.openKey = nil, known, s.clean[:0], keyState{}
 	s.budget = min(maxBudget, baseBudget+budgetPerByte*len(d.Raw))
 	if d.Root.Exists() {
-		s.walk(d.Root, nil, nil)
+		s.document(d.Root, nil)
 	} else {
 		s.text(d.Raw, nil)
 	}
@@ -70,9 +79,9 @@ func search(d *Document, known *Known) []Hit {
 		hits = []Hit{unscanned(d.Raw)}
 		hits[0].quote = `"`
 	}
-	s.hits, s.known = nil, nil
+	s.hits, s.known, s.label = nil, nil, nil
 	if len(d.Raw) <= maxKeptScratch && cap(s.layers[1].decoded)+cap(s.layers[2].decoded) <= 4*maxKeptScratch {
-		scanners.Put(s)
+		r.scanners.Put(s)
 	}
 	return hits
 }
@@ -91,7 +100,7 @@ func (s *scanner) spend(units int) bool {
 
 func (s *scanner) add(kind string, text []byte, start, end int) {
 	if kind != "" && len(s.hits) <= maxHits && s.spend((end-start)/8) {
-		s.hits = append(s.hits, newHit(kind, text[start:end], start, end))
+		s.hits = append(s.hits, newHit(s.inContext(kind, text, span{start, end}), text[start:end], start, end))
 	}
 }
 
@@ -130,6 +139,7 @@ func (s *scanner) plain(text, label []byte) {
 		s.quotedName = false
 		s.nearKeywords(text, s.blobs[outer:])
 		s.numbers(text, label, s.blobs[outer:])
+		s.customPatterns(text)
 		if s.quotedName {
 			s.embeddedJSON(text)
 		}

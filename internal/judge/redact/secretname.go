@@ -21,8 +21,8 @@ func IsSecretName(name string) bool {
 	rest, last := cutName([]byte(name))
 	_, before := cutWord(rest)
 	switch role := roleOf([]byte(name)); {
-	case wordIs(last, "pwd"), wordIs(last, "passport"):
-		return false // a working directory; personal, but it grants nothing
+	case wordIs(last, "pwd"), wordIs(last, "pw"), wordIs(last, "passport"):
+		return false // a working directory; too short to tell; personal, but it grants nothing
 	case wordIs(last, "key"):
 		return role == roleKey && !ambiguousKeyWords.has(before)
 	case wordIs(last, "secret"):

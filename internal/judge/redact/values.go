@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"math"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/mcpvigil/mcpvigil/internal/base/keywords"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
@@ -44,10 +45,14 @@ func judge(r role, value []byte, how setting) (kind string, from int) {
 		kind = passwordKind(value, how)
 	case roleKey, roleToken, roleAuthorization:
 		kind = keyKind(r, value, how)
-	case roleURLKey:
-		kind = when(how == inQuery && looksRandom(value) && !isUUID(value), kindURLToken)
+	case roleURLKey, roleAnyKey:
+		kind = weakKind(r, value, how)
 	case roleCookie:
 		kind = when(bytes.IndexByte(value, '=') > 0 && looksRandom(base64Chars.longest(value)), kindCookie)
+	case roleCookieValue:
+		kind = when(isCookieValue(value), kindCookie)
+	case roleConcealed:
+		kind = concealedKind(value)
 	case roleCardCode:
 		kind = when(len(value) <= 4 && digits.all(value), kindCardCode)
 	case roleNationalID:
@@ -61,9 +66,43 @@ func judge(r role, value []byte, how setting) (kind string, from int) {
 	return kind, from
 }
 
+func weakKind(r role, value []byte, how setting) string {
+	const shortest, longest = 38, 88 // 28 to 64 bytes
+	if how == inQuery {
+		return when(looksRandom(value) && !isUUID(value), kindURLToken)
+	}
+	// The keys of maps and rows are seldom random bytes in standard Base64.
+	isBytes := len(value) >= shortest && len(value) <= longest && base64Std.all(bytes.TrimRight(value, "=")) && bytes.ContainsAny(value, "+=")
+	return when(r == roleAnyKey && isBytes && looksGenerated(value) && !encodesText(value) && !bytes.HasPrefix(value, []byte("AAAA")), kindPossibleSecret)
+}
+
+func isCookieValue(value []byte) bool {
+	return looksRandom(base64Chars.longest(value)) && !isStandIn(value)
+}
+
+func concealedKind(value []byte) string {
+	const encodedCertificate = "LS0tLS1CRUdJTiBDRVJU"
+	switch {
+	case len(value) < minPassword, bytes.ContainsAny(value, " \n"), isLocation(value), bytes.HasPrefix(value, []byte(encodedCertificate)):
+		return "" // what a file or an address holds is found by its content
+	case looksGenerated(value) && !isSequence(value) && !isSamplePassword(value) && !encodesWords(value):
+		return kindCredential
+	}
+	return kindPossibleSecret
+}
+
+// encodesWords recognises the Base64 of a name, an address or a made-up password.
+func encodesWords(value []byte) bool {
+	plain := appendBase64(nil, value)
+	return visibleChars.all(plain) && (!looksGenerated(plain) || isSamplePassword(plain) || isLocation(plain))
+}
+
 func passwordKind(value []byte, how setting) string {
-	if len(value) < minPassword || len(value) > maxPassword || isLocation(value) {
+	if len(value) < minPassword || len(value) > maxPassword || isLocation(value) || isVersion(value) {
 		return ""
+	}
+	if value[0] >= utf8.RuneSelf && digits.count(value) == 0 && roleOf(value) == rolePassword || foreignRoles[string(bytes.ToLower(value))] != roleNone {
+		return "" // a translation of the label
 	}
 	if bytes.ContainsAny(value, " \n") {
 		// A phrase is a label or a description, unless it is a member's and all in lower case.
@@ -89,7 +128,7 @@ func isSamplePassword(value []byte) bool {
 func keyKind(r role, value []byte, how setting) string {
 	sure := r == roleKey || r == roleAuthorization
 	switch {
-	case len(value) < minKey || !unbroken.all(value) || isLocation(value) || isPublicKey(value):
+	case len(value) < minKey || !unbroken.all(value) || isLocation(value) || isPublicKey(value) || isVersion(value):
 		return ""
 	case how == asBare && isCode(value), !sure && isUUID(value):
 		return ""
@@ -163,7 +202,7 @@ func isExample(value []byte) bool {
 
 var standInWords = newWordSet(`password passwd pass pwd secret token key apikey api_key api-key string str text null nil
 	none undefined true false required optional boolean number integer object array hidden masked empty unset
-	changeme change_me change-me changeit todo tbd n/a value xxx xxxx bearer basic include omit same-origin
+	changeme change_me change-me changeit todo tbd n/a value xxx xxxx bearer basic include omit same-origin latest
 	mypassword my_password my-password mypass mysecret my-secret my_secret`)
 
 // isStandIn recognises what is written where a secret would go.
@@ -213,10 +252,10 @@ func isLocation(value []byte) bool {
 	return false
 }
 
-// isPublicKey recognises publishable keys and the addresses of crypto tokens.
+// isPublicKey recognises publishable keys, RSA public keys and the addresses of crypto tokens.
 func isPublicKey(value []byte) bool {
 	const address = 42
-	return keywords.HasPrefix(value, "pk_") || keywords.HasPrefix(value, "0x") && len(value) == address
+	return keywords.HasPrefix(value, "pk_") || bytes.HasPrefix(value, []byte("MIIBIjAN")) || keywords.HasPrefix(value, "0x") && len(value) == address
 }
 
 // couldBeSolanaAddress recognises 32 bytes in Base58, which a "token" on that chain is.

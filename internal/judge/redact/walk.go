@@ -9,6 +9,17 @@ import (
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
+// document searches a whole JSON document.
+func (s *scanner) document(root wire.Value, label []byte) {
+	first, outer := len(s.hits), len(s.heads)
+	s.walk(root, label, nil)
+	if len(s.heads) > outer {
+		s.cells(root, s.heads[outer:], false)
+		s.heads = s.heads[:outer]
+		s.mergeFrom(first)
+	}
+}
+
 // walk searches a JSON value. The label is the name that describes it, and
 // outer the label of its container.
 func (s *scanner) walk(v wire.Value, label, outer []byte) {
@@ -17,16 +28,12 @@ func (s *scanner) walk(v wire.Value, label, outer []byte) {
 	}
 	switch v.Kind() {
 	case wire.Object:
+		around := s.scope
+		s.scope = around.enter(s, label)
 		s.members(v, label)
+		s.scope = around
 	case wire.Array:
-		itemLabel := label
-		for item := range v.Items() {
-			s.walk(item, itemLabel, outer)
-			itemLabel = label
-			if raw := item.Raw(); bytes.HasPrefix(raw, []byte(`"--`)) && bytes.IndexByte(raw, '=') < 0 {
-				itemLabel = item.Bytes() // a flag names the next argument
-			}
-		}
+		s.items(v, label, outer)
 	case wire.String:
 		s.jsonString(v, label, outer)
 	case wire.Number:
@@ -34,8 +41,42 @@ func (s *scanner) walk(v wire.Value, label, outer []byte) {
 	}
 }
 
+func (s *scanner) items(array wire.Value, label, outer []byte) {
+	itemLabel, index, previous := label, 0, roleNone
+	isNames := s.known == nil // so far, every item could be a column's name
+	for item := range array.Items() {
+		first := len(s.hits)
+		s.walk(item, itemLabel, outer)
+		if previous > roleCursor && len(s.hits) == first && roleOf(outer) != roleCursor {
+			s.linkedString(item, previous, linkNear) // a list of names and values in turn
+		}
+		itemLabel, previous = label, roleNone
+		if raw := item.Raw(); bytes.HasPrefix(raw, []byte(`"--`)) && bytes.IndexByte(raw, '=') < 0 {
+			itemLabel = item.Bytes() // a flag names the next argument
+		}
+		if isNames && index < maxColumns {
+			isNames, previous = s.noteHead(array, item, index)
+		}
+		index++
+	}
+}
+
+// noteHead reports whether an item could name a column, and returns the role that it gives the next item.
+func (s *scanner) noteHead(array, item wire.Value, index int) (isName bool, next role) {
+	name := headName(item)
+	if r := roleOf(name); r > roleCursor && !r.isWeak() && isHead(name) {
+		if len(s.heads) < maxHeads && len(array.Raw()) <= maxHeaderArray {
+			if h := (head{array.Len(), index, r}); !slices.Contains(s.heads, h) {
+				s.heads = append(s.heads, h)
+			}
+		}
+		return true, when(item.Kind() == wire.String && index%2 == 0, r)
+	}
+	return name != nil || item.Kind() == wire.String, roleNone
+}
+
 func (s *scanner) members(object wire.Value, label []byte) {
-	var sibling []byte
+	var beside siblings
 	sought := false
 	for name, value := range object.Members() {
 		inner := name.Bytes()
@@ -43,13 +84,6 @@ func (s *scanner) members(object wire.Value, label []byte) {
 			s.memberName(name, inner)
 		}
 		switch string(inner) {
-		case "value", "Value":
-			if !sought {
-				sibling, sought = siblingName(object), true
-			}
-			if inner = sibling; inner == nil {
-				inner = label
-			}
 		case "structuredContent":
 			if s.cleanJSON && value.Kind() == wire.Object && sameJSON(value.Raw(), s.clean) {
 				continue // servers repeat it as the text
@@ -59,11 +93,28 @@ func (s *scanner) members(object wire.Value, label []byte) {
 				s.introduction(value, inner, label)
 				continue
 			}
-		case "default", "const":
+		case "apiKey":
+			s.forBrowsers = hasAtMost(object, maxSiblings) && object.Get("authDomain").Exists()
+			s.walk(value, inner, label)
+			s.forBrowsers = false
+			continue
+		case "const":
 			inner = label
 		case "jsonrpc", "method":
 			if s.known != nil && s.depth == 0 && label == nil {
 				continue // a caller cannot hide its method by calling it a password
+			}
+		default:
+			if s.known != nil {
+				break
+			}
+			if isValueName(inner) || isSecretData(inner) {
+				if !sought {
+					beside, sought = readSiblings(object), true
+				}
+				inner = beside.valueLabel(inner, label)
+			} else {
+				inner = labelWithin(object, label, inner, value)
 			}
 		}
 		s.walk(value, inner, label)
@@ -121,14 +172,17 @@ func (s *scanner) isPlainName(name []byte) bool {
 	return letters.all(name) && (len(name) < minBase64 || s.known != nil && len(name) == minBase64)
 }
 
-// siblingName reads the name of a pair such as {"name": ..., "value": ...}.
-func siblingName(object wire.Value) []byte {
-	for _, member := range [...]string{"name", "key", "Name", "Key"} {
-		if name := object.Get(member).Bytes(); name != nil {
-			return name
-		}
+// labelWithin returns the label of a member whose name is its own, unless its object's kind says more.
+func labelWithin(object wire.Value, label, member []byte, value wire.Value) []byte {
+	switch {
+	case bytes.Equal(label, dataLabel), len(member) <= 2 && isPrivateKeyPart(object, member):
+		return concealedLabel
+	case string(member) == "items" && hasAtMost(object, maxSiblings) && object.Get("kind").Is("SecretList"):
+		return secretsLabel
+	case string(member) == "instances" && hasAtMost(object, maxSiblings) && object.Get("type").Is("random_password"), string(member) == "attributes" && bytes.Equal(label, passwordLabel):
+		return when(value.Kind() != wire.String, passwordLabel)
 	}
-	return nil
+	return member
 }
 
 func (s *scanner) jsonString(v wire.Value, label, outer []byte) {
@@ -163,16 +217,31 @@ func (h *Hit) place(at wire.Value, offset int) {
 // labelled searches a string by its content and by its member's name.
 func (s *scanner) labelled(text, label, outer []byte) {
 	first := len(s.hits)
+	if s.openKey.open {
+		s.keyLine(text)
+	}
+	inKey, around := len(s.hits) > first, s.label
+	s.label = label
 	s.text(text, label)
+	s.label = around
+	if inKey {
+		s.mergeFrom(first)
+	}
 	if len(label) == 0 || len(text) < minValue {
 		return
 	}
 	role := s.names.note(label).role
 	if role == roleToken && roleOf(outer) == roleCursor {
 		role = roleCursor
+	} else if role == roleCursor && string(outer) == "auth" {
+		role = roleToken
 	}
 	switch {
-	case s.known != nil || role == roleNone:
+	case s.known != nil:
+	case role == roleNone:
+		if len(s.hits) == first && s.scope.levels > 0 && !describesCredential(label) {
+			s.addLinked(s.scope.role, text, span{0, len(text)}, linkNear)
+		}
 	case role == roleCursor:
 		// Cursors are signed or encoded by design. Only a vendor's key is out of place.
 		rest := slices.DeleteFunc(s.hits[first:], func(h Hit) bool {
@@ -181,6 +250,9 @@ func (s *scanner) labelled(text, label, outer []byte) {
 		s.hits = s.hits[:first+len(rest)]
 	default:
 		if kind, from := judge(role, text, asMember); kind != "" {
+			if k, _ := kindNamed(kind); k.class == Secret && (s.forBrowsers || isSampleName(label) || isPartOfSignedLink(label, nil, false)) {
+				kind = kindPossibleSecret
+			}
 			s.hits = append(s.hits, newHit(kind, text[from:], from, len(text)))
 			s.mergeFrom(first)
 		}
@@ -218,13 +290,16 @@ func (s *scanner) nestedJSON(text, label []byte) (parsed bool) {
 			return
 		}
 		first := len(s.hits)
-		s.walk(root, label, nil)
+		s.document(root, label)
 		for i := first; i < len(s.hits); i++ {
 			s.hits[i].At = wire.Value{} // the parser is reused
 		}
 	})
 	return parsed
 }
+
+// structuredObject notes a word by which an object amid other text may give away a secret.
+func (s *scanner) structuredObject([]byte, span) { s.quotedName = true }
 
 // embeddedJSON searches the objects that stand amid other text, as in a log,
 // a code fence or a reply that starts with a sentence.
