@@ -21,7 +21,7 @@ func TestPublicValuesNeitherPageNorCross(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		findings := first.Analyze(call(`{}`, text))
+		findings := first.Analyze(call(`{}`, text)).Findings
 		findings = append(findings, ruletest.RunWith(t, analyzers.Options{Target: "mail", Peer: first}, call(`{"body":`+quote(text)+`}`, "sent"))...)
 		for _, f := range leaks(findings) {
 			if f.Severity.AtLeast(record.SeverityMedium) {
