@@ -12,6 +12,7 @@ import (
 	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/base/text"
 	"github.com/mcpvigil/mcpvigil/internal/judge/baseline"
+	"github.com/mcpvigil/mcpvigil/internal/judge/finding"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -68,7 +69,7 @@ func textRules(settings []configs.TextRule) ([]rule.Rule, error) {
 			Remediation: cmp.Or(setting.Remediation, "Remove the text, or change this rule under `rules.custom` in the config."),
 		}}
 		if text.looksIn(configs.InDefinitions) {
-			r.Definition = func(p *rule.Pass, def *rule.Definition) { text.search(p, def.Value, "definition", record.Server) }
+			r.Definition = func(p *rule.Pass, def *rule.Definition) { text.search(p, def.Value, "definition", record.Server, true) }
 		}
 		if text.looksIn(configs.InRequests) || text.looksIn(configs.InResults) {
 			r.Exchange = text.exchange
@@ -83,30 +84,47 @@ func (t textRule) looksIn(place configs.Place) bool {
 }
 
 func (t textRule) exchange(p *rule.Pass, ex *rule.Exchange) {
+	sensitive := ex.Sensitive != nil
 	if t.looksIn(configs.InRequests) {
-		t.search(p, ex.Req.Params, "request", ex.From)
+		t.search(p, ex.Req.Params, "request", ex.From, sensitive)
 	}
 	if !t.looksIn(configs.InResults) {
 		return
 	}
-	t.search(p, ex.Resp.Error, "result", ex.From.Other())
+	t.search(p, ex.Resp.Error, "result", ex.From.Other(), sensitive)
 	if _, lists := baseline.SectionFor(ex.Method); !lists { // a listing is definitions
-		t.search(p, ex.Resp.Result, "result", ex.From.Other())
+		t.search(p, ex.Resp.Result, "result", ex.From.Other(), sensitive)
 	}
 }
 
-// search reports the first string that matches.
-func (t textRule) search(p *rule.Pass, within wire.Value, place string, author record.Side) {
+// search reports each match as an instance. Where a match may be part of a
+// secret, its whole string stands for it, since a part could not be redacted.
+func (t textRule) search(p *rule.Pass, within wire.Value, place string, author record.Side, sensitive bool) {
+	const maxMatches = 10_000
 	if within.Exists() {
 		p.Checked()
 	}
+	var problem rule.Problem
 	for text := range within.Strings() {
-		if decoded := text.Bytes(); t.pattern.Match(decoded) {
-			p.Report(rule.Problem{
-				Message: cmp.Or(t.Message, fmt.Sprintf("the %s matches the pattern %s", place, t.Pattern)),
-				Key:     place, At: text, Focus: string(t.pattern.Find(decoded)), Fault: author,
-			})
-			return
+		decoded := text.Bytes()
+		matches := t.pattern.FindAll(decoded, maxMatches-len(problem.Instances))
+		if len(matches) == 0 {
+			continue
 		}
+		if problem.Instances == nil {
+			problem = rule.Problem{
+				Message: cmp.Or(t.Message, fmt.Sprintf("the %s matches the pattern %s", place, t.Pattern)),
+				Key:     place, At: text, Focus: string(matches[0]), Fault: author,
+			}
+		}
+		if sensitive {
+			matches = [][]byte{decoded}
+		}
+		for _, match := range matches {
+			problem.Instances = append(problem.Instances, finding.Instance{Content: string(match), At: text})
+		}
+	}
+	if problem.Instances != nil {
+		p.Report(problem)
 	}
 }

@@ -44,6 +44,67 @@ paths:
         default:
           $ref: '#/components/responses/Error'
       summary: A backup of the running store, as a .tar.gz
+  /blocks:
+    get:
+      operationId: listBlocks
+      parameters: []
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/BlockList'
+          description: Done.
+        default:
+          $ref: '#/components/responses/Error'
+      summary: The tools that operators have blocked
+    post:
+      operationId: block
+      parameters: []
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/BlockRequest'
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Blocked'
+          description: Done.
+        default:
+          $ref: '#/components/responses/Error'
+      summary: Hide and refuse a tool, and count the recent calls that this would have refused. 404 if it is unknown, 409 if another has blocked it
+  /blocks/{tool}:
+    delete:
+      operationId: unblock
+      parameters:
+        - in: path
+          name: tool
+          required: true
+          schema:
+            type: string
+        - description: Only its block on this target.
+          in: query
+          name: target
+          schema:
+            type: string
+        - description: For the audit log.
+          in: query
+          name: reason
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/BlockList'
+          description: Done.
+        default:
+          $ref: '#/components/responses/Error'
+      summary: Lift a tool's blocks, and get them. 409 if they have ended already
   /events:
     get:
       operationId: listEvents
@@ -1091,6 +1152,100 @@ components:
           type: integer
       required:
         - entries
+      type: object
+    BlockList:
+      properties:
+        blocks:
+          items:
+            properties:
+              actor:
+                type: string
+              expires:
+                type: string
+              lifted:
+                type: boolean
+              reason:
+                type: string
+              target:
+                type: string
+              time:
+                type: string
+              tool:
+                type: string
+            required:
+              - tool
+              - actor
+              - reason
+              - time
+            type: object
+          type: array
+      required:
+        - blocks
+      type: object
+    BlockRequest:
+      properties:
+        dry_run:
+          type: boolean
+        expires:
+          type: string
+        force:
+          type: boolean
+        reason:
+          type: string
+        target:
+          type: string
+        tool:
+          type: string
+      required:
+        - tool
+        - reason
+      type: object
+    Blocked:
+      properties:
+        at_least:
+          type: boolean
+        block:
+          properties:
+            actor:
+              type: string
+            expires:
+              type: string
+            lifted:
+              type: boolean
+            reason:
+              type: string
+            target:
+              type: string
+            time:
+              type: string
+            tool:
+              type: string
+          required:
+            - tool
+            - actor
+            - reason
+            - time
+          type: object
+        callers:
+          type: integer
+        dry_run:
+          type: boolean
+        recent_calls:
+          type: integer
+        since:
+          type: string
+        targets:
+          items:
+            type: string
+          type: array
+        unknown:
+          type: boolean
+      required:
+        - block
+        - recent_calls
+        - callers
+        - targets
+        - since
       type: object
     DecisionRequest:
       properties:

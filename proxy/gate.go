@@ -17,6 +17,10 @@ import (
 // analysis cap or can be read in two ways does not pass. The observer still
 // gets what was really sent. Many goroutines call a gate at once; a panic in it
 // counts as an error. The agent is shown the text of an error.
+//
+// A gate that only refuses and hides tools can say so with the method
+// BlocksTools() bool. It is then shown no reply that cannot be a tool listing,
+// and by Wrap no message at all while that method returns false.
 type Gate interface {
 	// Admit returns an error to refuse a client's request or notification. The
 	// name is that of its tool, prompt or resource, if it has one.
@@ -38,7 +42,12 @@ func (f *inflight) admit(frame pairing.Frame) bool {
 	if f.purpose < forMessages && f.exchange.Load() == nil && frame.Omitted == "" && !screen.MayBeCall(frame.Raw) {
 		return true
 	}
-	refusal := screen.Client(f.gate, frame, f.r.Header)
+	gate, lists := f.gate, (*listCounter)(nil)
+	if tools, only := gate.(toolGate); only && f.r.Method == http.MethodPost {
+		lists = &listCounter{toolGate: tools}
+		gate = lists
+	}
+	refusal := screen.Client(gate, frame, f.r.Header)
 	if refusal != nil {
 		frame.Blocked = refusal.Reason
 	}
@@ -48,6 +57,9 @@ func (f *inflight) admit(frame pairing.Frame) bool {
 	if refusal == nil {
 		// The server gets the bytes that were judged, not its own decoding of them.
 		f.body, f.screenedRequest = frame.Raw, true
+		if lists != nil && lists.pending.Load() == 0 {
+			f.gate = nil
+		}
 		return true
 	}
 	f.end(pairing.Ending{Outcome: record.OutcomeBlocked, Reason: refusal.Reason})

@@ -109,6 +109,8 @@ type wrapper struct {
 
 	stdoutMu sync.Mutex
 	stdout   io.Writer
+	midLine  bool   // part of a line of the server's has been written
+	replies  []byte // ours, which wait for that line to end
 
 	mu         sync.Mutex
 	finished   bool
@@ -124,6 +126,9 @@ func newWrapper(options WrapOptions, child *process.Process) *wrapper {
 	observe := options.Observe
 	if observe == nil {
 		observe = func(*record.Exchange) {}
+	}
+	if tools, only := options.Gate.(toolGate); only {
+		options.Gate = &listCounter{toolGate: tools}
 	}
 	return &wrapper{
 		process:      child,

@@ -56,18 +56,18 @@ func (w clientWriter) Write(chunk []byte) (int, error) {
 // observed before its end is forwarded, so no reply can overtake its request.
 // Under a gate a line goes on only once it is whole and judged.
 func (w *wrapper) relay(from record.Side, reader io.Reader, writer io.Writer) (readEnded bool) {
-	line := pairing.Collector{Limit: w.lineLimit}
-	splitter := wire.LineSplitter{Line: &line, End: func(terminated bool) (err error) {
-		if w.gate == nil {
+	line, gate := pairing.Collector{Limit: w.lineLimit}, w.gate
+	if lists, switches := gate.(*listCounter); switches {
+		reader = &gateSwitcher{source: reader, wanted: func() Gate { return lists.wanted(from) }, gate: &gate}
+	}
+	splitter := wire.LineSplitter{Line: &line, Chunk: ungatedWriter{writer, &gate}, End: func(terminated bool) (err error) {
+		if gate == nil {
 			w.observe(from, line.Take())
 		} else if out := w.screenLine(from, line.Take(), terminated); len(out) > 0 {
 			_, err = writer.Write(out)
 		}
 		return err
 	}}
-	if w.gate == nil {
-		splitter.Chunk = writer
-	}
 	return splitter.Run(reader) == nil
 }
 
@@ -94,7 +94,7 @@ func (w *wrapper) screenLine(from record.Side, line pairing.Frame, terminated bo
 	}
 	w.observe(from, line)
 	if reply != nil {
-		_, _ = w.writeClient(append(reply, '\n')) // the relay of output notices a client that has gone
+		w.answerClient(append(reply, '\n'))
 	}
 	if line.Blocked != "" && out == nil {
 		w.logger.Debug("a line was blocked", "from", from, "reason", line.Blocked)
@@ -106,9 +106,36 @@ func (w *wrapper) screenLine(from record.Side, line pairing.Frame, terminated bo
 	return out
 }
 
-// writeClient keeps our answers and the server's lines apart.
+// maxReplies bounds our answers that wait for a server to end its line.
+const maxReplies = 1 << 20
+
+// answerClient writes a line of ours, but never into the middle of the server's.
+func (w *wrapper) answerClient(line []byte) {
+	w.stdoutMu.Lock()
+	defer w.stdoutMu.Unlock()
+	switch {
+	case !w.midLine:
+		_, _ = w.stdout.Write(line) // the relay of output notices a client that has gone
+	case len(w.replies) < maxReplies:
+		w.replies = append(w.replies, line...)
+	default:
+		w.logger.Warn("a refusal was dropped, as the server has left a line unfinished")
+	}
+}
+
+// writeClient writes the server's output, and our answers that waited for it.
 func (w *wrapper) writeClient(text []byte) (int, error) {
 	w.stdoutMu.Lock()
 	defer w.stdoutMu.Unlock()
-	return w.stdout.Write(text)
+	size := len(text)
+	if size > 0 {
+		w.midLine = text[size-1] != '\n'
+	}
+	if len(w.replies) > 0 {
+		if end := bytes.IndexByte(text, '\n') + 1; end > 0 {
+			text, w.replies = slices.Concat(text[:end], w.replies, text[end:]), nil
+		}
+	}
+	n, err := w.stdout.Write(text)
+	return min(n, size), err
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/store/boltfile"
 	"github.com/mcpvigil/mcpvigil/internal/store/codec"
 	"github.com/mcpvigil/mcpvigil/internal/store/spool"
 	"github.com/mcpvigil/mcpvigil/internal/store/state"
@@ -23,7 +24,10 @@ var writeFixtures = flag.String("write-fixtures", "", "write today's formats int
 
 var fixtureTime = time.Date(2026, 12, 1, 9, 30, 0, 0, time.UTC)
 
-func fixtureBatch() record.Batch {
+// latestFormat is the one that -write-fixtures writes.
+const latestFormat = 2
+
+func fixtureBatch(format int) record.Batch {
 	ex := &record.Exchange{
 		Time: fixtureTime, Duration: time.Second, Target: "billing", Replica: "pod-1", Origin: record.OriginLive,
 		Transport: record.TransportHTTP, Revision: record.Revision20260728, Session: "session", Identity: "identity",
@@ -38,9 +42,16 @@ func fixtureBatch() record.Batch {
 			Stream: &record.Stream{Events: 2, Primed: true, HadID: true, Retry: true, Ended: true},
 		},
 	}
+	found := finding("refund", record.LifetimeState, fixtureTime)
+	if ended := fixtureTime.Add(time.Second); format >= 2 {
+		found.Instances = &record.Instances{{
+			ID: "ed7002b439e9ac84", Content: "content", Message: "message", Severity: record.SeverityMedium, Pointer: "/result",
+			Caller: "identity", Count: 2, FirstSeen: ended, LastSeen: ended,
+		}}
+	}
 	return record.Batch{
 		Writer: "fixture", Sequence: 1, Exchanges: []*record.Exchange{ex},
-		Findings: []record.Finding{finding("refund", record.LifetimeState, fixtureTime)},
+		Findings: []record.Finding{found},
 		Rechecks: []record.Recheck{{Time: fixtureTime, Target: "billing", Rules: []string{"drift/*"}, AllSubjects: true}},
 		Gaps:     []record.Gap{{Target: "billing", From: fixtureTime, To: fixtureTime, Count: 4, Reason: "shed"}},
 	}
@@ -52,7 +63,7 @@ func fixtureWaiver() *record.Waiver {
 
 func writeFormats(t *testing.T, out string) {
 	check(t, os.Mkdir(out, 0o750))
-	store, batch := openNew(t), fixtureBatch()
+	store, batch := openNew(t), fixtureBatch(latestFormat)
 	must(store.Append(batch))
 	must(store.Waive(batch.Findings[0].ID, fixtureWaiver()))
 	writer := must(spool.NewWriter(spool.Folder(store.dir), 1<<20))
@@ -73,10 +84,11 @@ func TestEveryStoredFormatStillOpens(t *testing.T) {
 		writeFormats(t, *writeFixtures)
 	}
 	fixtures := glob("testdata", "format*")
-	if len(fixtures) == 0 {
+	if len(fixtures) != latestFormat {
 		t.Fatal("the fixtures are missing")
 	}
-	for _, fixture := range fixtures {
+	for i, fixture := range fixtures {
+		format := i + 1
 		copied, restored := t.TempDir(), t.TempDir()
 		check(t, os.CopyFS(copied, os.DirFS(fixture)))
 		check(t, restore(restored, bytes.NewReader(readFile(fixture, "backup.tar.gz"))))
@@ -85,21 +97,25 @@ func TestEveryStoredFormatStillOpens(t *testing.T) {
 			batches = append(batches, spool.Batches(spooled)...)
 			return nil
 		}))
-		if diff := cmp.Diff([]record.Batch{fixtureBatch(), fixtureBatch()}, batches); diff != "" {
+		if diff := cmp.Diff([]record.Batch{fixtureBatch(format), fixtureBatch(format)}, batches); diff != "" {
 			t.Errorf("%s: %s", fixture, diff)
 		}
-		wantFixture(t, open(t, copied, configs.Recording{}))
-		wantFixture(t, open(t, restored, configs.Recording{}))
+		wantFixture(t, open(t, copied, configs.Recording{}), format)
+		wantFixture(t, open(t, restored, configs.Recording{}), format)
 	}
 }
 
-func wantFixture(t *testing.T, store *Store) {
+func wantFixture(t *testing.T, store *Store, format int) {
 	t.Helper()
-	if len(must(store.Append(fixtureBatch())).Stored) > 0 {
+	if len(must(store.Append(fixtureBatch(format))).Stored) > 0 {
 		t.Error("the batch that it holds was stored again")
 	}
-	want := fixtureBatch()
+	want := fixtureBatch(format)
 	want.Exchanges[0].ID, want.Findings[0].State, want.Findings[0].Waiver = 1, record.StateOpen, fixtureWaiver()
+	for i := range want.Findings[0].Instances.All() {
+		in := &(*want.Findings[0].Instances)[i]
+		in.Exchange, in.Replica, in.State, in.Waiver = 1, "pod-1", record.StateOpen, fixtureWaiver()
+	}
 	got := want
 	got.Findings, got.Gaps = must(store.Findings(FindingQuery{})), must(store.Gaps(""))
 	got.Exchanges = must(everything(store, Query{
@@ -114,4 +130,23 @@ func wantFixture(t *testing.T, store *Store) {
 		t.Error("the scan, the audit log or the series was misread")
 	}
 	check(t, store.Backup(io.Discard))
+}
+
+func TestInstanceIDsNeverChange(t *testing.T) {
+	if in := fixtureBatch(2).Findings[0].Instances.All()[0]; record.InstanceID(in.Content) != in.ID {
+		t.Errorf("the id of %q is now %s, so stored waivers no longer cover it", in.Content, record.InstanceID(in.Content))
+	}
+}
+
+func TestWritingAFindingRaisesAStateFileOfFormat1(t *testing.T) {
+	dir, release := t.TempDir(), boltfile.Format{Version: 1}
+	check(t, os.CopyFS(dir, os.DirFS("testdata/format1")))
+	check(t, must(Open(Options{Dir: dir})).Close())
+	check(t, release.Check(filepath.Join(dir, stateFile)))
+	store := must(Open(Options{Dir: dir}))
+	see(store, leak(time.Now(), record.SeverityHigh, "key"))
+	check(t, store.Close())
+	if err := release.Check(filepath.Join(dir, stateFile)); !errors.Is(err, ErrNewerFormat) {
+		t.Errorf("a release that knows no instances gets %v", err)
+	}
 }

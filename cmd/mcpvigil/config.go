@@ -2,7 +2,9 @@ package main
 
 import (
 	"fmt"
+	"maps"
 	"net/http"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -10,6 +12,7 @@ import (
 	"github.com/mcpvigil/mcpvigil/internal/app/admin"
 	"github.com/mcpvigil/mcpvigil/internal/app/configfile"
 	"github.com/mcpvigil/mcpvigil/internal/app/daemon"
+	"github.com/mcpvigil/mcpvigil/internal/app/enforce"
 	"github.com/mcpvigil/mcpvigil/internal/base/text"
 )
 
@@ -30,6 +33,7 @@ func (a *app) configCommand() *cobra.Command {
 			if err := daemon.Check(config); err != nil {
 				return fmt.Errorf("%s: %w", args[0], err)
 			}
+			a.warnOfUnmatchedTools(config)
 			fmt.Fprintf(a.stdout, "%s is valid, with %s\n", args[0], text.Count(len(config.Targets), "target"))
 			return nil
 		},
@@ -46,4 +50,17 @@ func (a *app) configCommand() *cobra.Command {
 		}),
 	})
 	return group(cmd)
+}
+
+// warnOfUnmatchedTools compares allow and deny lists with the data folder's baselines, if it has any.
+func (a *app) warnOfUnmatchedTools(config configs.Config) {
+	dir, err := a.dataDir(config.DataDir)
+	if err != nil {
+		return
+	}
+	for _, name := range slices.Sorted(maps.Keys(config.Targets)) {
+		for _, warning := range enforce.Unmatched(dir, name, config.Targets[name].Tools) {
+			fmt.Fprintf(a.stderr, "mcpvigil: warning: targets.%s.%s\n", name, text.Line(warning))
+		}
+	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
+	"github.com/mcpvigil/mcpvigil/internal/judge/finding"
 	"github.com/mcpvigil/mcpvigil/internal/judge/redact"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -41,18 +42,21 @@ func judgeCrossTarget(p *rule.Pass, ex *rule.Exchange) {
 }
 
 func (s *sources) judge(p *rule.Pass, ex *rule.Exchange) {
-	reported := map[string]bool{}
+	reported := map[string]int{}
 	for message, hit := range sent(p, ex, record.Client, redact.Secret) {
 		from, known := s.targets.Get(digest(hit))
 		if !known || slices.Contains(from, p.Target) {
 			continue
 		}
 		key := from[0] + "/" + hit.Kind
-		if reported[key] {
+		instance := finding.Instance{Content: hit.Placeholder(), At: hit.At}
+		if at, known := reported[key]; known {
+			p.Problems[at].Instances = append(p.Problems[at].Instances, instance)
 			continue
 		}
-		reported[key] = true
+		reported[key] = len(p.Problems)
 		problem := problemAt(hit, message.Raw)
+		problem.Instances = []finding.Instance{instance}
 		problem.Message = fmt.Sprintf("The client sent a secret (%s) that it had received from the target %q.", hit.Kind, from[0])
 		problem.Key, problem.Fault = key, record.Client
 		if hit.Confidence != record.ConfidenceConfirmed {

@@ -65,6 +65,11 @@ var operations = map[string]operation{
 	"PUT findings/{id}/waiver": {id: "waive", body: of[WaiverRequest](), answer: of[record.Finding](),
 		summary: "Waive a finding. Its expiry is a time, a date, or a span such as 7d. " +
 			"409 if it has gained an instance that is not in seen, or another owner has waived it"},
+	"GET blocks": {id: "listBlocks", summary: "The tools that operators have blocked", answer: of[BlockList]()},
+	"POST blocks": {id: "block", body: of[BlockRequest](), answer: of[monitor.Blocked](),
+		summary: "Hide and refuse a tool, and count the recent calls that this would have refused. 404 if it is unknown, 409 if another has blocked it"},
+	"DELETE blocks/{tool}": {id: "unblock", summary: "Lift a tool's blocks, and get them. 409 if they have ended already", answer: of[BlockList](),
+		query: [][2]string{{"target", "Only its block on this target."}, {"reason", "For the audit log."}}},
 	"GET events": {id: "listEvents", summary: "Findings as they opened, gained an instance or closed, oldest first", answer: of[state.EventPage](), query: [][2]string{
 		{"target", "Only this target's."}, {"rule", "A rule's id, or a family such as drift/*."}, {"subject", "A tool, prompt or resource."},
 		{"origin", "live or scan."}, {"severity", "The minimum severity."},

@@ -121,6 +121,9 @@ func (a api) routes() []route {
 		{http.MethodPut, "findings/{id}/waiver", a.waive},
 		{http.MethodDelete, "findings/{id}/waiver", a.liftWaiver},
 		{http.MethodGet, "events", a.events},
+		{http.MethodGet, "blocks", a.blocks},
+		{http.MethodPost, "blocks", a.block},
+		{http.MethodDelete, "blocks/{tool}", a.unblock},
 		{http.MethodGet, "exchanges", a.exchanges},
 		{http.MethodGet, "exchanges/{id}", a.exchange},
 	}

@@ -31,5 +31,9 @@ func (d *Daemon) gateFor(target string) proxy.Gate {
 	if latest := d.switchover.Load(); latest != nil && latest.targets[target] {
 		<-latest.done
 	}
-	return d.gates.For(target)
+	gate, blocklist := d.gates.For(target), d.monitor.Blocklist()
+	if gate == nil && !blocklist.Covers(target) {
+		return nil
+	}
+	return blocklist.Gate(target, gate)
 }

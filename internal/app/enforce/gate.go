@@ -34,6 +34,7 @@ var (
 type gate struct {
 	settings
 	lists    toolLists
+	checker  *listChecker
 	redactor *redact.Redactor
 	guard    *guard // nil unless drift and poisoning are blocked
 	logger   *slog.Logger
@@ -43,7 +44,7 @@ type gate struct {
 
 func newGate(s settings, all *Gates, logger *slog.Logger) (g *gate, err error) {
 	g = &gate{
-		settings: s, lists: newToolLists(s.tools), redactor: redact.New(s.key),
+		settings: s, lists: newToolLists(s.tools), checker: &listChecker{lists: s.tools, logger: logger}, redactor: redact.New(s.key),
 		logger: logger, timeout: judgeTimeout, lock: make(chan struct{}, 1),
 	}
 	if s.enforce {
@@ -72,6 +73,9 @@ func (g *gate) review(message []byte, answers *record.Exchange) ([]byte, error) 
 		if _, lists := baseline.SectionFor(answers.Method); !lists {
 			return message, nil
 		}
+	}
+	if answers != nil && answers.Method == "tools/list" {
+		g.checker.check(message)
 	}
 	root, err := wire.Parse(message)
 	if err != nil {

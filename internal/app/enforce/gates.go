@@ -47,6 +47,7 @@ type settings struct {
 // Prepare builds the gates of a config whose DataDir is set. Calling apply puts them in force.
 func (g *Gates) Prepare(config configs.Config, logger *slog.Logger) (apply func(), err error) {
 	fresh := map[string]*gate{}
+	var warnings []func()
 	for name, target := range config.Targets {
 		if !Needed(config, name) {
 			continue
@@ -62,6 +63,9 @@ func (g *Gates) Prepare(config configs.Config, logger *slog.Logger) (apply func(
 		if fresh[name], err = newGate(wanted, g, logger.With("target", name)); err != nil {
 			return nil, fmt.Errorf("target %q cannot be enforced: %w", name, err)
 		}
+		for _, warning := range Unmatched(config.DataDir, name, target.Tools) {
+			warnings = append(warnings, func() { logger.Warn(warning, "target", name) })
+		}
 	}
 	removed := map[string]*gate{}
 	if old := g.inForce.Load(); old != nil {
@@ -72,6 +76,9 @@ func (g *Gates) Prepare(config configs.Config, logger *slog.Logger) (apply func(
 		delete(removed, name)
 	}
 	return func() {
+		for _, warn := range warnings {
+			warn()
+		}
 		for _, gate := range fresh {
 			if gate.guard != nil {
 				gate.guard.applyDrift()

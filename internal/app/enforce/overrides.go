@@ -1,12 +1,14 @@
 package enforce
 
 import (
+	"cmp"
 	"log/slog"
 	"maps"
 	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -19,7 +21,7 @@ const overridesSuffix = ".lifts.json"
 // baseline cannot say so, since its first listing is taken on trust.
 type overridesFile struct {
 	Format int `json:"mcpvigil_enforcement"`
-	// Waivers gives the expiry by finding id.
+	// Waivers gives the expiry by finding id, or for one instance by FINDING/INSTANCE.
 	Waivers map[string]time.Time `json:"waivers"`
 	// Approved gives, by kind and name, the digests that the first release approved.
 	// Nothing adds to it: such decisions are now kept beside the baseline.
@@ -50,16 +52,43 @@ func changeOverrides(path string, change func(*overridesFile)) error {
 	return writeFile(path, file)
 }
 
-// NoteWaiver tells the gates that a finding's waiver was set or removed.
+// NoteWaiver tells the gates that the waivers of a finding, and of the instances that it lists, were set or removed.
 func NoteWaiver(dataDir string, finding record.Finding) error {
 	if finding.Rule != poisonRule {
 		return nil
 	}
 	return changeOverrides(OverridesPath(dataDir, finding.Target), func(file *overridesFile) {
-		if delete(file.Waivers, finding.ID); finding.Waiver != nil {
+		if delete(file.Waivers, finding.ID); finding.Waiver != nil && (finding.Instances == nil || finding.Waiver.AllInstances) {
 			file.Waivers[finding.ID] = finding.Waiver.Expires
 		}
+		for _, in := range finding.Instances.All() {
+			key, waiver := finding.ID+"/"+in.ID, in.Waiver
+			if in.State == finding.State {
+				waiver = cmp.Or(waiver, finding.Waiver)
+			}
+			if delete(file.Waivers, key); waiver != nil {
+				file.Waivers[key] = waiver.Expires
+			}
+		}
 	})
+}
+
+// NarrowWaiver limits a waiver that was given before a finding had instances to those that it covers.
+func NarrowWaiver(dataDir string, finding record.Finding) error {
+	if finding.Rule != poisonRule || finding.Instances == nil || (finding.Waiver != nil && finding.Waiver.AllInstances) {
+		return nil
+	}
+	var file overridesFile
+	if err := readFile(OverridesPath(dataDir, finding.Target), &file, &file.Format); err != nil || file.Waivers[finding.ID].IsZero() {
+		return err
+	}
+	return NoteWaiver(dataDir, finding)
+}
+
+func (f *overridesFile) waives(found verdict) bool {
+	now := time.Now()
+	unwaived := func(instance string) bool { return !now.Before(f.Waivers[found.Finding+"/"+instance]) }
+	return now.Before(f.Waivers[found.Finding]) || (found.Instances != "" && !slices.ContainsFunc(strings.Fields(found.Instances), unwaived))
 }
 
 func subjectKey(kind record.Kind, name string) string { return string(kind) + "/" + name }
@@ -88,5 +117,5 @@ func (o *overrides) cover(found verdict, kind record.Kind, name string) bool {
 			o.logger.Warn("waivers and approvals override no block for poisoning", "error", err)
 		}
 	}
-	return time.Now().Before(o.file.Waivers[found.Finding]) || slices.Contains(o.file.Approved[subjectKey(kind, name)], found.Digest)
+	return o.file.waives(found) || slices.Contains(o.file.Approved[subjectKey(kind, name)], found.Digest)
 }

@@ -3,6 +3,7 @@ package enforce
 import (
 	"crypto/sha256"
 	"fmt"
+	"strings"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
@@ -24,7 +25,9 @@ const (
 // verdict is what the poisoning rule made of one definition. Its zero value is clean.
 type verdict struct {
 	Finding string `json:"finding,omitempty"` // the id that a waiver names
-	Pointer string `json:"-"`
+	// Instances are the ids of its passages, parted by spaces so that verdicts can be compared.
+	Instances string `json:"instances,omitempty"`
+	Pointer   string `json:"-"`
 	// Unjudged is set if the rule panicked or did not read it all.
 	Unjudged bool `json:"unjudged,omitempty"`
 	// Digest is that of the definition as a baseline holds it, which an approval names.
@@ -85,9 +88,21 @@ func (j *poisonJudge) run(kind record.Kind, raw []byte) verdict {
 	case found == nil:
 		return verdict{Unjudged: incomplete}
 	case found.Severity.AtLeast(record.SeverityMedium):
-		return verdict{Finding: found.ID, Pointer: found.Pointer}
+		return verdict{Finding: found.ID, Instances: passagesOf(found), Pointer: found.Pointer}
 	}
 	return verdict{}
+}
+
+// passagesOf returns no ids if some are left out, so that only a waiver of all covers them.
+func passagesOf(found *record.Finding) string {
+	var ids []string
+	for _, in := range found.Instances.All() {
+		ids = append(ids, in.ID)
+	}
+	if found.InstancesOmitted > 0 {
+		return ""
+	}
+	return strings.Join(ids, " ")
 }
 
 func digest(definition []byte) string { return fmt.Sprintf("%x", sha256.Sum256(definition)) }

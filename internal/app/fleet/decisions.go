@@ -95,7 +95,7 @@ func (d *decisions) follow(ctx context.Context, link *session, working func()) e
 		d.rounds.start()
 		return nil
 	}
-	return link.decisions.watch(ctx, []string{keyKey, baselineKey + "*", waiversKey + "*", reviewsKey + "*"}, shareEvery, d.rounds.wake, take, func() (err error) {
+	return link.decisions.watch(ctx, []string{keyKey, blocklistKey, baselineKey + "*", waiversKey + "*", reviewsKey + "*"}, shareEvery, d.rounds.wake, take, func() (err error) {
 		d.rounds.run(func() bool {
 			err = d.shareOnce(ctx, link)
 			return err == nil && !d.conflicted
@@ -150,6 +150,7 @@ func (d *decisions) shareOnce(ctx context.Context, link *session) error {
 	if d.settings.Key == "" {
 		share(keyKey, "", func() error { return d.shareKey(write) })
 	}
+	share(blocklistKey, enforce.BlocklistPath(d.Dir), func() error { return d.shareBlocklist(write) })
 	for _, target := range d.targets() {
 		reviews, overrides := baseline.DecisionsPath(baseline.Path(d.Dir, target)), enforce.OverridesPath(d.Dir, target)
 		share(reviewsKey+token(target), reviews, func() error {

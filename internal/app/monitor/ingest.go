@@ -12,6 +12,7 @@ import (
 // append is the one way into the store.
 func (m *Monitor) append(batches ...record.Batch) (storage.Commit, error) {
 	commit, err := m.store.Append(batches...)
+	m.narrowWaivers(batches)
 	m.followFlows(commit.Stored)
 	if m.live == nil {
 		return commit, err

@@ -33,16 +33,17 @@ const (
 
 // live is what only a daemon has.
 type live struct {
-	fleet    *fleet.Member // nil outside one
-	pipeline *pipeline.Pipeline
-	metrics  *metrics.Metrics
-	gates    enforce.Gates
-	trackers baseline.Trackers
-	events   eventLog
-	health   health.Tracker
-	levels   levels
-	canaries canaries
-	adminURL atomic.Value // a string
+	fleet     *fleet.Member // nil outside one
+	pipeline  *pipeline.Pipeline
+	metrics   *metrics.Metrics
+	gates     enforce.Gates
+	trackers  baseline.Trackers
+	blocklist *enforce.Blocklist
+	events    eventLog
+	health    health.Tracker
+	levels    levels
+	canaries  canaries
+	adminURL  atomic.Value // a string
 
 	reachable    sync.Map // target name to what the relay last found
 	silent       sync.Map // target name to whether the last periodic listing went unanswered
@@ -73,6 +74,7 @@ func (m *Monitor) startLive(config configs.Config) error {
 	l.ctx, l.stop = context.WithCancel(context.Background())
 	l.gates.Trackers, l.gates.Settle = &l.trackers, m.settleBaselines
 	l.levels.load(m.dir)
+	l.blocklist = enforce.NewBlocklist(m.dir, m.logger)
 	m.live = l
 	if err := errors.Join(m.startEventLog(), m.prepareFleet()); err != nil {
 		return err
@@ -96,6 +98,7 @@ func (m *Monitor) startLive(config configs.Config) error {
 	maintain := m.maintainer()
 	maintain()
 	l.workers.Go(m.keepDraining)
+	l.workers.Go(func() { l.blocklist.Follow(l.ctx) })
 	l.every(drainEvery, func() { m.logEvents(linkWait) })
 	if !m.IsReplica() {
 		l.workers.Go(m.keepLevels)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/internal/app/enforce"
 	"github.com/mcpvigil/mcpvigil/internal/base/text"
+	"github.com/mcpvigil/mcpvigil/internal/judge/poison"
 	"github.com/mcpvigil/mcpvigil/internal/judge/redact"
 	"github.com/mcpvigil/mcpvigil/internal/store/state"
 	"github.com/mcpvigil/mcpvigil/record"
@@ -165,6 +166,22 @@ func sharedInstances(a, b record.Finding, only []string) (ids []string) {
 	return ids
 }
 
+// narrowWaivers keeps a waiver of format 1 from unblocking whatever its tool says next.
+func (m *Monitor) narrowWaivers(batches []record.Batch) {
+	for _, batch := range batches {
+		for i := range batch.Findings {
+			if batch.Findings[i].Rule != poison.DefinitionRule.ID {
+				continue
+			}
+			if stored, err := m.store.Finding(batch.Findings[i].ID); err == nil {
+				if err := enforce.NarrowWaiver(m.dir, stored); err != nil {
+					m.logger.Warn("cannot tell enforcement what a waiver covers", "id", stored.ID, "error", err)
+				}
+			}
+		}
+	}
+}
+
 func (m *Monitor) waiveOne(actor, id string, decision state.Waiving) (record.Finding, error) {
 	finding, err := m.store.Decide(id, decision)
 	if err != nil {
@@ -188,7 +205,12 @@ func (m *Monitor) waiveOne(actor, id string, decision state.Waiving) (record.Fin
 		entry.Detail = strings.TrimSpace(fmt.Sprintf("%s (%s: %s)", entry.Detail, text.Count(len(covered), "instance"), text.List(covered, 20)))
 	}
 	m.audit(entry)
-	if err := enforce.NoteWaiver(m.dir, finding); err != nil {
+	// A waiver that came with a rejection must not unblock, so the gates hear of this decision alone.
+	decided := finding
+	if finding.Instances != nil && (decision.Waiver != nil || len(covered) > 0) {
+		decided.Instances = new(slices.DeleteFunc(slices.Clone(*finding.Instances), func(in record.Instance) bool { return !slices.Contains(covered, in.ID) }))
+	}
+	if err := enforce.NoteWaiver(m.dir, decided); err != nil {
 		return finding, fmt.Errorf("the waiver is stored, but enforcement does not know of it: %w", err)
 	}
 	return finding, nil

@@ -38,6 +38,13 @@ func Run(ctx context.Context, config configs.Config, dirErr error, options proxy
 		activate()
 		options.Gate = gates.For(options.Name)
 	}
+	if dirErr == nil {
+		following, stop := context.WithCancel(context.WithoutCancel(ctx))
+		defer stop()
+		blocklist := enforce.NewBlocklist(config.DataDir, options.Logger)
+		go blocklist.Follow(following)
+		options.Gate = blocklist.Gate(options.Name, options.Gate)
+	}
 	var recorder *monitor.Recorder
 	if err = dirErr; err == nil {
 		recorder, err = monitor.NewRecorder(config.DataDir, config, trackers, options.Logger)

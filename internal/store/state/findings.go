@@ -171,11 +171,15 @@ func (f *File) Findings(keep func(*record.Finding) bool) []record.Finding {
 
 // Finding returns the one whose id is, or alone starts with, prefix.
 func (f *File) Finding(prefix string) (record.Finding, error) {
+	f.reading.RLock()
+	e, exact := f.findings[prefix]
+	f.reading.RUnlock()
+	if exact {
+		return e.shown(time.Now()), nil
+	}
 	matches := f.Findings(func(finding *record.Finding) bool { return prefix != "" && strings.HasPrefix(finding.ID, prefix) })
-	for _, match := range matches {
-		if match.ID == prefix || len(matches) == 1 {
-			return match, nil
-		}
+	if len(matches) == 1 {
+		return matches[0], nil
 	}
 	if len(matches) > 1 {
 		return record.Finding{}, fmt.Errorf("finding %q: %w", prefix, ErrAmbiguous)

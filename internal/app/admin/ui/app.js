@@ -1,5 +1,6 @@
 import { session } from "./api.js";
 import { auditPage } from "./audit.js";
+import { blocksPage } from "./blocks.js";
 import { card, field, form, h, nodes, notify, quiet } from "./dom.js";
 import { driftPage } from "./drift.js";
 import { findingPage, findingsPage } from "./findings.js";
@@ -14,6 +15,7 @@ const sections = new Map([
   ["findings", [findingsPage, findingPage]],
   ["traffic", [trafficPage, exchangePage]],
   ["scans", [scansPage, scanPage]],
+  ["blocks", [blocksPage, blocksPage]],
   ["audit", [auditPage, auditPage]],
 ]);
 

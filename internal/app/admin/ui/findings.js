@@ -88,6 +88,7 @@ export async function findingPage(visit) {
       Id: h("code", {}, finding.id),
     }), box("row",
       link("Its traffic", ["traffic"], { target, name: subject, origin: finding.origin }),
+      finding.kind === "tool" && subject && link("Block the tool", ["blocks"], { tool: subject, target }),
       finding.rule.startsWith("drift/") && link("Review the drift", ["drift", target]))),
     finding.evidence && card("Evidence", h("pre", {}, finding.evidence)),
     instancesCard(finding, visit),

@@ -25,6 +25,8 @@ interface Instance {
   id: string; content: string; severity: Severity; exchange?: number; caller?: string;
   state?: string; count: number; first_seen?: string; waiver?: Waiver;
 }
+interface ToolBlock { tool: string; target?: string; actor: string; reason: string; time: string; expires?: string }
+interface Blocked { recent_calls: number; targets: string[]; at_least?: boolean; unknown?: boolean }
 interface FindingList { findings: Finding[]; total: number; next?: number }
 interface MessageInfo { size: number; omitted?: string; text?: string; base64?: string }
 interface Exchange {

@@ -1,0 +1,67 @@
+package proxy
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"log/slog"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/mcpvigil/mcpvigil/proxy/internal/pairing"
+	"github.com/mcpvigil/mcpvigil/record"
+)
+
+// flickeringGate blocks the tool "bad" whenever on says so.
+type flickeringGate struct{ on func() bool }
+
+func (g flickeringGate) BlocksTools() bool { return g.on() }
+
+func (flickeringGate) Admit(_, name string) error {
+	if name == "bad" {
+		return errors.New("no")
+	}
+	return nil
+}
+
+func (flickeringGate) Review(message []byte, _ *record.Exchange) ([]byte, error) { return message, nil }
+
+func switchingWrapper(on func() bool, stdout io.Writer) *wrapper {
+	return &wrapper{
+		gate: &listCounter{toolGate: flickeringGate{on}}, stdout: stdout, lineLimit: 1000, logger: slog.New(slog.DiscardHandler),
+		conversation: pairing.NewTable("a", func(*record.Exchange) {}).Open(record.TransportStdio, "s"),
+	}
+}
+
+type shortReader struct {
+	io.Reader
+	random *rand.Rand
+}
+
+func (r shortReader) Read(p []byte) (int, error) { return r.Reader.Read(p[:1+r.random.IntN(300)]) }
+
+func TestAGateThatComesAndGoesLosesAndRepeatsNoByte(t *testing.T) {
+	const call = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"good"}}`
+	for seed := range uint64(50) {
+		random, input := rand.New(rand.NewPCG(seed, 1)), strings.Repeat(call+"\n"+call+"\r\n", 20)+call
+		var toServer bytes.Buffer
+		w := switchingWrapper(func() bool { return random.IntN(2) == 0 }, io.Discard)
+		if w.relay(record.Client, shortReader{strings.NewReader(input), random}, &toServer); toServer.String() != input {
+			t.Fatalf("seed %d: the server got %q", seed, toServer.String())
+		}
+	}
+}
+
+func TestABlockLeavesOtherResultsAloneAndItsRefusalsOutOfThem(t *testing.T) {
+	var toClient, toServer bytes.Buffer
+	w := switchingWrapper(func() bool { return true }, &toClient)
+	start, end := `log {noise`+"\n"+`{"jsonrpc":"2.0","id":1,"result":{"text":"`+strings.Repeat("x", 5000), `"}}`+"\n"
+	w.relay(record.Server, strings.NewReader(start), clientWriter{w})
+	w.relay(record.Client, strings.NewReader(`{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"bad"}}`+"\n"), &toServer)
+	w.relay(record.Server, strings.NewReader(end+"next\n"), clientWriter{w})
+	refusal, whole := strings.CutPrefix(toClient.String(), start+end)
+	if !whole || !strings.HasSuffix(refusal, `"isError":true}}`+"\nnext\n") || toServer.Len() > 0 {
+		t.Errorf("the client got %.100q…%q, and the server %q", toClient.String(), refusal[max(0, len(refusal)-300):], toServer.String())
+	}
+}
