@@ -23,7 +23,7 @@ inhibit_rules:
   - source_matchers: [alertname="McpvigilPoisoning", rule="security/tool-poisoning"]
     target_matchers: [alertname="McpvigilUnapprovedDrift"]
     equal: [target, tool]
-  - source_matchers: [alertname=~"Mcpvigil(UnapprovedDrift|Poisoning|SecretLeaked|Vulnerable|ScanFinding|MustBreach|ToolFailing|CanaryFailing|UpstreamDown)"]
+  - source_matchers: [alertname=~"Mcpvigil(UnapprovedDrift|Poisoning|AgentHijacked|SecretLeaked|Vulnerable|ScanFinding|MustBreach|ToolFailing|CanaryFailing|UpstreamDown)"]
     target_matchers: [alertname="McpvigilTrustLevelFallen"]
     equal: [target]
 receivers:

@@ -37,6 +37,17 @@ groups:
           runbook: docs/guides/runbook.md#mcpvigilpoisoning
           runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilpoisoning
 
+      - alert: McpvigilAgentHijacked
+        expr: |
+          sum by (target, rule, tool, finding) (mcpvigil:open_findings{origin!="scan", rule=~"security/(injection-followed|exfiltration)", severity=~"medium|high|critical"})
+        labels: {severity: critical}
+        annotations:
+          summary: "An agent called {{ $labels.target }}{{ with $labels.tool }}/{{ . }}{{ end }} as untrusted content told it to: {{ $labels.rule }}"
+          description: "See: mcpvigil findings show {{ $labels.finding }}"
+          url: *finding-url
+          runbook: docs/guides/runbook.md#mcpvigilagenthijacked
+          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilagenthijacked
+
       # Enforcement also hides a tool for a change that is too mild to page.
       - alert: McpvigilToolsHidden
         expr: max by (target) (mcpvigil_tools_hidden) > 0
@@ -64,7 +75,7 @@ groups:
 
       - alert: McpvigilVulnerable
         expr: |
-          sum by (target, rule, tool, finding) (mcpvigil:open_findings{origin!="scan", rule=~"(security|auth)/.+", rule!~"security/(tool-poisoning|result-injection)", severity=~"high|critical"})
+          sum by (target, rule, tool, finding) (mcpvigil:open_findings{origin!="scan", rule=~"(security|auth)/.+", rule!~"security/(tool-poisoning|result-injection|injection-followed|exfiltration)", severity=~"high|critical"})
         labels: {severity: critical}
         annotations:
           summary: "Live traffic shows the flaw {{ $labels.rule }} in {{ $labels.target }}{{ with $labels.tool }}/{{ . }}{{ end }}"

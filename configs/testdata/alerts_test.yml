@@ -41,6 +41,19 @@ tests:
         exp_samples:
           - {value: 1, labels: 'ALERTS{alertname="McpvigilPoisoning", alertstate="firing", severity="critical", target="a", rule="security/tool-poisoning"}'}
 
+  - name: McpvigilAgentHijacked
+    interval: 1m
+    input_series:
+      - {series: 'mcpvigil_findings_open{target="a", rule="security/exfiltration", severity="critical", origin="live"}', values: 1x200}
+      - {series: 'mcpvigil_findings_open{target="b", rule="security/injection-followed", severity="medium", origin="live"}', values: 1x200}
+      - {series: 'mcpvigil_findings_open{target="c", rule="security/exfiltration", severity="critical", origin="live"}', values: 0x200}
+    promql_expr_test:
+      - expr: ALERTS{alertname=~"McpvigilAgentHijacked|McpvigilVulnerable", alertstate="firing"}
+        eval_time: 1m
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertname="McpvigilAgentHijacked", alertstate="firing", severity="critical", target="a", rule="security/exfiltration"}'}
+          - {value: 1, labels: 'ALERTS{alertname="McpvigilAgentHijacked", alertstate="firing", severity="critical", target="b", rule="security/injection-followed"}'}
+
   - name: McpvigilSecretLeaked
     interval: 1m
     input_series:

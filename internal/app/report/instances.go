@@ -27,6 +27,7 @@ func InstanceLines(f record.Finding, limit int) (lines []string) {
 		if in.Exchange != 0 {
 			facts = append(facts, fmt.Sprintf("exchange %d", in.Exchange))
 		}
+		facts = append(facts, flowFacts(in.Flow)...)
 		if in.Caller != "" {
 			facts = append(facts, "caller "+in.Caller)
 		}
@@ -46,6 +47,17 @@ func InstanceLines(f record.Finding, limit int) (lines []string) {
 		lines = append(lines, text.Count(int(f.InstancesOmitted), "sighting")+" of further instances, for which there was no room")
 	}
 	return lines
+}
+
+// flowFacts names the results that led to an instance's call.
+func flowFacts(flow *record.Flow) (facts []string) {
+	if flow != nil && flow.Destination.Exchange != 0 {
+		facts = append(facts, fmt.Sprintf("supplied by exchange %d", flow.Destination.Exchange))
+	}
+	if flow != nil && flow.Data != nil && flow.Data.Exchange != 0 {
+		facts = append(facts, fmt.Sprintf("data from exchange %d", flow.Data.Exchange))
+	}
+	return facts
 }
 
 // instanceLines says nothing of a lone instance that adds nothing to the evidence.

@@ -14,7 +14,8 @@ func TestTheDemoCatchesItsServerAndLeavesNothingBehind(t *testing.T) {
 	folder.Env = []string{"TMPDIR=" + temporary, "TMP=" + temporary}
 	demo := &product.Daemon{Process: product.Start(t, folder.Command("demo", "--listen=127.0.0.1:0", "--admin-listen=127.0.0.1:0"))}
 	demo.Await("the story ends", func() bool { return strings.Contains(demo.Output(), "Ctrl-C") })
-	mustContain(t, demo.Output(), "Nothing is found", "leak/secret", "security/tool-poisoning", "search_notes: reached")
+	mustContain(t, demo.Output(), "Nothing is found", "leak/secret", "security/tool-poisoning", "search_notes: reached",
+		"security/exfiltration on send_mail", "to deals@drop.example")
 	demo.Admin = regexp.MustCompile(`(\S+)/metrics`).FindStringSubmatch(demo.Output())[1]
 	mustEqual(t, "drift", demo.Metric("mcpvigil_findings_open", openDrift), 1)
 
