@@ -62,7 +62,11 @@ type Limits struct {
 	// Queue is how much traffic may wait for analysis and the disk.
 	Queue Bytes `yaml:"queue"`
 	// Connections is how many HTTP requests and streams may be open at once.
+	// Fewer are allowed where the limit on open files is too low for them.
 	Connections int `yaml:"connections"`
+	// Memory is the daemon's budget, which bounds the queues and the messages
+	// in flight. Zero takes it from GOMEMLIMIT or the container's limit.
+	Memory Bytes `yaml:"memory"`
 }
 
 // Capture is how much of an exchange is stored.

@@ -64,6 +64,9 @@ func (c Config) problems() problems {
 	p.atLeast("limits.analysis", c.Limits.Analysis, 1<<10)
 	p.atLeast("limits.request", c.Limits.Request, 1<<10)
 	p.atLeast("limits.queue", c.Limits.Queue, 64<<10)
+	if c.Limits.Memory != 0 {
+		p.atLeast("limits.memory", c.Limits.Memory, 64<<20)
+	}
 	if c.Limits.Connections < 1 {
 		p.add("limits.connections", "must be at least 1")
 	}

@@ -10,11 +10,13 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/app/configfile"
 	"github.com/mcpvigil/mcpvigil/internal/app/daemon"
+	"github.com/mcpvigil/mcpvigil/internal/base/memory"
 	"github.com/mcpvigil/mcpvigil/internal/base/naming"
 )
 
@@ -135,6 +137,9 @@ func (a *app) serve(ctx context.Context, load func() (configs.Config, error)) er
 	config, err := load()
 	if err != nil {
 		return err
+	}
+	if budget, source := memory.Configure(int64(config.Limits.Memory)); budget > 0 {
+		a.logger.Info("memory budget", "size", humanize.IBytes(uint64(budget)), "from", source)
 	}
 	setHeapFloor()
 	running, err := daemon.Start(daemon.Options{Config: config, Load: load, Logger: a.logger})

@@ -12,8 +12,9 @@ import (
 // Check reports what would stop a valid config from being served, other than
 // the state of ports and of the data folder. It starts nothing.
 func Check(config configs.Config) error {
-	_, certificateErr := adminCertificate(config)
-	relay, err := proxy.New(proxy.Options{Config: config, Logger: slog.New(slog.DiscardHandler)})
+	quiet := slog.New(slog.DiscardHandler)
+	_, certificateErr := adminCertificate(config, quiet)
+	relay, err := proxy.New(proxy.Options{Config: config, Logger: quiet})
 	if err == nil {
 		err = relay.Shutdown(context.Background())
 	}

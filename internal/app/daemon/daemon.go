@@ -7,7 +7,6 @@ import (
 	"crypto/rand"
 	"crypto/tls"
 	"errors"
-	"fmt"
 	"log/slog"
 	"maps"
 	"net/http"
@@ -20,6 +19,7 @@ import (
 	"github.com/mcpvigil/mcpvigil/internal/app/admin"
 	"github.com/mcpvigil/mcpvigil/internal/app/enforce"
 	"github.com/mcpvigil/mcpvigil/internal/app/monitor"
+	"github.com/mcpvigil/mcpvigil/internal/base/certwatch"
 	"github.com/mcpvigil/mcpvigil/internal/base/private"
 	"github.com/mcpvigil/mcpvigil/internal/store/datadir"
 	"github.com/mcpvigil/mcpvigil/proxy"
@@ -48,13 +48,15 @@ type Daemon struct {
 	admin     *http.Server
 	stopOTLP  func(context.Context) error
 
-	runToken    string
-	certificate atomic.Pointer[tls.Certificate] // the admin listener's
-	stopping    atomic.Bool
-	reloading   sync.Mutex
-	switchover  atomic.Pointer[switchover] // the latest reload's
-	servers     sync.WaitGroup
-	failed      chan error
+	runToken     string
+	certificate  atomic.Pointer[certwatch.Watcher] // the admin listener's
+	brokerTLS    *certwatch.Watcher
+	stopWatching context.CancelFunc
+	stopping     atomic.Bool
+	reloading    sync.Mutex
+	switchover   atomic.Pointer[switchover] // the latest reload's
+	servers      sync.WaitGroup
+	failed       chan error
 }
 
 // Start returns once every listener accepts connections.
@@ -68,11 +70,12 @@ func Start(options Options) (*Daemon, error) {
 
 func (d *Daemon) start() (err error) {
 	config, logger := d.options.Config, d.options.Logger
-	certificate, err := adminCertificate(config)
+	certificate, err := adminCertificate(config, logger)
 	if err != nil {
 		return err
 	}
 	d.certificate.Store(certificate)
+	d.brokerTLS = brokerCertificates(config, logger)
 	if d.listeners, err = listen(config); err != nil {
 		return err
 	}
@@ -87,7 +90,7 @@ func (d *Daemon) start() (err error) {
 	if d.claim, err = datadir.NewClaim(config.DataDir); err != nil {
 		return err
 	}
-	if d.monitor, err = monitor.Start(config.DataDir, config, logger); err != nil {
+	if d.monitor, err = monitor.Start(config.DataDir, withinBudget(config), logger); err != nil {
 		return err
 	}
 	if d.stopOTLP, err = d.monitor.ExportOTLP(); err != nil {
@@ -104,6 +107,7 @@ func (d *Daemon) start() (err error) {
 	if d.proxy, err = proxy.New(relay); err != nil {
 		return err
 	}
+	d.monitor.AddSamples(d.resourceSamples)
 	if config.ForwardListen != "" {
 		if _, err := proxy.ForwardCA(datadir.CA(config.DataDir)); err != nil {
 			return err
@@ -120,6 +124,7 @@ func (d *Daemon) start() (err error) {
 		d.serveAgents()
 	}
 	d.serveAdmin(token)
+	d.watchCertificates()
 	return d.announce()
 }
 
@@ -159,34 +164,23 @@ func (d *Daemon) serveAdmin(token string) {
 			Monitor: d.monitor, Tokens: []string{token, d.runToken}, Reload: d.Reload,
 			Ready: func() bool { return !d.stopping.Load() },
 		}),
-		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
+		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, ConnState: limitAdmin(d.options.Logger),
 		ErrorLog: slog.NewLogLogger(d.options.Logger.Handler(), slog.LevelDebug),
 	}
 	listener := d.listeners[adminKey]
-	if d.certificate.Load() != nil {
+	if d.certificate.Load().Certificate() != nil {
 		listener = tls.NewListener(listener, &tls.Config{
 			MinVersion:     tls.VersionTLS12,
-			GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return d.certificate.Load(), nil },
+			GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return d.certificate.Load().Certificate(), nil },
 		})
 	}
 	d.serve(func() error { return d.admin.Serve(listener) })
 	d.options.Logger.Info("admin listener", "url", d.AdminURL(), "data_dir", d.options.Config.DataDir)
 }
 
-func adminCertificate(config configs.Config) (*tls.Certificate, error) {
-	loaded, err := config.AdminTLS.Load()
-	if err != nil {
-		return nil, fmt.Errorf("admin_tls: %w", err)
-	}
-	if loaded == nil {
-		return nil, nil
-	}
-	return &loaded.Certificates[0], nil
-}
-
 func (d *Daemon) announce() error {
 	announcement := datadir.Daemon{URL: d.AdminURL(), Token: d.runToken}
-	if certificate := d.certificate.Load(); certificate != nil {
+	if certificate := d.certificate.Load().Certificate(); certificate != nil {
 		announcement.Certificate = certificate.Certificate[0]
 	}
 	return d.claim.Announce(announcement)
@@ -227,6 +221,9 @@ func (d *Daemon) stop() (err error) {
 		_ = d.admin.Close() // only a long download or an unused connection is left
 	}
 	d.listeners.close()
+	if d.stopWatching != nil {
+		d.stopWatching()
+	}
 	d.servers.Wait()
 	if d.monitor != nil {
 		err = within(flushTimeout, d.monitor.Close)

@@ -36,7 +36,7 @@ func (d *Daemon) reload() error {
 	if err := errors.Join(checkLoops(config), monitor.CheckCanaries(config)); err != nil {
 		return err
 	}
-	certificate, err := adminCertificate(config)
+	certificate, err := adminCertificate(config, d.options.Logger)
 	if err != nil {
 		return err
 	}
@@ -106,12 +106,13 @@ func fixedChanges(running, wanted configs.Config) []string {
 		return r
 	}
 	changed := map[string]bool{
-		"data_dir":     running.DataDir != wanted.DataDir,
-		"fleet":        !reflect.DeepEqual(running.Fleet, wanted.Fleet),
-		"limits.queue": running.Limits.Queue != wanted.Limits.Queue,
-		"otlp":         !reflect.DeepEqual(running.OTLP, wanted.OTLP),
-		"tls":          (running.TLS.CertFile == "") != (wanted.TLS.CertFile == ""),
-		"admin_tls":    (running.AdminTLS.CertFile == "") != (wanted.AdminTLS.CertFile == ""),
+		"data_dir":      running.DataDir != wanted.DataDir,
+		"fleet":         !reflect.DeepEqual(running.Fleet, wanted.Fleet),
+		"limits.queue":  running.Limits.Queue != wanted.Limits.Queue,
+		"limits.memory": running.Limits.Memory != wanted.Limits.Memory,
+		"otlp":          !reflect.DeepEqual(running.OTLP, wanted.OTLP),
+		"tls":           (running.TLS.CertFile == "") != (wanted.TLS.CertFile == ""),
+		"admin_tls":     (running.AdminTLS.CertFile == "") != (wanted.AdminTLS.CertFile == ""),
 		"recording's max_size, max_age and findings_quiet": kept(running.Recording) != kept(wanted.Recording),
 	}
 	before, after := addresses(running), addresses(wanted)

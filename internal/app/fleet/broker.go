@@ -94,11 +94,11 @@ func newBroker(settings configs.Fleet, name string, logger *slog.Logger) (*broke
 		}),
 	}
 	if settings.TLS != (configs.ClientTLS{}) {
-		loaded, err := settings.TLS.Load()
+		option, err := secure(settings.TLS)
 		if err != nil {
 			return nil, fmt.Errorf("tls: %w", err)
 		}
-		b.options = append(b.options, nats.Secure(loaded))
+		b.options = append(b.options, option)
 	}
 	if settings.CredentialsFile != "" {
 		option, err := credentials(settings.CredentialsFile)

@@ -19,9 +19,9 @@ type Files struct{ Cert, Key, CA string }
 
 // Status describes the certificates in use from one file.
 type Status struct {
-	Setting string // such as "tls.cert_file"
-	Target  string // empty unless it is a target's setting
-	Expires time.Time
+	Setting         string // such as "tls.cert_file"
+	Target          string // empty unless it is a target's setting
+	Begins, Expires time.Time
 	// Stale is set while the files have changed and cannot be loaded.
 	Stale bool
 }
@@ -109,11 +109,11 @@ func (w *Watcher) reload(found digest) error {
 	next := &loaded{config: config, digest: found}
 	if config != nil && len(config.Certificates) > 0 {
 		if leaf, err := x509.ParseCertificate(config.Certificates[0].Certificate[0]); err == nil {
-			next.statuses = append(next.statuses, Status{Setting: w.setting + ".cert_file", Expires: leaf.NotAfter})
+			next.statuses = append(next.statuses, Status{Setting: w.setting + ".cert_file", Begins: leaf.NotBefore, Expires: leaf.NotAfter})
 		}
 	}
-	if expires := lastExpiry(w.files.CA); !expires.IsZero() {
-		next.statuses = append(next.statuses, Status{Setting: w.setting + ".ca_file", Expires: expires})
+	if ca := lastToExpire(w.files.CA); ca != nil {
+		next.statuses = append(next.statuses, Status{Setting: w.setting + ".ca_file", Begins: ca.NotBefore, Expires: ca.NotAfter})
 	}
 	w.current.Store(next)
 	return nil
@@ -143,13 +143,13 @@ func (f Files) digest() digest {
 	return digest(hash.Sum(nil))
 }
 
-// lastExpiry says when a bundle can verify nothing any more. An old root often
-// stays in it beside its successor, so the first expiry would be a false alarm.
-func lastExpiry(path string) (last time.Time) {
+// lastToExpire stands for a bundle. An old root often stays in one beside its
+// successor, so the first expiry would be a false alarm.
+func lastToExpire(path string) (last *x509.Certificate) {
 	content, _ := os.ReadFile(path) // it has just been loaded, or none is named
 	for block, rest := pem.Decode(content); block != nil; block, rest = pem.Decode(rest) {
-		if certificate, err := x509.ParseCertificate(block.Bytes); err == nil && certificate.NotAfter.After(last) {
-			last = certificate.NotAfter
+		if certificate, err := x509.ParseCertificate(block.Bytes); err == nil && (last == nil || certificate.NotAfter.After(last.NotAfter)) {
+			last = certificate
 		}
 	}
 	return last
