@@ -62,6 +62,7 @@ limits:               # see docs/reference/limits.md
   request: 256MiB     # a larger request is refused
   queue: 128MiB       # traffic that may wait for analysis and the disk
   connections: 20000  # open requests and streams
+  # memory: 512MiB    # the whole daemon's budget; default: GOMEMLIMIT, or the container's limit
 
 recording:             # see docs/reference/storage.md
   capture: full        # or metadata: judge whole messages, but store no bodies

@@ -24,6 +24,9 @@ func (m *Monitor) gauges() metrics.State {
 			Labels: map[string]string{"target": target}, Value: float64(count),
 		})
 	}
+	if more := m.moreSamples.Load(); more != nil {
+		state.Samples = append(state.Samples, (*more)()...)
+	}
 	if member := m.live.fleet; member != nil {
 		state.Samples, state.StoreFailing = append(state.Samples, member.Samples()...), state.StoreFailing || member.StoreFailing()
 	}
@@ -52,6 +55,9 @@ func (m *Monitor) gauges() metrics.State {
 	}
 	return state
 }
+
+// AddSamples has each scrape include the series of the process around the monitor.
+func (m *Monitor) AddSamples(samples func() []metrics.Sample) { m.moreSamples.Store(&samples) }
 
 // ExportOTLP starts the export that the config or the environment asks for, if any.
 func (m *Monitor) ExportOTLP() (stop func(context.Context) error, err error) {

@@ -15,6 +15,7 @@ import (
 	"github.com/mcpvigil/mcpvigil/internal/base/private"
 	"github.com/mcpvigil/mcpvigil/internal/store/database"
 	"github.com/mcpvigil/mcpvigil/internal/store/state"
+	"github.com/mcpvigil/mcpvigil/metrics"
 	"github.com/mcpvigil/mcpvigil/storage"
 )
 
@@ -51,6 +52,8 @@ type Monitor struct {
 	logger *slog.Logger
 	config atomic.Pointer[configs.Config]
 	live   *live // nil without a daemon
+
+	moreSamples atomic.Pointer[func() []metrics.Sample]
 
 	surveys  surveys
 	flows    flows
