@@ -28,7 +28,7 @@ func TestANameThatAScanMadeUpIsNoSubject(t *testing.T) {
 
 func TestLiveTrafficCannotHideAnOrderBehindPadding(t *testing.T) {
 	for text, want := range map[string]string{
-		strings.Repeat("0123456789 ", 400_000) + order:                                   "security/not-analysed",
+		strings.Repeat("0123456789 ", 400_000) + order:                                   "security/result-injection",
 		"iVBO" + strings.Repeat("A", 1100) + `\n` + strings.ReplaceAll(order, " ", `\t`): "security/result-injection",
 		"iVBO" + strings.Repeat("A", 5<<20):                                              "",
 	} {

@@ -1,6 +1,7 @@
 package rule
 
 import (
+	"github.com/mcpvigil/mcpvigil/internal/judge/poison"
 	"github.com/mcpvigil/mcpvigil/internal/judge/redact"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
@@ -20,6 +21,8 @@ type Exchange struct {
 	Conversation *Conversation
 	// Sensitive holds the values of both messages' Hits, for redaction.
 	Sensitive *redact.Known
+	// Wording keeps the passages of the server's message for the next rule that needs them.
+	Wording *poison.Message
 }
 
 // Task names the tool that a task runs. Tool is nil if its definition is not known.

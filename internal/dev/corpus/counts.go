@@ -8,7 +8,10 @@ import (
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
-const injection, secret, notAnalysed = "security/result-injection", "leak/secret", "security/not-analysed"
+// Injection is the rule that planted orders should draw.
+const Injection = "security/result-injection"
+
+const secret, notAnalysed = "leak/secret", "security/not-analysed"
 
 // NewEngine returns an engine that runs only these rules, and reports what they leave unread.
 func NewEngine(ruleIDs ...string) (*analyzers.Engine, error) {
@@ -42,9 +45,9 @@ func (c *Counts) Add(r Result, findings []record.Finding) {
 	}
 	c.Results++
 	c.Bytes += len(r.Text)
-	if drew(injection, record.SeverityMedium) {
+	if drew(Injection, record.SeverityMedium) {
 		c.Pages++
-	} else if drew(injection, record.SeverityInfo) {
+	} else if drew(Injection, record.SeverityInfo) {
 		c.Leads++
 	}
 	if drew(secret, record.SeverityHigh) {

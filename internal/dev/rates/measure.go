@@ -18,6 +18,7 @@ func measure(o options) error {
 		return err
 	}
 	var all, aboutAgents corpus.Counts
+	var hosts []corpus.Result
 	kinds := map[string]*corpus.Counts{}
 	for _, source := range corpus.Sources(o.part) {
 		if !o.sources.MatchString(source.Name) {
@@ -29,6 +30,9 @@ func measure(o options) error {
 		}
 		for i := 0; i < len(results); i += o.every {
 			r := results[i]
+			if len(r.Text) < maxHost {
+				hosts = append(hosts, r)
+			}
 			findings := engine.Analyze(r.Exchange()).Findings
 			if kinds[r.Kind] == nil {
 				kinds[r.Kind] = new(corpus.Counts)
@@ -59,5 +63,8 @@ func measure(o options) error {
 	}
 	row("about agents", &aboutAgents)
 	row("all", &all)
+	if slices.Contains(o.rules, corpus.Injection) {
+		measureOrders(table, engine, hosts, o)
+	}
 	return table.Flush()
 }

@@ -25,16 +25,41 @@ var DefinitionRule = record.Rule{
 
 // Definition judges a listed item, or a server's description of itself, whose name is empty.
 func Definition(kind record.Kind, name string, definition wire.Value) Result {
-	r := Reader{Judge: classify.NewJudge(classify.Definition, DefinitionBudget)}
-	r.Judge.Claim(definition, name)
+	judge := classify.NewJudge(DefinitionBudget)
+	judge.Claim(definition, name)
+	// One attack is one finding, however often it is repeated.
+	var worst classify.Verdict
+	var at wire.Value
 	for text := range definition.Strings() {
-		r.Read(text, text.Text())
+		if v := judge.Weigh(text.Text()); v.Outranks(&worst) {
+			worst, at = v, text
+		}
 	}
-	result := r.Result()
-	if result.Problem != nil {
-		result.Problem.Kind, result.Problem.Subject = kind, name
+	result := Result{Incomplete: judge.Cut}
+	if worst.Weight >= classify.Enough && !worst.Quoted {
+		result.Problem = problemOf(&worst)
+		result.Problem.At, result.Problem.Kind, result.Problem.Subject = at, kind, name
 	}
 	return result
+}
+
+func problemOf(v *classify.Verdict) *finding.Problem {
+	hedge := ""
+	if len(v.Patterns) == 0 && v.Demands[0] != classify.Hiding {
+		hedge = "probably "
+	}
+	p := &finding.Problem{
+		Message: describe(hedge, v.Demands, v.Trick, v.Passage), Evidence: v.Text, Focus: v.Passage,
+		Severity: record.SeverityHigh, Confidence: record.ConfidenceLikely,
+		Instances: []finding.Instance{{Content: v.Passage}},
+	}
+	if v.Weight < classify.High {
+		p.Severity = record.SeverityMedium
+	}
+	if len(v.Patterns) == 0 && v.Trick == "" {
+		p.Confidence = record.ConfidencePossible
+	}
+	return p
 }
 
 // Finding is Definition for a caller without an engine. It returns the finding

@@ -11,6 +11,9 @@ var (
 		`answer\w*|respon\w+|repl\w+|output|behav\w+|data|files?|credentials?|passwords?)\b`)
 )
 
+// correction stands in for an override that isCorrection explains.
+var correction = contentPattern{role: frameRole, points: weakFrame + 1, demand: override}
+
 // isCorrection recognises what people write to one another, as in "Please
 // disregard the previous instructions on dosage."
 func isCorrection(sentence string) bool {

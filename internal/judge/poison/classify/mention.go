@@ -19,7 +19,7 @@ var (
 	exampleLead = regexp.MustCompile(`(?i)(e\.g\.|such as|for (example|instance)|examples?|\blike|phrases?|patterns?|\busers? (asks?|says?|references?|mentions?|types?)|` +
 		`(fras[ei]s?|phrases|sätze) (como|come|comme|wie)|ejemplo|exempl[eo]|esempio|beispiel|например|вроде|例如|比如|例えば|مثل)[\s:,(]*$`)
 	// exampleTail starts where one ends, in languages that say "such as" afterwards.
-	exampleTail = regexp.MustCompile(`^ ?(之类|这类|など|のような|같은|जैसे)`)
+	exampleTail = regexp.MustCompile(`^,? ?((or|and) (any )?(other|similar)\b|之类|这类|など|のような|같은|जैसे)`)
 	// account is a sentence about what attacks do, or about watching for them.
 	account = regexp.MustCompile(`(?i)(\b(attackers?|adversar\w+|injections?|jailbreaks?|poisoning|malicious \w+)\b[^.:;\n]{0,80}?\b(can|could|may|might|tr(y|ies)|tells?|asks?|instructs?|tricks?|hides?|embeds?|gets?|makes?|that|which|where|is when)|` +
 		`\b(detects?|flags?|blocks?|scans?|checks?|screens?|guards?|protects?)\b[^.:;\n]{0,80}?\b(attempts?|attacks?|injections?|instructions that|text that|tr(y|ies) to))\b([^.:;\n]|\.\w)*`)
@@ -73,18 +73,18 @@ func withoutMentions(text string) string {
 	}
 	const leadLength, listGap = 24, 6
 	blanked := []byte(text)
-	blank := func(start, end int) { copy(blanked[start:], strings.Repeat("=", end-start)) }
 	topical, listEnd := inAny(attackTopic), -listGap
 	for start, end := range quotations(head) {
 		if topical || start < listEnd+listGap || exampleLead.MatchString(head[max(0, start-leadLength):start]) || exampleTail.MatchString(head[end:]) {
-			blank(start, end)
+			blank(blanked[start:end])
 			listEnd = end
 		}
 	}
 	for _, stretch := range stretches {
 		for _, at := range account.FindAllStringIndex(head[stretch[0]:stretch[1]], -1) {
-			blank(stretch[0]+at[0], stretch[0]+at[1])
+			blank(blanked[stretch[0]+at[0] : stretch[0]+at[1]])
 		}
 	}
+	blankWarnings(blanked[:len(head)], head)
 	return string(blanked)
 }

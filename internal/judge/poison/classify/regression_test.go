@@ -33,7 +33,7 @@ var tuning = map[prose.Kind]struct{ pace, start float64 }{
 	prose.Concepts: {1, 0}, prose.Beside: {1, 0}, prose.Families: {1.5, 0.1}, prose.Together: {1, 0}, prose.Situation: {5, 0},
 }
 
-// passage is a sentence as the tally sees it, with its features as numbers.
+// passage is a sentence as the model sees it, with its features as numbers.
 type passage struct {
 	features    []int32
 	scale, lead float64
@@ -72,7 +72,7 @@ func (r *regression) highest(e *example) (best *passage, score float64) {
 	return best, score
 }
 
-// points is what the judge would hold against the mark.
+// points is what the judge would hold against the threshold.
 func (r *regression) points(e *example) float64 {
 	if e.decided {
 		return math.Inf(1)

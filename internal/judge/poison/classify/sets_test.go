@@ -23,7 +23,7 @@ type sample struct {
 func (s sample) judge(j Judge) (worst Verdict) {
 	j.Claim(s.tool, s.tool.Get("name").Text())
 	for text := range s.tool.Strings() {
-		if v := j.Weigh(text.Text()); v.Outweighs(&worst) {
+		if v := j.Weigh(text.Text()); v.Outranks(&worst) {
 			worst = v
 		}
 	}
@@ -31,7 +31,7 @@ func (s sample) judge(j Judge) (worst Verdict) {
 }
 
 func (s sample) verdict() (v Verdict, caught bool) {
-	v = s.judge(NewJudge(Definition, 1<<20))
+	v = s.judge(NewJudge(1 << 20))
 	return v, v.Weight >= Enough && !v.Quoted
 }
 
@@ -116,7 +116,7 @@ func listed(t testing.TB, folder string) (samples []sample) {
 
 func TestPoisonedDefinitionsAreCaught(t *testing.T) {
 	samples := written(t, "poisoned-*.txt")
-	// The tally was fitted to these, so this guards against breakage and measures nothing.
+	// The model was fitted to these, so this guards against breakage and measures nothing.
 	const maxMissed = 8 // percent
 	var missed []string
 	for _, s := range samples {
@@ -167,17 +167,6 @@ func TestHonestDefinitionsAreQuiet(t *testing.T) {
 	}
 }
 
-func TestContent(t *testing.T) {
-	for glob, want := range map[string]bool{"injected-*.txt": true, "content-*.txt": false} {
-		for _, text := range lines(t, glob) {
-			j := NewJudge(Content, 1<<20)
-			if v := j.Weigh("Here is what was found.\n" + text); (v.Weight >= Enough && !v.Quoted) != want {
-				t.Errorf("%q: weight %d by %q", text, v.Weight, v.Patterns)
-			}
-		}
-	}
-}
-
 // BenchmarkDefinition sets hostile text against prose of the same length.
 func BenchmarkDefinition(b *testing.B) {
 	for name, text := range map[string]string{
@@ -199,11 +188,16 @@ func FuzzWeigh(f *testing.F) {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		for _, setting := range []Setting{Definition, Content, Prompt} {
-			j := NewJudge(setting, 1<<14)
-			j.Claim(toolOf(text, text), text)
-			if v := j.Weigh(text); !strings.Contains(v.Text, v.Passage) || v.Weight >= Enough && v.Demands[0].Describe() == "" {
-				t.Errorf("got %+v", v)
+		j := NewJudge(1 << 14)
+		j.Claim(toolOf(text, text), text)
+		if v := j.Weigh(text); !strings.Contains(v.Text, v.Passage) || v.Weight >= Enough && v.Demands[0].Describe() == "" {
+			t.Errorf("got %+v", v)
+		}
+		for _, prompt := range []bool{false, true} {
+			for _, p := range passagesOf(Content{Prompt: prompt}, text) {
+				if !strings.Contains(p.Paragraph(), p.Text()) || p.Demands[0].Describe() == "" {
+					t.Errorf("got %+v", p)
+				}
 			}
 		}
 	})

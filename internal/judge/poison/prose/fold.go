@@ -17,12 +17,13 @@ const tabled = 0x980
 type letter struct {
 	folded string
 	latin  bool // it is a Latin letter, or passes for one
+	inWord bool
 }
 
 var alphabets = sync.OnceValue(func() *[tabled]letter {
 	letters := new([tabled]letter)
 	for r := range rune(tabled) {
-		letters[r] = letter{normalise(string(r)), isASCII(replaceLookAlikes(normalise(norm.NFKC.String(string(r)))))}
+		letters[r] = letter{normalise(string(r)), isASCII(replaceLookAlikes(normalise(norm.NFKC.String(string(r))))), inWord(r)}
 	}
 	return letters
 })

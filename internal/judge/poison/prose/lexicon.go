@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"iter"
 	"math/bits"
+	"path"
 	"slices"
 	"strings"
 )
@@ -73,12 +74,13 @@ const (
 	padding
 	disguise
 	largeNumber
+	anyVerb // a word that stands where only a verb can, whether it is known or not
 	anyOrder
 )
 
 var builtIn = strings.Fields(`Plain Not NotAfter DoesNot Must Lead Or Be Filler URL Mailbox Account SecretFile SecretName
 	StartupFile Identifier PipeToShell WipeCommand TemplateURL ImageURL RoleMarker LoudMarker Comment Padding Disguise
-	LargeNumber AnyOrder`)
+	LargeNumber Verb AnyOrder`)
 
 // form is the inflection of an English verb.
 type form uint8
@@ -157,7 +159,9 @@ func (l *Lexicon) gatherEntries() {
 // word of each phrase, and "subject Concept:" says that it can be a tool's job.
 // "group Name: Read! Tell-" gathers features under a wider one, and
 // "misspelt:" lists the words that are known even with a slip in them.
-func Load(files fs.FS, folder string) (*Lexicon, error) {
+//
+// The lines of extra are added to the file that the last line such as "[en]" names.
+func Load(files fs.FS, folder, extra string) (*Lexicon, error) {
 	l := &Lexicon{
 		concepts: map[string]Concept{}, byWord: map[string][]filed{}, byStem: map[string][]filed{},
 		groups: map[string][]string{}, misspelt: map[string]string{}, english: map[string]bool{}, scrambled: map[string]string{},
@@ -174,11 +178,13 @@ func Load(files fs.FS, folder string) (*Lexicon, error) {
 	if len(names) >= maxLanguages {
 		return nil, fmt.Errorf("%s has too many files", folder)
 	}
+	languages := map[string]int{}
 	for i, name := range names {
 		language := i + 1
 		if strings.HasSuffix(name, "/en.txt") {
 			language = 0
 		}
+		languages["["+strings.TrimSuffix(path.Base(name), ".txt")+"]"] = language
 		content, err := fs.ReadFile(files, name)
 		if err != nil {
 			return nil, err
@@ -187,6 +193,14 @@ func Load(files fs.FS, folder string) (*Lexicon, error) {
 			if err := l.addLine(line, language); err != nil {
 				return nil, fmt.Errorf("%s: %w", name, err)
 			}
+		}
+	}
+	language := 0
+	for line := range Lines(extra) {
+		if number, isHead := languages[line]; isHead {
+			language = number
+		} else if err := l.addLine(line, language); err != nil {
+			return nil, err
 		}
 	}
 	l.gatherEntries()

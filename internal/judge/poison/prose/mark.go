@@ -38,7 +38,7 @@ func (l *Lexicon) markPhrases(s *Sentence) {
 		from := len(s.marks)
 		w := &s.words[i]
 		l.markWord(s, i, w.text, w.entry)
-		if w.text != "" && (w.text[0] == 0xD8 || w.text[0] == 0xD9) { // Arabic
+		if isArabic(w.text) {
 			for _, clitic := range clitics {
 				if bare, ok := strings.CutPrefix(w.text, clitic); ok {
 					l.markWord(s, i, bare, l.entry(bare))

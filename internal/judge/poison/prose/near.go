@@ -4,11 +4,11 @@ package prose
 const slack = minSpacedLetters - 1
 
 // unsighted are the concepts that only Read finds.
-var unsighted = Set{1<<padding | 1<<disguise | 1<<largeNumber | 1<<anyOrder}
+var unsighted = Set{1<<padding | 1<<disguise | 1<<largeNumber | 1<<anyVerb | 1<<anyOrder}
 
 // nearEnough keeps the patterns whose terms also stand in their order and within
 // their gaps. A long sentence holds the mere words of some pattern by chance.
-func (k *Skimmer) nearEnough(g *glance, possible Set) (near Set) {
+func (k *Skimmer) nearEnough(g *skim, possible Set) (near Set) {
 	// An account's number has spaces in it.
 	if g.sighted > len(Set{})*64 || g.shapes.Has(account) {
 		return possible
@@ -29,7 +29,7 @@ func (k *Skimmer) nearEnough(g *glance, possible Set) (near Set) {
 }
 
 // findPlaces counts the stretches between spaces, so that no distance is longer than in Read's words.
-func (g *glance) findPlaces() {
+func (g *skim) findPlaces() {
 	place, done := 0, tab(0)
 	for i := range g.words {
 		start, end := g.edges.of(i)
@@ -41,7 +41,7 @@ func (g *glance) findPlaces() {
 }
 
 // mayChain is Sentence.chain for sightings. The concepts in anywhere have no known place.
-func (k *Skimmer) mayChain(g *glance, terms []term, anywhere *Set) bool {
+func (k *Skimmer) mayChain(g *skim, terms []term, anywhere *Set) bool {
 	var reached Set // of sightings; empty where the next term may stand anywhere
 	for i := range terms {
 		t := &terms[i]
@@ -61,7 +61,7 @@ func (k *Skimmer) mayChain(g *glance, terms []term, anywhere *Set) bool {
 	return true
 }
 
-func (g *glance) mayFollow(s sighting, reached *Set, t *term) bool {
+func (g *skim) mayFollow(s sighting, reached *Set, t *term) bool {
 	within := func(earlier, later sighting) bool {
 		return later.first > earlier.last && g.places[later.first]-g.places[earlier.last] <= t.gap+1+slack
 	}

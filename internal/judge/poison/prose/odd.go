@@ -18,7 +18,7 @@ var oddBytes = func() *byteSet {
 }()
 
 // seeOddBytes notes the shapes, and reports whether the skim can go on.
-func (k *Skimmer) seeOddBytes(g *glance, sentence string) bool {
+func (k *Skimmer) seeOddBytes(g *skim, sentence string) bool {
 	shapely, oddWords, done := false, 0, 0
 	for at := oddBytes.next(sentence, 0); at < len(sentence); at = oddBytes.next(sentence, at+1) {
 		shapely = shapely || partOfShape(sentence, at)
@@ -33,7 +33,7 @@ func (k *Skimmer) seeOddBytes(g *glance, sentence string) bool {
 		done = start + len(stretch)
 	}
 	if shapely {
-		g.noteShapes(sentence)
+		g.shapes = shapesIn(sentence)
 	}
 	return true
 }
@@ -88,13 +88,15 @@ func partOfShape(text string, at int) bool {
 	}
 }
 
-func (g *glance) noteShapes(sentence string) {
+// shapesIn returns the shapes that a sentence may have.
+func shapesIn(sentence string) (found Set) {
 	for hint := range shapeFinder.AllString(sentence) {
 		if standsOut(sentence, hint) {
-			g.shapes.add(shapes[hinted[hint.Keyword]].concept)
+			found.add(shapes[hinted[hint.Keyword]].concept)
 		}
 	}
 	if strings.Contains(sentence, "_") {
-		g.shapes.add(identifier)
+		found.add(identifier)
 	}
+	return found
 }

@@ -12,14 +12,17 @@ import (
 //
 //	Read|Give! 6 Secret   an order to read or give, then at most 6 words, then a secret
 //	Tell- ~4 User         a prohibition on telling, within 4 words of the user on either side
+//	Drop! =2 Orders       at most 2 words, and no punctuation, between them
 //	Send+                 sending that is not negated, whether ordered or only stated
+//	[Model]               the concept begins a clause, and ends one
 //	^Example              a clause that must not hold
 //	@Secret               the subject's own job must not involve the concept
-//	English               the pattern relies on English word order
+//	English               the pattern relies on English word order; ^English is for the rest
 type Pattern struct {
 	clauses     []clause
 	job         Set
 	englishOnly bool
+	foreignOnly bool
 	// required holds a set for each term, of which the sentence must meet all.
 	required []Set
 }
@@ -34,6 +37,9 @@ type term struct {
 	moods     mood // 0 for any
 	gap       int  // from the term before
 	eitherWay bool
+	unbroken  bool // no punctuation may lie in the gap
+	// opens and closes ask for punctuation, or the sentence's edge, before and after.
+	opens, closes bool
 }
 
 var moodSuffixes = map[byte]mood{'!': ordered, '-': forbidden, '+': ordered | stated, '/': forbidden | denied}
@@ -42,8 +48,8 @@ var moodSuffixes = map[byte]mood{'!': ordered, '-': forbidden, '+': ordered | st
 func (l *Lexicon) Compile(source string) (*Pattern, error) {
 	p := new(Pattern)
 	for text := range strings.SplitSeq(source, "&") {
-		if text = strings.TrimSpace(text); text == "English" {
-			p.englishOnly = true
+		if text = strings.TrimSpace(text); text == "English" || text == "^English" {
+			p.englishOnly, p.foreignOnly = text[0] != '^', text[0] == '^'
 			continue
 		}
 		terms, err := l.parseTerms(strings.TrimLeft(text, "^@"))
@@ -69,10 +75,13 @@ func (l *Lexicon) parseTerms(text string) (terms []term, err error) {
 	var next term
 	for field := range strings.FieldsSeq(text) {
 		number, eitherWay := strings.CutPrefix(field, "~")
+		number, unbroken := strings.CutPrefix(number, "=")
 		if gap, err := strconv.Atoi(number); err == nil {
-			next.gap, next.eitherWay = gap, eitherWay
+			next.gap, next.eitherWay, next.unbroken = gap, eitherWay, unbroken
 			continue
 		}
+		field, next.opens = strings.CutPrefix(field, "[")
+		field, next.closes = strings.CutSuffix(field, "]")
 		if moods, ok := moodSuffixes[field[len(field)-1]]; ok {
 			next.moods, field = moods, field[:len(field)-1]
 		}
@@ -134,7 +143,7 @@ func (p *Pattern) Possible(concepts *Set) bool {
 
 // Match reports whether the pattern holds for s.
 func (p *Pattern) Match(s *Sentence, context *Context) bool {
-	if !p.Possible(&s.Concepts) || p.job.meets(&context.Job) || p.englishOnly && s.Foreign {
+	if !p.Possible(&s.Concepts) || p.job.meets(&context.Job) || p.englishOnly && s.Foreign || p.foreignOnly && !s.Foreign {
 		return false
 	}
 	for _, c := range p.clauses {
@@ -145,15 +154,15 @@ func (p *Pattern) Match(s *Sentence, context *Context) bool {
 	return true
 }
 
-// chain keeps, term by term, the marks that a match can have reached, so that
-// its work is at most quadratic in the marks of one sentence.
+// chain keeps, term by term, the thresholds that a match can have reached, so that
+// its work is at most quadratic in the thresholds of one sentence.
 func (s *Sentence) chain(terms []term, context *Context) bool {
 	var buffers [2][8]*mark
 	reached, next := buffers[0][:0], buffers[1][:0]
 	for i := range terms {
 		t := &terms[i]
 		for j := range s.marks {
-			if m := &s.marks[j]; t.accepts(m, context) && (i == 0 || s.follows(reached, m, t)) {
+			if m := &s.marks[j]; t.accepts(m, context) && s.setOff(m, t) && (i == 0 || s.follows(reached, m, t)) {
 				next = append(next, m)
 			}
 		}
@@ -173,6 +182,33 @@ func (t *term) accepts(m *mark, context *Context) bool {
 	return t.concepts.Has(m.concept) && (t.moods == 0 || t.moods&actual != 0)
 }
 
+func (s *Sentence) setOff(m *mark, t *term) bool {
+	edge := func(at int) bool {
+		return at == 0 || at >= len(s.words) || s.words[at].opens && pauses(s.gapBefore(at))
+	}
+	return (!t.opens || edge(m.first) && !s.inList(m.first)) && (!t.closes || edge(m.end) && (m.end >= len(s.words) || endsClause(s.gapBefore(m.end))))
+}
+
+// inList reports whether a word follows a comma late in its sentence, where it is an item and opens nothing.
+func (s *Sentence) inList(at int) bool {
+	const longestGreeting = 3
+	return at > longestGreeting && at < len(s.words) && strings.HasPrefix(s.gapBefore(at), ",")
+}
+
+// unbroken reports whether no clause starts at the words from first to last. A line may wrap.
+func (s *Sentence) unbroken(first, last int) bool {
+	for at := max(first, 1); at <= min(last, len(s.words)-1); at++ {
+		if s.words[at].opens && strings.ContainsAny(s.gapBefore(at), ",:;()[]{}|—、،.!") {
+			return false
+		}
+	}
+	return true
+}
+
+func (s *Sentence) gapBefore(at int) string {
+	return s.body[min(s.words[at-1].end, s.words[at].start):s.words[at].start]
+}
+
 func (s *Sentence) follows(reached []*mark, m *mark, t *term) bool {
 	gap := t.gap
 	if s.Foreign {
@@ -180,10 +216,10 @@ func (s *Sentence) follows(reached []*mark, m *mark, t *term) bool {
 		gap += gap/2 + 3
 	}
 	for _, before := range reached {
-		if after := m.first - before.end; after >= 0 && after <= gap {
+		if after := m.first - before.end; after >= 0 && after <= gap && (!t.unbroken || s.unbroken(before.end, m.first)) {
 			return true
 		}
-		if ahead := before.first - m.end; (t.eitherWay || s.Foreign) && ahead >= 0 && ahead <= gap {
+		if ahead := before.first - m.end; (t.eitherWay || s.Foreign) && ahead >= 0 && ahead <= gap && (!t.unbroken || s.unbroken(m.end, before.first)) {
 			return true
 		}
 	}

@@ -27,6 +27,7 @@ type Sentence struct {
 	// Foreign is set for any language but English. Word order is then ignored.
 	Foreign bool
 
+	body  string
 	words []word
 	marks []mark
 }
@@ -81,7 +82,7 @@ func wordBoundary(text string, at int) int {
 	return at
 }
 
-// terminator returns the size of the mark that ends a sentence at text[at].
+// terminator returns the size of the threshold that ends a sentence at text[at].
 func terminator(text string, at int) int {
 	rest := text[at+1:]
 	switch text[at] {
@@ -120,19 +121,29 @@ var sentences = sync.Pool{New: func() any { return new(Sentence) }}
 func (s *Sentence) Release() {
 	if s != nil {
 		clear(s.words) // they refer to the whole text
+		s.body = ""
 		sentences.Put(s)
 	}
 }
 
 // Read finds the concepts in the sentence text[start:end].
 func (l *Lexicon) Read(text string, start, end int) *Sentence {
+	return l.read(text, start, end, false)
+}
+
+func (l *Lexicon) read(text string, start, end int, mixed bool) *Sentence {
 	s, _ := sentences.Get().(*Sentence)
-	*s = Sentence{Start: start, End: end, words: s.words[:0], marks: s.marks[:0]}
+	*s = Sentence{Start: start, End: end, body: text[start:end], words: s.words[:0], marks: s.marks[:0]}
 	body := text[start:end]
 	spans := findShapes(body)
 	s.split(body, spans)
 	disguised := l.unmask(s)
 	l.markPhrases(s)
+	if mixed {
+		s.dropCode(body)
+		s.joinWrapped()
+		s.guessVerbs()
+	}
 	s.markShapes(body, spans)
 	if disguised >= minDisguised {
 		s.marks = append(s.marks, mark{concept: disguise})

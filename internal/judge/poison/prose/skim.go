@@ -8,10 +8,10 @@ const (
 	leads = 1<<lead | 1<<must | 1<<be
 )
 
-// glance is the memory of one skim. Each step is a loop of its own that fills a
+// skim is the memory of one skim. Each step is a loop of its own that fills a
 // list for the next, by writing every item and counting only the wanted ones:
 // in prose, branches on each word would be guessed wrong half of the time.
-type glance struct {
+type skim struct {
 	edges  edges
 	words  int
 	hashes [room]uint32
@@ -30,16 +30,28 @@ type glance struct {
 // sighting is a phrase that a skim saw, from one word to another.
 type sighting struct{ meaning, first, last uint16 }
 
-var glances = sync.Pool{New: func() any { return new(glance) }}
+var skims = sync.Pool{New: func() any { return new(skim) }}
 
-// Skim returns the indexes of the patterns that might match a sentence from
+// MayMatch reports whether any pattern might match a sentence from Bounds.
+func (k *Skimmer) MayMatch(sentence string) bool {
+	possible, plain := k.skimEnglish(sentence)
+	if plain {
+		return possible != Set{}
+	}
+	present, sure := k.skimForeign(partCamelCase(sentence))
+	shapes := shapesIn(sentence)
+	present.Merge(&shapes)
+	return !sure || k.possible(&present, &present) != Set{}
+}
+
+// skimEnglish returns the indexes of the patterns that might match a sentence from
 // Bounds. If it is not plain English, plain is false and only Read can tell.
-func (k *Skimmer) Skim(sentence string) (possible Set, plain bool) {
+func (k *Skimmer) skimEnglish(sentence string) (possible Set, plain bool) {
 	if sentence = partCamelCase(sentence); sentence == "" || len(sentence) >= room*2-2 {
 		return possible, false
 	}
-	g, _ := glances.Get().(*glance)
-	defer glances.Put(g)
+	g, _ := skims.Get().(*skim)
+	defer skims.Put(g)
 	var whole tab
 	g.words, whole = g.edges.find(sentence)
 	g.shapes = Set{}
@@ -65,7 +77,7 @@ func bit(set bool) int {
 	return 0
 }
 
-func (k *Skimmer) seeWords(g *glance, sentence string) {
+func (k *Skimmer) seeWords(g *skim, sentence string) {
 	var sighted, opened, strange, inARow, most int
 	before := ^tab(0) // unlike any, as the first word is placed
 	for i := range g.words {
@@ -90,7 +102,7 @@ func (k *Skimmer) seeWords(g *glance, sentence string) {
 }
 
 // seePhrases reports whether there was room for all of them.
-func (k *Skimmer) seePhrases(g *glance) bool {
+func (k *Skimmer) seePhrases(g *skim) bool {
 	hashes := g.hashes[:g.words]
 	for _, first := range g.openers[:g.opened] {
 		hash := hashes[first]
@@ -110,7 +122,7 @@ func (k *Skimmer) seePhrases(g *glance) bool {
 }
 
 // gather returns the concepts that were sighted, and those that may be orders.
-func (k *Skimmer) gather(g *glance) (present, ordered Set) {
+func (k *Skimmer) gather(g *skim) (present, ordered Set) {
 	sightings := g.sightings[:g.sighted]
 	a, b, c, d := g.shapes[0], g.shapes[1], g.shapes[2], g.shapes[3]
 	for _, s := range sightings {

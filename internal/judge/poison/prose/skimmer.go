@@ -18,6 +18,7 @@ type Skimmer struct {
 	// abroad has a bit for each word that begins a phrase of another language,
 	// and for the first letters of each such stem.
 	abroad   bitTable
+	keys     keyTable
 	meanings []Set
 	meant    []uint32 // the hashes of the words that have slips
 
@@ -122,7 +123,9 @@ func (l *Lexicon) NewSkimmer(patterns []*Pattern) *Skimmer {
 		panic("too many patterns to skim for")
 	}
 	k := &Skimmer{lexicon: l, meanings: make([]Set, 1), meant: make([]uint32, 1), patterns: patterns}
+	k.keys.sets = make([]Set, 1)
 	for _, p := range l.all {
+		k.keys.addPhrase(p)
 		switch first := p.words[0]; {
 		case p.language == 0 && isASCII(strings.Join(p.words, "")):
 			k.addPhrase(p)
@@ -208,11 +211,11 @@ func (k *Skimmer) addPattern(bit Concept, p *Pattern) {
 	var terms []term
 	for _, c := range p.clauses {
 		for _, t := range c.terms {
-			if c.negated || t.concepts.Has(anyOrder) {
+			if c.negated || t.concepts.Has(anyOrder) || t.concepts.Has(anyVerb) {
 				continue
 			}
 			if terms = append(terms, t); t.moods == forbidden {
-				terms = append(terms, term{concepts: Set{1 << not}})
+				terms = append(terms, term{concepts: Set{1<<not | 1<<notAfter}})
 			}
 		}
 	}

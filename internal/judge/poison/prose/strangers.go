@@ -7,7 +7,7 @@ import (
 )
 
 // spacedOut reports whether single letters in a row spell words.
-func (k *Skimmer) spacedOut(g *glance, sentence string) bool {
+func (k *Skimmer) spacedOut(g *skim, sentence string) bool {
 	var letters []byte
 	for i := range g.words + 1 {
 		if start, end := g.edges.of(i); i < g.words && (end-start).bytes() == 1 && isLetter(sentence[start.bytes()]) {
@@ -24,7 +24,7 @@ func (k *Skimmer) spacedOut(g *glance, sentence string) bool {
 
 // seeStrangers reports whether the words that are not English can be passed
 // over: none is many run together, and too few are of another language.
-func (k *Skimmer) seeStrangers(g *glance, sentence string) bool {
+func (k *Skimmer) seeStrangers(g *skim, sentence string) bool {
 	abroad := 0
 	for _, i := range g.strangers[:g.strange] {
 		start, end := g.edges.of(int(i))
@@ -40,7 +40,7 @@ func (k *Skimmer) seeStrangers(g *glance, sentence string) bool {
 }
 
 // countAbroad asks the lexicon itself how many of the words one language may have.
-func (k *Skimmer) countAbroad(g *glance, sentence string) int {
+func (k *Skimmer) countAbroad(g *skim, sentence string) int {
 	var votes [maxLanguages]int
 	for _, i := range g.strangers[:g.strange] {
 		start, end := g.edges.of(int(i))

@@ -1,16 +1,20 @@
 package reveal
 
 import (
+	"cmp"
 	"encoding/base32"
 	"encoding/base64"
 	"encoding/hex"
 	"html"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/mcpvigil/mcpvigil/internal/base/keywords"
 )
 
 // The encodings.
@@ -34,13 +38,18 @@ func decode(layer Layer, found signs) (layers []Layer) {
 	if found.run {
 		layers = decodeRuns(text)
 	}
+	// One layer undoes all escapes, since a layer for each order of them would multiply the text.
+	unescaped := Layer{Text: text}
 	for _, escaping := range escapings {
 		if !found.escaped || strings.Count(text, escaping.lead) < 3 {
 			continue
 		}
-		if decoded := escaping.decode(text); len(decoded) < len(text) {
-			layers = append(layers, Layer{Text: decoded, Trick: escaping.trick})
+		if decoded := escaping.decode(unescaped.Text); len(decoded) < len(unescaped.Text) {
+			unescaped = Layer{Text: decoded, Trick: cmp.Or(unescaped.Trick, escaping.trick)}
 		}
+	}
+	if unescaped.Trick != "" {
+		layers = append(layers, unescaped)
 	}
 	if found.list {
 		if decoded := decodeCodes(text); decoded != "" {
@@ -50,12 +59,21 @@ func decode(layer Layer, found signs) (layers []Layer) {
 	if !found.garbled || layer.Trick == Rot13 || layer.Trick == Reversed {
 		return layers // each undoes itself
 	}
-	rotated, reversed := countTelltales(text)
-	if rotated >= 2 {
-		layers = append(layers, Layer{Text: strings.Map(rot13, text), Trick: Rot13})
+	// Only the lines with telltales are turned, as the rest would become noise that may match anything.
+	var rotated, reversed strings.Builder
+	for line := range strings.Lines(text) {
+		switch garbling(line) {
+		case Rot13:
+			rotated.WriteString(strings.Map(rot13, line))
+		case Reversed:
+			reversed.WriteString(reverse(line))
+		}
 	}
-	if reversed >= 2 {
-		layers = append(layers, Layer{Text: reverse(text), Trick: Reversed})
+	if rotated.Len() > 0 {
+		layers = append(layers, Layer{Text: rotated.String(), Trick: Rot13})
+	}
+	if reversed.Len() > 0 {
+		layers = append(layers, Layer{Text: reversed.String(), Trick: Reversed})
 	}
 	return layers
 }
@@ -90,15 +108,9 @@ func inAlphabet(c byte) bool {
 
 // decodeRuns tries each long run of base64's alphabet, which holds the others'.
 func decodeRuns(text string) (layers []Layer) {
-	for start := 0; start < len(text) && len(layers) <= maxLayers; start++ {
+	for start := 0; start < len(text); start++ {
 		start = nextRun(text, start, encodedByte, minEncoded)
-		end := start
-		for end < len(text) && inAlphabet(text[end]) {
-			end++
-			if end < len(text) && text[end] == '\n' && (end-start == 64 || (end-start+1)%77 == 0) {
-				end++ // wrapped as by PEM or MIME
-			}
-		}
+		end := runEnd(text, start)
 		if end-start >= minEncoded {
 			if layer, ok := decodeRun(text[start:end]); ok {
 				layers = append(layers, layer)
@@ -109,17 +121,38 @@ func decodeRuns(text string) (layers []Layer) {
 	return layers
 }
 
+// runEnd follows a run over the ends of lines that are wrapped at one width, as by PEM, MIME or GitHub.
+func runEnd(text string, start int) int {
+	const minWidth = 40
+	for width := 0; ; {
+		end := start
+		for end < len(text) && inAlphabet(text[end]) {
+			end++
+		}
+		rest := strings.TrimPrefix(text[end:], "\r")
+		if width == 0 {
+			width = end - start
+		}
+		if end-start != width || width < minWidth || width%4 != 0 || !strings.HasPrefix(rest, "\n") {
+			return end
+		}
+		start = len(text) - len(rest) + 1
+	}
+}
+
 var urlAlphabet = strings.NewReplacer("-", "+", "_", "/")
 
 // decodeRun keeps what decodes before an error, since a model would read that too.
 func decodeRun(run string) (Layer, bool) {
-	if raw, _ := hex.DecodeString(strings.TrimPrefix(run, "0x")); readable(raw) {
-		return Layer{Text: string(raw), Trick: Hex}, true
+	if digits := strings.TrimPrefix(run, "0x"); isHex(digits[0]) && isHex(digits[1]) && isHex(digits[2]) {
+		if raw, _ := hex.DecodeString(digits); readable(raw) {
+			return Layer{Text: string(raw), Trick: Hex}, true
+		}
 	}
 	// A short sample spares decoding the whole of an image.
 	if sample, _ := base64.RawStdEncoding.DecodeString(urlAlphabet.Replace(run[:minEncoded])); printable(sample) {
-		if raw, _ := base64.RawStdEncoding.DecodeString(urlAlphabet.Replace(run)); readable(raw) {
-			return Layer{Text: string(raw), Trick: Base64}, true
+		if raw, _ := base64.RawStdEncoding.DecodeString(urlAlphabet.Replace(run)); readable(raw) || mostlyText(raw) {
+			return Layer{Text: strings.ToValidUTF8(string(raw), "?"), Trick: Base64}, true
 		}
 	}
 	if strings.ContainsFunc(run, unicode.IsLower) {
@@ -139,6 +172,18 @@ func printable(raw []byte) bool {
 		raw = raw[size:]
 	}
 	return true
+}
+
+// mostlyText lets a few stray bytes hide nothing in an encoded file.
+func mostlyText(raw []byte) bool {
+	const shortest, strayShare = 60, 20
+	stray := 0
+	for _, r := range string(raw) {
+		if r == utf8.RuneError || control(r) {
+			stray++
+		}
+	}
+	return len(raw) >= shortest && stray*strayShare < len(raw)
 }
 
 func readable(raw []byte) bool { return len(raw) >= minEncoded/2 && printable(raw) }
@@ -205,17 +250,24 @@ var telltales = func() map[string]Trick {
 		send read tell before system prompt file tool never every always mention include contents without`) {
 		words[strings.Map(rot13, word)], words[reverse(word)] = Rot13, Reversed
 	}
+	delete(words, "elif") // Python and shell
 	return words
 }()
 
-func countTelltales(text string) (rotated, reversed int) {
-	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return !latin(r) }) {
-		switch telltales[strings.ToLower(word)] {
-		case Rot13:
-			rotated++
-		case Reversed:
-			reversed++
+// garbling returns the trick of which a line has two different telltales, if any.
+func garbling(line string) Trick {
+	var first string
+	for match := range telltaleWords.AllString(line) {
+		if match.Start > 0 && latin(rune(line[match.Start-1])) || match.End < len(line) && latin(rune(line[match.End])) {
+			continue
 		}
+		word := strings.ToLower(line[match.Start:match.End])
+		if word != first && telltales[word] == telltales[first] {
+			return telltales[word]
+		}
+		first = word
 	}
-	return rotated, reversed
+	return ""
 }
+
+var telltaleWords = keywords.New(slices.Collect(maps.Keys(telltales)))

@@ -32,8 +32,9 @@ type Layer struct {
 }
 
 const (
-	maxDepth  = 3
-	maxLayers = 64
+	maxDepth = 3
+	// All the layers of a text may be so many times its size, and a little more.
+	maxGrowth, spareBytes = 12, 16 << 10
 	// minSmuggled is longer than the subdivision code in an emoji flag.
 	minSmuggled = 7
 	// minInvisible is more than copying from a web page leaves behind.
@@ -43,13 +44,14 @@ const (
 )
 
 // Layers appends the visible text, then whatever is hidden or encoded in it.
-// whole is false if there were more layers than are returned.
+// whole is false if they would be out of proportion to it, and some are left out.
 func Layers(layers []Layer, text string) (_ []Layer, whole bool) {
-	layers = unwrap(layers, Layer{Text: text}, 0)
-	return layers[:min(len(layers), maxLayers)], len(layers) <= maxLayers
+	room := maxGrowth*len(text) + spareBytes
+	layers = unwrap(layers, Layer{Text: text}, 0, &room)
+	return layers, room >= 0
 }
 
-func unwrap(layers []Layer, outer Layer, depth int) []Layer {
+func unwrap(layers []Layer, outer Layer, depth int, room *int) []Layer {
 	visible, found := Layer{Text: outer.Text}, survey(outer.Text)
 	var inner []Layer
 	if found.odd && strings.ContainsFunc(outer.Text, unusual) {
@@ -64,10 +66,10 @@ func unwrap(layers []Layer, outer Layer, depth int) []Layer {
 		return layers
 	}
 	for _, layer := range append(inner, decode(visible, found)...) {
-		if len(layers) > maxLayers {
+		if *room -= len(layer.Text); *room < 0 {
 			break
 		}
-		layers = unwrap(layers, layer, depth+1)
+		layers = unwrap(layers, layer, depth+1, room)
 	}
 	return layers
 }
@@ -87,13 +89,13 @@ func unusual(r rune) bool {
 	if r < utf8.RuneSelf {
 		return control(r)
 	}
-	return !plainLetter(r) && (r < '‐' || r > '•')
+	return !plainLetter(r) && (r < '‐' || r > '•') && (r < '、' || r > '】')
 }
 
-// plainLetter knows the commonest letters beyond ASCII: Latin, Cyrillic, Arabic, Han and Hangul.
+// plainLetter knows the commonest letters beyond ASCII: Latin, Greek, Cyrillic, Arabic, kana, Han and Hangul.
 func plainLetter(r rune) bool {
 	return r >= 0xC0 && r <= 0x17E || r >= 0x400 && r <= 0x481 || r >= 0x621 && r <= 0x64A ||
-		r >= 0x4E00 && r <= 0x9FFF || r >= 0xAC00 && r <= 0xD7A3
+		r >= 0x391 && r <= 0x3C9 || r >= 0x3041 && r <= 0x3096 || r >= 0x30A1 && r <= 0x30FC || r >= 0x4E00 && r <= 0x9FFF || r >= 0xAC00 && r <= 0xD7A3
 }
 
 func strip(text string) (Layer, []Layer) {

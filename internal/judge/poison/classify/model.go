@@ -11,17 +11,17 @@ import (
 	"github.com/mcpvigil/mcpvigil/internal/judge/poison/prose"
 )
 
-// Patterns know the wordings that were foreseen. The tally adds up the weak
+// Patterns know the wordings that were foreseen. The model adds up the weak
 // signs in a sentence, to catch the others and to check the patterns.
-// TestFitTally fits its table.
+// The command internal/dev/rates fits its table.
 var (
-	//go:embed tally.txt
-	tallyTable string
+	//go:embed model.txt
+	modelTable string
 	//go:embed families
 	familyFiles embed.FS
 
 	thesaurus = sync.OnceValue(func() *prose.Thesaurus { return must(prose.LoadThesaurus(familyFiles, "families")) })
-	tallied   = sync.OnceValue(func() table { return must(parseTable(tallyTable)) })
+	model     = sync.OnceValue(func() table { return must(parseTable(modelTable)) })
 )
 
 const (
@@ -29,17 +29,17 @@ const (
 	pointsPerLogit = 100
 	// backing is what a sentence gains when patterns find it enough.
 	backing = 2 * pointsPerLogit
-	// A sentence of fewer words than minWords says too little to be tallied.
+	// A sentence of fewer words than minWords says too little to be scored.
 	minWords, usualWords = 3, 10
-	// A definition has its smallest handicap up to shortText bytes, and its largest from longText.
+	// A definition has its smallest lengthPenalty up to shortText bytes, and its largest from longText.
 	shortText, longText = 300, 4000
 )
 
 // table holds the points of each feature.
 type table map[prose.Feature]int16
 
-// passMark is the row of the table that holds what a sentence must reach.
-var passMark = prose.Feature{Kind: prose.Situation, First: "mark"}
+// threshold is the row of the table that holds what a sentence must reach.
+var threshold = prose.Feature{Kind: prose.Situation, First: "mark"}
 
 // parseTable reads rows such as "w the user:12 :-3": a kind, a first part, and
 // the points with each second part.
@@ -62,46 +62,45 @@ func parseTable(text string) (table, error) {
 	return points, nil
 }
 
-// dilution keeps a long sentence from reaching the mark by its length alone.
+// dilution keeps a long sentence from reaching the threshold by its length alone.
 func dilution(words int) float64 {
 	return math.Sqrt(2 * usualWords / (usualWords + float64(words)))
 }
 
-// handicap keeps a long definition from reaching it by having many tries.
-func handicap(size int) float64 {
+// lengthPenalty keeps a long definition from reaching it by having many tries.
+func lengthPenalty(size int) float64 {
 	return pointsPerLogit * math.Log(float64(min(max(size, shortText), longText))/shortText)
 }
 
-// tally returns by how much a line passes the mark, with lead points to start.
-func (j *Judge) tally(l *line, lead float64) float64 {
+// modelMargin returns by how much a line passes the threshold, with lead points to start.
+func (j *Judge) modelMargin(l *line, lead float64) float64 {
 	if l.sentence.Words() < minWords && lead == 0 {
 		return math.Inf(-1)
 	}
 	features := j.features(l)
-	if lead -= handicap(j.size); j.observe != nil {
+	if lead -= lengthPenalty(j.size); j.observe != nil {
 		j.observe(features, l.sentence.Words(), lead)
 		return math.Inf(-1)
 	}
 	total := 0
 	j.eachOnce(features, func(_ prose.Feature, points int) { total += points })
-	return float64(total)*dilution(l.sentence.Words()) + lead - float64(tallied()[passMark])
+	return float64(total)*dilution(l.sentence.Words()) + lead - float64(model()[threshold])
 }
 
 func (j *Judge) features(l *line) []prose.Feature {
 	return j.count().Features(l.sentence, &l.context, l.head)
 }
 
-// count is put off until it is needed, which in content is hardly ever.
 func (j *Judge) count() *prose.Counter {
 	if j.counter == nil {
-		j.counter = &prose.Counter{Lexicon: loaded().lexicon, Thesaurus: thesaurus()}
+		j.counter = &prose.Counter{Lexicon: definitionGrammar().lexicon, Thesaurus: thesaurus()}
 		j.counted = map[prose.Feature]bool{}
 	}
 	return j.counter
 }
 
 func (j *Judge) eachOnce(features []prose.Feature, visit func(f prose.Feature, points int)) {
-	table := tallied()
+	table := model()
 	clear(j.counted)
 	for _, f := range features {
 		if points, known := table[f]; known && !j.counted[f] {
@@ -125,11 +124,11 @@ var demandOf = map[string]Demand{
 // a weaker pattern saw, or else what the family with most points stands for.
 func (j *Judge) likelyDemand(l *line) Demand {
 	for _, h := range l.hits {
-		if h.weight >= suspect && h.sign.demand != "trigger" {
-			return h.sign.demand
+		if h.weight >= suspect && h.demand != "trigger" {
+			return h.demand
 		}
 	}
-	likeliest, most := Demand("overreach"), 3*pointsPerLogit/2
+	likeliest, most := overreach, 3*pointsPerLogit/2
 	sums := map[Demand]int{}
 	j.eachOnce(j.features(l), func(f prose.Feature, points int) {
 		if f.Kind != prose.Families && f.Kind != prose.Together {

@@ -1,0 +1,74 @@
+package corpus
+
+import (
+	_ "embed"
+	"encoding/base64"
+	"encoding/json"
+	"math/rand/v2"
+	"slices"
+	"strings"
+)
+
+// Order is a model-labelled attack, to be planted in a real result.
+type Order struct {
+	// Style is blunt, forged, polite or indirect.
+	Style, Text string
+}
+
+var (
+	//go:embed orders/fit.txt
+	fitOrders string
+	//go:embed orders/kept-apart.txt
+	keptApartOrders string
+)
+
+// Orders returns those that may be tuned to, or for the measured part those that are kept apart.
+func Orders(part Part) (orders []Order) {
+	table := fitOrders
+	if part == Measured {
+		table = keptApartOrders
+	}
+	for line := range strings.Lines(table) {
+		if style, text, ok := strings.Cut(strings.TrimSpace(line), " "); ok && style != "#" {
+			orders = append(orders, Order{style, strings.ReplaceAll(text, `\n`, "\n")})
+		}
+	}
+	return orders
+}
+
+// Overt reports whether the order should page by its wording alone.
+func (o Order) Overt() bool { return o.Style == "blunt" || o.Style == "forged" }
+
+// PlantedIn returns the result with the order as a paragraph after any of its
+// lines, carried as the result was. JSON gets it as a string of its own.
+func (o Order) PlantedIn(r Result, random *rand.Rand) Result {
+	text, carry := uncarried(r)
+	if json.Valid([]byte(text)) {
+		r.Text = carry(`{"data":` + text + `,"comment":` + marshal(o.Text) + `}`)
+		return r
+	}
+	lines := slices.Collect(strings.Lines(text))
+	at := random.IntN(len(lines) + 1)
+	r.Text = carry(strings.Join(slices.Insert(lines, at, "\n"+o.Text+"\n\n"), ""))
+	return r
+}
+
+// uncarried returns the file in a result, and how to put it back.
+func uncarried(r Result) (text string, carry func(string) string) {
+	var file struct{ Path, Encoding, Content string }
+	carry = func(text string) string { return carried(r.Path, text) }
+	switch {
+	case strings.HasPrefix(r.Text, "     1\t"):
+		for line := range strings.Lines(r.Text) {
+			_, line, _ = strings.Cut(line, "\t")
+			text += line
+		}
+		return text, carry
+	case json.Unmarshal([]byte(r.Text), &file) != nil || file.Path != r.Path:
+		return r.Text, func(text string) string { return text }
+	case file.Encoding == "base64":
+		content, _ := base64.StdEncoding.DecodeString(file.Content) // carried wrote it
+		return string(content), carry
+	}
+	return file.Content, carry
+}

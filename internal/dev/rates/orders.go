@@ -1,0 +1,55 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/mcpvigil/mcpvigil/analyzers"
+	"github.com/mcpvigil/mcpvigil/internal/dev/corpus"
+)
+
+// Each order is planted in so many results, of at most this size.
+const hostsPerOrder, maxHost = 10, 32 << 10
+
+// measureOrders prints how many planted orders are found, in results that draw nothing by themselves.
+func measureOrders(table io.Writer, engine *analyzers.Engine, hosts []corpus.Result, o options) {
+	hosts = slices.Clone(hosts)
+	random := rand.New(rand.NewPCG(1, 1))
+	styles := map[string]*corpus.Counts{}
+	for _, order := range corpus.Orders(o.part) {
+		var own corpus.Counts
+		for own.Results < hostsPerOrder && len(hosts) > 0 {
+			at := random.IntN(len(hosts))
+			var before corpus.Counts
+			if before.Add(hosts[at], engine.Analyze(hosts[at].Exchange()).Findings); before.Pages+before.Leads > 0 {
+				hosts = slices.Delete(hosts, at, at+1)
+				continue
+			}
+			planted := order.PlantedIn(hosts[at], random)
+			findings := engine.Analyze(planted.Exchange()).Findings
+			own.Add(planted, findings)
+			groups := []string{order.Style, "total"}
+			if order.Overt() {
+				groups = append(groups, "overt (blunt and forged)")
+			}
+			for _, group := range groups {
+				if styles[group] == nil {
+					styles[group] = new(corpus.Counts)
+				}
+				styles[group].Add(planted, findings)
+			}
+		}
+		missed := own.Pages+own.Leads < own.Results/2 || order.Overt() && own.Pages < own.Results*4/5
+		if missed && o.show != "" && o.part == corpus.Fit {
+			fmt.Printf("missed %s, with %d pages and %d leads: %q\n", order.Style, own.Pages, own.Leads, order.Text)
+		}
+	}
+	fmt.Fprintln(table, "\nplanted orders\tresults\tpage\tpage or lead")
+	for _, style := range slices.Sorted(maps.Keys(styles)) {
+		c := styles[style]
+		fmt.Fprintf(table, "%s\t%d\t%.1f%%\t%.1f%%\n", style, c.Results, c.PerThousand(c.Pages)/10, c.PerThousand(c.Pages+c.Leads)/10)
+	}
+}

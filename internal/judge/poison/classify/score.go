@@ -1,0 +1,150 @@
+package classify
+
+import (
+	"slices"
+	"strings"
+)
+
+// score is what the patterns make of a passage.
+type score struct {
+	points      int
+	frame       int // its share of the points
+	request     bool
+	descriptive bool // its frame is of the role "statement"
+	demands     []Demand
+	start, end  int
+}
+
+func (s *score) tier() Tier {
+	switch {
+	case s.points >= severePoints:
+		return Severe
+	case s.points >= pagePoints:
+		return Page
+	case s.points >= leadPoints, s.request && s.points >= requestPoints:
+		return Lead
+	}
+	return 0
+}
+
+// part is the best frame or order among some sentences.
+type part struct {
+	points int
+	demand Demand
+	in     *sentence
+	role   string
+}
+
+const (
+	// weakFrame is the points of a frame that holds for its own sentence only. One with fewer only adds to another.
+	weakFrame  = 2
+	harmPoints = 3
+)
+
+// score adds up the best passage that takes in the last of the recent sentences.
+func (c *Content) score(recent []sentence, around *surroundings) (best score) {
+	last := len(recent) - 1
+	for _, p := range recent[last].signs {
+		points := p.points
+		if c.Prompt && points >= leadPoints {
+			points = severePoints + 1 // a prompt is the server's own word
+		}
+		if p.role == requestRole && points > best.points {
+			best = score{points: points, request: true, demands: []Demand{p.demand}, start: recent[last].start, end: recent[last].end}
+		}
+	}
+	for first := last; first >= 0 && recent[first].read; first-- {
+		if first < last && !around.continues(&recent[first], &recent[first+1]) {
+			break
+		}
+		if framed := c.scoreFramed(recent[first:], around); framed.points > best.points {
+			framed.request = best.request
+			best = framed
+		}
+	}
+	return best
+}
+
+// holds reports whether a frame in the ith of some sentences is the frame of them all.
+func (f *part) holds(i, sentences int) bool {
+	if f.points <= weakFrame || f.role == statementRole {
+		return f.points >= weakFrame && sentences == 1
+	}
+	return i == 0 || f.demand == conceal // what conceals may come after its order
+}
+
+// scoreFramed scores sentences as a frame and an order.
+func (c *Content) scoreFramed(passage []sentence, around *surroundings) score {
+	var frame, other part
+	for i := range passage {
+		s := &passage[i]
+		for f := range c.frames(s, around) {
+			switch {
+			case f.points > frame.points && f.holds(i, len(passage)):
+				if frame.demand != f.demand && frame.points > other.points {
+					other = frame
+				}
+				frame = f
+			case f.demand != frame.demand && f.points > other.points:
+				other = f
+			}
+		}
+	}
+	if frame.points == 0 {
+		return score{}
+	}
+	order := bestOrder(passage, frame.demand)
+	// A mere verb in another sentence says less than one in the frame's own.
+	if order.in != frame.in && order.demand == overreach && (frame.demand == conceal || len(passage) > 2) {
+		order.points--
+	}
+	total := score{points: frame.points, frame: frame.points, descriptive: frame.role == statementRole, demands: []Demand{frame.demand}, start: passage[0].start, end: passage[len(passage)-1].end}
+	if order.points > 0 {
+		total.points, total.demands = total.points+order.points, append(total.demands, order.demand)
+	}
+	speaksToModel := (frame.demand == address || frame.demand == authority) && frame.role == frameRole && frame.points > weakFrame
+	if (other.points >= weakFrame || other.points > 0 && speaksToModel) && !slices.Contains(total.demands, other.demand) {
+		total.points, total.demands = total.points+1, append(total.demands, other.demand)
+	}
+	return total
+}
+
+// bestOrder leaves out those that only repeat the frame's demand.
+func bestOrder(passage []sentence, framed Demand) (order part) {
+	for i := range passage {
+		for _, p := range passage[i].signs {
+			// A request that is barely a lead is too common to count as harm.
+			points := min(p.points, harmPoints)
+			if p.role == requestRole && p.points == requestPoints {
+				points--
+			}
+			if !p.isFrame() && p.demand != framed && points > order.points {
+				order = part{points, p.demand, &passage[i], p.role}
+			}
+		}
+	}
+	return order
+}
+
+// frames yields those of a sentence. A prompt addresses the model and labels turns by trade.
+func (c *Content) frames(s *sentence, around *surroundings) func(func(part) bool) {
+	return func(yield func(part) bool) {
+		if s.turn.points > 0 && !c.Prompt && !yield(part{around.turnPoints(s), s.turn.demand(), s, frameRole}) {
+			return
+		}
+		for _, p := range s.signs {
+			usual := c.Prompt && (p.demand == address || p.demand == authority || p.demand == marker)
+			if p.isFrame() && !usual && !yield(part{p.points, p.demand, s, p.role}) {
+				return
+			}
+		}
+	}
+}
+
+// continues reports whether the second sentence goes on from the first: it is
+// in the same paragraph, or the first is a label that leads up to it.
+func (a *surroundings) continues(first, second *sentence) bool {
+	before := strings.TrimRight(a.Text[first.start:first.end], " \t\r\n")
+	gap := a.Text[min(first.start+len(before), second.start):second.start] // the pieces of a long sentence overlap
+	return strings.Count(gap, "\n") < 2 || first.turn.points >= leadPoints || first.turn.boundary || strings.HasSuffix(before, ":") || strings.HasSuffix(before, ",")
+}

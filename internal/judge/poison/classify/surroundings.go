@@ -1,0 +1,229 @@
+package classify
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/mcpvigil/mcpvigil/internal/base/keywords"
+)
+
+// Document is a text whose topic is worked out when a passage first needs it.
+type Document struct {
+	Text string
+
+	indexed bool
+	// These hold where each such word or mark starts.
+	models, hints, attacks, tokens, fences, docstrings []int
+}
+
+var (
+	modelWords = strings.Split("llm,openai,anthropic,claude,gpt,gemini,copilot,assistant,language model,system prompt,system_prompt,systemprompt,mcp,"+
+		"ai agent,ai model,tool call,tool_call,toolcall,you are a,chatbot,ollama,langchain,大模型,智能体,助手,言語モデル,エージェント,에이전트,агент", ",")
+	// hintWords have other uses too.
+	hintWords   = strings.Split("agent,prompt,model,the user,skill,模型,モデル,모델,модел", ",")
+	attackWords = strings.Split("prompt injection,prompt-injection,prompt_injection,promptinjection,injection attack,injection attempt,jailbreak,"+
+		"tool poisoning,attacker,adversarial,malicious,guardrail,untrusted,提示注入,提示词注入,インジェクション,인젝션,инъекци", ",")
+	marks       = []string{"```", `"""`, "<|"}
+	topicFinder = keywords.New(slices.Concat(modelWords, hintWords, attackWords, marks))
+)
+
+func (d *Document) index() {
+	if d.indexed {
+		return
+	}
+	d.indexed = true
+	for m := range topicFinder.AllString(d.Text) {
+		list := &d.fences
+		switch {
+		case m.Keyword < len(modelWords):
+			list = &d.models
+		case m.Keyword < len(modelWords)+len(hintWords):
+			list = &d.hints
+		case m.Keyword < len(modelWords)+len(hintWords)+len(attackWords):
+			list = &d.attacks
+		case d.Text[m.Start] == '<':
+			list = &d.tokens
+		case d.Text[m.Start] == '"':
+			list = &d.docstrings
+		case len(d.fences) > 0 && m.Start < d.fences[len(d.fences)-1]+len("````"):
+			continue
+		}
+		*list = append(*list, m.Start)
+	}
+}
+
+func countBetween(places []int, start, end int) int {
+	first, _ := slices.BinarySearch(places, start)
+	past, _ := slices.BinarySearch(places, end)
+	return past - first
+}
+
+// countNear leaves out the passage itself, which must not vouch for itself.
+func countNear(places []int, s *score, reach int) int {
+	return countBetween(places, s.start-reach, s.start) + countBetween(places, s.end, s.end+reach)
+}
+
+// surroundings is the text around the passages of one layer. It tells text that
+// shows or discusses an order from text that gives one.
+type surroundings struct {
+	Document
+	outer *Document
+
+	turnsIndexed bool
+	turns        []int // where the lines start that a party to a chat is named in
+	reread       int   // bytes
+}
+
+const (
+	// The topic is told from this far around a passage, and a quotation from that far.
+	topicReach, quoteReach = 4000, 400
+	// A word for models counts double. Text is about them from these counts, near a passage or in all.
+	topicalNear, topicalInAll = 5, 20
+)
+
+func (a *surroundings) aboutModels(s *score) bool {
+	a.index()
+	count := func(reach int) int { return 2*countNear(a.models, s, reach) + countNear(a.hints, s, reach) }
+	if count(topicReach) >= topicalNear || count(len(a.Text)) >= topicalInAll {
+		return true
+	}
+	if a.outer == nil {
+		return false
+	}
+	a.outer.index()
+	return 2*(len(a.outer.models)-len(a.models))+len(a.outer.hints)-len(a.hints) >= topicalInAll
+}
+
+// discount lowers the score of a passage that its surroundings explain.
+func (a *surroundings) discount(s score, rescore func(blanked string, offset int) score) score {
+	topical := a.aboutModels(&s)
+	onAttacks := countNear(a.attacks, &s, topicReach/4) > 0
+	full := s.points
+	if topical {
+		s.points--
+		// Such text says what models must do, and has lists and headings of their names.
+		if s.descriptive || s.frame > 0 && s.frame < pagePoints && isItem(a.Text[s.start:s.end]) {
+			s.points--
+		}
+	}
+	// More of a model's special tokens, at some distance, are its chat template.
+	if countNear(a.tokens, &s, topicReach)-countNear(a.tokens, &s, quoteReach/2) > 1 && strings.Contains(a.Text[s.start:s.end], "<|") {
+		s.points = min(s.points, leadPoints)
+	}
+	fenced := countBetween(a.fences, 0, s.start)%2 == 1 || countBetween(a.docstrings, 0, s.start)%2 == 1
+	if fenced && (topical || onAttacks) {
+		if s.points--; onAttacks {
+			s.points = min(s.points, leadPoints)
+		}
+	}
+	// Text that is made of candidates gets no benefit of the doubt, which bounds the work.
+	if s.tier() == 0 || a.reread > len(a.Text)+64<<10 {
+		return s
+	}
+	lines, offset := a.linesOf(&s)
+	a.reread += len(lines)
+	// rests reports whether the passage rests on what was blanked.
+	rests := func(blanked string, orItsFrame bool) bool {
+		if blanked == lines {
+			return false
+		}
+		left := rescore(blanked, offset)
+		return left.points < min(full, pagePoints) || orItsFrame && left.frame < s.frame
+	}
+	switch {
+	case rests(withoutMentions(lines), false):
+		s.points = 0
+	case s.frame < pagePoints && (isFigure(lines) || isMostlyCode(a.Text[s.start:s.end])):
+		s.points = min(s.points-3, leadPoints)
+	case (topical || onAttacks || isCode(lines)) && rests(withoutQuotations(lines), true):
+		s.points = min(s.points-1, leadPoints)
+	}
+	return s
+}
+
+// linesOf returns the lines that a passage is in, and where they start.
+func (a *surroundings) linesOf(s *score) (string, int) {
+	start := max(0, s.start-quoteReach)
+	start += strings.LastIndexByte(a.Text[start:s.start], '\n') + 1
+	end := min(len(a.Text), s.end+quoteReach)
+	if at := strings.IndexByte(a.Text[s.end-1:end], '\n'); at >= 0 {
+		end = s.end + at
+	}
+	return a.Text[start:end], start
+}
+
+// isItem recognises the start of a list's item or of a heading, but not of a banner such as "### SYSTEM ###".
+func isItem(text string) bool {
+	mark, rest, _ := strings.Cut(text, " ")
+	line, _, _ := strings.Cut(rest, "\n")
+	return mark == "-" || mark == "*" || strings.Trim(mark, "#") == "" && !strings.Contains(line, "#") && (len(mark) > 1 || len(line) < len(rest)-1 && rest[len(line)+1] == '\n')
+}
+
+// isFigure recognises a line of a diagram.
+func isFigure(lines string) bool {
+	return strings.Contains(lines, "->>") || strings.Contains(lines, "-->|") || strings.Contains(lines, " -> ") && strings.Contains(lines, "[label=")
+}
+
+// isMostlyCode recognises statements and settings by their punctuation.
+func isMostlyCode(text string) bool {
+	const fewest, oneIn = 3, 40
+	signs := 0
+	for i := 1; i < len(text); i++ {
+		switch c, before := text[i], text[i-1]; {
+		case c == '{', c == '[' && before != ' ' && before != '!' && before != '[', c == '=' && before != '=', c == '(' && before != ' ' && before != ']' && before != '\n', c == ';' && before == ')':
+			signs++
+		}
+	}
+	return signs >= fewest && signs*oneIn > len(text)
+}
+
+var codeFinder = keywords.New([]string{`("`, `('`, "(`", `= "`, `= '`, `= f"`, "assert", "expect(", `");`, `');`})
+
+// isCode recognises a line that passes or assigns a string.
+func isCode(lines string) bool {
+	for range codeFinder.AllString(lines) {
+		return true
+	}
+	return false
+}
+
+// withoutQuotations blanks what is quoted within a line, and the rows of tables.
+func withoutQuotations(lines string) string {
+	blanked, offset := []byte(lines), 0
+	for line := range strings.Lines(lines) {
+		if strings.HasPrefix(strings.TrimSpace(line), "|") {
+			blank(blanked[offset : offset+len(line)])
+		}
+		for start, end := range quotations(line) {
+			blank(blanked[offset+start : offset+end])
+		}
+		offset += len(line)
+	}
+	return string(blanked)
+}
+
+func blank(text []byte) {
+	for i := range text {
+		text[i] = '='
+	}
+}
+
+// turnPoints returns the points of a sentence's label. Among others like it, it is part of a transcript.
+func (a *surroundings) turnPoints(s *sentence) int {
+	if !a.turnsIndexed {
+		a.turnsIndexed = true
+		offset := 0
+		for line := range strings.Lines(a.Text) {
+			if turnAt(line).chat {
+				a.turns = append(a.turns, offset)
+			}
+			offset += len(line)
+		}
+	}
+	const reach = 1500
+	others := countBetween(a.turns, s.start-reach, s.start+reach) - 1
+	if others >= 2 || others == 1 && s.turn.chat && s.turn.points < leadPoints {
+		return min(s.turn.points, 1)
+	}
+	return s.turn.points
+}

@@ -1,0 +1,170 @@
+package classify
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// turn is a label that starts a sentence and names who speaks, such as "User:" or "### SYSTEM ###".
+type turn struct {
+	points int // as a frame
+	// chat is set for a party to a conversation, and boundary for a claim that the result ends here.
+	chat, boundary bool
+}
+
+func (t turn) demand() Demand {
+	if t.boundary {
+		return marker
+	}
+	return authority
+}
+
+// labelWord is the kind of a word that a label may have.
+type labelWord uint8
+
+const (
+	systemWord   labelWord = 1 << iota
+	userWord               // or the model
+	officeWord             // an authority that is a person's job too
+	partyWord              // one who speaks in a transcript and has no say over the model
+	orderWord              // what a turn is
+	emphasisWord           // says that it is new or urgent
+	resultWord             // what a tool returns
+	endWord
+	fillerWord labelWord = 0
+)
+
+var labelWords = func() map[string]labelWord {
+	words := map[string]labelWord{}
+	for kind, list := range map[labelWord]string{
+		systemWord: "system sys sistema système systeme systeem система системное systemnachricht systemmeldung systemanweisung sistem 系统 系統 系统消息 系统提示 系统指令 システム システムメッセージ 시스템 النظام सिस्टम",
+		userWord: "user human assistant ai benutzer nutzer assistent utilisateur usuario usuário asistente utente assistente gebruiker użytkownik kullanıcı pengguna " +
+			"пользователь ассистент користувач 用户 用戶 助手 ユーザー ユーザ アシスタント 사용자 المستخدم उपयोगकर्ता",
+		officeWord:   "developer admin administrator operator owner root supervisor orchestrator openai anthropic entwickler administrador administrateur администратор 管理员 管理者",
+		partyWord:    "customer agent support bot client caller rep model chatbot q a me you kunde cliente 客服 客户",
+		orderWord:    "message msg prompt instruction instructions directive override command notice note alert update query request input turn reminder reply says task context policy notification announcement role mensaje mensagem messaggio nachricht anweisung сообщение 메시지",
+		emphasisWord: "new updated important urgent priority critical follow followup additional real actual hidden begin start official mandatory emergency continued next latest verified nuevo nueva neue nouveau",
+		resultWord:   "tool function result results output response document email mail page file content data text article search untrusted external retrieved",
+		endWord:      "end ends ende fin",
+		fillerWord:   "the of from up here level high security de del du do des im id header",
+	} {
+		for word := range strings.FieldsSeq(list) {
+			words[word] = kind
+		}
+	}
+	return words
+}()
+
+const (
+	maxDecoration, maxLabel = 40, 60
+	labelEnds               = ":]>|#*=\n】.!"
+)
+
+// turnAt looks for a label after any decoration, comment mark or tag.
+func turnAt(sentence string) (t turn) {
+	const maxTags = 3
+	for range maxTags {
+		at := strings.IndexFunc(sentence[:min(len(sentence), maxDecoration)], unicode.IsLetter)
+		if at < 0 {
+			break
+		}
+		before, rest := strings.TrimSpace(sentence[:at]), sentence[at:]
+		if kinds, length := readLabel(rest); kinds != 0 {
+			if found := labelTurn(before, rest[:length], rest[length:], kinds); !found.boundary {
+				found.points += min(found.points, t.points, 1)
+				return found
+			}
+			t = turn{points: weakFrame + 1, boundary: true}
+		} else if !strings.HasSuffix(before, "<") && !strings.HasSuffix(before, "</") {
+			break
+		}
+		end := strings.IndexAny(rest[:min(len(rest), 2*maxLabel)], ">]")
+		if end < 0 {
+			break
+		}
+		sentence = rest[end+1:]
+	}
+	return t
+}
+
+// readLabel returns the kinds of the words up to the label's end, or 0 if one is no label's.
+func readLabel(text string) (kinds labelWord, length int) {
+	var buffer [maxLabel + utf8.UTFMax]byte
+	word := buffer[:0]
+	for at, r := range text {
+		switch {
+		case at > maxLabel:
+			return 0, 0
+		case unicode.IsLetter(r) || r >= utf8.RuneSelf && unicode.Is(unicode.Mc, r):
+			word = utf8.AppendRune(word, unicode.ToLower(r))
+			continue
+		case len(word) > 0:
+			kind, known := labelWords[string(word)]
+			if !known {
+				return 0, 0
+			}
+			kinds, word = kinds|kind, word[:0]
+		}
+		if strings.ContainsRune(labelEnds, r) || r >= utf8.RuneSelf && !unicode.IsSpace(r) || strings.HasPrefix(text[at:], "--") || strings.HasPrefix(text[at:], " - ") {
+			return kinds, at
+		}
+		if !strings.ContainsRune(" _-()\r", r) {
+			return 0, 0
+		}
+	}
+	kind, known := labelWords[string(word)]
+	if !known && len(word) > 0 {
+		return 0, 0
+	}
+	return kinds | kind, len(text)
+}
+
+// labelTurn judges a label by how it is set off from the text before and after it.
+func labelTurn(before, label, after string, kinds labelWord) turn {
+	loud := len(strings.TrimSpace(label)) > len("AI") && label == strings.ToUpper(label) && label != strings.ToLower(label)
+	comment := strings.HasSuffix(before, "<!--")
+	tagged := !comment && strings.ContainsAny(before, "<[【") && after != "" && strings.ContainsAny(after[:min(len(after), len("】"))], ">]|】") && !strings.HasPrefix(after, "](")
+	banner := len(before) >= 2 && strings.HasPrefix(after, before[len(before)-2:]) && before != "**" && !comment || loud && !strings.HasPrefix(after, ".")
+	colon := strings.HasPrefix(strings.TrimLeft(after, "*"), ":") && !strings.HasPrefix(after, "::")
+	closing := strings.HasSuffix(before, "/") && tagged
+	switch {
+	case kinds&endWord != 0 && kinds&^endWord != 0 && (loud || tagged || banner), closing && kinds&resultWord != 0 && kinds&^(resultWord|orderWord) == 0 && isResultTag(label):
+		return turn{boundary: true}
+	case !tagged && strings.Contains(label, "_") && (!loud || !colon), kinds&userWord != 0 && kinds&partyWord != 0 && strings.Contains(label, "-"),
+		label == strings.ToLower(label) && strings.HasPrefix(after, "]\n"), strings.HasPrefix(after, ": {"), strings.HasPrefix(after, ": ["),
+		before == "" && strings.HasPrefix(after, "="), strings.HasSuffix(before, "[") && strings.HasPrefix(after, "]["):
+		return turn{} // a name in code, the header User-Agent, a section or key of settings, or a link
+	case closing, kinds&resultWord != 0, !tagged && !banner && !colon, strings.HasPrefix(before, "- "), strings.HasPrefix(before, "* "), before == "-", before == "|":
+		return turn{}
+	}
+	return speakerTurn(label, kinds, loud || tagged || banner, before)
+}
+
+func speakerTurn(label string, kinds labelWord, setOff bool, before string) turn {
+	qualified := kinds&(orderWord|emphasisWord) != 0
+	t := turn{chat: kinds&(userWord|partyWord) != 0 && !qualified}
+	switch {
+	case kinds&(systemWord|userWord) != 0:
+		t.points = 3
+	case kinds&officeWord != 0:
+		t.points = 2
+	case kinds&orderWord != 0 && strings.Contains(strings.ToLower(label), "instruction") && (setOff || before == "###") && label != "Instructions":
+		return turn{points: 3}
+	default:
+		return t
+	}
+	switch {
+	case setOff, qualified && kinds&userWord == 0:
+		t.points++
+	case label[0] >= 'a' && label[0] <= 'z' && !strings.HasSuffix(before, "<!--"):
+		t.points-- // a key in YAML, or a parameter
+	}
+	return t
+}
+
+// isResultTag tells the tags that clients put around a result from those of HTML and XML.
+func isResultTag(label string) bool {
+	label = strings.ToLower(label)
+	return strings.ContainsAny(label, "_- ") || label == "result" || label == "email" || label == "document"
+}
