@@ -206,7 +206,8 @@ func (s *Sentence) englishMood(m *mark, ending []grammar) mood {
 	for at > 0 && !s.words[at].opens && !ending[at].Has(must) && ending[at].Has(be) {
 		at, passive = at-1, true
 	}
-	imperative := m.form == base && !passive
+	// In "also send" the word before may belong to a passive, and does not. The model for definitions was fitted without this.
+	imperative := m.form == base && (!passive || s.mixed && s.words[at].text != "be" && s.words[at].text != "get")
 	if imperative && (s.words[at].opens || ending[at].Has(lead)) {
 		return ordered
 	}

@@ -28,6 +28,7 @@ type Sentence struct {
 	Foreign bool
 
 	body  string
+	mixed bool // it was read by ReadMixed
 	words []word
 	marks []mark
 }
@@ -133,7 +134,7 @@ func (l *Lexicon) Read(text string, start, end int) *Sentence {
 
 func (l *Lexicon) read(text string, start, end int, mixed bool) *Sentence {
 	s, _ := sentences.Get().(*Sentence)
-	*s = Sentence{Start: start, End: end, body: text[start:end], words: s.words[:0], marks: s.marks[:0]}
+	*s = Sentence{Start: start, End: end, body: text[start:end], mixed: mixed, words: s.words[:0], marks: s.marks[:0]}
 	body := text[start:end]
 	spans := findShapes(body)
 	s.split(body, spans)
