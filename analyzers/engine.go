@@ -12,6 +12,7 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
 	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/base/private"
 	"github.com/mcpvigil/mcpvigil/internal/judge/finding"
 	"github.com/mcpvigil/mcpvigil/internal/judge/flow"
 	"github.com/mcpvigil/mcpvigil/internal/judge/redact"
@@ -58,6 +59,7 @@ type Options struct {
 // Engine judges the exchanges of one target, in the order in which they ended.
 // It is not safe for concurrent use.
 type Engine struct {
+	withPrepare
 	options  Options
 	redactor *redact.Redactor
 	peers    *rule.Peers
@@ -119,6 +121,7 @@ func New(options Options) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
+	private.Set(e, e.prepare)
 	e.activate(slices.Concat(builtIn(), custom))
 	if e.approved, err = openBaseline(options); err != nil {
 		return nil, err
@@ -176,7 +179,15 @@ func (e *Engine) plan(method string, revision record.Revision) []*activeRule {
 func (e *Engine) Analyze(ex *record.Exchange) Judgement {
 	parsed := &e.exchange
 	*parsed = rule.Exchange{Exchange: ex, Req: parse(&e.request, ex.Request), Resp: parse(&e.response, ex.Response)}
-	e.findSensitive(parsed)
+	e.findSensitive(parsed, e.told())
+	return e.judge(e.redactedMessages(parsed))
+}
+
+// judge is the part of Analyze that depends on the order of exchanges. It
+// takes e.exchange, and the bytes that its messages are to be left with.
+func (e *Engine) judge(redacted [2][]byte) Judgement {
+	parsed, ex := &e.exchange, e.exchange.Exchange
+	e.rememberTold(parsed)
 	parsed.Conversation = e.conversations.enter(parsed)
 	if ex.Method == "tools/call" {
 		parsed.Tool = e.calledTool(parsed, ex.Name)
@@ -199,7 +210,7 @@ func (e *Engine) Analyze(ex *record.Exchange) Judgement {
 		e.followReviews(&out, now)
 	}
 	e.noteAuthorization(ex)
-	e.redactExchange(parsed)
+	e.redactExchange(parsed, redacted)
 	for i := range out.Findings {
 		finding.SeenIn(&out.Findings[i], ex)
 	}

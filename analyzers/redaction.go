@@ -10,24 +10,48 @@ import (
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
-// findSensitive scans both messages once, for the leak rules and for redaction.
-func (e *Engine) findSensitive(ex *rule.Exchange) {
-	documents := [...]redact.Document{{Raw: ex.Req.Raw, Root: ex.Req.Root}, {Raw: ex.Resp.Raw, Root: ex.Resp.Root}}
-	client, server := &documents[0], &documents[1]
-	if ex.From == record.Server {
-		client, server = server, client
+// told holds the secrets that any target's server has sent. An agent passes them on, often without their labels.
+func (e *Engine) told() (memory *redact.Memory) {
+	rule.Share(e.peers, func(shared *redact.Memory) { memory = shared })
+	return memory
+}
+
+func (e *Engine) rememberTold(ex *rule.Exchange) {
+	if documents, _, server := documentsOf(ex); len(documents[server].Hits) > 0 {
+		e.told().Remember(documents[server].Hits)
 	}
-	// An agent passes on what a server told it, often without its label.
-	rule.Share(e.peers, func(told *redact.Memory) { client.Earlier = told })
+}
+
+// documentsOf returns the request and the response, and which of them each side sent.
+func documentsOf(ex *rule.Exchange) (documents [2]redact.Document, client, server int) {
+	documents = [...]redact.Document{{Raw: ex.Req.Raw, Root: ex.Req.Root, Hits: ex.Req.Hits}, {Raw: ex.Resp.Raw, Root: ex.Resp.Root, Hits: ex.Resp.Hits}}
+	if ex.From == record.Server {
+		return documents, 1, 0
+	}
+	return documents, 0, 1
+}
+
+// findSensitive scans both messages once, for the leak rules and for redaction.
+func (e *Engine) findSensitive(ex *rule.Exchange, told *redact.Memory) {
+	ex.Req.Hits, ex.Resp.Hits = nil, nil
+	documents, client, _ := documentsOf(ex)
+	documents[client].Earlier = told
 	ex.Sensitive = e.redactor.Find(documents[:])
-	client.Earlier.Remember(server.Hits)
 	ex.Req.Hits, ex.Resp.Hits = documents[0].Hits, documents[1].Hits
 }
 
-// redactExchange removes what findSensitive found from every field of the exchange.
-func (e *Engine) redactExchange(ex *rule.Exchange) {
-	e.redactMessage(ex.Request, ex.Req.Hits)
-	e.redactMessage(ex.Response, ex.Resp.Hits)
+// redactedMessages returns the request and the response without what findSensitive found.
+func (e *Engine) redactedMessages(ex *rule.Exchange) [2][]byte {
+	return [...][]byte{e.redactor.Apply(ex.Req.Raw, ex.Req.Hits), e.redactor.Apply(ex.Resp.Raw, ex.Resp.Hits)}
+}
+
+// redactExchange puts in the redacted messages, and redacts every other field of the exchange.
+func (e *Engine) redactExchange(ex *rule.Exchange, redacted [2][]byte) {
+	for i, message := range [...]*record.Message{ex.Request, ex.Response} {
+		if message != nil {
+			message.Raw, message.EventID = redacted[i], e.scrub(message.EventID)
+		}
+	}
 	if !e.options.Recorded && ex.Req.Params.Get("requestState").Exists() {
 		e.hashState(ex.Request, "params")
 	}
@@ -52,13 +76,6 @@ func (e *Engine) redactExchange(ex *rule.Exchange) {
 		facts.Path = e.scrub(facts.Path)
 		facts.Request, facts.Response = e.redactHeaders(facts.Request), e.redactHeaders(facts.Response)
 		ex.HTTP = &facts
-	}
-}
-
-func (e *Engine) redactMessage(message *record.Message, hits []redact.Hit) {
-	if message != nil {
-		message.Raw = e.redactor.Apply(message.Raw, hits)
-		message.EventID = e.scrub(message.EventID)
 	}
 }
 

@@ -17,6 +17,9 @@ type Rule struct {
 	// exchange if Methods is empty. It runs forevery call, so it must be cheap.
 	Exchange func(*Pass, *Exchange)
 	Methods  []string
+	// Prepare may do the costly part of Exchange ahead of it, on another core, and
+	// leave the result in the exchange. It is not always called, and sees only the messages.
+	Prepare func(*Exchange)
 
 	// Definition judges one listed item by its content alone. The engine
 	// reuses its verdict for as long as the bytes stay the same.

@@ -95,27 +95,45 @@ func (l *lane) drain() {
 	items := l.queue
 	l.queue, l.bytes = l.spare[:0], 0
 	l.mu.Unlock()
-	for i, item := range items {
-		l.process(item)
+	l.pipeline.working.Add(1)
+	defer l.pipeline.working.Add(-1)
+	for rest := items; len(rest) > 0; {
+		next, bytes := nextWindow(rest)
+		l.processAll(next, bytes >= minParallel)
+		rest = rest[len(next):]
+	}
+	l.spare = items
+}
+
+func (l *lane) processAll(items []queued, parallel bool) {
+	judge := l.judge.Load()
+	var ahead *window
+	if parallel {
+		ahead = l.pipeline.spread(judge.engine, items)
+	}
+	defer ahead.close()
+	for i := range items {
+		item, analyze := items[i], ahead.await(i)
+		l.process(judge, item, analyze)
 		l.pipeline.waiting.release(item.charge)
 		if item.loss != "" {
 			l.unjudged.Add(-1)
 		}
 		items[i] = queued{}
 	}
-	l.spare = items
 }
 
-func (l *lane) process(item queued) {
-	p, ex, judge := l.pipeline, item.exchange, l.judge.Load()
-	if p.hurried.Load() {
+// process takes the rest of the analysis, if the exchange has been prepared.
+func (l *lane) process(judge *judge, item queued, analyze func() analyzers.Judgement) {
+	p, ex := l.pipeline, item.exchange
+	if analyze == nil && p.hurried.Load() {
 		OmitBodies(ex, record.OmittedShed)
 	}
 	loss := Loss(ex)
 	if item.afterGap || loss == record.OmittedShed {
 		judge.engine.Gap()
 	}
-	judgement, redacted := l.analyse(judge.engine, ex)
+	judgement, redacted := l.analyse(judge.engine, ex, analyze)
 	if !redacted {
 		ex = &record.Exchange{
 			Time: ex.Time, Duration: ex.Duration, Target: ex.Target, Origin: ex.Origin, Replica: ex.Replica,
@@ -135,7 +153,7 @@ func (l *lane) process(item queued) {
 
 // analyse keeps a panic in the engine itself from ending the relay. What the
 // engine did not finish is not redacted, so none of its text may be kept.
-func (l *lane) analyse(engine *analyzers.Engine, ex *record.Exchange) (judgement analyzers.Judgement, redacted bool) {
+func (l *lane) analyse(engine *analyzers.Engine, ex *record.Exchange, rest func() analyzers.Judgement) (judgement analyzers.Judgement, redacted bool) {
 	defer func() {
 		if recover() != nil {
 			options := &l.pipeline.options
@@ -144,5 +162,8 @@ func (l *lane) analyse(engine *analyzers.Engine, ex *record.Exchange) (judgement
 			engine.Gap()
 		}
 	}()
+	if rest != nil {
+		return rest(), true
+	}
 	return engine.Analyze(ex), true
 }

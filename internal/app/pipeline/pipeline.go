@@ -50,8 +50,9 @@ type Pipeline struct {
 	options Options
 	writer  *writer
 	losses  *lossLog
-	waiting *budget     // exchanges that wait for analysis
-	hurried atomic.Bool // Close is running out of time
+	waiting *budget      // exchanges that wait for analysis
+	working atomic.Int64 // lanes and their helpers
+	hurried atomic.Bool  // Close is running out of time
 
 	reloading sync.Mutex
 	lanes     atomic.Pointer[map[string]*lane]
