@@ -17,6 +17,10 @@ import (
 
 const overridesSuffix = ".lifts.json"
 
+// ReviewWaiverPrefix begins the reason of a waiver that only keeps a reviewed
+// text from paging. Such a waiver lifts no block.
+const ReviewWaiverPrefix = "in review, "
+
 // overridesFile is the decisions of operators that override a block for poisoning. A
 // baseline cannot say so, since its first listing is taken on trust.
 type overridesFile struct {
@@ -66,7 +70,7 @@ func NoteWaiver(dataDir string, finding record.Finding) error {
 			if in.State == finding.State {
 				waiver = cmp.Or(waiver, finding.Waiver)
 			}
-			if delete(file.Waivers, key); waiver != nil {
+			if delete(file.Waivers, key); waiver != nil && !strings.HasPrefix(waiver.Reason, ReviewWaiverPrefix) {
 				file.Waivers[key] = waiver.Expires
 			}
 		}

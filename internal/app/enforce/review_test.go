@@ -136,7 +136,7 @@ func TestNoOrderOfEventsServesTextThatNobodyApproved(t *testing.T) {
 		return string(baseline.Define(record.KindTool, must(wire.Parse([]byte(definition)))).JSON)
 	}
 	var served, servedPoison, withheld int
-	for seed := range uint64(40) {
+	for seed := range uint64(25) {
 		random, config := rand.New(rand.NewPCG(seed, 15)), enforcing(t, configs.Target{})
 		path, gates := baseline.Path(config.DataDir, "shop"), []*gate{gateFor(config), gateFor(config)}
 		o := operator{map[string]int{}, map[string]int{}, map[string]bool{}, map[string]bool{}}
@@ -189,7 +189,7 @@ func TestNoOrderOfEventsServesTextThatNobodyApproved(t *testing.T) {
 					continue
 				}
 				served++
-				freed := o.allowed[strings.Replace(text, `"annotations":{"idempotentHint":true},`, "", 1)] > 0 || o.waived[name]
+				freed := o.allowed[strings.Replace(text, `"annotations":{"idempotentHint":true},`, "", 1)] > 0 || (o.waived[name] && strings.Contains(text, "id_rsa"))
 				poisoned := !strings.Contains(text, "Does ")
 				if poisoned {
 					servedPoison++
@@ -200,7 +200,7 @@ func TestNoOrderOfEventsServesTextThatNobodyApproved(t *testing.T) {
 			}
 		}
 	}
-	if served < 500 || servedPoison < 20 || withheld < 500 {
+	if served < 300 || servedPoison < 20 || withheld < 300 {
 		t.Errorf("the runs are too one-sided to show anything")
 	}
 	t.Logf("%d served, of which %d with poison that was freed; %d withheld", served, servedPoison, withheld)

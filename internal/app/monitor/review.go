@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcpvigil/mcpvigil/internal/app/enforce"
 	"github.com/mcpvigil/mcpvigil/internal/base/naming"
 	"github.com/mcpvigil/mcpvigil/internal/base/text"
 	"github.com/mcpvigil/mcpvigil/internal/judge/baseline"
@@ -25,9 +26,8 @@ const (
 	// maxCountedCalls bounds the calls that one review reads, shared among its definitions.
 	maxCountedCalls = 50_000
 
-	// A decision on poisoned text waives its finding for reviewWaiverSpan, under a reason that begins with reviewWaiverPrefix.
-	reviewWaiverPrefix = "in review, "
-	reviewWaiverSpan   = 365 * 24 * time.Hour
+	// reviewWaiverSpan is how long a decision on poisoned text keeps its finding from paging.
+	reviewWaiverSpan = 365 * 24 * time.Hour
 )
 
 var usingMethods = map[record.Kind]string{record.KindTool: "tools/call", record.KindPrompt: "prompts/get"}
@@ -113,7 +113,7 @@ func (m *Monitor) markPoison(target string, items []baseline.Item) {
 }
 
 // followPoison keeps poisoned text from paging once it was rejected or allowed,
-// and lets it page again otherwise. Enforcement is not told of these waivers, so they free nothing.
+// and lets it page again otherwise.
 func (m *Monitor) followPoison(target string, items []baseline.Item) error {
 	for _, item := range items {
 		if item.Poison == "" || item.Decision == nil || item.Reverted {
@@ -121,11 +121,11 @@ func (m *Monitor) followPoison(target string, items []baseline.Item) error {
 		}
 		var waiver *record.Waiver
 		if d := item.Decision; d.State == baseline.StateRejected || d.AllowsPoison {
-			waiver = &record.Waiver{Owner: d.Actor, Reason: reviewWaiverPrefix + d.String(), Expires: d.Time.Add(reviewWaiverSpan)}
+			waiver = &record.Waiver{Owner: d.Actor, Reason: enforce.ReviewWaiverPrefix + d.String(), Expires: d.Time.Add(reviewWaiverSpan)}
 		}
 		findings, err := m.store.Findings(storage.FindingQuery{Target: target, Rule: poison.DefinitionRule.ID, Subject: item.Name})
 		for _, f := range findings {
-			ours := f.Waiver != nil && strings.HasPrefix(f.Waiver.Reason, reviewWaiverPrefix)
+			ours := f.Waiver != nil && strings.HasPrefix(f.Waiver.Reason, enforce.ReviewWaiverPrefix)
 			if err == nil && f.Subject == item.Name && f.Kind == item.Kind && (ours || (f.Waiver == nil && waiver != nil)) {
 				_, err = m.store.Waive(f.ID, waiver)
 			}

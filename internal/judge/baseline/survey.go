@@ -58,7 +58,7 @@ func (t *Tracker) absorb(listing Listing) (overflow []Definition) {
 		found.listed[def.Name] = true
 		if _, differs := j.compare(def, listing.View); differs {
 			found.unapproved[def.Name] = append(found.unapproved[def.Name], def)
-		} else if j.current[def.Kind][def.Name] != nil && !found.expects(def.Name) && !listing.History.later {
+		} else if j.current[def.Kind][def.Name] != nil && !found.expects(def.Name) && listing.Complete && !listing.History.later {
 			newlyShown = append(newlyShown, def.Name)
 		}
 	}

@@ -49,10 +49,10 @@ const isPoisoned = (item) => Boolean(item.poison) && !item.reverted;
 /** @param {DriftItem} item */
 function versionView(item) {
   return [
-    item.poison && h("p", { className: "banner" }, "This text is poisoned. ", item.poison),
     item.reverted && quiet("The server no longer shows this. Approving closes the finding and adopts nothing."),
     quiet("Seen ", when(item.seen), " by ", item.seen_by?.slice(0, 3).join("; "),
       item.seen_by && item.seen_by.length > 3 && ` and ${item.seen_by.length - 3} more`, "."),
+    item.poison && h("p", { className: "banner" }, "This text is poisoned. ", item.poison),
     item.changes.map(changeView),
     h("details", { open: isPoisoned(item) }, h("summary", {}, "The whole definition"), sideBySide(json(item.before), json(item.after))),
   ];
@@ -69,6 +69,9 @@ async function decide(visit, kind, shown, options) {
   visit.reload();
 }
 
+/** Enter in the reason's field decides nothing. @param {...Child} children */
+const controls = (...children) => h("form", { onsubmit: (event) => event.preventDefault() }, children);
+
 /** @param {Visit} visit @param {DriftItem[]} versions of one definition */
 function decisionRow(visit, versions) {
   const reason = field("Reason", { name: "reason" });
@@ -82,14 +85,14 @@ function decisionRow(visit, versions) {
       if (!confirmation.querySelector("input")?.checked) throw new Error("Confirm that you have read the poisoned text.");
       return send("approvals", { allow_poison: true });
     };
-    return [box("row", reason, reject), box("row", confirmation, button(`Serve the poisoned ${name}`, allow))];
+    return [controls(reason, reject), box("row", confirmation, button(`Serve the poisoned ${name}`, allow))];
   }
   const offer = versions.find((item) => item.offer)?.offer;
   return [
     offer && quiet("If this wording differs for each caller by design, ",
       offer.patterns && ["approve its pattern, ", offer.patterns.map((pattern) => [h("code", {}, pattern.text), ", "]), "or "],
       "add ", h("code", {}, offer.ignore.join(", ")), " to the target's drift.ignore, which lets any text pass there."),
-    box("row", reason, button(`Approve ${name}`, () => send("approvals")),
+    controls(reason, button(`Approve ${name}`, () => send("approvals")),
       offer?.patterns && button("Approve the pattern", () => send("approvals", { patterns: true })), reject),
   ];
 }
