@@ -23,6 +23,7 @@ var resultInjection = rule.Rule{
 		"sampling/createMessage", "elicitation/create",
 	},
 	Exchange: judgeContent,
+	Prepare:  func(ex *rule.Exchange) { contentOf(ex) },
 }
 
 func judgeContent(pass *rule.Pass, ex *rule.Exchange) {

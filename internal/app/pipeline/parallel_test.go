@@ -4,11 +4,12 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"go/build"
 	"log/slog"
 	"math/rand/v2"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"reflect"
 	"runtime"
 	"strings"
 	"testing"
@@ -81,7 +82,7 @@ func TestSeveralCoresJudgeAsOneDoes(t *testing.T) {
 		// In fake time no timer divides the batch.
 		synctest.Test(t, func(t *testing.T) { results = append(results, analyseOn(t, cores, traffic())) })
 	}
-	if diff := cmp.Diff(results[0], results[1]); diff != "" || len(results[0].Findings) < 3 {
+	if diff := cmp.Diff(results[0], results[1], cmp.Comparer(func(a, b *record.Message) bool { return reflect.DeepEqual(a, b) })); diff != "" || len(results[0].Findings) < 3 {
 		t.Errorf("of %d findings: %s", len(results[0].Findings), diff)
 	}
 	for _, ex := range results[1].Exchanges {
@@ -97,7 +98,11 @@ func TestSeveralCoresJudgeAsOneDoes(t *testing.T) {
 // two. The results are the toolchain's source in pieces of 8 KB. As it measures
 // time on the clock, it needs two idle cores.
 func BenchmarkOneTarget(b *testing.B) {
-	paths, _ := filepath.Glob(filepath.Join(build.Default.GOROOT, "src", "[g-n]*", "*", "*.go"))
+	root, err := exec.CommandContext(b.Context(), "go", "env", "GOROOT").Output()
+	if err != nil {
+		b.Fatal(err)
+	}
+	paths, _ := filepath.Glob(filepath.Join(strings.TrimSpace(string(root)), "src", "[g-n]*", "*", "*.go"))
 	var texts []string
 	var size int
 	for _, path := range paths {
@@ -107,7 +112,7 @@ func BenchmarkOneTarget(b *testing.B) {
 		}
 	}
 	if len(texts) == 0 {
-		b.Skip("the toolchain's source was not found; set GOROOT")
+		b.Fatal("the toolchain's source was not found")
 	}
 	var spent [3]time.Duration
 	for b.Loop() {
