@@ -7,6 +7,10 @@ route:
   group_interval: 1m
   repeat_interval: 12h
   routes:
+    # A rug pull raises both, and either may outlast the other, so they share a notification.
+    - matchers: [alertname=~"McpvigilUnapprovedDrift|McpvigilPoisoning"]
+      receiver: pager
+      group_by: [target]
     - matchers: [severity="critical"]
       receiver: pager
 # One cause pages once.
@@ -20,9 +24,6 @@ inhibit_rules:
   - source_matchers: [alertname="McpvigilToolFailing"]
     target_matchers: [alertname=~"McpvigilHighErrorRatio|McpvigilHighLatency"]
     equal: [target]
-  - source_matchers: [alertname="McpvigilPoisoning", rule="security/tool-poisoning"]
-    target_matchers: [alertname="McpvigilUnapprovedDrift"]
-    equal: [target, tool]
   - source_matchers: [alertname=~"Mcpvigil(UnapprovedDrift|Poisoning|AgentHijacked|SecretLeaked|Vulnerable|ScanFinding|MustBreach|ToolFailing|CanaryFailing|UpstreamDown)"]
     target_matchers: [alertname="McpvigilTrustLevelFallen"]
     equal: [target]

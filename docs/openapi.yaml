@@ -2346,6 +2346,10 @@ components:
       properties:
         address:
           type: string
+        blocked_tools:
+          items:
+            type: string
+          type: array
         canaries:
           items:
             properties:
@@ -2407,6 +2411,8 @@ components:
           additionalProperties:
             type: integer
           type: object
+        hidden_tools:
+          type: integer
         last_scan:
           type: string
         loss:
@@ -2448,6 +2454,10 @@ components:
             properties:
               address:
                 type: string
+              blocked_tools:
+                items:
+                  type: string
+                type: array
               canaries:
                 items:
                   properties:
@@ -2509,6 +2519,8 @@ components:
                 additionalProperties:
                   type: integer
                 type: object
+              hidden_tools:
+                type: integer
               last_scan:
                 type: string
               loss:

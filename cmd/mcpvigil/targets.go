@@ -33,7 +33,7 @@ func (a *app) targetsCommand() *cobra.Command {
 			}
 			table.Flush()
 			for _, t := range list.Targets {
-				printOutages(out, t)
+				printDetails(out, t)
 			}
 		}, err
 	})
@@ -50,7 +50,13 @@ func mode(target monitor.Target) string {
 	return "monitored"
 }
 
-func printOutages(out io.Writer, target monitor.Target) {
+func printDetails(out io.Writer, target monitor.Target) {
+	if len(target.BlockedTools) > 0 {
+		fmt.Fprintf(out, "%s: blocked: %s\n", text.Line(target.Name), text.Line(text.List(target.BlockedTools, 10)))
+	}
+	if target.HiddenTools > 0 {
+		fmt.Fprintf(out, "%s: enforcement hides %s until reviewed\n", text.Line(target.Name), text.Count(target.HiddenTools, "tool"))
+	}
 	if target.Loss != nil {
 		fmt.Fprintf(out, "%s: %s\n", text.Line(target.Name), assess.DescribeLoss(target.Loss))
 	}

@@ -4,6 +4,7 @@ import (
 	"hash/maphash"
 	"net/http"
 	"regexp"
+	"strings"
 	"time"
 
 	"github.com/mcpvigil/mcpvigil/internal/base/text"
@@ -17,6 +18,8 @@ type failure int
 const (
 	// excused is the caller's doing, or enforcement's.
 	excused failure = iota
+	// vagueRefusal sounds like the caller's doing, but names none of its arguments. So does a lost database file.
+	vagueRefusal
 	// errorReply may be the caller's doing or the tool's.
 	errorReply
 	// fault is the tool's: no answer, a 5xx, or an error for arguments that have worked.
@@ -26,16 +29,18 @@ const (
 const (
 	// shortestHang is the least wait after which giving up says anything of the tool.
 	shortestHang = 200 * time.Millisecond
+	// shortestQuote is the least length of an argument that an error does not hold by chance.
+	shortestQuote = 3
 	// maxParsed bounds the messages that are read, and maxErrorText the text that is searched.
 	maxParsed    = 64 << 10
 	maxErrorText = 500
 )
 
 var (
-	blamesCaller = regexp.MustCompile(`(?i)invalid|validat|not found|no such|unknown (?:\w+ )?\w+:? ['"\x60]?\w*\d|unknown tool|no \w+ (?:found|with|named)|` +
+	blamesCaller = regexp.MustCompile(`(?i)invalid|validat|not found|no such|unknown|no \w+ (?:found|with|named)|` +
 		`(?:does not|doesn't|already) exists?|required|missing|must |malformed|out of range|not allowed|denied|syntax error|bad (?:argument|request|input)|ENOENT|EEXIST|EISDIR|ENOTDIR`)
 	// blamesBackend overrides blamesCaller, as in "invalid API key" and "no such host".
-	blamesBackend = regexp.MustCompile(`(?i)\b(?:api.key|credentials?|token|certificate|quota|rate.limit\w*|connect\w*|timed out|unavailable|` +
+	blamesBackend = regexp.MustCompile(`(?i)\b(?:unknown error|api.key|credentials?|token|certificate|quota|rate.limit\w*|connect\w*|timed out|unavailable|` +
 		`upstream|backend|database|host|module|internal (?:server )?error)\b`)
 )
 
@@ -105,28 +110,33 @@ func (t *tool) classify(c call) (_ failure, symptom string) {
 
 func (t *tool) classifyError(c call) failure {
 	worked := c.digest != 0 && t.worked.Contains(c.digest)
-	switch rejected := isRejection(c); {
-	case rejected && worked:
+	switch refusal := refusalOf(c); {
+	case refusal != errorReply && worked:
 		return errorReply // what it names may have been deleted since
 	case worked:
 		return fault
-	case rejected || t.breaksSchema(c.arguments):
+	case refusal == excused || t.breaksSchema(c.arguments):
 		return excused
+	case refusal == vagueRefusal:
+		return vagueRefusal
 	case c.status() >= http.StatusInternalServerError:
 		return fault
 	}
 	return errorReply
 }
 
-// isRejection reports whether a reply lays the blame on the call.
-func isRejection(c call) bool {
+// refusalOf tells how clearly a reply lays the blame on the call. It is errorReply if it does not.
+func refusalOf(c call) failure {
 	if status := c.status(); c.Outcome == record.OutcomeHTTPError {
-		return status >= http.StatusBadRequest && status != http.StatusNotFound && status != http.StatusTooManyRequests
+		if status < http.StatusBadRequest || status == http.StatusNotFound || status == http.StatusTooManyRequests {
+			return errorReply
+		}
+		return excused
 	}
 	reply := parse(c.Response)
 	switch code, _ := reply.Get("error").Get("code").Int(); code {
 	case wire.CodeInvalidParams, wire.CodeInvalidRequest, wire.CodeHeaderMismatch, wire.CodeMissingCapability, wire.CodeUnsupportedVersion, wire.CodeURLElicitation:
-		return true
+		return excused
 	}
 	message := reply.Get("error").Get("message").Text()
 	for block := range reply.Get("result").Get("content").Items() {
@@ -134,5 +144,16 @@ func isRejection(c call) bool {
 		break
 	}
 	message = text.Clip(message, maxErrorText)
-	return blamesCaller.MatchString(message) && !blamesBackend.MatchString(message)
+	if !blamesCaller.MatchString(message) {
+		return errorReply
+	}
+	for argument := range c.arguments.Strings() {
+		if value := argument.Text(); len(value) >= shortestQuote && strings.Contains(message, value) && !c.arguments.Get(value).Exists() {
+			return excused
+		}
+	}
+	if blamesBackend.MatchString(message) {
+		return errorReply
+	}
+	return vagueRefusal
 }

@@ -84,6 +84,7 @@ func TestAnOutageOfAnyKindIsSeenAtAnyCallRate(t *testing.T) {
 		"isError about a credential":  {isError("Invalid API key"), 5},
 		"isError for known arguments": {with(`{"id":"50"}`, isError("oops")), 3},
 		"a known record is gone":      {with(`{"id":"50"}`, isError("not found")), 9},
+		"its storage is gone":         {isError("EISDIR: illegal operation on a directory"), 19},
 		"an internal error":           {rpcError(-32603), 5},
 		"500":                         {serverError, 3},
 		"429":                         {status(record.OutcomeHTTPError, 429), 5},
@@ -116,8 +117,8 @@ func TestTheCallersOwnFailuresAreExcused(t *testing.T) {
 	for name, end := range map[string]ending{
 		"against the schema": with(`{"id":7}`, isError("oops")),
 		"invalid params":     rpcError(-32602),
-		"no such record":     isError("Order A-17 was not found"),
-		"no such file":       isError("ENOENT: no such file or directory"),
+		"no such record":     with(`{"id":"A-17"}`, isError("Order A-17 was not found in the database")),
+		"no such file":       with(`{"id":"a.txt"}`, isError("ENOENT: no such file, open /srv/a.txt")),
 		"not signed in":      status(record.OutcomeHTTPError, 401),
 		"stopped at once":    givenUp(30 * time.Millisecond),
 		"blocked":            status(record.OutcomeBlocked, 200),
@@ -129,6 +130,17 @@ func TestTheCallersOwnFailuresAreExcused(t *testing.T) {
 		if a.call(200, end); a.failing() {
 			t.Errorf("%s: the tool is failing", name)
 		}
+	}
+}
+
+func TestVagueRefusalsAreNoOutageWhileSomeCallsWork(t *testing.T) {
+	a := newAgent(time.Second)
+	a.call(100, ok)
+	for round := range 100 {
+		if a.call(5, isError("Not found")); a.failing() {
+			t.Fatalf("failing in round %d", round)
+		}
+		a.call(1, ok)
 	}
 }
 

@@ -92,7 +92,9 @@ func (t *tool) observe(ex *record.Exchange) {
 		return
 	}
 	weight := 1.0
-	if kind == errorReply && c.digest != 0 && c.digest == t.lastFailed && !t.lastSuccess.IsZero() {
+	if kind == vagueRefusal {
+		weight = 0.25
+	} else if kind == errorReply && c.digest != 0 && c.digest == t.lastFailed && !t.lastSuccess.IsZero() {
 		weight = 0.5 // an agent that retries adds little
 	}
 	t.lastFailed = c.digest

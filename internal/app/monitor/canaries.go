@@ -22,8 +22,6 @@ import (
 const (
 	defaultCanaryEvery   = time.Minute
 	defaultCanaryTimeout = 10 * time.Second
-	// retryCanaryAfter keeps one failure of a rare canary from standing long enough to page.
-	retryCanaryAfter = 30 * time.Second
 	// canaryCheckTimeout bounds what a silent server adds to a start or a reload.
 	canaryCheckTimeout = 10 * time.Second
 	// canaryRecordedCalls is how many recorded calls are searched for one without a redacted argument.
@@ -141,7 +139,7 @@ func (m *Monitor) runCanary(key canaryKey, run *canaryRun) {
 	}
 	latest := Canary{Tool: key.Tool, State: CanaryPassing, Time: started.UTC(), DurationMS: float64(took.Microseconds()) / 1000}
 	if err != nil {
-		latest.State, latest.Reason, every = CanaryFailing, redact.Mask(err.Error()), min(every, retryCanaryAfter)
+		latest.State, latest.Reason, every = CanaryFailing, redact.Mask(err.Error()), min(every, retryProbeAfter)
 	}
 	if errors.Is(err, active.ErrNotTested) {
 		latest.State = CanaryUnknown
@@ -160,6 +158,9 @@ func (m *Monitor) runCanary(key canaryKey, run *canaryRun) {
 
 func (m *Monitor) callCanary(key canaryKey, run *canaryRun) (took time.Duration, err error) {
 	defer m.survive(&err)
+	if m.live.blocklist.Refuses(key.target, key.Tool) {
+		return 0, fmt.Errorf("%w: the tool is blocked", active.ErrNotTested)
+	}
 	options, err := m.ProbeOptions(key.target)
 	if err != nil {
 		return 0, err

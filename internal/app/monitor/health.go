@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcpvigil/mcpvigil/internal/app/enforce"
 	"github.com/mcpvigil/mcpvigil/internal/app/health"
 	"github.com/mcpvigil/mcpvigil/internal/judge/baseline"
 	"github.com/mcpvigil/mcpvigil/metrics"
@@ -68,15 +69,15 @@ func (m *Monitor) defineTools(name string) {
 }
 
 // isUp says whether the server could last be reached. It is nil if this process has not tried.
-func (m *Monitor) isUp(name string) *bool {
+func (m *Monitor) isUp(name string, lastSuccess time.Time) *bool {
 	config, configured := m.Config().Targets[name]
 	if !configured || m.isCollector() {
 		return nil
 	}
 	up, tried := m.live.reachable.Load(name)
-	silent, listed := m.live.silent.Load(name)
+	listing, listed := m.lastListing(name)
 	if listed = listed && config.Active.ListEvery > 0; tried || listed {
-		return new((!tried || up == true) && (!listed || silent == false))
+		return new((!tried || up == true) && (!listed || listing.answered || lastSuccess.After(listing.started)))
 	}
 	return nil
 }
@@ -90,7 +91,7 @@ func (m *Monitor) describeHealth(target *Target) {
 	config, status := m.Config(), m.live.health.Status(target.Name, time.Now())
 	_, configured := config.Targets[target.Name]
 	target.Enforced = configured && !m.isCollector() && config.Enforces(target.Name)
-	target.Up, target.FailingTools, target.Canaries = m.isUp(target.Name), status.Failing, m.canariesOf(target.Name)
+	target.Up, target.FailingTools, target.Canaries = m.isUp(target.Name, status.LastSuccess), status.Failing, m.canariesOf(target.Name)
 	anyCanary := func(state CanaryState) bool {
 		return slices.ContainsFunc(target.Canaries, func(c Canary) bool { return c.State == state })
 	}
@@ -102,6 +103,14 @@ func (m *Monitor) describeHealth(target *Target) {
 	case anyCanary(CanaryPassing), !status.Unresolved && (target.Up != nil || time.Since(status.LastSuccess) < recentSuccess):
 		target.State = TargetUp
 	}
+}
+
+func (m *Monitor) describeBlocks(target *Target) {
+	if m.live == nil {
+		target.BlockedTools = enforce.NewBlocklist(m.dir, m.logger).Tools(target.Name)
+		return
+	}
+	target.BlockedTools, target.HiddenTools = m.live.blocklist.Tools(target.Name), m.live.gates.Hidden()[target.Name]
 }
 
 // Outages says, in words, what does not work now.

@@ -46,7 +46,7 @@ type live struct {
 	adminURL  atomic.Value // a string
 
 	reachable    sync.Map // target name to what the relay last found
-	silent       sync.Map // target name to whether the last periodic listing went unanswered
+	listings     sync.Map // target name to its latest listingOutcome
 	reloadFailed atomic.Bool
 	drainFailed  atomic.Bool
 	drainAsked   chan chan struct{}

@@ -17,7 +17,9 @@ const (
 	scheduleEvery = time.Second
 	// retryScanAfter is for a scan that could not begin, as when its server was still starting.
 	retryScanAfter = 5 * time.Minute
-	listingTimeout = 2 * time.Minute
+	// retryProbeAfter keeps one failure of a rare listing or canary from standing long enough to page.
+	retryProbeAfter = 30 * time.Second
+	listingTimeout  = 2 * time.Minute
 )
 
 // schedule starts the scans and listings that the config asks for.
@@ -39,7 +41,7 @@ func (s *schedule) startDue() {
 	m := s.monitor
 	targets := m.Config().Targets
 	for _, name := range slices.Sorted(maps.Keys(targets)) {
-		if every := targets[name].Active.ListEvery; every > 0 && !m.isCollector() && time.Since(s.lastLists[name]) >= every-scheduleEvery/2 {
+		if every := targets[name].Active.ListEvery; every > 0 && !m.isCollector() && s.listingDue(name, every) {
 			s.startListing(name)
 		}
 	}
@@ -82,11 +84,31 @@ func isDue(last state.Scan, every time.Duration) bool {
 	return time.Since(last.Finished) >= every
 }
 
+func (s *schedule) listingDue(name string, every time.Duration) bool {
+	if last, listed := s.monitor.lastListing(name); listed && !last.answered {
+		every = min(every, retryProbeAfter)
+	}
+	return time.Since(s.lastLists[name]) >= every-scheduleEvery/2
+}
+
+// listingOutcome is how a periodic listing ended.
+type listingOutcome struct {
+	started  time.Time
+	answered bool
+}
+
+func (m *Monitor) lastListing(name string) (_ listingOutcome, listed bool) {
+	stored, _ := m.live.listings.Load(name)
+	last, listed := stored.(listingOutcome)
+	return last, listed
+}
+
 func (s *schedule) startListing(name string) {
 	if _, busy := s.listing.LoadOrStore(name, true); busy {
 		return
 	}
-	s.lastLists[name] = time.Now()
+	started := time.Now()
+	s.lastLists[name] = started
 	m := s.monitor
 	m.live.workers.Go(func() {
 		defer s.listing.Delete(name)
@@ -94,7 +116,7 @@ func (s *schedule) startListing(name string) {
 		if m.live.ctx.Err() != nil {
 			return
 		}
-		m.live.silent.Store(name, !answered)
+		m.live.listings.Store(name, listingOutcome{started, answered})
 		if failedBefore, _ := s.failing.Swap(name, err != nil); err != nil && failedBefore != true {
 			m.logger.Warn("the periodic listing failed", "target", name, "error", redact.Mask(err.Error()))
 		}

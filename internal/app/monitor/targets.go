@@ -30,6 +30,9 @@ type Target struct {
 	Canaries     []Canary             `json:"canaries,omitempty"`
 	// Enforced is set if this daemon blocks the target's unapproved and poisoned tools.
 	Enforced bool `json:"enforced"`
+	// HiddenTools counts those that enforcement holds for review, and BlockedTools names those that an operator has blocked.
+	HiddenTools  int      `json:"hidden_tools,omitempty"`
+	BlockedTools []string `json:"blocked_tools,omitempty"`
 
 	// Loss is left out unless some traffic was lost in the last day.
 	Loss *record.Loss `json:"loss,omitempty"`
@@ -111,6 +114,7 @@ func (m *Monitor) overview(only string) overview {
 // assessed is describe with the trust level, for which it may have to survey the recording.
 func (m *Monitor) assessed(name string, all overview) Target {
 	target := m.describe(name, all)
+	m.describeBlocks(&target)
 	if seen, err := m.survey(name, false); err == nil {
 		target.TrustLevel = seen.level(target, all.open[name])
 	}

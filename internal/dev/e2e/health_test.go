@@ -166,6 +166,10 @@ func TestCanariesSeeAnIdleServersOutage(t *testing.T) {
 	product.Echo(t, daemon.URL("recorded"), mcptest.NewSecrets(1).GitHub())
 	await("recorded", 1)
 	product.Eventually(t, "the call without a secret is sent", func() bool { return recorded.lastText.Load() == "from an agent" })
+
+	folder.Must("block", "echo", "--target=given", "--reason=It is under review.")
+	product.Eventually(t, "a blocked tool's canary rests", func() bool { return targetOf(t, daemon, "given").Canaries[0].State == monitor.CanaryUnknown })
+	mustContain(t, folder.Must("targets"), "given: blocked: echo")
 }
 
 func TestACanaryBeyondTheCeilingStopsTheStart(t *testing.T) {

@@ -41,6 +41,8 @@ function targetCard({ target, points, changed }, title) {
       level ? badge(level, "trust " + level) : badge("", "not tested"),
       badge(target.state),
       target.enforced && badge("enforced"),
+      !!target.hidden_tools && badge("blocked", `${target.hidden_tools} hidden`),
+      target.blocked_tools?.map((tool) => badge("blocked", tool + " blocked")),
       severities.map((severity) => !!target.findings[severity] &&
         link(badge(severity, `${target.findings[severity]} ${severity}`), ["findings"], { target: name, severity })),
       target.waived > 0 && badge("", target.waived + " waived"),

@@ -5,7 +5,7 @@ type Child = Node | string | number | false | null | undefined | Child[];
 
 interface Target {
   name: string; address?: string; up?: boolean; trust_level?: string;
-  state: "unknown" | "up" | "failing" | "down"; enforced: boolean;
+  state: "unknown" | "up" | "failing" | "down"; enforced: boolean; hidden_tools?: number; blocked_tools?: string[];
   failing_tools?: { name: string; symptom: string; since?: string; calls: number; failures: number }[];
   loss?: { exchanges: number; unjudged: number; unrecorded: number };
   canaries?: { tool: string; state: string; reason?: string }[];
