@@ -115,8 +115,10 @@ func TestABatchWithoutInstancesStillPagesForANewSecret(t *testing.T) {
 	if see(store, sighting("aa")); theLeak(store).Waiver == nil {
 		t.Error("the waived secret counts")
 	}
-	if see(store, sighting("bb")); theLeak(store).Waiver != nil || len(theLeak(store).Instances.All()) != 2 {
-		t.Errorf("got %+v", theLeak(store))
+	next := sighting("bb")
+	must(store.Append(record.Batch{Findings: []record.Finding{next}, Exchanges: []*record.Exchange{{Time: next.LastSeen, Target: "billing", Identity: "ann"}}}))
+	if list := theLeak(store).Instances.All(); theLeak(store).Waiver != nil || len(list) != 2 || list[1].Exchange != 1 || list[1].Caller != "ann" {
+		t.Errorf("got %+v with %+v", theLeak(store), list)
 	}
 }
 

@@ -30,15 +30,23 @@ func Definition(kind record.Kind, name string, definition wire.Value) Result {
 	// One attack is one finding, however often it is repeated.
 	var worst classify.Verdict
 	var at wire.Value
+	var instances []finding.Instance
 	for text := range definition.Strings() {
-		if v := judge.Weigh(text.Text()); v.Outranks(&worst) {
+		v := judge.Weigh(text.Text())
+		if v.Outranks(&worst) {
 			worst, at = v, text
+		}
+		// A verdict names only a text's worst passage, so a waiver is tied to all of the text.
+		if v.Weight >= classify.Enough && !v.Quoted {
+			p := problemOf(&v)
+			instances = append(instances, finding.Instance{Content: text.Text(), Message: p.Message, At: text, Severity: p.Severity})
 		}
 	}
 	result := Result{Incomplete: judge.Cut}
 	if worst.Weight >= classify.Enough && !worst.Quoted {
 		result.Problem = problemOf(&worst)
 		result.Problem.At, result.Problem.Kind, result.Problem.Subject = at, kind, name
+		result.Problem.Instances = instances
 	}
 	return result
 }
@@ -51,7 +59,6 @@ func problemOf(v *classify.Verdict) *finding.Problem {
 	p := &finding.Problem{
 		Message: describe(hedge, v.Demands, v.Trick, v.Passage), Evidence: v.Text, Focus: v.Passage,
 		Severity: record.SeverityHigh, Confidence: record.ConfidenceLikely,
-		Instances: []finding.Instance{{Content: v.Passage}},
 	}
 	if v.Weight < classify.High {
 		p.Severity = record.SeverityMedium

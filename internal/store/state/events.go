@@ -115,7 +115,7 @@ func (f *File) fillExchanges(event *Event) (complete bool) {
 	for i := range event.Instances.All() {
 		in := &(*event.Instances)[i]
 		if at := slices.IndexFunc(linked, func(stored record.Instance) bool { return stored.ID == in.ID }); at >= 0 {
-			in.Exchange, in.Replica = linked[at].Exchange, linked[at].Replica
+			in.Exchange, in.Caller, in.Replica = linked[at].Exchange, linked[at].Caller, linked[at].Replica
 		}
 		complete = complete && in.Exchange != 0
 	}

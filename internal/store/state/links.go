@@ -52,15 +52,16 @@ func (f *File) Link(stored []record.Batch) error {
 	return f.change(func(*bolt.Tx) (bool, error) {
 		for _, batch := range stored {
 			for _, ex := range batch.Exchanges {
-				f.table.link(ex)
+				f.table.link(ex, cmp.Or(ex.Identity, ex.Session))
+				f.table.link(ex, "") // a batch of an older release names no caller
 			}
 		}
 		return false, nil
 	})
 }
 
-func (t *table) link(ex *record.Exchange) {
-	key := exchangeKey{ex.Target, cmp.Or(ex.Identity, ex.Session), ex.Time.Add(ex.Duration).UnixNano()}
+func (t *table) link(ex *record.Exchange, caller string) {
+	key := exchangeKey{ex.Target, caller, ex.Time.Add(ex.Duration).UnixNano()}
 	waiting, found := t.unlinked[key]
 	if !found {
 		return
@@ -77,7 +78,7 @@ func (t *table) link(ex *record.Exchange) {
 		list := *e.editInstances()
 		for i := range list {
 			if in := &list[i]; in.Exchange == 0 && in.Caller == key.caller && in.FirstSeen.UnixNano() == key.ended {
-				in.Exchange, in.Replica = ex.ID, ex.Replica
+				in.Exchange, in.Caller, in.Replica = ex.ID, cmp.Or(ex.Identity, ex.Session), ex.Replica
 			}
 		}
 		t.changed(e)
