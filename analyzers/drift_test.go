@@ -191,6 +191,26 @@ func TestViewsDifferWithoutDriftButApproveNothing(t *testing.T) {
 	}
 }
 
+func TestAnotherRevisionsToolPagesOnlyOnceAFamiliarClientSeesIt(t *testing.T) {
+	m := newMonitor(t)
+	list := func(revision record.Revision, tools ...string) {
+		ex := ruletest.Tools("[" + strings.Join(tools, ",") + "]")
+		ex.Revision = revision
+		m.send("", ex)
+	}
+	list(record.Revision20251125, add)
+	for _, step := range []struct {
+		revision record.Revision
+		want     record.Severity
+	}{{record.Revision20250618, record.SeverityLow}, {record.Revision20251125, record.SeverityHigh}} {
+		list(step.revision, add, purge)
+		found := ruletest.Of(m.open(), baseline.RulePrivilege)
+		if len(found) != 1 || found[0].Severity != step.want || !strings.Contains(found[0].Message, "seen by a 2025-06-18 client") {
+			t.Errorf("after a listing for %s: %+v", step.revision, found)
+		}
+	}
+}
+
 func page(cursor, next string, from, to int) *record.Exchange {
 	var tools []string
 	for i := from; i < to; i++ {
