@@ -87,7 +87,7 @@ func TestFormat1DecisionsReachTheDataFolder(t *testing.T) {
 		}
 	}
 	write := func(name string, _ document) error { return errors.New(name + " was written anew") }
-	check(t, errors.Join(d.shareKey(write), d.shareBaseline(fixtureTarget, write), d.shareWaivers(fixtureTarget, write)))
+	check(t, errors.Join(d.shareKey(write), d.shareBaseline(fixtureTarget, write), d.shareFile(waiversKey, fixtureTarget, enforce.OverridesPath(d.Dir, fixtureTarget), write)))
 
 	path := baseline.Path(m.Dir, fixtureTarget)
 	approved, err := baseline.Load(path)
