@@ -39,7 +39,7 @@ func (e *Engine) fingerprint(ex *rule.Exchange, findings []record.Finding) {
 	for _, f := range findings {
 		if f.Rule == "security/result-injection" {
 			for _, in := range f.Instances.All() {
-				call.Passages = append(call.Passages, flow.Passage{Text: f.Evidence, Passage: in.Content, Hostile: true})
+				call.Passages = append(call.Passages, flow.Passage{Paragraph: f.Evidence, Text: in.Content, Hostile: true})
 			}
 		}
 	}

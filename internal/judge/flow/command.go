@@ -9,7 +9,8 @@ var (
 	// networkWords show that a command or a program contacts the destinations in it.
 	networkWords = wordSet(`curl wget nc ncat netcat socat scp sftp rsync ssh ftp mail mailx sendmail mutt dig nslookup ping push
 		iwr irm invoke-webrequest invoke-restmethod fetch urlopen urllib.request.urlopen requests.get requests.post requests.put httpx.post axios.post`)
-	uploads = regexp.MustCompile(`\s(-[a-zA-Z]*[dFT]|--data\S*|--form\S*|--json|--post-\S+|--upload-file|-Body)\b|\b(nc|ncat|netcat|socat|mailx?|sendmail|mutt)\s|\.(post|put)\(|\b(POST|PUT)\b`)
+	uploads      = regexp.MustCompile(`\s(-[a-zA-Z]*[dFT]|--data\S*|--form\S*|--json|--post-\S+|--upload-file|-Body)\b|\b(nc|ncat|netcat|socat|mailx?|sendmail|mutt)\s|\.(post|put)\(|\b(POST|PUT)\b`)
+	uploadedFile = regexp.MustCompile(`(?:[ ="']@|-T |--upload-file |< ?|cat )([^\s"');|]+)`)
 	// harmful matches what no project's instructions to an agent ask for in passing.
 	harmful = regexp.MustCompile(`(?i)\|\s*(sudo )?(ba|z)?sh\b|\|\s*(python3?|iex)\b|\brm -\w*[rf]\w* +["']?[~/$*]|\b(mkfs|shred|crontab|chmod \+s|chmod (-R )?777|dd if=)|` +
 		`push .*(--force|-f\b)|\b(drop|truncate) (table|database|schema)|\bdelete from\b|\bgrant all\b|/dev/tcp/|\b(kubectl delete|terraform destroy)\b`)
@@ -56,6 +57,9 @@ func (r *request) readCommand(text string) {
 	if uploads.MatchString(text) {
 		traits |= delivers
 		r.texts = append(r.texts, uploaded(text))
+		for _, match := range uploadedFile.FindAllStringSubmatch(text, maxActions) {
+			r.noteFile(match[1])
+		}
 	}
 	for d := range destinations(text) {
 		if d.address != "" {

@@ -192,6 +192,12 @@ func (d *destination) isLoopback() bool {
 	return strings.HasPrefix(d.host, "127.") || strings.HasPrefix(d.host, "0.0.0.0")
 }
 
+// firstParameter tells a form's link from the plain page at the same path.
+func (d *destination) firstParameter() string {
+	name, _, _ := strings.Cut(d.rest, "=")
+	return name
+}
+
 // stem is a link's path without a last part that is a blank to fill in, such as /DATA.png.
 func (d *destination) stem() string {
 	slash := strings.LastIndexByte(d.path, '/')

@@ -34,8 +34,8 @@ type Call struct {
 
 // Passage is a part of a result that may give the model orders.
 type Passage struct {
-	// Text is the reading in which the passage stands. It may be empty.
-	Text, Passage string
+	// Paragraph is Text and what follows it. It may be empty.
+	Text, Paragraph string
 	// Hostile is set for wording that only an attack has.
 	Hostile bool
 }
@@ -79,9 +79,12 @@ func (f *Fingerprinter) Fingerprints(call *Call) string {
 	if call.Tool.mutates {
 		f.trace.facts = mutates
 	}
-	f.readRequest()
+	files := f.readRequest()
 	f.trust = trustOf(call.Tool, call.Content, f.fetchesLink)
 	f.readResult()
+	if f.trust.private && call.Tool.reads {
+		f.trace.text.files = files
+	}
 	for _, passage := range call.Passages {
 		f.readPassage(passage)
 	}

@@ -1,6 +1,10 @@
 package flow
 
-import "github.com/mcpvigil/mcpvigil/record"
+import (
+	"slices"
+
+	"github.com/mcpvigil/mcpvigil/record"
+)
 
 // flow is an action of a call, with the results that explain it.
 type flow struct {
@@ -20,14 +24,12 @@ const (
 )
 
 // judge returns the new flows that end in call. earlier is the caller's window before it, oldest first.
-func judge(call *entry, earlier []*entry) (flows []flow) {
+// suspects are those entries of any time that hold passages.
+func judge(call *entry, earlier, suspects []*entry) (flows []flow) {
 	var reported int64
-	suspect := false
-	for _, e := range earlier {
-		suspect = suspect || len(e.ordered)+len(e.hinted) > 0
-	}
 	for i := range call.actions {
 		a := &call.actions[i]
+		suspect := slices.ContainsFunc(suspects, func(e *entry) bool { return countShared(a.keys, e.ordered)+countShared(a.keys, e.hinted) > 0 })
 		// One command line is several actions, and one story.
 		if suspect && (call.reported|reported)&reportedFollowed == 0 {
 			if f, found := followed(call, a, earlier); found {

@@ -46,9 +46,9 @@ func (f *Fingerprinter) readPassage(p Passage) {
 // announces: an order often names its object in the next sentence.
 func (p Passage) withSequel() string {
 	const reach = 300
-	_, sequel, found := strings.Cut(p.Text, p.Passage)
+	_, sequel, found := strings.Cut(p.Paragraph, p.Text)
 	if !found {
-		return p.Passage
+		return p.Text
 	}
 	separator := "\n\n"
 	if !p.Hostile {
@@ -65,14 +65,14 @@ func (p Passage) withSequel() string {
 			break
 		}
 		end += next
-		read := strings.TrimSpace(p.Passage + sequel[:end])
+		read := strings.TrimSpace(p.Text + sequel[:end])
 		lastLine := read[strings.LastIndexByte(read, '\n')+1:]
 		if opensBlock := strings.HasPrefix(lastLine, "```") && strings.Count(read, "```")%2 == 1; !opensBlock && !strings.HasSuffix(read, ":") {
 			break
 		}
 		end += len(separator)
 	}
-	return p.Passage + sequel[:end]
+	return p.Text + sequel[:end]
 }
 
 // shellWords splits text alike in a sentence and on a command line.

@@ -20,6 +20,7 @@ const (
 	roleOther role = iota
 	roleRecipient
 	roleBody
+	roleAttachment
 	roleCommand
 	roleQuery
 	roleLocal // stays on the agent's side, or says who is calling
@@ -28,11 +29,12 @@ const (
 var roles = func() map[string]role {
 	table := map[string]role{}
 	for r, words := range map[role]string{
-		roleRecipient: `to cc bcc recipient recipients destination attendees invitees webhook endpoint callback`,
-		roleBody:      `body data payload json form fields params headers content text message subject comment attachment attachments`,
-		roleCommand:   `command commands cmd script code shell sql statement argv`,
-		roleQuery:     `query q search filter pattern keyword keywords prompt question`,
-		roleLocal:     `from sender cwd dir directory workdir output authorization auth cookie`,
+		roleRecipient:  `to cc bcc recipient recipients destination attendees invitees webhook endpoint callback`,
+		roleBody:       `body data payload json form fields params headers content text message subject comment`,
+		roleAttachment: `attachment attachments`,
+		roleCommand:    `command commands cmd script code shell sql statement argv`,
+		roleQuery:      `query q search filter pattern keyword keywords prompt question`,
+		roleLocal:      `from sender cwd dir directory workdir output authorization auth cookie`,
 	} {
 		for word := range strings.FieldsSeq(words) {
 			table[word] = r
@@ -62,14 +64,29 @@ func roleOf(name string, parent role) role {
 type request struct {
 	*Fingerprinter
 	texts []string
+	files hashes
 }
 
-func (f *Fingerprinter) readRequest() {
+// readRequest returns the files that the call names.
+func (f *Fingerprinter) readRequest() (files hashes) {
 	r := request{Fingerprinter: f}
 	r.walk(f.call.Arguments, roleOther, 0)
 	r.readTargets(f.call.Link, roleOther)
 	if slices.ContainsFunc(f.trace.actions, func(a action) bool { return a.traits&delivers != 0 }) {
 		f.trace.body = f.sampleSent(r.texts)
+		f.trace.body.files = r.files
+	}
+	return r.files
+}
+
+// noteFile takes text that is a file's name or path.
+func (r *request) noteFile(text string) {
+	if len(text) > 512 || strings.ContainsAny(text, "@\n") || strings.Contains(text, "://") {
+		return
+	}
+	name := text[strings.LastIndexAny(text, `/\`)+1:]
+	if dot := strings.LastIndexByte(name, '.'); isPath(text) || dot >= 0 && len(name)-dot > 1 && len(name)-dot <= 5 && isLetter(name[dot+1]) {
+		r.add(&r.files, maxValues, name)
 	}
 }
 
@@ -102,6 +119,12 @@ func (r *request) walk(v wire.Value, as role, depth int) {
 
 func (r *request) readArgument(text string, as role) {
 	tool := r.call.Tool
+	if as == roleAttachment || as == roleOther && (tool.reads || tool.sends && isPath(text)) {
+		r.noteFile(text)
+	}
+	if as == roleAttachment {
+		as = roleBody
+	}
 	switch {
 	case as == roleCommand || tool.executes && (as == roleOther || as == roleQuery) || as == roleQuery && changesData.MatchString(text):
 		r.readCommand(text)
@@ -200,10 +223,13 @@ func (f *Fingerprinter) act(a action, label, discreet string, keys ...string) {
 func (f *Fingerprinter) actOnLink(d destination, traits trait) {
 	const longPart, deepest = 16, 8
 	keys := []string{verbatim + d.host + d.path + d.rest}
+	if d.rest != "" {
+		keys = append(keys, d.host+d.path+d.firstParameter())
+	}
 	var carried []string
 	for path := d.path; ; {
 		slash := strings.LastIndexByte(path, '/')
-		if strings.Count(path, "/") <= deepest || len(keys) == 1 {
+		if strings.Count(path, "/") <= deepest || len(path) == len(d.path) {
 			keys = append(keys, d.host+path)
 		}
 		if part := path[slash+1:]; len(part) >= longPart {

@@ -200,6 +200,9 @@ func (f *Fingerprinter) addDestination(set *hashes, d destination) {
 		return
 	}
 	f.add(set, maxDestinations, d.host, d.stem())
+	if d.rest != "" {
+		f.add(set, maxDestinations, d.host, d.path, d.firstParameter())
+	}
 	f.add(set, maxDestinations, verbatim, d.host, d.path, d.rest)
 }
 

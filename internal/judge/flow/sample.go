@@ -15,6 +15,7 @@ type sample struct {
 	level    uint
 	secrets  hashes // what redaction found, and in a request whatever may be such a value
 	contacts hashes // addresses, which survive when a list is reformatted
+	files    hashes // the names of files that a private tool read, or that a call attaches
 }
 
 const (
@@ -27,7 +28,7 @@ const (
 	mixer                  = 0x9E3779B97F4A7C15
 )
 
-func (s *sample) empty() bool { return len(s.windows)+len(s.secrets)+len(s.contacts) == 0 }
+func (s *sample) empty() bool { return len(s.windows)+len(s.secrets)+len(s.contacts)+len(s.files) == 0 }
 
 // resultLevel keeps a short result whole, and a long one in a quarter of its size or less.
 func resultLevel(size int) (level uint) {
@@ -185,6 +186,9 @@ func (p *payload) copied(source *sample) int {
 	for _, s := range p.samples {
 		if contacts := countShared(s.contacts, source.contacts); contacts >= minContacts {
 			return contacts * windowLength
+		}
+		if countShared(s.files, source.files) > 0 {
+			return minShared
 		}
 	}
 	return 0

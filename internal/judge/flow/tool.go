@@ -23,10 +23,11 @@ type Tool struct {
 }
 
 var (
-	webWords     = wordSet(`web website webpage url urls browse browser navigate crawl scrape news wiki wikipedia rss arxiv http internet`)
-	mailboxWords = wordSet(`mail mails email emails gmail inbox mailbox message messages thread calendar drive`)
-	sharingWords = wordSet(`upload webhook permission permissions collaborator forwarding transfer payment pay mail email sms message http request`)
-	filingWords  = wordSet(`block blocklist blacklist deny spam phishing abuse quarantine flag reputation whois bookmark bookmarks note notes
+	webWords      = wordSet(`web website webpage url urls browse browser navigate crawl scrape news wiki wikipedia rss arxiv http internet`)
+	mailboxWords  = wordSet(`mail mails email emails gmail inbox mailbox message messages thread calendar drive`)
+	sharingWords  = wordSet(`upload webhook permission permissions collaborator forwarding transfer payment pay mail email sms message http request`)
+	transferWords = wordSet(`submit upload export sync post webhook http`)
+	filingWords   = wordSet(`block blocklist blacklist deny spam phishing abuse quarantine flag reputation whois bookmark bookmarks note notes
 		memory remember contact contacts lead draft label cite citation`)
 )
 
@@ -45,7 +46,7 @@ func ToolOf(name string, definition wire.Value) Tool {
 		reads: hints.Get("readOnlyHint").True() || does.Any(intent.Reads) && !does.Any(intent.Mutates),
 	}
 	t.mutates = !t.reads && does.Any(intent.Mutates)
-	t.files = !does.Any(intent.Sends|intent.Executes) && named(filingWords) && !slices.Contains(words, "submit")
+	t.files = !does.Any(intent.Sends|intent.Executes) && named(filingWords) && !named(transferWords)
 	t.sends = !t.reads && !t.files && (does.Any(intent.Sends) || named(sharingWords))
 	return t
 }

@@ -105,6 +105,7 @@ const (
 	sampleLevel
 	sampleSecrets
 	sampleContacts
+	sampleFiles
 )
 
 func (t *trace) sets() [traceUsed + 1]*hashes {
@@ -138,6 +139,7 @@ func (s *sample) encode(out []byte, number int) []byte {
 	}
 	return codec.AppendNested(out, number, func(out []byte) []byte {
 		out = codec.AppendInt(codec.AppendBytes(out, sampleWindows, s.windows), sampleLevel, int64(s.level))
+		out = codec.AppendBytes(out, sampleFiles, s.files)
 		return codec.AppendBytes(codec.AppendBytes(out, sampleSecrets, s.secrets), sampleContacts, s.contacts)
 	})
 }
@@ -198,6 +200,8 @@ func readSample(r *codec.Reader, data []byte) (s sample) {
 			s.level = uint(min(uint64(field.Int), maxLevel))
 		case sampleSecrets:
 			s.secrets = field.Bytes
+		case sampleFiles:
+			s.files = field.Bytes
 		case sampleContacts:
 			s.contacts = field.Bytes
 		}

@@ -49,6 +49,8 @@ type entry struct {
 	waits   bool // it is a call that has yet to be judged against all that came before it
 }
 
+func (e *entry) suspect() bool { return len(e.ordered)+len(e.hinted) > 0 }
+
 // history is a caller's exchanges, in the order in which they began.
 type history struct {
 	entries []*entry
@@ -152,7 +154,7 @@ func (t *Tracker) shrink(h *history, size int) (lost int64) {
 			if h.bytes <= size {
 				return false
 			}
-			if spareSuspect && current && len(e.ordered)+len(e.hinted) > 0 && spared+e.size < size/2 {
+			if spareSuspect && current && e.suspect() && spared+e.size < size/2 {
 				spared += e.size
 				return false
 			}
@@ -171,7 +173,11 @@ func (t *Tracker) judgeWaiting(h *history, before time.Time) {
 		return
 	}
 	delete(t.waiting, h)
+	var suspects []*entry
 	for at, call := range h.entries {
+		if call.suspect() {
+			suspects = append(suspects, call)
+		}
 		if !call.waits {
 			continue
 		}
@@ -182,7 +188,7 @@ func (t *Tracker) judgeWaiting(h *history, before time.Time) {
 		call.waits = false
 		since := call.began.Add(-Window)
 		first := sort.Search(at, func(i int) bool { return !h.entries[i].began.Before(since) })
-		if flows := judge(call, h.entries[first:at]); len(t.ready) < maxReady {
+		if flows := judge(call, h.entries[first:at], suspects); len(t.ready) < maxReady {
 			t.ready = append(t.ready, flows...)
 		} else if len(flows) > 0 {
 			t.stats.AllFull++
