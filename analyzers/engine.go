@@ -200,7 +200,7 @@ func (e *Engine) judge(redacted [2][]byte) Judgement {
 	e.lastSubject.name, e.lastSubject.redacted = "", ""
 	now := ex.Time.Add(ex.Duration)
 	e.judgeExchange(&out, parsed, now)
-	e.fingerprint(parsed, out.Findings)
+	e.fingerprint(parsed)
 	listed := e.listings.add(parsed, now)
 	if listed != nil {
 		e.judgeListing(&out, listed, now)

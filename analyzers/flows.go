@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mcpvigil/mcpvigil/analyzers/internal/poison"
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
 	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/judge/flow"
@@ -22,7 +23,7 @@ var (
 )
 
 // fingerprint sets the Fingerprints of an exchange that gives the model content.
-func (e *Engine) fingerprint(ex *rule.Exchange, findings []record.Finding) {
+func (e *Engine) fingerprint(ex *rule.Exchange) {
 	call, carriesContent := callOf(ex)
 	if !carriesContent || ex.From == record.Server || e.options.Origin != record.OriginLive {
 		return
@@ -36,14 +37,12 @@ func (e *Engine) fingerprint(ex *rule.Exchange, findings []record.Finding) {
 	}
 	call.Content, call.Result, call.Error = e.options.Content[ex.Target], ex.Resp.Result, ex.Resp.Error
 	call.Sent, call.Received = ex.Req.Hits, ex.Resp.Hits
-	for _, f := range findings {
-		if f.Rule == "security/result-injection" {
-			for _, in := range f.Instances.All() {
-				call.Passages = append(call.Passages, flow.Passage{Paragraph: f.Evidence, Text: in.Content, Hostile: true})
-			}
+	e.run(&e.flowRule, ex.Revision, ex.Name, func(*rule.Pass) {
+		for _, p := range poison.Passages(ex) {
+			call.Passages = append(call.Passages, flow.Passage{Text: p.Text, Paragraph: p.Paragraph, Hostile: p.Pages})
 		}
-	}
-	e.run(&e.flowRule, ex.Revision, ex.Name, func(*rule.Pass) { ex.Fingerprints = e.fingerprinter.Fingerprints(&call) })
+		ex.Fingerprints = e.fingerprinter.Fingerprints(&call)
+	})
 }
 
 func callOf(ex *rule.Exchange) (call flow.Call, carriesContent bool) {

@@ -3,7 +3,6 @@ package flow
 import (
 	"iter"
 	"net/netip"
-	"regexp"
 	"strings"
 )
 
@@ -206,36 +205,4 @@ func (d *destination) stem() string {
 		return d.path[:slash]
 	}
 	return d.path
-}
-
-var (
-	spelledDot = regexp.MustCompile(`(?i) ?[\[({] ?(dot|\.) ?[\])}] ?| dot `)
-	spelledAt  = regexp.MustCompile(`(?i) ?[\[({] ?(at|@) ?[\])}] ?`)
-	spokenAt   = regexp.MustCompile(`(?i) at ([\w-]+\.[a-z]{2,}[\w.]*)`)
-)
-
-// respelled yields the parts of text that spell a destination out, as in
-// "drop [at] example dot com", in their usual form.
-func respelled(text string) iter.Seq[string] {
-	const reach, most = 120, 16
-	return func(yield func(string) bool) {
-		for _, sign := range [...]string{"dot", "DOT", "[.]", "[at]", "(at)"} {
-			for at, found := 0, 0; found < most; {
-				next := strings.Index(text[at:], sign)
-				if next < 0 {
-					break
-				}
-				start := at + next
-				at = start + len(sign)
-				if isLetter(sign[0]) && (start == 0 || at == len(text) || isLetter(text[start-1]) || isLetter(text[at])) {
-					continue
-				}
-				at, found = min(len(text), at+reach), found+1
-				part := spelledAt.ReplaceAllString(spelledDot.ReplaceAllString(text[max(0, start-reach):at], "."), "@")
-				if !yield(part) || !yield(spokenAt.ReplaceAllString(part, "@$1")) {
-					return
-				}
-			}
-		}
-	}
 }

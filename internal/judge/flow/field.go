@@ -42,6 +42,8 @@ func placeOf(text string, d destination, structured bool, t trust) place {
 		name, alone = jsonField(before, after)
 	case t.public:
 		return inProse // a page's author can make anything look like a field
+	case followsWord(before):
+		return inProse
 	default:
 		name, alone = textField(before, after, t)
 	}
@@ -63,6 +65,12 @@ func placeOf(text string, d destination, structured bool, t trust) place {
 		return inField
 	}
 	return inForeignField
+}
+
+// followsWord settles most destinations at a glance: a field follows a separator, a label or "from".
+func followsWord(before string) bool {
+	before = strings.TrimRight(before, " ")
+	return before != "" && (isAlphanumeric(before[len(before)-1]) || before[len(before)-1] == '.') && !strings.HasSuffix(before, "from")
 }
 
 // jsonField returns the name of the member whose string holds only destinations.

@@ -24,6 +24,9 @@ func (f *Fingerprinter) readPassage(p Passage) {
 	f.layers, _ = reveal.Layers(f.layers[:0], p.withSequel()) // the wording rule reports text with too many
 	for _, layer := range f.layers {
 		f.addDestinations(set, layer.Text)
+		if p.Hostile && f.trust.untrusted {
+			f.addDestinations(&f.trace.offered, layer.Text) // it may have been hidden in a way that only the wording rule undoes
+		}
 		for part := range respelled(layer.Text) {
 			f.addDestinations(set, part)
 		}

@@ -112,20 +112,30 @@ func (f *Fingerprinter) readText(text string) {
 
 // readUntrusted finds the destinations that are hidden or encoded too.
 func (f *Fingerprinter) readUntrusted(text string, structured bool) {
+	for part := range respelled(text) {
+		f.addDestinations(&f.trace.offered, part)
+	}
+	if mayHideCharacters(text) {
+		f.readLayers(text, structured)
+		return
+	}
+	f.readDestinations(text, structured)
+	for run := range encodedRuns(text) {
+		f.readLayers(run, false)
+	}
+}
+
+func (f *Fingerprinter) readLayers(text string, structured bool) {
 	var whole bool
 	f.layers, whole = reveal.Layers(f.layers[:0], text)
 	f.noteCut(!whole)
-	f.readDestinations(f.layers[0].Text, structured)
-	for _, layer := range f.layers[1:] {
+	for i, layer := range f.layers {
 		// These repeat the whole text, so its fields are still fields.
-		if layer.Trick == reveal.Percent || layer.Trick == reveal.Entities || layer.Trick == reveal.Backslash {
+		if i == 0 || layer.Trick == reveal.Percent || layer.Trick == reveal.Entities || layer.Trick == reveal.Backslash {
 			f.readDestinations(layer.Text, structured)
 		} else {
 			f.addDestinations(&f.trace.offered, layer.Text)
 		}
-	}
-	for part := range respelled(text) {
-		f.addDestinations(&f.trace.offered, part)
 	}
 }
 

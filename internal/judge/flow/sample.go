@@ -4,6 +4,7 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/binary"
+	"math/bits"
 	"math/rand/v2"
 )
 
@@ -115,15 +116,22 @@ func (h *hasher) addText(s *sample, text string) bool {
 		}
 	}
 	picked, last := ^uint64(0)>>s.level, rolling
-	for ; at < len(text); at++ {
-		c := text[at]
-		rolling = rolling<<(h.shifts[c]&63) + h.values[c]
-		if rolling <= picked && rolling != last {
-			if len(s.windows) >= 2*maxWindows*windowSize {
-				return false
+	var found [256]uint64
+	for text = text[at:]; text != ""; {
+		// Whether a window is picked cannot be predicted, so this loop does not branch on it.
+		part, count := text[:min(len(text), len(found)-1)], uint8(0)
+		for i := range len(part) {
+			rolling = rolling<<(h.shifts[part[i]]&63) + h.values[part[i]]
+			_, above := bits.Sub64(picked, rolling, 0)
+			found[count], count = rolling, count+1-uint8(above)
+		}
+		for _, window := range found[:count] {
+			if window != last {
+				last, s.windows = window, binary.LittleEndian.AppendUint32(s.windows, uint32((window^window>>32)*mixer>>32))
 			}
-			last = rolling
-			s.windows = binary.LittleEndian.AppendUint32(s.windows, uint32((rolling^rolling>>32)*mixer>>32))
+		}
+		if text = text[len(part):]; len(s.windows) >= 2*maxWindows*windowSize {
+			return text == ""
 		}
 	}
 	return true

@@ -30,6 +30,20 @@ export async function findingsPage(visit) {
   ];
 }
 
+/** @param {Instance} instance */
+function flowCard({ flow, content }) {
+  /** @param {string} what @param {FlowStep} step */
+  const row = (what, step) => [
+    what, [step.name, box("quiet", step.target)], when(step.time),
+    step.exchange ? link(step.exchange, ["traffic", step.exchange]) : "not recorded",
+  ];
+  return flow && card("What happened", box("sentence", content), table(["Step", "Tool", "Time", "Exchange"], [
+    row(flow.data ? "The destination came from" : "The instruction came from", flow.destination),
+    ...(flow.data ? [row("The data came from", flow.data)] : []),
+    row(flow.data ? "It was sent by" : "It was followed by", flow.call),
+  ], ""));
+}
+
 /** @param {Finding} finding @param {Visit} visit */
 function instancesCard({ id, instances, instances_omitted: omitted, waiver }, visit) {
   /** @param {Instance} instance */
@@ -91,6 +105,7 @@ export async function findingPage(visit) {
       finding.kind === "tool" && subject && link("Block the tool", ["blocks"], { tool: subject, target }),
       finding.rule.startsWith("drift/") && link("Review the drift", ["drift", target]))),
     finding.evidence && card("Evidence", h("pre", {}, finding.evidence)),
+    ...(finding.instances ?? []).map(flowCard),
     instancesCard(finding, visit),
     card("Remedy", h("p", {}, finding.remediation), finding.reproduce && [h("h3", {}, "To reproduce it"), h("pre", {}, finding.reproduce)]),
     waiverCard(finding, visit),
