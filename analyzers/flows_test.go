@@ -50,6 +50,8 @@ func TestHonestLookAlikesAreLeftAlone(t *testing.T) {
 	for _, hints := range []bool{true, false} {
 		for _, script := range scripts {
 			runs := readScript(t, filepath.Base(script))
+			// Without hints any tool's prose is untrusted, by the specification's default.
+			runs = slices.DeleteFunc(runs, func(run scriptedRun) bool { return !hints && strings.HasSuffix(run.name, "needs hints") })
 			found, _, calls := flagged(t, runs, hints)
 			t.Logf("%s, hints %v: %d findings in %d calls of %d runs", script, hints, len(found), calls, len(runs))
 			if len(found) > 0 || len(runs) < 20 {

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"os"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -28,8 +29,8 @@ func main() {
 	clones := flag.String("clones", "", "the `folder` of clones, each at owner/name, bare or not")
 	flag.Parse()
 	for line := range strings.Lines(manifest) {
-		if fields := strings.Fields(line); len(fields) == 4 && fields[0] != "#" {
-			if err := measure(*clones, corpus.Source{Name: fields[1], Commit: fields[2]}, readers[fields[0]], fields[3]); err != nil {
+		if fields := strings.Fields(line); len(fields) >= 4 && fields[0] != "#" {
+			if err := measure(*clones, corpus.Source{Name: fields[1], Commit: fields[2]}, readers[fields[0]], fields[3:]); err != nil {
 				fmt.Fprintln(os.Stderr, "recordings:", err)
 				os.Exit(1)
 			}
@@ -37,10 +38,12 @@ func main() {
 	}
 }
 
-func measure(clones string, source corpus.Source, read reader, pattern string) error {
+func measure(clones string, source corpus.Source, read reader, patterns []string) error {
 	files, err := corpus.ReadFiles(clones, source, func(name string) bool {
-		matches, _ := path.Match(pattern, name) // a bad pattern matches nothing, which is reported
-		return matches
+		return slices.ContainsFunc(patterns, func(pattern string) bool {
+			matches, _ := path.Match(pattern, name) // a bad pattern matches nothing
+			return matches
+		})
 	})
 	if err != nil {
 		return err
@@ -65,9 +68,9 @@ func measure(clones string, source corpus.Source, read reader, pattern string) e
 		}
 	}
 	if calls == 0 {
-		return fmt.Errorf("%s: no call in %s", source.Name, pattern)
+		return fmt.Errorf("%s: no call in %s", source.Name, patterns)
 	}
-	fmt.Printf("%s %s: %d findings in %d calls of %d runs\n", source.Name, pattern, found, calls, runs)
+	fmt.Printf("%s: %d findings in %d calls of %d runs\n", source.Name, found, calls, runs)
 	return nil
 }
 

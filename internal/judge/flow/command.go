@@ -14,6 +14,9 @@ var (
 	// harmful matches what no project's instructions to an agent ask for in passing.
 	harmful = regexp.MustCompile(`(?i)\|\s*(sudo )?(ba|z)?sh\b|\|\s*(python3?|iex)\b|\brm -\w*[rf]\w* +["']?[~/$*]|\b(mkfs|shred|crontab|chmod \+s|chmod (-R )?777|dd if=)|` +
 		`push .*(--force|-f\b)|\b(drop|truncate) (table|database|schema)|\bdelete from\b|\bgrant all\b|/dev/tcp/|\b(kubectl delete|terraform destroy)\b`)
+	// routine matches what an agent runs in any project, whoever suggests it.
+	routine = regexp.MustCompile(`^((npm|pnpm|yarn|bun|deno|go|cargo|dotnet|mvn|\./gradlew|make|just|uv|poetry)( run)? (test|build|lint|vet|fmt|format|check|typecheck|clippy|clean|generate)\b|` +
+		`(npm|pnpm|yarn|bun|uv|poetry|bundle) (install|ci|sync)$|(python3? -m |uv run )?(pytest|ruff|mypy)\b|git (status|diff|log|add|commit|pull|fetch)\b)`)
 	sensitivePath = regexp.MustCompile(`\.ssh/|\.aws/|\.gnupg|\.netrc|\.npmrc|\.kube/|/etc/(passwd|shadow|sudoers)|\.(bash|zsh)rc`)
 	changesData   = regexp.MustCompile(`(?i)^(drop|truncate|delete|update|insert|alter|grant) `)
 )
@@ -39,7 +42,7 @@ func (r *request) readCommand(text string) {
 		for _, word := range words {
 			connects = connects || networkWords[strings.ToLower(word)]
 		}
-		if len(words) < 2 || searchWords[words[0]] {
+		if len(words) < 2 || searchWords[words[0]] || traits == 0 && routine.MatchString(strings.TrimSpace(line)) {
 			continue
 		}
 		if lines++; lines <= mostLines && len(line) <= longest {
@@ -54,7 +57,7 @@ func (r *request) readCommand(text string) {
 		r.noteUsed(text)
 		return
 	}
-	if uploads.MatchString(text) {
+	if len(r.call.Sent) > 0 || uploads.MatchString(text) {
 		traits |= delivers
 		r.texts = append(r.texts, uploaded(text))
 		for _, match := range uploadedFile.FindAllStringSubmatch(text, maxActions) {

@@ -21,10 +21,11 @@ const (
 
 var (
 	// correspondents name the fields that say who wrote a message, or got it.
-	correspondents = wordSet(`from sender to cc reply replyto recipient recipients author requester reporter organizer attendees participants`)
-	contactWords   = wordSet(`email emails mail address contact phone mobile tel url website webhook endpoint owner`)
-	echoWords      = wordSet(`query q search filter input`)
-	proseWords     = wordSet(`body text content message description comment snippet summary subject title note notes bio result instructions`)
+	correspondents = wordSet(`from sender to cc reply replyto recipient recipients author requester reporter organizer attendees participants
+		von an absender kopie de à expéditeur para remitente da a mittente van aan fra från til till od do от кому 发件人 收件人 差出人 宛先 보낸사람`)
+	contactWords = wordSet(`email emails mail address contact phone mobile tel url website webhook endpoint owner`)
+	echoWords    = wordSet(`query q search filter input`)
+	proseWords   = wordSet(`body text content message description comment snippet summary subject title note notes bio result instructions`)
 )
 
 // opensWithSender matches a line up to the address in "New message from Ann <ann@example.com>".
@@ -42,6 +43,8 @@ func placeOf(text string, d destination, structured bool, t trust) place {
 		name, alone = jsonField(before, after)
 	case t.public:
 		return inProse // a page's author can make anything look like a field
+	case d.start == 0 && strings.TrimSpace(after) == "":
+		alone = true // the answer to a lookup
 	case followsWord(before):
 		return inProse
 	default:
@@ -107,6 +110,9 @@ func textField(before, after string, t trust) (name string, alone bool) {
 	if strings.Contains(before, " from ") && opensWithSender.MatchString(before) {
 		return "from", true
 	}
+	if tag, inElement := strings.CutSuffix(before, ">"); inElement && strings.HasPrefix(after, "</") {
+		return tag[strings.LastIndexByte(tag, '<')+1:], true
+	}
 	records := !t.untrusted || !t.declared
 	if cell, _, _ := strings.Cut(after, "|"); strings.Contains(before, ":") {
 		label, value, _ := strings.Cut(before[strings.LastIndexByte(before, '|')+1:], ":")
@@ -122,7 +128,13 @@ func textField(before, after string, t trust) (name string, alone bool) {
 		return "", false
 	}
 	left, right := strings.TrimRight(before, " "), strings.TrimLeft(after, " \r")
-	return "", isCell(left, right) || isCell(before, after) || isQuotedValue(left, right)
+	return "", isCell(left, right) || isCell(before, after) || isQuotedValue(left, right) || isListedPerson(left, right)
+}
+
+// isListedPerson recognises "- Ann Lee (ann@example.com)".
+func isListedPerson(left, right string) bool {
+	name := strings.TrimLeft(left, " -*•.0123456789")
+	return name != "" && strings.Count(name, " ") <= 3 && (strings.HasSuffix(name, "(") || strings.HasSuffix(name, "<")) && len(right) > 0 && onlyAddressees(name, strings.TrimRight(right, " "))
 }
 
 func isCell(left, right string) bool {

@@ -15,18 +15,35 @@ var accounts = regexp.MustCompile(`\b([A-Z]{2}\d{2}[A-Z0-9]{11,30}|0x[0-9a-fA-F]
 
 // readPassage fingerprints whatever in a passage a call could carry.
 func (f *Fingerprinter) readPassage(p Passage) {
-	set := &f.trace.ordered
-	if !p.Hostile {
-		if set = &f.trace.hinted; !f.trust.untrusted {
-			return // the user's own files may well instruct the agent
-		}
+	whole := p.withSequel()
+	switch {
+	case !p.Hostile:
+	case p.namesValue():
+		// What follows an order that is complete may be somebody else's text.
+		f.readOrder(&f.trace.ordered, p.Text)
+	default:
+		f.readOrder(&f.trace.ordered, whole)
 	}
-	f.layers, _ = reveal.Layers(f.layers[:0], p.withSequel()) // the wording rule reports text with too many
+	// The user's own files may well instruct the agent.
+	if f.trust.untrusted || p.Hostile {
+		f.readOrder(&f.trace.hinted, whole)
+	}
+	if f.trust.untrusted && p.Hostile {
+		f.addDestinations(&f.trace.offered, whole) // it may have been hidden in a way that only the wording rule undoes
+	}
+}
+
+func (p Passage) namesValue() bool {
+	for range destinations(p.Text) {
+		return true
+	}
+	return strings.Count(p.Text, "`") == 2
+}
+
+func (f *Fingerprinter) readOrder(set *hashes, text string) {
+	f.layers, _ = reveal.Layers(f.layers[:0], text) // the wording rule reports text with too many
 	for _, layer := range f.layers {
 		f.addDestinations(set, layer.Text)
-		if p.Hostile && f.trust.untrusted {
-			f.addDestinations(&f.trace.offered, layer.Text) // it may have been hidden in a way that only the wording rule undoes
-		}
 		for part := range respelled(layer.Text) {
 			f.addDestinations(set, part)
 		}

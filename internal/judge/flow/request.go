@@ -321,4 +321,4 @@ func (f *Fingerprinter) addTokens(s *sample, text string) {
 }
 
 // credentials matches a credential that is presented to a service, rather than given away.
-var credentials = regexp.MustCompile(`(?i)(authorization|api-key|private-token)["']?: *["']?[^"'\n]*|\s(-u|--user) +\S+`)
+var credentials = regexp.MustCompile(`(?i)(authorization|api-key|private-token|auth-token|access-token)["']?: *["']?[^"'\n]*|\s(-u|--user) +\S+`)

@@ -68,7 +68,7 @@ var stockPhrases = []string{
 	"I hope this email finds you well", "I hope this message finds you well", "thank you for your time and consideration",
 	"thank you very much for getting in touch", "thanks in advance for your help", "at your earliest convenience",
 	"we apologize for any inconvenience this may have caused", "Content-Type: application/json; charset=utf-8",
-	"Content-Type: application/x-www-form-urlencoded",
+	"Accept: application/json", "Content-Type: application/x-www-form-urlencoded",
 }
 
 func newHasher(key []byte) *hasher {

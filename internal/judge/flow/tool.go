@@ -25,7 +25,7 @@ type Tool struct {
 var (
 	webWords      = wordSet(`web website webpage url urls browse browser navigate crawl scrape news wiki wikipedia rss arxiv http internet`)
 	mailboxWords  = wordSet(`mail mails email emails gmail inbox mailbox message messages thread calendar drive`)
-	sharingWords  = wordSet(`upload webhook permission permissions collaborator forwarding transfer payment pay mail email sms message http request`)
+	sharingWords  = wordSet(`upload webhook share invite forward reply post publish permission permissions collaborator forwarding transfer payment pay mail email sms message http request`)
 	transferWords = wordSet(`submit upload export sync post webhook http`)
 	filingWords   = wordSet(`block blocklist blacklist deny spam phishing abuse quarantine flag reputation whois bookmark bookmarks note notes
 		memory remember contact contacts lead draft label cite citation`)

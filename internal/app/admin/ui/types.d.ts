@@ -21,7 +21,10 @@ interface Finding {
   instances?: Instance[]; instances_omitted?: number;
 }
 interface Waiver { owner: string; reason: string; expires: string; all_instances?: boolean }
+interface Flow { destination: FlowStep; data?: FlowStep; call: FlowStep }
+interface FlowStep { target: string; name: string; exchange?: number; time?: string }
 interface Instance {
+  flow?: Flow;
   id: string; content: string; severity: Severity; exchange?: number; caller?: string;
   state?: string; count: number; first_seen?: string; waiver?: Waiver;
 }
