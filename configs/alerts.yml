@@ -291,6 +291,46 @@ groups:
           runbook: docs/guides/runbook.md#mcpvigilreloadfailed
           runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilreloadfailed
 
+      # A short-lived certificate is always near its end, so its lifetime scales the thresholds.
+      - alert: McpvigilCertificateExpiring
+        expr: |
+          mcpvigil_certificate_expiry_timestamp_seconds - time() < clamp_max(mcpvigil_certificate_lifetime_seconds / 5, 14 * 86400)
+          >= clamp_max(mcpvigil_certificate_lifetime_seconds / 20, 86400)
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The certificate in {{ $labels.setting }} of {{ or $labels.target $labels.instance }} expires in {{ $value | humanizeDuration }}"
+          runbook: docs/guides/runbook.md#mcpvigilcertificateexpiring
+          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilcertificateexpiring
+
+      - alert: McpvigilCertificateExpiring
+        expr: |
+          mcpvigil_certificate_expiry_timestamp_seconds - time() < clamp_max(mcpvigil_certificate_lifetime_seconds / 20, 86400)
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "The certificate in {{ $labels.setting }} of {{ or $labels.target $labels.instance }} has expired, or will within a day"
+          runbook: docs/guides/runbook.md#mcpvigilcertificateexpiring
+          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilcertificateexpiring
+
+      - alert: McpvigilCertificateReloadFailing
+        expr: mcpvigil_certificate_reload_failing == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The certificate in {{ $labels.setting }} of {{ or $labels.target $labels.instance }} has changed and cannot be loaded"
+          runbook: docs/guides/runbook.md#mcpvigilcertificatereloadfailing
+          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilcertificatereloadfailing
+
+      - alert: McpvigilRefusingRequests
+        expr: increase(mcpvigil_requests_refused_total[2m]) > 0
+        for: 3m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} is at its own limit, and refuses requests of agents"
+          runbook: docs/guides/runbook.md#mcpvigilrefusingrequests
+          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilrefusingrequests
+
       - alert: McpvigilFileSetAside
         expr: mcpvigil_store_set_aside_files > 0
         labels: {severity: warning}

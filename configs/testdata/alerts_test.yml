@@ -416,3 +416,43 @@ tests:
         eval_time: 15m
         exp_samples:
           - {value: 1, labels: 'ALERTS{alertname="McpvigilBatchesNotStored", alertstate="firing", severity="warning", instance="a", result="unreadable"}'}
+
+  - name: McpvigilCertificateExpiring
+    interval: 1m
+    input_series:
+      - {series: 'mcpvigil_certificate_expiry_timestamp_seconds{target="next-month"}', values: 2592000x20}
+      - {series: 'mcpvigil_certificate_lifetime_seconds{target="next-month"}', values: 7776000x20}
+      - {series: 'mcpvigil_certificate_expiry_timestamp_seconds{target="next-week"}', values: 604800x20}
+      - {series: 'mcpvigil_certificate_lifetime_seconds{target="next-week"}', values: 7776000x20}
+      - {series: 'mcpvigil_certificate_expiry_timestamp_seconds{target="expired"}', values: 60x20}
+      - {series: 'mcpvigil_certificate_lifetime_seconds{target="expired"}', values: 7776000x20}
+      - {series: 'mcpvigil_certificate_expiry_timestamp_seconds{target="renewed-daily"}', values: 43200x20}
+      - {series: 'mcpvigil_certificate_lifetime_seconds{target="renewed-daily"}', values: 86400x20}
+    promql_expr_test:
+      - expr: ALERTS{alertname="McpvigilCertificateExpiring", alertstate="firing"}
+        eval_time: 15m
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertname="McpvigilCertificateExpiring", alertstate="firing", severity="warning", target="next-week"}'}
+          - {value: 1, labels: 'ALERTS{alertname="McpvigilCertificateExpiring", alertstate="firing", severity="critical", target="expired"}'}
+
+  - name: McpvigilCertificateReloadFailing
+    interval: 1m
+    input_series:
+      - {series: 'mcpvigil_certificate_reload_failing{instance="a"}', values: 1x20}
+      - {series: 'mcpvigil_certificate_reload_failing{instance="b"}', values: 0x13 1x6}
+    promql_expr_test:
+      - expr: ALERTS{alertname="McpvigilCertificateReloadFailing", alertstate="firing"}
+        eval_time: 15m
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertname="McpvigilCertificateReloadFailing", alertstate="firing", severity="warning", instance="a"}'}
+
+  - name: McpvigilRefusingRequests
+    interval: 1m
+    input_series:
+      - {series: 'mcpvigil_requests_refused_total{instance="a"}', values: 0+5x20}
+      - {series: 'mcpvigil_requests_refused_total{instance="b"}', values: 0x13 9x6}
+    promql_expr_test:
+      - expr: ALERTS{alertname="McpvigilRefusingRequests", alertstate="firing"}
+        eval_time: 15m
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertname="McpvigilRefusingRequests", alertstate="firing", severity="critical", instance="a"}'}
