@@ -5,6 +5,9 @@ import "sync/atomic"
 // maxInFlight bounds messages in flight where the budget is larger, or unknown.
 const maxInFlight = 768 << 20
 
+// maxHeld bounds one account, however much is free.
+const maxHeld = 256 << 20
+
 // inFlight is the sum of all accounts.
 var inFlight atomic.Int64
 
@@ -15,12 +18,12 @@ type Account struct{ held atomic.Int64 }
 
 // Add counts bytes and reports whether they fit. Either way they must be released.
 func (a *Account) Add(bytes int64) (fits bool) {
-	return a.held.Add(bytes) <= 2*(inFlightLimit()-inFlight.Add(bytes))
+	return a.held.Add(bytes) <= min(maxHeld, 2*(inFlightLimit()-inFlight.Add(bytes)))
 }
 
 // Fits reports whether Add would.
 func (a *Account) Fits(bytes int64) bool {
-	return a.held.Load()+bytes <= 2*(inFlightLimit()-inFlight.Load()-bytes)
+	return a.held.Load()+bytes <= min(maxHeld, 2*(inFlightLimit()-inFlight.Load()-bytes))
 }
 
 // Release gives back bytes that were added.
