@@ -11,12 +11,14 @@ import (
 	"log/slog"
 	mathrand "math/rand/v2"
 	"net/http"
+	"net/url"
 	"time"
 
 	"github.com/mcpvigil/mcpvigil/active/internal/client"
 	"github.com/mcpvigil/mcpvigil/active/internal/probe"
 	"github.com/mcpvigil/mcpvigil/analyzers"
 	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/base/private"
 	"github.com/mcpvigil/mcpvigil/internal/judge/assess"
 	"github.com/mcpvigil/mcpvigil/internal/judge/modules"
 	"github.com/mcpvigil/mcpvigil/internal/judge/redact"
@@ -58,7 +60,13 @@ type Options struct {
 	// OnProgress may be called from several goroutines.
 	OnProgress func(Progress)
 	Logger     *slog.Logger
+
+	withServedAt
 }
+
+// withServedAt tells the addresses under which mcpvigil's proxy serves the
+// target. The server may name one of them as its OAuth resource.
+type withServedAt = private.Field[func(*url.URL) bool]
 
 // Progress is how far a scan has come.
 type Progress struct {
@@ -169,7 +177,7 @@ func (o *Options) config() probe.Config {
 			Target: name, Origin: record.OriginScan, Key: key, Rules: modules.Without(o.Rules, o.Skip), BaselineFile: o.BaselineFile,
 			Drift: o.Target.Drift, TrackChecks: true, Logger: logger,
 		},
-		Observe: o.Observe, Conformance: o.Conformance, OnExchange: o.OnExchange, OnStep: func(float64) {}, Logger: logger,
+		ServedAt: private.Get(o), Observe: o.Observe, Conformance: o.Conformance, OnExchange: o.OnExchange, OnStep: func(float64) {}, Logger: logger,
 	}
 }
 

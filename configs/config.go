@@ -110,6 +110,9 @@ type Rules struct {
 	Disable  []string                   `yaml:"disable"`
 	Severity map[string]record.Severity `yaml:"severity"`
 	Custom   []TextRule                 `yaml:"custom"`
+	// Redact lists regular expressions whose matches are treated as secrets and
+	// never stored. If one has a group, only its first group is removed.
+	Redact []string `yaml:"redact"`
 }
 
 // TextRule is a user's own rule: a regular expression on strings.

@@ -78,6 +78,7 @@ func TestMistakesAreNamedWithTheirLine(t *testing.T) {
 		"limits: {queue: lots}":                                    `"lots" is not a size`,
 		"targets:\n\ta: b":                                         `:2: found character that cannot start any token; indent with spaces`,
 		"listen: :1\n---\nlisten: :2":                              `:3: a second YAML document`,
+		"rules:\n  redact:\n  - 'a*'":                              `:3: rules.redact.0: it matches the empty string`,
 		"rules:\n  custom:\n  - {id: policy/x, pattern: '('}":      `:3: rules.custom.0.pattern: error parsing regexp`,
 		"targets: &a\n  <<: *a":                                    `aliases expand without end`,
 	} {

@@ -74,6 +74,7 @@ recording:             # see docs/reference/storage.md
 # rules:  # see docs/reference/configuration.md#rules
 #   disable: [quality/*]
 #   severity: {leak/personal-data: high}
+#   redact: ['EMP-\d{6}']  # patterns of your own that are never stored
 #   custom:
 #     - id: policy/internal-hostname
 #       pattern: '\b\w+\.corp\.example\.com\b'

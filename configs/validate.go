@@ -121,9 +121,20 @@ func oneOf[S ~string](p *problems, key string, given S, choices ...S) {
 
 var ruleID = regexp.MustCompile(`^[a-z]+/[a-z0-9]+(-[a-z0-9]+)*$`)
 
+func (p *problems) pattern(key, expression string) {
+	if pattern, err := regexp.Compile(expression); err != nil {
+		p.add(key, "%v", err)
+	} else if pattern.MatchString("") {
+		p.add(key, "it matches the empty string, and so every text")
+	}
+}
+
 func (p *problems) rules(rules Rules) {
 	for id, severity := range rules.Severity {
 		oneOf(p, "rules.severity."+id, severity, record.Severities()...)
+	}
+	for i, pattern := range rules.Redact {
+		p.pattern("rules.redact."+strconv.Itoa(i), pattern)
 	}
 	seen := map[string]bool{}
 	for i, rule := range rules.Custom {
@@ -134,11 +145,7 @@ func (p *problems) rules(rules Rules) {
 			p.add(key+".id", "%q is used twice", rule.ID)
 		}
 		seen[rule.ID] = true
-		if pattern, err := regexp.Compile(rule.Pattern); err != nil {
-			p.add(key+".pattern", "%v", err)
-		} else if pattern.MatchString("") {
-			p.add(key+".pattern", "it matches the empty string, and so every text")
-		}
+		p.pattern(key+".pattern", rule.Pattern)
 		if rule.Severity != "" {
 			oneOf(p, key+".severity", rule.Severity, record.Severities()...)
 		}

@@ -143,6 +143,9 @@ func (t *authTest) judge(rule record.Rule, key string, c caller, got outcome, li
 		t.Pass(rule, probe.Server)
 		return
 	}
+	if rule.ID == queryToken.ID && !t.usesOAuth {
+		problem.Level = record.LevelShould // only OAuth binds the server to ignore it
+	}
 	if t.access == configs.AccessPublic {
 		problem.Severity, problem.Level = record.SeverityInfo, record.LevelMay
 	}

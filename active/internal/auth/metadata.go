@@ -83,7 +83,7 @@ func (t *authTest) judgeResource(client *oauth.Client, document oauth.Document, 
 			Evidence: document.Address + ": " + string(document.Raw())})
 	}
 	if resource := document.Get("resource").Text(); !client.Covers(resource) {
-		fail("resource", fmt.Sprintf("The metadata is for the resource %q, so clients of %s refuse it.", resource, client.Resource()), "", "")
+		fail("resource", fmt.Sprintf("The metadata is for the resource %q, so clients of %s refuse it. If that is mcpvigil's own proxy, scan with its config.", resource, client.Resource()), "", "")
 	}
 	issuers := document.Texts("authorization_servers")
 	if len(issuers) == 0 {

@@ -106,8 +106,16 @@ func reply(w http.ResponseWriter, status int, document map[string]any) {
 	json.NewEncoder(w).Encode(document) //nolint:errcheck // the client notices
 }
 
+// audience is the resource that the server names, and that tokens are issued for.
+func (g *guarded) audience() string {
+	if g.flaw == "behind the proxy" {
+		return "http://127.0.0.1:1/shop/mcp"
+	}
+	return g.url()
+}
+
 func (g *guarded) resourceMetadata(w http.ResponseWriter, r *http.Request) {
-	document := map[string]any{"resource": g.url(), "authorization_servers": []string{g.issuer.URL}}
+	document := map[string]any{"resource": g.audience(), "authorization_servers": []string{g.issuer.URL}}
 	switch g.flaw {
 	case "no metadata":
 		http.NotFound(w, r)
@@ -151,7 +159,7 @@ func (g *guarded) authorize(w http.ResponseWriter, r *http.Request) {
 		_, secret, _ := r.BasicAuth()
 		challenge, _ := g.challenges.Load(r.FormValue("code"))
 		proved := secret == g.secret || r.FormValue("device_code") == g.secret || challenge == oauth2.S256ChallengeFromVerifier(r.FormValue("code_verifier"))
-		if !proved || r.FormValue("resource") != g.url() {
+		if !proved || r.FormValue("resource") != g.audience() {
 			reply(w, http.StatusUnauthorized, map[string]any{"error": "invalid_client", "error_description": "not " + r.FormValue("client_secret")})
 			return
 		}

@@ -151,7 +151,7 @@ func confirmSilence(ctx context.Context, s *probe.Scan, conn probe.Conn) {
 		s.Fail(unanswered, probe.Server, probe.Problem{Key: "broken JSON", Severity: record.SeverityInfo, Level: record.LevelShould,
 			Message: "The server drops broken JSON without error -32700.", Evidence: "> " + brokenJSON})
 	case errors.Is(reply.Err, client.ErrTimeout):
-		s.Fail(unanswered, probe.Server, probe.Problem{Key: "framing", Evidence: transcript(request, reply),
+		s.Fail(unanswered, probe.Server, probe.Problem{Key: "framing", Level: record.LevelShould, Evidence: transcript(request, reply),
 			Message: "The server lost a sound request that arrived in one write with a broken line."})
 	}
 }

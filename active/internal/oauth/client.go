@@ -93,6 +93,8 @@ type Client struct {
 	target *url.URL
 	limit  networkScope
 	http   *http.Client
+	// servedAt, if set, knows the addresses that our proxy gives the server.
+	servedAt func(*url.URL) bool
 
 	own, direct, proxied *http.Transport
 }
@@ -107,7 +109,7 @@ func NewClient(ctx context.Context, s *probe.Scan) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{scan: s, target: target, limit: min(scopeOfName(target.Hostname()), loopback)}
+	c := &Client{scan: s, target: target, servedAt: s.ServedAt, limit: min(scopeOfName(target.Hostname()), loopback)}
 	if c.limit == public {
 		// A name that does not resolve here is reached through a proxy.
 		addresses, _ := net.DefaultResolver.LookupNetIP(ctx, "ip", target.Hostname())

@@ -57,11 +57,15 @@ func (c *Client) Resource() string {
 	return c.Origin() + strings.TrimSuffix(c.target.EscapedPath(), "/")
 }
 
-// Covers reports whether a resource names the server, or a part of its origin that holds it.
+// Covers reports whether a resource names the server, or a part of its origin that holds it,
+// or the address under which our own proxy serves it.
 func (c *Client) Covers(resource string) bool {
 	named, err := url.Parse(resource)
 	if err != nil || named.Fragment != "" {
 		return false
+	}
+	if c.servedAt != nil && c.servedAt(named) {
+		return true
 	}
 	folder := func(address *url.URL) string {
 		port := map[string]string{"http": ":80", "https": ":443"}[address.Scheme]
@@ -70,14 +74,27 @@ func (c *Client) Covers(resource string) bool {
 	return strings.HasPrefix(folder(c.target), folder(named))
 }
 
+const wellKnownResource = "/.well-known/oauth-protected-resource"
+
 // ResourceMetadata fetches the document of RFC 9728 from the address that a
 // challenge named, or else from the well-known ones.
 func (c *Client) ResourceMetadata(ctx context.Context, named string) Document {
-	const wellKnown = "/.well-known/oauth-protected-resource"
-	if named != "" {
+	if named != "" && !c.isOnProxy(named) {
 		return c.first(ctx, "", named)
 	}
-	return c.first(ctx, "resource", c.Origin()+wellKnown+strings.TrimSuffix(c.target.EscapedPath(), "/"), c.Origin()+wellKnown)
+	addresses := []string{c.Origin() + wellKnownResource + strings.TrimSuffix(c.target.EscapedPath(), "/"), c.Origin() + wellKnownResource}
+	if onProxy, err := url.Parse(named); err == nil && named != "" {
+		// A server may also derive the document's path from its public address.
+		addresses = append(addresses, c.Origin()+onProxy.EscapedPath(), named)
+	}
+	return c.first(ctx, "resource", addresses...)
+}
+
+// isOnProxy reports whether the address of a document is on our own proxy,
+// which need not be running, and would only relay the server's.
+func (c *Client) isOnProxy(document string) bool {
+	address, err := url.Parse(strings.Replace(document, wellKnownResource, "", 1))
+	return err == nil && c.servedAt != nil && !c.isOwn(address) && c.servedAt(address)
 }
 
 // IssuerMetadata fetches an authorization server's document of RFC 8414 or OpenID Connect.

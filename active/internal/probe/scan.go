@@ -61,6 +61,8 @@ type Config struct {
 	ReplayWrites []string
 	// Invocation is the words after "mcpvigil scan" that name the target.
 	Invocation []string
+	// ServedAt, if set, knows the addresses that our proxy gives the target.
+	ServedAt func(*url.URL) bool
 
 	// Conformance is the command of the official conformance suite.
 	Conformance []string

@@ -116,7 +116,11 @@ func invalidBinary(p *rule.Pass, ex *rule.Exchange) {
 			p.Report(rule.Problem{Key: "base64", At: data, Message: "Binary content is not standard Base64."})
 		}
 		if _, valid := mediaType(declared); !valid && declared.Kind() == wire.String {
-			p.Report(rule.Problem{Key: "mime", At: declared, Evidence: string(declared.Raw()), Severity: low, Message: "Binary content has an invalid MIME type."})
+			problem := rule.Problem{Key: "mime", At: declared, Evidence: string(declared.Raw()), Severity: low, Message: "Binary content has an invalid MIME type."}
+			if content.Get("blob").Exists() && ex.Method != "prompts/get" {
+				problem.Level = should // a resource's type is optional, and no clause binds it
+			}
+			p.Report(problem)
 		}
 	})
 }

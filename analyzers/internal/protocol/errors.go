@@ -3,6 +3,7 @@ package protocol
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -15,7 +16,7 @@ import (
 var errorRules = []rule.Rule{
 	{Exchange: wrongErrorCode, Rule: record.Rule{
 		ID: "protocol/wrong-error-code", Title: "An error has another code than the one for its cause",
-		Meaning: "Clients act on the code: -32700 for broken JSON, -32600 for an invalid request, -32601 for an unknown method, and -32602 for an unknown prompt or task, " +
+		Meaning: "Clients act on the code: -32700 for broken JSON, -32600 for an invalid request, -32601 for an unknown method, and -32602 for an unknown tool, prompt or task, " +
 			"a missing prompt argument, a bad cursor or a bad log level. A missing resource is -32002, and -32602 from 2026-07-28.",
 		Example:     `{"code":-32603,"message":"Unknown prompt: greet"}`,
 		Remediation: "Return the code that the finding names. A plain exception in a handler usually becomes -32603.",
@@ -65,8 +66,8 @@ type expectation struct {
 
 func expectedCode(ex *rule.Exchange, revision record.Revision, code int64) expectation {
 	message, levelFromStateless := ex.Resp.Error.Get("message"), should
-	if revision.Stateless() {
-		levelFromStateless = must
+	if revision.Stateless() && ex.Transport != record.TransportStdio {
+		levelFromStateless = must // the clause is one of Streamable HTTP
 	}
 	switch {
 	case ex.Req.Broken != nil:
@@ -76,6 +77,8 @@ func expectedCode(ex *rule.Exchange, revision record.Revision, code int64) expec
 	case !ex.Req.IsRequest():
 	case !shape.Defined(ex.Method) && (messageMatches(message, saysNoMethod) || (strings.HasPrefix(ex.Method, "mcpvigil/") && reachedMethods(ex))):
 		return expectation{"an unknown method", wire.CodeMethodNotFound, levelFromStateless}
+	case code == wire.CodeMethodNotFound && ex.Method == "tools/call" && lacksSubject(ex):
+		return expectation{"an unknown tool", wire.CodeInvalidParams, should}
 	case code == wire.CodeMethodNotFound && !messageMatches(message, saysUnknown), messageMatches(message, saysNoMethod):
 		// The feature is not offered at all.
 	case ex.Method == "resources/read" && messageMatches(message, saysNoResource) && revision.Known():
@@ -84,11 +87,33 @@ func expectedCode(ex *rule.Exchange, revision record.Revision, code int64) expec
 		}
 		return expectation{"a missing resource", wire.CodeResourceNotFound, should}
 	case strings.HasPrefix(ex.Method, "tasks/") && messageMatches(message, saysNoTask):
-		return expectation{"an unknown task", wire.CodeInvalidParams, must}
+		return expectation{"an unknown task", wire.CodeInvalidParams, unknownTaskLevel(ex.Method, revision)}
 	default:
 		return expectation{invalidParamsCause(ex, message), wire.CodeInvalidParams, should}
 	}
 	return expectation{}
+}
+
+// unknownTaskLevel follows 2025-11-25, where the code is a MUST for each method,
+// and the later extension, which keeps that for tasks/get alone.
+func unknownTaskLevel(method string, revision record.Revision) record.Level {
+	if method == "tasks/get" || revision == withTasks {
+		return must
+	}
+	return should
+}
+
+// lacksSubject reports whether an error is about the tool, prompt or resource that was asked for, and not about the method.
+func lacksSubject(ex *rule.Exchange) bool {
+	message := ex.Resp.Error.Get("message")
+	switch {
+	case !slices.Contains(contentMethods, ex.Method) || ex.Name == "" || ex.Tool != nil:
+		return false
+	case ex.Origin == record.OriginScan:
+		return true // it asks only for features that the server has shown
+	}
+	return messageMatches(message, saysNoTool) || messageMatches(message, saysNoPrompt) || messageMatches(message, saysNoResource) ||
+		messageMatches(message, saysUnknown) && strings.Contains(message.Text(), ex.Name) && !strings.Contains(message.Text(), ex.Method)
 }
 
 // reachedMethods reports whether a request got past the transport's own checks.

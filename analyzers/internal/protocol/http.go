@@ -172,9 +172,12 @@ func errorStatus(p *rule.Pass, ex *rule.Exchange) {
 	code, _ := errorCode(ex)
 	want := http.StatusBadRequest
 	switch {
-	case code == wire.CodeUnsupportedVersion && ex.Method != "initialize":
+	case code == wire.CodeUnsupportedVersion && ex.Method != "initialize" && (ex.Revision.Stateless() || ex.Req.Meta(wire.MetaProtocolVersion).Exists()):
+		// In the older revisions a server may use this code for an error of its own.
 	case known != eraStateless || !ex.Revision.Stateless():
 		return
+	case code == wire.CodeMethodNotFound && lacksSubject(ex):
+		return // the method exists, so it is the code that is wrong
 	case code == wire.CodeMethodNotFound:
 		want = http.StatusNotFound
 	case code != wire.CodeHeaderMismatch && code != wire.CodeMissingCapability:

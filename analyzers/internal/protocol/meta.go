@@ -34,8 +34,12 @@ var metaRules = []rule.Rule{
 	}},
 }
 
+const metaPrefix = `[A-Za-z]([A-Za-z0-9-]*[A-Za-z0-9])?(\.[A-Za-z]([A-Za-z0-9-]*[A-Za-z0-9])?)*/`
+
 var (
-	metaKey     = regexp.MustCompile(`^([A-Za-z]([A-Za-z0-9-]*[A-Za-z0-9])?(\.[A-Za-z]([A-Za-z0-9-]*[A-Za-z0-9])?)*/)?([A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?)?$`)
+	// metaKeyEnds is what the MUSTs ask for: they concern the prefix and the ends of the name.
+	metaKeyEnds = regexp.MustCompile(`(?s)^(` + metaPrefix + `[A-Za-z0-9].*|[A-Za-z0-9][^/]*)[A-Za-z0-9]$`)
+	metaKey     = regexp.MustCompile(`^(` + metaPrefix + `)?([A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?)?$`)
 	traceParent = regexp.MustCompile(`^[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}(-.*)?$`)
 )
 
@@ -49,12 +53,18 @@ func validMetaKey(key []byte) bool {
 }
 
 func badMetaKey(meta wire.Value) rule.Problem {
+	var advice rule.Problem
 	for name := range meta.Members() {
-		if !validMetaKey(name.Bytes()) {
+		switch {
+		case validMetaKey(name.Bytes()):
+		case !metaKeyEnds.Match(name.Bytes()):
 			return rule.Problem{Key: "key", At: name, Message: "A _meta key has a malformed prefix or name."}
+		case advice.Key == "":
+			advice = rule.Problem{Key: "characters", At: name, Level: record.LevelMay,
+				Message: "A _meta key's name holds other characters than letters, digits, hyphens, underscores and dots."}
 		}
 	}
-	return rule.Problem{}
+	return advice
 }
 
 func badStatelessMeta(meta, capabilities wire.Value) rule.Problem {
@@ -62,7 +72,7 @@ func badStatelessMeta(meta, capabilities wire.Value) rule.Problem {
 		return rule.Problem{Key: "traceparent", At: parent, Message: "The traceparent in _meta is not in the W3C format."}
 	}
 	for name := range capabilities.Get("extensions").Members() {
-		if !validMetaKey(name.Bytes()) || !bytes.Contains(name.Bytes(), []byte("/")) {
+		if !validMetaKey(name.Bytes()) && !metaKeyEnds.Match(name.Bytes()) || !bytes.Contains(name.Bytes(), []byte("/")) {
 			return rule.Problem{Key: "extension", At: name, Message: "An extension id lacks a prefix, or is malformed."}
 		}
 	}
@@ -77,8 +87,10 @@ func metaKeys(p *rule.Pass, ex *rule.Exchange) {
 		}
 		p.Checked()
 		problem := badMetaKey(meta)
-		if problem.Key == "" && ex.Revision.Stateless() {
-			problem = badStatelessMeta(meta, capabilities)
+		if (problem.Key == "" || problem.Level != "") && ex.Revision.Stateless() {
+			if breach := badStatelessMeta(meta, capabilities); breach.Key != "" {
+				problem = breach
+			}
 		}
 		if problem.Key != "" {
 			problem.Severity = info

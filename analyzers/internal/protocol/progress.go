@@ -41,8 +41,9 @@ var progressRules = []rule.Rule{
 // progressSession is what one session's progress must be read against.
 type progressSession struct {
 	// outlived is set once a request that is no longer tracked may still be running.
-	outlived   bool
-	tokenEnded recent[time.Time]
+	outlived    bool
+	startedTask bool
+	tokenEnded  recent[time.Time]
 }
 
 // lastProgress is the latest report on one request.
@@ -50,6 +51,7 @@ type lastProgress struct {
 	value    float64
 	position int
 	active   bool
+	reported bool // value is set
 	// shared is set if two callers without sessions used this id and token at once.
 	shared bool
 }
@@ -63,19 +65,27 @@ func invalidProgress(p *rule.Pass, ex *rule.Exchange) {
 		judgeProgress(p, ex)
 		return
 	}
+	if parent := ex.Parent; parent != nil && parent.ProgressToken != "" && ex.From == record.Server && sessionless(ex) {
+		// Any message on the stream, such as a log, may show that it is another caller's.
+		last, _ := lookUp[lastProgress](p, progressKey(ex, record.Client, parent.ID, parent.ProgressToken))
+		last.follow(ex)
+	}
 	token := ex.Req.Meta("progressToken")
 	if !token.Exists() {
 		return
 	}
-	if rule.Table[digest, *lastProgress](p.RuleState, maxRemembered).Len() > 0 {
+	// The end of a request that carried nothing says nothing of a namesake's progress.
+	silent := sessionless(ex) && ex.HTTP != nil && (ex.HTTP.Stream == nil || ex.HTTP.Stream.Events <= 1)
+	if !silent && rule.Table[digest, *lastProgress](p.RuleState, maxRemembered).Len() > 0 {
 		last, _ := lookUp[lastProgress](p, progressKey(ex, ex.From, string(ex.Req.ID.Raw()), string(token.Raw())))
-		last.active = false
+		last.active, last.reported = false, false
 	}
 	session := inSession[progressSession](ex)
 	if session == nil {
 		return
 	}
 	session.outlived = session.outlived || !complete(ex) || ex.Response == nil || ex.Response.Omitted != ""
+	session.startedTask = session.startedTask || startsLegacyTask(ex)
 	key := hashID(string(ex.From), token)
 	if ended, used := session.tokenEnded.find(key); used && ex.Time.Before(ended) {
 		blameGeneral(p, ex, ex.From, rule.Problem{Key: "shared", At: token, Message: "The " + string(ex.From) + " used one progress token for two requests at once."})
@@ -102,17 +112,27 @@ func judgeProgress(p *rule.Pass, ex *rule.Exchange) {
 	p.Checked()
 	// Another HTTP stream may have been overtaken by the response.
 	if inOrder := ex.HTTP == nil || (ex.HTTP.Method == http.MethodPost && ex.From == record.Server); parent.Answered && inOrder {
-		report("late", "after the response")
+		// A task goes on reporting under its token after the response that created it.
+		if session := inSession[progressSession](ex); session == nil || !session.startedTask {
+			report("late", "after the response")
+		}
 		return
 	}
 	last, _ := lookUp[lastProgress](p, progressKey(ex, ex.From.Other(), parent.ID, parent.ProgressToken))
-	switch {
-	case last.active && parent.Position <= last.position:
-		last.shared = true
-	case last.active && !last.shared && value <= last.value:
+	if last.follow(ex); last.reported && !last.shared && value <= last.value {
 		report("falling", "that did not increase")
 	}
-	last.value, last.position, last.active = value, parent.Position, true
+	last.value, last.reported = value, true
+}
+
+func sessionless(ex *rule.Exchange) bool { return ex.Session == "" }
+
+// follow notes the place of a message among those of its request. Without a
+// session, one that is not the next can belong to another caller with the same id and token.
+func (l *lastProgress) follow(ex *rule.Exchange) {
+	position := ex.Parent.Position
+	l.shared = l.shared || l.active && (position <= l.position || sessionless(ex) && position != l.position+1)
+	l.position, l.active = position, true
 }
 
 // rawValue reads the JSON that a Parent keeps as text.

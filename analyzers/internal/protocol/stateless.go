@@ -209,6 +209,6 @@ func unrequestedLog(p *rule.Pass, ex *rule.Exchange) {
 	case ex.Parent.LogLevel == "":
 		blameGeneral(p, ex, record.Server, rule.Problem{Key: "unasked", At: ex.Req.Params, Message: "The server sent a log message on a request that has no logLevel."})
 	case level >= 0 && level < slices.Index(shape.LogLevels, ex.Parent.LogLevel):
-		blameGeneral(p, ex, record.Server, rule.Problem{Key: "level", At: ex.Req.Params, Message: "The server sent a log message below the request's logLevel."})
+		blameGeneral(p, ex, record.Server, rule.Problem{Key: "level", Level: should, At: ex.Req.Params, Message: "The server sent a log message below the request's logLevel."})
 	}
 }

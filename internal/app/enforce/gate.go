@@ -43,8 +43,12 @@ type gate struct {
 }
 
 func newGate(s settings, all *Gates, logger *slog.Logger) (g *gate, err error) {
+	redactor, err := redact.NewWithPatterns(s.key, s.rules.Redact)
+	if err != nil {
+		return nil, err
+	}
 	g = &gate{
-		settings: s, lists: newToolLists(s.tools), checker: &listChecker{lists: s.tools, logger: logger}, redactor: redact.New(s.key),
+		settings: s, lists: newToolLists(s.tools), checker: &listChecker{lists: s.tools, logger: logger}, redactor: redactor,
 		logger: logger, timeout: judgeTimeout, lock: make(chan struct{}, 1),
 	}
 	if s.enforce {

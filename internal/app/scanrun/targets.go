@@ -19,7 +19,9 @@ import (
 	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/app/configfile"
 	"github.com/mcpvigil/mcpvigil/internal/base/clientconfig"
+	"github.com/mcpvigil/mcpvigil/internal/base/private"
 	"github.com/mcpvigil/mcpvigil/internal/judge/redact"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/hostguard"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -141,6 +143,7 @@ func fromConfig(path, name string) (targets []active.Options, _ error) {
 		if target.Active.Calls != "" || len(target.Active.Tools) > 0 {
 			options.Ceiling = &target.Active
 		}
+		private.Set(&options, hostguard.ServedAt(config, name))
 		targets = append(targets, options)
 	}
 	return targets, err
@@ -151,5 +154,7 @@ func fromConfig(path, name string) (targets []active.Options, _ error) {
 func WithinCeiling(config configs.Config, name string) active.Options {
 	target := config.Targets[name]
 	target.Active.Calls = cmp.Or(target.Active.Calls, configs.CallsNone)
-	return active.Options{Name: name, Target: target, Ceiling: &target.Active, Rules: config.Rules}
+	options := active.Options{Name: name, Target: target, Ceiling: &target.Active, Rules: config.Rules}
+	private.Set(&options, hostguard.ServedAt(config, name))
+	return options
 }
