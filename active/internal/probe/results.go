@@ -74,9 +74,13 @@ type results struct {
 }
 
 func newResults(config *Config) (*results, error) {
+	redactor, err := redact.NewWithPatterns(config.Engine.Key, config.Engine.Rules.Redact)
+	if err != nil {
+		return nil, err
+	}
 	engine, err := analyzers.New(config.Engine)
 	r := &results{
-		config: config, engine: engine, redactor: redact.New(config.Engine.Key), ownWords: credentialMask(config.Client),
+		config: config, engine: engine, redactor: redactor, ownWords: credentialMask(config.Client),
 		ruled: map[string]bool{}, echoes: echoes{sent: map[string]bool{}}, confirmed: map[checkKey]bool{}, dependent: map[About]bool{},
 	}
 	r.collector = finding.Collector{
