@@ -103,9 +103,13 @@ func New(options Options) (*Engine, error) {
 	if options.Key == nil {
 		options.Key = []byte(rand.Text())
 	}
+	redactor, err := redact.NewWithPatterns(options.Key, options.Rules.Redact)
+	if err != nil {
+		return nil, err
+	}
 	e := &Engine{
 		options:       options,
-		redactor:      redact.New(options.Key),
+		redactor:      redactor,
 		peers:         new(rule.Peers),
 		conversations: newConversations(),
 		tasks:         newLRU[string, string](maxTasks),
