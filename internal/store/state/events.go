@@ -47,7 +47,7 @@ type EventPage struct {
 	Lost uint64 `json:"lost,omitempty"`
 }
 
-// Latest, in place of a sequence, asks only where the log ends.
+// Latest stands in for a sequence, and asks only where the log ends.
 const Latest = math.MaxInt64
 
 func (t *table) note(kind EventKind, e *entry, gained []string) {
