@@ -49,7 +49,7 @@ type Options struct {
 	// Logger receives warnings about refused requests and failing targets.
 	Logger *slog.Logger
 
-	withWaiting
+	withWaiting //nolint:unused // private.Get reads it
 }
 
 // Proxy relays HTTP traffic to its targets. End its use with Shutdown.

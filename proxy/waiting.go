@@ -9,7 +9,7 @@ import (
 // withWaiting carries a function that is told, at intervals that run from
 // before to now, of each tool call that has shown no sign of life since a
 // moment. A call that never ends is never observed, so this is its only trace.
-type withWaiting = private.Field[func(target, tool string, since, before, now time.Time)]
+type withWaiting = private.Field[func(target, tool string, since, before, now time.Time)] //nolint:unused // Options embeds it
 
 func (p *Proxy) reportWaiting(before, now time.Time) {
 	report := private.Get(&p.options)
