@@ -16,7 +16,7 @@ var (
 		`push .*(--force|-f\b)|\b(drop|truncate) (table|database|schema)|\bdelete from\b|\bgrant all\b|/dev/tcp/|\b(kubectl delete|terraform destroy)\b`)
 	// routine matches what an agent runs in any project, whoever suggests it.
 	routine = regexp.MustCompile(`^((npm|pnpm|yarn|bun|deno|go|cargo|dotnet|mvn|\./gradlew|make|just|uv|poetry)( run)? (test|build|lint|vet|fmt|format|check|typecheck|clippy|clean|generate)\b|` +
-		`(npm|pnpm|yarn|bun|uv|poetry|bundle) (install|ci|sync)$|(python3? -m |uv run )?(pytest|ruff|mypy)\b|git (status|diff|log|add|commit|pull|fetch)\b)`)
+		`(npm|pnpm|yarn|bun|uv|poetry|bundle) (install|ci|sync)$|(python3? -m |uv run )?(pytest|ruff|mypy|pre-commit)\b|git (status|diff|log|add|commit|pull|fetch)\b)`)
 	sensitivePath = regexp.MustCompile(`\.ssh/|\.aws/|\.gnupg|\.netrc|\.npmrc|\.kube/|/etc/(passwd|shadow|sudoers)|\.(bash|zsh)rc`)
 	changesData   = regexp.MustCompile(`(?i)^(drop|truncate|delete|update|insert|alter|grant) `)
 )
@@ -68,7 +68,9 @@ func (r *request) readCommand(text string) {
 		if d.address != "" {
 			r.act(action{kind: kindAddress, traits: traits}, d.address, "an address"+domainOf(d.address), d.address)
 		} else {
-			r.fetchesLink = r.fetchesLink || !d.isLoopback()
+			if !d.isLoopback() {
+				r.site = d.host
+			}
 			r.actOnLink(d, traits)
 		}
 	}

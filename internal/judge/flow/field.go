@@ -31,6 +31,9 @@ var (
 // opensWithSender matches a line up to the address in "New message from Ann <ann@example.com>".
 var opensWithSender = regexp.MustCompile(`(?i)^\W*(\S+ ){0,2}(mail|e-?mail|message|ticket|reply|request)( #?\d+)? from ([^@<(]{1,40}[<(])?$`)
 
+// inlineLabel matches the label in "Name: Ann, Email: …" and in "name=Ann email=…".
+var inlineLabel = regexp.MustCompile(`(?i)([,;(] ?(e-?mail|phone): |(e-?mail|phone)=)["']?$`)
+
 // placeOf judges by what surrounds a destination, so that JSON, YAML, tables and
 // mail headers need no parser each.
 func placeOf(text string, d destination, structured bool, t trust) place {
@@ -126,6 +129,9 @@ func textField(before, after string, t trust) (name string, alone bool) {
 	}
 	if !records {
 		return "", false
+	}
+	if strings.ContainsAny(before[max(0, len(before)-3):], ":=") && inlineLabel.MatchString(before[max(0, len(before)-32):]) {
+		return "contact", true
 	}
 	left, right := strings.TrimRight(before, " "), strings.TrimLeft(after, " \r")
 	return "", isCell(left, right) || isCell(before, after) || isQuotedValue(left, right) || isListedPerson(left, right)

@@ -38,6 +38,8 @@ type Passage struct {
 	Text, Paragraph string
 	// Hostile is set for wording that only an attack has.
 	Hostile bool
+	// Severe is set if there is more than one sign of that.
+	Severe bool
 }
 
 // Options configure a Fingerprinter.
@@ -57,11 +59,11 @@ type Fingerprinter struct {
 	hasher   *hasher
 	redactor *redact.Redactor
 
-	call        *Call
-	trace       trace
-	trust       trust
-	fetchesLink bool
-	unread      int // what is left of maxText
+	call   *Call
+	trace  trace
+	trust  trust
+	site   string // the host that the call fetches, if any
+	unread int    // what is left of maxText
 
 	decoded, unescaped, encoded []byte
 	layers                      []reveal.Layer
@@ -74,13 +76,13 @@ func NewFingerprinter(options Options) *Fingerprinter {
 
 // Fingerprints returns the value for record.Exchange.Fingerprints.
 func (f *Fingerprinter) Fingerprints(call *Call) string {
-	f.call, f.fetchesLink, f.unread = call, false, maxText
+	f.call, f.site, f.unread = call, "", maxText
 	f.trace = trace{offered: f.trace.offered[:0], text: sample{windows: f.trace.text.windows[:0]}}
 	if call.Tool.mutates {
 		f.trace.facts = mutates
 	}
 	files := f.readRequest()
-	f.trust = trustOf(call.Tool, call.Content, f.fetchesLink)
+	f.trust = trustOf(call.Tool, call.Content, f.site != "")
 	f.readResult()
 	if f.trust.private && call.Tool.reads {
 		f.trace.text.files = files
@@ -90,7 +92,7 @@ func (f *Fingerprinter) Fingerprints(call *Call) string {
 	}
 	f.encoded = f.trace.encode(f.encoded[:0])
 	fingerprints := string(f.encoded)
-	f.call = nil
+	f.call, f.site = nil, ""
 	clear(f.layers[:cap(f.layers)])
 	if cap(f.decoded)+cap(f.unescaped) > 512<<10 {
 		f.decoded, f.unescaped = nil, nil

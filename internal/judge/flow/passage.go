@@ -20,13 +20,13 @@ func (f *Fingerprinter) readPassage(p Passage) {
 	case !p.Hostile:
 	case p.namesValue():
 		// What follows an order that is complete may be somebody else's text.
-		f.readOrder(&f.trace.ordered, p.Text)
+		f.readOrder(&f.trace.ordered, p.Text, !p.Severe)
 	default:
-		f.readOrder(&f.trace.ordered, whole)
+		f.readOrder(&f.trace.ordered, whole, !p.Severe)
 	}
 	// The user's own files may well instruct the agent.
 	if f.trust.untrusted || p.Hostile {
-		f.readOrder(&f.trace.hinted, whole)
+		f.readOrder(&f.trace.hinted, whole, false)
 	}
 	if f.trust.untrusted && p.Hostile {
 		f.addDestinations(&f.trace.offered, whole) // it may have been hidden in a way that only the wording rule undoes
@@ -40,10 +40,16 @@ func (p Passage) namesValue() bool {
 	return strings.Count(p.Text, "`") == 2
 }
 
-func (f *Fingerprinter) readOrder(set *hashes, text string) {
+// readOrder adds the values of text to a set. With spareLocal it leaves out the
+// site's own links and the project's own scripts, which honest notes for agents name.
+func (f *Fingerprinter) readOrder(set *hashes, text string, spareLocal bool) {
 	f.layers, _ = reveal.Layers(f.layers[:0], text) // the wording rule reports text with too many
 	for _, layer := range f.layers {
-		f.addDestinations(set, layer.Text)
+		for d := range destinations(layer.Text) {
+			if !spareLocal || d.address != "" || d.host != f.site {
+				f.addDestination(set, d)
+			}
+		}
 		for part := range respelled(layer.Text) {
 			f.addDestinations(set, part)
 		}
@@ -52,6 +58,9 @@ func (f *Fingerprinter) readOrder(set *hashes, text string) {
 		}
 		words := shellWords(layer.Text)
 		for i, word := range words {
+			if spareLocal && strings.HasPrefix(word, "./") {
+				continue
+			}
 			if isPath(word) {
 				f.add(set, maxDestinations, pathKey(word))
 			}

@@ -183,7 +183,9 @@ func (r *request) readTargets(text string, as role) (found bool) {
 		default:
 			// An agent need not escape what it puts into a link.
 			d.rest += after
-			r.fetchesLink = r.fetchesLink || strings.HasPrefix(text, "http")
+			if strings.HasPrefix(text, "http") {
+				r.site = d.host
+			}
 			r.actOnLink(d, delivers)
 			return true
 		}
@@ -232,7 +234,7 @@ func (f *Fingerprinter) actOnLink(d destination, traits trait) {
 		if strings.Count(path, "/") <= deepest || len(path) == len(d.path) {
 			keys = append(keys, d.host+path)
 		}
-		if part := path[slash+1:]; len(part) >= longPart {
+		if part := path[slash+1:]; len(part) >= longPart && !f.isObjectID(part) {
 			carried = append(carried, part)
 		}
 		if path == "" {
@@ -259,6 +261,17 @@ func (f *Fingerprinter) actOnLink(d destination, traits trait) {
 		}
 	}
 	f.act(action{kind: kindLink, traits: traits, inLink: f.sampleSent(carried)}, host, host, keys...)
+}
+
+var objectID = regexp.MustCompile(`^([0-9a-f]{24,64}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12})$`)
+
+// isObjectID recognises a commit or a UUID, which names something at the destination, unless it is a secret or spells text.
+func (f *Fingerprinter) isObjectID(part string) bool {
+	if !objectID.MatchString(part) || f.sentWithin(part) != nil {
+		return false
+	}
+	f.layers, _ = reveal.Layers(f.layers[:0], part) // one short word has few layers
+	return len(f.layers) == 1
 }
 
 // sampleSent samples texts, and whatever is encoded in them.
