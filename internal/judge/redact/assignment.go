@@ -155,10 +155,7 @@ func valueAt(text []byte, name span, op operator, r role) (span, setting) {
 	}
 	value := text[start:set.end(text, start, maxValue)]
 	if how == asBare {
-		if wide := bytes.IndexFunc(value, func(r rune) bool { return r >= 0x2000 && r != '…' && r != '•' }); wide >= 0 {
-			value = value[:wide] // scripts without spaces go on right after the value
-		}
-		value = bytes.TrimRight(cutAtNextSetting(value), ",;.:)]}")
+		value = bytes.TrimRight(cutAtNextSetting(cutAtWideText(value)), ",;.:)]}")
 		if (assigned || isWholeLine(text, name, start+len(value))) && isPlainWord(value) && r == rolePassword {
 			how = asLiteral
 		}
@@ -178,6 +175,14 @@ func quoted(text []byte, start int, quote byte) span {
 		}
 	}
 	return span{start, unbroken.end(text, start, maxValue)}
+}
+
+// cutAtWideText ends a value where a script without spaces goes on.
+func cutAtWideText(value []byte) []byte {
+	if at := bytes.IndexFunc(value, func(r rune) bool { return r >= 0x2000 && r != '…' && r != '•' }); at >= 0 {
+		return value[:at]
+	}
+	return value
 }
 
 // cutAtNextSetting ends a value before "&name=", ";name=" or ",name=".

@@ -18,7 +18,7 @@ type command struct {
 var commands = []command{
 	{[]string{"sshpass ", " login ", "mongosh ", "mongo ", "mongodump ", "mongorestore ", "mongoexport ", "cqlsh ", "cypher-shell ", "useradd "}, []string{" -p "}},
 	{[]string{"mysql ", "mysqldump ", "mysqladmin ", "mariadb ", "mariadb-dump ", "sshpass ", "7z ", "unrar "}, []string{" -p"}},
-	{[]string{"sqlcmd ", "bcp ", "isql ", "zip ", "ipmitool ", "mosquitto_"}, []string{" -P "}},
+	{[]string{"sqlcmd ", "bcp ", "isql ", "zip ", "ipmitool ", "mosquitto_"}, []string{" -P "}}, //nolint:misspell // the broker's name
 	{[]string{"redis-cli ", "valkey-cli "}, []string{" -a ", " AUTH ", " auth "}},
 	{[]string{"ldapsearch ", "ldapadd ", "ldapmodify ", "ldapwhoami ", "ldapdelete "}, []string{" -w "}},
 	{[]string{"ssh-keygen "}, []string{" -N ", " -P "}},

@@ -58,6 +58,9 @@ func (s *scanner) nearName(text []byte, name span, r role) {
 	if r != rolePassword && r != roleKey && r != roleToken && r != roleConcealed && r != roleCookieValue {
 		return
 	}
+	if !mayHoldValue(text[name.end:min(len(text), name.end+reach+minBase64)]) {
+		return
+	}
 	f := follower{text: text, at: name.end, role: r}
 	if keywords.HasPrefix(text[name.start:], "set") && byteAt(text, name.end) == '(' {
 		f.link = linkPlace
@@ -81,6 +84,25 @@ func (s *scanner) nearName(text []byte, name span, r role) {
 	s.spend((f.at - name.end) / 8)
 }
 
+// mayHoldValue clears most prose and code at once: a value is a long word with a digit, or a very long one.
+func mayHoldValue(text []byte) bool {
+	for at := nextDigit(text, 0); at < len(text); {
+		end := bareChars.end(text, at, minKey)
+		if end-bareChars.start(text, at, minKey) >= minKey {
+			return true
+		}
+		at = nextDigit(text, end)
+	}
+	for at := 0; at+minRandomKey <= len(text); {
+		start := base64Chars.start(text, at+minRandomKey, minRandomKey)
+		if start == at {
+			return true
+		}
+		at = start
+	}
+	return false
+}
+
 // skipFormatting passes one piece of punctuation or markup.
 func (f *follower) skipFormatting() bool {
 	text, c := f.text, f.text[f.at]
@@ -97,7 +119,7 @@ func (f *follower) skipFormatting() bool {
 		f.lineDone = true
 	case c == ',' && f.words > 0 && !f.sentence:
 		f.words = maxWordsToValue + 1 // the statement is over
-	case c == '+' && blanks[byteAt(text, f.at+1)], c == '/' && f.lines > 0 && keywords.HasPrefix(text[f.at+1:], "placeholder"):
+	case f.isMargin():
 	case isQuote(c) && byteAt(text, f.at+1) == c && byteAt(text, f.at+2) == c:
 		f.at += 2
 	case c == ':' || c == '=' || c == '|':
@@ -113,6 +135,11 @@ func (f *follower) skipFormatting() bool {
 	}
 	f.at++
 	return true
+}
+
+// isMargin recognises the sign before a line of a diff, and the one before a property in a browser's snapshot.
+func (f *follower) isMargin() bool {
+	return keywords.HasPrefix(f.text[f.at:], "+ ") || f.lines > 0 && keywords.HasPrefix(f.text[f.at:], "/placeholder")
 }
 
 func (f *follower) nextLine() {
@@ -257,7 +284,7 @@ var leadIns = []string{" into ", " in ", " as ", " is "}
 // valueBefore finds the value in a sentence such as "type X into the password field".
 func (s *scanner) valueBefore(text []byte, name span, r role) {
 	const reach = 24
-	if r != rolePassword && r != roleKey || byteAt(text, name.start-1) != ' ' {
+	if r != rolePassword && r != roleKey || byteAt(text, name.start-1) != ' ' || !mayHoldValue(text[max(0, name.start-3*reach):name.start]) {
 		return
 	}
 	from := max(0, name.start-reach)
@@ -276,6 +303,9 @@ var quoteChars = newCharset("\"'`")
 // commandOutput finds a value that is all that a command which names it has printed.
 func (s *scanner) commandOutput(text []byte, name span, r role) {
 	before := text[max(0, name.start-maxCommand/2):name.start]
+	if bytes.IndexByte(before, '$') < 0 {
+		return
+	}
 	prompt := bytes.LastIndex(before, []byte("$ "))
 	if prompt < 0 || bytes.IndexByte(before[prompt:], '\n') >= 0 {
 		return

@@ -31,6 +31,7 @@ var (
 	namingWords = newWordSet("name key label field variable var setting parameter param property attribute header option path")
 	// The members with which a browser's tools point at a field.
 	locatorWords = newWordSet("element selector locator placeholder xpath css target")
+	proseNames   = newWordSet("text data result payload content")
 	kindWords    = newWordSet("type kind purpose")
 	secretKinds  = newWordSet("securestring secret secret_text concealed password random_password sensitive encrypted")
 	secretFlags  = newWordSet("sensitive secret masked secure secured concealed")
@@ -102,7 +103,7 @@ func namesPasswordField(text []byte) bool {
 // valueLabel returns the label of a member with a name such as "value", in an object that has the given label.
 func (f *siblings) valueLabel(member, label []byte) []byte {
 	// Under these names any object has its prose, which a title such as "Reset password" does not make secret.
-	prose := string(member) == "text" || string(member) == "data" || string(member) == "result" || string(member) == "payload" || string(member) == "content"
+	prose := proseNames[string(member)]
 	switch {
 	case bytes.Equal(label, dataLabel):
 		return concealedLabel
@@ -116,7 +117,7 @@ func (f *siblings) valueLabel(member, label []byte) []byte {
 		return f.name
 	case isSecretData(member) && (f.concealed || bytes.Equal(label, secretsLabel)):
 		return dataLabel
-	case f.concealed && (!f.byName || string(member) != "text" && string(member) != "content"), wordIs(member, "plaintext") && f.keyID:
+	case f.conceals(member):
 		return concealedLabel
 	case f.name != nil && !prose && !isCollection(label):
 		return f.name
@@ -124,6 +125,10 @@ func (f *siblings) valueLabel(member, label []byte) []byte {
 		return member
 	}
 	return label
+}
+
+func (f *siblings) conceals(member []byte) bool {
+	return f.concealed && (!f.byName || string(member) != "text" && string(member) != "content") || f.keyID && wordIs(member, "plaintext")
 }
 
 // scope is the label of an object that the value being searched lies within.

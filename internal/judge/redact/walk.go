@@ -105,8 +105,8 @@ func (s *scanner) members(object wire.Value, label []byte) {
 				continue // a caller cannot hide its method by calling it a password
 			}
 		default:
-			if s.known != nil {
-				break
+			if s.known != nil || string(inner) == "text" && string(label) == "content" {
+				break // a block of text has no siblings that matter
 			}
 			if isValueName(inner) || isSecretData(inner) {
 				if !sought {
