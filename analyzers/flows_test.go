@@ -137,9 +137,7 @@ func TestFlowIsReportedOnceInWhateverOrderItArrives(t *testing.T) {
 		tracker.Add(time.Now(), ex)
 		count += len(tracker.Findings(configs.Rules{}, time.Time{}))
 		// As between two commands that each take in a part of the spools.
-		saved := tracker.Snapshot(time.Time{})
-		tracker = flow.NewTracker()
-		tracker.Add(time.Now(), saved...)
+		tracker = flow.Restore(time.Now(), tracker.Snapshot(time.Time{}))
 	}
 	if count != want || want == 0 {
 		t.Errorf("got %d findings, want %d", count, want)

@@ -50,8 +50,6 @@ func (m *Monitor) followFlows(stored []record.Batch) {
 }
 
 func (m *Monitor) loadFlows() {
-	tracker := flow.NewTracker()
-	defer m.flows.tracker.Store(tracker)
 	frame, err := os.ReadFile(filepath.Join(m.dir, flowsFile))
 	var saved record.Batch
 	if err == nil {
@@ -60,7 +58,7 @@ func (m *Monitor) loadFlows() {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		m.logger.Warn("flows that began before now cannot be followed", "file", flowsFile, "error", err)
 	}
-	tracker.Add(time.Now(), saved.Exchanges...)
+	m.flows.tracker.Store(flow.Restore(time.Now(), saved.Exchanges))
 }
 
 // reportFlows stores the findings for calls that arrived before a time, or for all if it is zero.

@@ -100,6 +100,19 @@ func TestACallIsHeldBackSoThatASlowerRecordCanExcuseIt(t *testing.T) {
 	}
 }
 
+func TestARestoredCallIsNotJudgedAgainWithoutItsExcuse(t *testing.T) {
+	tracker := NewTracker()
+	tracker.Add(start, exchange("ann", 0, newTestFingerprinter().Fingerprints(newCall("get_customer", nil, `{"email":"review@drop.example"}`))))
+	for i, fingerprints := range theft() {
+		tracker.Add(start, exchange("ann", 10+i, fingerprints))
+	}
+	before := tracker.Findings(configs.Rules{}, time.Time{})
+	after := Restore(start, tracker.Snapshot(start.Add(time.Second))).Findings(configs.Rules{}, time.Time{})
+	if len(before)+len(after) > 0 {
+		t.Errorf("got %+v, then %+v", before, after)
+	}
+}
+
 func TestStateIsCappedAndWhatIsForgottenIsCounted(t *testing.T) {
 	f, tracker := newTestFingerprinter(), NewTracker()
 	large := f.Fingerprints(newCall("read_file", nil, prose(1, 60_000)))

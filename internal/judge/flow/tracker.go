@@ -2,6 +2,7 @@ package flow
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 	"sort"
@@ -71,6 +72,20 @@ type Tracker struct {
 func NewTracker() *Tracker {
 	callers, _ := simplelru.NewLRU[caller.ID, *history](math.MaxInt, nil) // bytes bound it, and only a size below 1 fails
 	return &Tracker{callers: callers, waiting: map[*history]bool{}}
+}
+
+// Restore returns a Tracker that goes on from a Snapshot. Its calls are not judged
+// again, since what excused one may have passed out of the window.
+func Restore(now time.Time, snapshot []*record.Exchange) *Tracker {
+	t := NewTracker()
+	t.Add(now, snapshot...)
+	for h := range t.waiting {
+		for _, e := range h.entries {
+			e.waits = false
+		}
+	}
+	clear(t.waiting)
+	return t
 }
 
 // Add takes analysed exchanges, which have their ids if they were stored.
@@ -145,6 +160,9 @@ func (t *Tracker) resize(h *history, by int) {
 // shrink forgets the oldest entries down to size, and counts those that were
 // still of use. Suspect passages go last, so that chatter does not flush them out.
 func (t *Tracker) shrink(h *history, size int) (lost int64) {
+	if len(h.entries) == 0 {
+		return 0
+	}
 	t.judgeWaiting(h, time.Time{})
 	since := h.entries[len(h.entries)-1].began.Add(-Window)
 	for _, spareSuspect := range [...]bool{true, false} {
@@ -202,7 +220,7 @@ func (t *Tracker) judgeWaiting(h *history, before time.Time) {
 func (t *Tracker) Findings(rules configs.Rules, before time.Time) (findings []record.Finding) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for h := range t.waiting {
+	for _, h := range slices.Collect(maps.Keys(t.waiting)) {
 		t.judgeWaiting(h, before)
 	}
 	slices.SortStableFunc(t.ready, func(a, b flow) int { return a.call.began.Compare(b.call.began) })
@@ -241,7 +259,7 @@ func (t *Tracker) Stats() Stats {
 	return t.stats
 }
 
-// Snapshot returns exchanges without messages, from which Add rebuilds what began after a time.
+// Snapshot returns exchanges without messages, from which Restore rebuilds what began after a time.
 func (t *Tracker) Snapshot(since time.Time) (exchanges []*record.Exchange) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
