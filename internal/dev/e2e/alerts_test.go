@@ -129,8 +129,8 @@ func TestDriftPagesAndAnApprovalResolvesIt(t *testing.T) {
 	_, exposition := daemon.Request(http.MethodGet, "/metrics", "")
 	promtool(t, exposition, "check", "metrics")
 
-	// These exist once there is such a finding, panic, outage, canary, enforcement or fleet, which their alerts allow for.
-	later := regexp.MustCompile(`finding_info|tool_failing|canary_|must_breaches|rule_panics|tools_hidden|_fleet_`)
+	// These exist once there is such a finding, panic, outage, canary, certificate, enforcement or fleet, which their alerts allow for.
+	later := regexp.MustCompile(`finding_info|tool_failing|canary_|certificate_|must_breaches|rule_panics|tools_hidden|_fleet_`)
 	for _, name := range regexp.MustCompile(`mcpvigil_\w+`).FindAllString(shipped(t, "configs/alerts.yml"), -1) {
 		if !later.MatchString(name) && !strings.Contains(exposition, "\n"+name) {
 			t.Errorf("an alert needs %s, which is not exported", name)
