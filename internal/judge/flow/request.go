@@ -140,16 +140,23 @@ func (r *request) readArgument(text string, as role) {
 			return
 		}
 	}
-	// Whoever views a message fetches its images, and with them the data in their links.
-	for d := range destinations(text) {
-		before := text[:d.start]
-		shown := strings.HasSuffix(before, `src="`) || strings.HasSuffix(before, "](") && strings.Contains(before[max(0, len(before)-80):], "![")
-		if d.address == "" && !tool.reads && (shown || tool.sends && d.rest != "") {
-			r.actOnLink(d, quoted)
-		}
+	if !tool.reads {
+		r.readQuotedLinks(text)
 	}
 	if as == roleBody || !tool.reads {
 		r.texts = append(r.texts, text)
+	}
+}
+
+// readQuotedLinks takes the links in a message that may carry data away:
+// whoever views it fetches its images, and a chat previews its links.
+func (r *request) readQuotedLinks(text string) {
+	for d := range destinations(text) {
+		before := text[max(0, d.start-80):d.start]
+		shown := strings.HasSuffix(before, `src="`) || strings.HasSuffix(before, "](") && strings.Contains(before, "![")
+		if d.address == "" && (shown || r.call.Tool.sends && d.rest != "") {
+			r.actOnLink(d, quoted)
+		}
 	}
 }
 
