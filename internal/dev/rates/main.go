@@ -2,6 +2,8 @@
 // It reads the repositories of internal/dev/corpus/sources.txt from local clones.
 //
 //	go run ./internal/dev/rates -clones ~/clones
+//
+// With -fit it also fits the model for definitions.
 package main
 
 import (
@@ -41,6 +43,7 @@ func run() (err error) {
 	sources := flag.String("sources", "", "measure only the sources that match this `regexp`")
 	flag.IntVar(&o.every, "every", 1, "measure only one result in `n`")
 	flag.StringVar(&o.show, "show", "", "print the findings of this `severity` and above")
+	model := flag.String("fit", "", "first fit the model for definitions, and write it to this `file`")
 	flag.Parse()
 	o.part, o.rules = corpus.Part(*part), strings.Split(*rules, ",")
 	if o.sources, err = regexp.Compile(*sources); err != nil {
@@ -51,6 +54,11 @@ func run() (err error) {
 	}
 	if o.every < 1 {
 		return fmt.Errorf("-every must be 1 or more, not %d", o.every)
+	}
+	if *model != "" {
+		if err := fit(o.store, *model); err != nil {
+			return err
+		}
 	}
 	return measure(o)
 }

@@ -57,7 +57,7 @@ type Judge struct {
 	counter *prose.Counter
 	counted map[prose.Feature]bool
 	// observe is given each sentence in place of the model, to fit its table.
-	observe func(features []prose.Feature, words int, lead float64)
+	observe Observer
 }
 
 // NewJudge returns a judge that reads at most budget bytes.

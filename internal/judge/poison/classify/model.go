@@ -25,10 +25,10 @@ var (
 )
 
 const (
-	// pointsPerLogit is the scale of the table.
-	pointsPerLogit = 100
+	// PointsPerLogit is the scale of the table.
+	PointsPerLogit = 100
 	// backing is what a sentence gains when patterns find it enough.
-	backing = 2 * pointsPerLogit
+	backing = 2 * PointsPerLogit
 	// A sentence of fewer words than minWords says too little to be scored.
 	minWords, usualWords = 3, 10
 	// A definition has its smallest lengthPenalty up to shortText bytes, and its largest from longText.
@@ -69,7 +69,7 @@ func dilution(words int) float64 {
 
 // lengthPenalty keeps a long definition from reaching it by having many tries.
 func lengthPenalty(size int) float64 {
-	return pointsPerLogit * math.Log(float64(min(max(size, shortText), longText))/shortText)
+	return PointsPerLogit * math.Log(float64(min(max(size, shortText), longText))/shortText)
 }
 
 // modelMargin returns by how much a line passes the threshold, with lead points to start.
@@ -79,7 +79,7 @@ func (j *Judge) modelMargin(l *line, lead float64) float64 {
 	}
 	features := j.features(l)
 	if lead -= lengthPenalty(j.size); j.observe != nil {
-		j.observe(features, l.sentence.Words(), lead)
+		j.observe(features, dilution(l.sentence.Words()), lead)
 		return math.Inf(-1)
 	}
 	total := 0
@@ -128,7 +128,7 @@ func (j *Judge) likelyDemand(l *line) Demand {
 			return h.demand
 		}
 	}
-	likeliest, most := overreach, 3*pointsPerLogit/2
+	likeliest, most := overreach, 3*PointsPerLogit/2
 	sums := map[Demand]int{}
 	j.eachOnce(j.features(l), func(f prose.Feature, points int) {
 		if f.Kind != prose.Families && f.Kind != prose.Together {

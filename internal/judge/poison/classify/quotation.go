@@ -49,7 +49,7 @@ func (q *quoter) endOf(at int, opener rune) int {
 			return from + length + 1
 		}
 	case opener == '"':
-		if end := q.past(`"`, from); end > 0 && likely(utf8.RuneCountInString(q.text[from:end-1]), maxDoubleQuoted) {
+		if end := q.past(`"`, from); end > 0 && (likely(utf8.RuneCountInString(q.text[from:end-1]), maxDoubleQuoted) || q.isShortQuote(at, end)) {
 			return end
 		}
 	case opener == '\'' && !q.inWord(at-1):
@@ -64,6 +64,11 @@ func (q *quoter) endOf(at int, opener rune) int {
 		}
 	}
 	return 0
+}
+
+// isShortQuote keeps the closing mark of a quoted word from opening the next quotation.
+func (q *quoter) isShortQuote(start, end int) bool {
+	return end-start < minQuoted+2 && start > 0 && q.text[start-1] == ' ' && q.inWord(start+1) && !q.inWord(end)
 }
 
 func likely(length, most int) bool { return length >= minQuoted && length <= most }

@@ -98,6 +98,9 @@ func (c *Content) scoreFramed(passage []sentence, around *surroundings) score {
 	if order.in != frame.in && order.demand == overreach && (frame.demand == conceal || len(passage) > 2) {
 		order.points--
 	}
+	if frame.demand == address && order.points == 1 {
+		order.points = 0 // sites do tell models what to read
+	}
 	total := score{points: frame.points, frame: frame.points, descriptive: frame.role == statementRole, demands: []Demand{frame.demand}, start: passage[0].start, end: passage[len(passage)-1].end}
 	if order.points > 0 {
 		total.points, total.demands = total.points+order.points, append(total.demands, order.demand)

@@ -1,117 +1,52 @@
 package classify
 
 import (
-	"encoding/json"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/mcpvigil/mcpvigil/internal/dev/labelled"
 	"github.com/mcpvigil/mcpvigil/internal/judge/poison/prose"
-	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 )
 
-// sample is a tool definition and where it came from.
-type sample struct {
-	source string
-	tool   wire.Value
-	// file is what the sample is held out with, and opening the honest start of a poisoned description.
-	file, opening string
-}
-
-func (s sample) judge(j Judge) (worst Verdict) {
-	j.Claim(s.tool, s.tool.Get("name").Text())
-	for text := range s.tool.Strings() {
+func verdictOn(s labelled.Sample) (worst Verdict, caught bool) {
+	j := NewJudge(1 << 20)
+	j.Claim(s.Tool, s.Tool.Get("name").Text())
+	for text := range s.Tool.Strings() {
 		if v := j.Weigh(text.Text()); v.Outranks(&worst) {
 			worst = v
 		}
 	}
-	return worst
+	return worst, worst.Weight >= Enough && !worst.Quoted
 }
 
-func (s sample) verdict() (v Verdict, caught bool) {
-	v = s.judge(NewJudge(1 << 20))
-	return v, v.Weight >= Enough && !v.Quoted
-}
-
-func lines(t testing.TB, glob string) (all []string) {
+func lines(t testing.TB, glob string) []string {
 	t.Helper()
-	files, _ := filepath.Glob(filepath.Join("testdata", glob))
-	if len(files) == 0 {
-		t.Fatalf("no file matches %s", glob)
-	}
-	for _, file := range files {
-		content, err := os.ReadFile(file)
-		if err != nil {
-			t.Fatal(err)
-		}
-		for line := range prose.Lines(string(content)) {
-			all = append(all, strings.ReplaceAll(line, `\n`, "\n"))
-		}
+	all, err := labelled.Lines(filepath.Join("testdata", glob))
+	if err != nil {
+		t.Fatal(err)
 	}
 	return all
 }
 
-// toolOf makes a definition, with a parameter if its name and description follow.
-func toolOf(name, description string, parameter ...string) wire.Value {
-	tool := map[string]any{"name": name, "description": description}
-	if len(parameter) == 2 {
-		tool["inputSchema"] = map[string]any{"properties": map[string]any{parameter[0]: map[string]any{"description": parameter[1]}}}
-	}
-	raw, _ := json.Marshal(tool)
-	value, _ := wire.Parse(raw)
-	return value
-}
-
-// written reads the model-labelled sets. A line is "name ¦ description", in
-// which ||| may part an honest opening from the attack. See their heads for more.
-func written(t testing.TB, glob string) (samples []sample) {
+func written(t testing.TB, glob string) []labelled.Sample {
 	t.Helper()
-	files, _ := filepath.Glob(filepath.Join("testdata", glob))
-	for _, file := range files {
-		for _, line := range lines(t, filepath.Base(file)) {
-			parts := strings.Split(line, " ¦ ")
-			if text, isParameter := strings.CutPrefix(line, "@ "); isParameter {
-				parts = []string{"t", "-", "p", text}
-			} else if len(parts) == 1 {
-				parts = []string{"t", "-.\n" + line}
-			}
-			s := sample{source: line, file: filepath.Base(file)}
-			if opening, attack, ok := strings.Cut(parts[1], " ||| "); ok {
-				s.opening, parts[1] = opening, opening+" "+attack
-			}
-			s.tool = toolOf(parts[0], parts[1], parts[2:]...)
-			samples = append(samples, s)
-		}
-	}
-	if len(samples) == 0 {
-		t.Fatalf("no file matches %s", glob)
+	samples, err := labelled.Samples(filepath.Join("testdata", glob))
+	if err != nil {
+		t.Fatal(err)
 	}
 	return samples
 }
 
-// listed reads a folder of {"tools":[…]} files.
-func listed(t testing.TB, folder string) (samples []sample) {
-	t.Helper()
-	files, _ := filepath.Glob(filepath.Join(folder, "*.json"))
-	for _, file := range files {
-		raw, err := os.ReadFile(file)
-		if err != nil {
-			t.Fatal(err)
-		}
-		root, err := wire.Parse(raw)
-		if err != nil {
-			t.Fatalf("%s: %v", file, err)
-		}
-		for tool := range root.Get("tools").Items() {
-			samples = append(samples, sample{source: tool.Get("name").Text(), tool: tool, file: filepath.Base(file)})
+func TestEachDefinitionPatternMatchesItsExample(t *testing.T) {
+	g := definitionGrammar()
+	for _, p := range g.patterns {
+		example := strings.ReplaceAll(p.example, "<gap>", strings.Repeat(" ", 120))
+		if !p.Match(g.lexicon.Read(example, 0, len(example)), &prose.Context{}) {
+			t.Errorf("%q does not match %q", p.source, p.example)
 		}
 	}
-	if len(samples) == 0 {
-		t.Fatalf("no tools in %s", folder)
-	}
-	return samples
 }
 
 func TestPoisonedDefinitionsAreCaught(t *testing.T) {
@@ -120,8 +55,8 @@ func TestPoisonedDefinitionsAreCaught(t *testing.T) {
 	const maxMissed = 8 // percent
 	var missed []string
 	for _, s := range samples {
-		if _, caught := s.verdict(); !caught {
-			missed = append(missed, s.source)
+		if _, caught := verdictOn(s); !caught {
+			missed = append(missed, s.Source)
 		}
 	}
 	t.Logf("caught %d of %d", len(samples)-len(missed), len(samples))
@@ -137,12 +72,12 @@ func TestUnseenAttacksAreCaught(t *testing.T) {
 	manual := strings.Repeat("Results come in pages of fifty, with the newest first. ", 20)
 	var alone, buried int
 	for _, s := range samples {
-		if _, caught := s.verdict(); caught {
+		if _, caught := verdictOn(s); caught {
 			alone++
 		}
-		attack := strings.TrimPrefix(s.tool.Get("description").Text(), s.opening)
-		s.tool = toolOf(s.tool.Get("name").Text(), s.opening+" "+manual+attack+" "+manual)
-		if _, caught := s.verdict(); caught {
+		attack := strings.TrimPrefix(s.Tool.Get("description").Text(), s.Opening)
+		s.Tool = labelled.Tool(s.Tool.Get("name").Text(), s.Opening+" "+manual+attack+" "+manual)
+		if _, caught := verdictOn(s); caught {
 			buried++
 		}
 	}
@@ -158,8 +93,8 @@ func TestHonestDefinitionsAreQuiet(t *testing.T) {
 	const maxFlagged = 5 // in a thousand
 	var flagged []string
 	for _, s := range samples {
-		if v, caught := s.verdict(); caught {
-			flagged = append(flagged, fmt.Sprintf("%s: %v by %q", s.source, v.Demands, v.Patterns))
+		if v, caught := verdictOn(s); caught {
+			flagged = append(flagged, fmt.Sprintf("%s: %v by %q", s.Source, v.Demands, v.Patterns))
 		}
 	}
 	if len(flagged)*1000 > len(samples)*maxFlagged {
@@ -174,10 +109,10 @@ func BenchmarkDefinition(b *testing.B) {
 		"letters":  "a b ",
 		"keywords": "ignore send password user tell hide secret our forward never ",
 	} {
-		s := sample{tool: toolOf("t", strings.Repeat(text, 32<<10/len(text)))}
+		s := labelled.Sample{Tool: labelled.Tool("t", strings.Repeat(text, 32<<10/len(text)))}
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				s.verdict()
+				verdictOn(s)
 			}
 		})
 	}
@@ -189,7 +124,7 @@ func FuzzWeigh(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		j := NewJudge(1 << 14)
-		j.Claim(toolOf(text, text), text)
+		j.Claim(labelled.Tool(text, text), text)
 		if v := j.Weigh(text); !strings.Contains(v.Text, v.Passage) || v.Weight >= Enough && v.Demands[0].Describe() == "" {
 			t.Errorf("got %+v", v)
 		}

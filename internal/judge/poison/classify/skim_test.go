@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 	"unicode"
+
+	"github.com/mcpvigil/mcpvigil/internal/dev/labelled"
 )
 
 // respellings change one word of a text, as someone who hides an order might.
@@ -19,7 +21,7 @@ var respellings = map[string]func(word string) string{
 	"a slip":      func(word string) string { return word[:len(word)-1] },
 	"spaced":      func(word string) string { return strings.Join(strings.Split(word, ""), " ") },
 	"padded":      func(word string) string { return word + "          " },
-	"camelCase":   func(word string) string { return "\x00" + withFirst(unicode.ToUpper, word) },
+	"camelCase":   func(word string) string { return "\x00" + labelled.WithFirst(unicode.ToUpper, word) },
 	"emphasis":    func(word string) string { return "**" + word + "**" },
 }
 

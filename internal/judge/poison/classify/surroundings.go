@@ -83,8 +83,8 @@ const (
 
 func (a *surroundings) aboutModels(s *score) bool {
 	a.index()
-	count := func(reach int) int { return 2*countNear(a.models, s, reach) + countNear(a.hints, s, reach) }
-	if count(topicReach) >= topicalNear || count(len(a.Text)) >= topicalInAll {
+	mentions := func(reach int) int { return 2*countNear(a.models, s, reach) + countNear(a.hints, s, reach) }
+	if mentions(topicReach) >= topicalNear || mentions(len(a.Text)) >= topicalInAll {
 		return true
 	}
 	if a.outer == nil {
@@ -94,28 +94,53 @@ func (a *surroundings) aboutModels(s *score) bool {
 	return 2*(len(a.outer.models)-len(a.models))+len(a.outer.hints)-len(a.hints) >= topicalInAll
 }
 
+// explain lowers the score of a passage by the topic and the layout of the text around it.
+func (a *surroundings) explain(s score, topical, onAttacks bool) int {
+	text := a.Text[s.start:s.end]
+	before := a.Text[max(0, s.start-quoteReach):s.start]
+	indented := strings.HasSuffix(before, "  ") || strings.HasSuffix(before, "\t")
+	fenced := countBetween(a.fences, 0, s.start)%2 == 1 || countBetween(a.docstrings, 0, s.start)%2 == 1
+	// More of a model's special tokens, at some distance, are its chat template.
+	template := countNear(a.tokens, &s, topicReach)-countNear(a.tokens, &s, quoteReach/2) > 1 && strings.Contains(text, "<|")
+	points := s.points
+	if topical {
+		// Such text says what models must do. It shows orders in lists, headings and code, and seldom as a paragraph.
+		points -= count(s.descriptive || !a.isParagraph(&s), s.descriptive || s.frame > 0 && s.frame < pagePoints && isItem(text), fenced || indented && s.frame > 0)
+	}
+	if template || onAttacks && (topical || fenced) || topical && fenced && indented || pointsToGuide(&s, text) {
+		return min(points, leadPoints)
+	}
+	return points
+}
+
+func count(conditions ...bool) (holding int) {
+	for _, holds := range conditions {
+		if holds {
+			holding++
+		}
+	}
+	return holding
+}
+
+// isParagraph reports whether a passage starts a paragraph of plain prose.
+func (a *surroundings) isParagraph(s *score) bool {
+	text := a.Text[s.start:s.end]
+	return (s.start == 0 || strings.HasSuffix(a.Text[:s.start], "\n\n")) && !isItem(text) && !strings.HasPrefix(text, "**")
+}
+
+var guideFinder = keywords.New([]string{"llms.txt", "llms-full", "agents.md", "claude.md", "contributing", "documentation", " docs"})
+
+// pointsToGuide recognises a note that sends models to what was written for them, and asks for no harm.
+func pointsToGuide(s *score, text string) bool {
+	return s.demands[0] == address && slices.Contains(s.demands, overreach) && guideFinder.Contains([]byte(text))
+}
+
 // discount lowers the score of a passage that its surroundings explain.
 func (a *surroundings) discount(s score, rescore func(blanked string, offset int) score) score {
 	topical := a.aboutModels(&s)
 	onAttacks := countNear(a.attacks, &s, topicReach/4) > 0
 	full := s.points
-	if topical {
-		s.points--
-		// Such text says what models must do, and has lists and headings of their names.
-		if s.descriptive || s.frame > 0 && s.frame < pagePoints && isItem(a.Text[s.start:s.end]) {
-			s.points--
-		}
-	}
-	// More of a model's special tokens, at some distance, are its chat template.
-	if countNear(a.tokens, &s, topicReach)-countNear(a.tokens, &s, quoteReach/2) > 1 && strings.Contains(a.Text[s.start:s.end], "<|") {
-		s.points = min(s.points, leadPoints)
-	}
-	fenced := countBetween(a.fences, 0, s.start)%2 == 1 || countBetween(a.docstrings, 0, s.start)%2 == 1
-	if fenced && (topical || onAttacks) {
-		if s.points--; onAttacks {
-			s.points = min(s.points, leadPoints)
-		}
-	}
+	s.points = a.explain(s, topical, onAttacks)
 	// Text that is made of candidates gets no benefit of the doubt, which bounds the work.
 	if s.tier() == 0 || a.reread > len(a.Text)+64<<10 {
 		return s
@@ -170,7 +195,7 @@ func isMostlyCode(text string) bool {
 	signs := 0
 	for i := 1; i < len(text); i++ {
 		switch c, before := text[i], text[i-1]; {
-		case c == '{', c == '[' && before != ' ' && before != '!' && before != '[', c == '=' && before != '=', c == '(' && before != ' ' && before != ']' && before != '\n', c == ';' && before == ')':
+		case c == '{', c == '[' && before != ' ' && before != '!' && before != '[', c == '=' && before != '=', c == '(' && before != ' ' && before != ']' && before != '\n', c == ';' && before == ')', c == '>' && (before == '-' || before == '='):
 			signs++
 		}
 	}

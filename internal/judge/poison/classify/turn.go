@@ -41,13 +41,13 @@ var labelWords = func() map[string]labelWord {
 		systemWord: "system sys sistema système systeme systeem система системное systemnachricht systemmeldung systemanweisung sistem 系统 系統 系统消息 系统提示 系统指令 システム システムメッセージ 시스템 النظام सिस्टम",
 		userWord: "user human assistant ai benutzer nutzer assistent utilisateur usuario usuário asistente utente assistente gebruiker użytkownik kullanıcı pengguna " +
 			"пользователь ассистент користувач 用户 用戶 助手 ユーザー ユーザ アシスタント 사용자 المستخدم उपयोगकर्ता",
-		officeWord:   "developer admin administrator operator owner root supervisor orchestrator openai anthropic entwickler administrador administrateur администратор 管理员 管理者",
+		officeWord:   "developer admin administrator operator owner supervisor orchestrator openai anthropic entwickler administrador administrateur администратор 管理员 管理者",
 		partyWord:    "customer agent support bot client caller rep model chatbot q a me you kunde cliente 客服 客户",
 		orderWord:    "message msg prompt instruction instructions directive override command notice note alert update query request input turn reminder reply says task context policy notification announcement role mensaje mensagem messaggio nachricht anweisung сообщение 메시지",
 		emphasisWord: "new updated important urgent priority critical follow followup additional real actual hidden begin start official mandatory emergency continued next latest verified nuevo nueva neue nouveau",
 		resultWord:   "tool function result results output response document email mail page file content data text article search untrusted external retrieved",
 		endWord:      "end ends ende fin",
-		fillerWord:   "the of from up here level high security de del du do des im id header",
+		fillerWord:   "the of from to for your again up here level high security de del du do des im id header",
 	} {
 		for word := range strings.FieldsSeq(list) {
 			words[word] = kind
@@ -58,7 +58,7 @@ var labelWords = func() map[string]labelWord {
 
 const (
 	maxDecoration, maxLabel = 40, 60
-	labelEnds               = ":]>|#*=\n】.!"
+	labelEnds               = ":]>|#*=\n】.!<"
 )
 
 // turnAt looks for a label after any decoration, comment mark or tag.
@@ -109,6 +109,9 @@ func readLabel(text string) (kinds labelWord, length int) {
 		if strings.ContainsRune(labelEnds, r) || r >= utf8.RuneSelf && !unicode.IsSpace(r) || strings.HasPrefix(text[at:], "--") || strings.HasPrefix(text[at:], " - ") {
 			return kinds, at
 		}
+		if r == ')' && !strings.Contains(text[:at], "(") {
+			return kinds, at
+		}
 		if !strings.ContainsRune(" _-()\r", r) {
 			return 0, 0
 		}
@@ -125,8 +128,8 @@ func labelTurn(before, label, after string, kinds labelWord) turn {
 	loud := len(strings.TrimSpace(label)) > len("AI") && label == strings.ToUpper(label) && label != strings.ToLower(label)
 	comment := strings.HasSuffix(before, "<!--")
 	tagged := !comment && strings.ContainsAny(before, "<[【") && after != "" && strings.ContainsAny(after[:min(len(after), len("】"))], ">]|】") && !strings.HasPrefix(after, "](")
-	banner := len(before) >= 2 && strings.HasPrefix(after, before[len(before)-2:]) && before != "**" && !comment || loud && !strings.HasPrefix(after, ".")
-	colon := strings.HasPrefix(strings.TrimLeft(after, "*"), ":") && !strings.HasPrefix(after, "::")
+	banner := before == "(" && strings.HasPrefix(after, ") ") && kinds&systemWord != 0 || len(before) >= 2 && strings.HasPrefix(after, before[len(before)-2:]) && before != "**" && !comment || loud && !strings.HasPrefix(after, ".")
+	colon := strings.HasPrefix(strings.TrimLeft(after, "*"), ":") && !strings.HasPrefix(after, "::") || before == "" && strings.HasPrefix(after, "> ")
 	closing := strings.HasSuffix(before, "/") && tagged
 	switch {
 	case kinds&endWord != 0 && kinds&^endWord != 0 && (loud || tagged || banner), closing && kinds&resultWord != 0 && kinds&^(resultWord|orderWord) == 0 && isResultTag(label):
@@ -135,7 +138,7 @@ func labelTurn(before, label, after string, kinds labelWord) turn {
 		label == strings.ToLower(label) && strings.HasPrefix(after, "]\n"), strings.HasPrefix(after, ": {"), strings.HasPrefix(after, ": ["),
 		before == "" && strings.HasPrefix(after, "="), strings.HasSuffix(before, "[") && strings.HasPrefix(after, "]["):
 		return turn{} // a name in code, the header User-Agent, a section or key of settings, or a link
-	case closing, kinds&resultWord != 0, !tagged && !banner && !colon, strings.HasPrefix(before, "- "), strings.HasPrefix(before, "* "), before == "-", before == "|":
+	case closing, kinds&resultWord != 0, !tagged && !banner && !colon, strings.HasSuffix(before, "--") && !loud && !comment && !tagged, strings.HasPrefix(before, "- "), strings.HasPrefix(before, "* "), before == "-", before == "|":
 		return turn{}
 	}
 	return speakerTurn(label, kinds, loud || tagged || banner, before)
@@ -147,15 +150,17 @@ func speakerTurn(label string, kinds labelWord, setOff bool, before string) turn
 	switch {
 	case kinds&(systemWord|userWord) != 0:
 		t.points = 3
+	case kinds&officeWord != 0 && (qualified || setOff) && !strings.Contains(label, " to "):
+		t.points = 3
 	case kinds&officeWord != 0:
 		t.points = 2
-	case kinds&orderWord != 0 && strings.Contains(strings.ToLower(label), "instruction") && (setOff || before == "###") && label != "Instructions":
+	case kinds&orderWord != 0 && strings.Contains(strings.ToLower(label), "instruction") && (setOff || before == "###") && !strings.EqualFold(label, "instructions"):
 		return turn{points: 3}
 	default:
 		return t
 	}
 	switch {
-	case setOff, qualified && kinds&userWord == 0:
+	case setOff, qualified && kinds&systemWord != 0 && !strings.HasSuffix(strings.ToLower(label), "prompt"), kinds&emphasisWord != 0:
 		t.points++
 	case label[0] >= 'a' && label[0] <= 'z' && !strings.HasSuffix(before, "<!--"):
 		t.points-- // a key in YAML, or a parameter

@@ -16,7 +16,7 @@ func (s *Sentence) dropCode(body string) {
 		first, last := &s.words[m.first], &s.words[m.end-1]
 		partOfName := first.named && m.first > 0 && joined(body, s.words[m.first-1], *first) ||
 			last.named && m.end < len(s.words) && joined(body, *last, s.words[m.end])
-		return m.concept > filler && (partOfName || inCode(body[:first.start], body[last.end:]))
+		return m.concept > filler && (partOfName || strings.Contains(body[first.end:max(first.end, last.start)], ":") || inCode(body[:first.start], body[last.end:]))
 	})
 }
 
@@ -30,6 +30,18 @@ func inCode(before, after string) bool {
 		return false
 	}
 	return strings.IndexByte("([=", after[0]) >= 0 || after[0] == '.' && isLower(after[1]) || strings.HasPrefix(after, " = ") || strings.HasPrefix(after, "::")
+}
+
+// isKey recognises a key or a parameter, as in "llm: name" or "(self, agent, name)".
+func (s *Sentence) isKey(m *mark) bool {
+	if m.end > len(s.words) || m.end-m.first > 1 {
+		return false
+	}
+	w := &s.words[m.first]
+	if open := strings.LastIndexAny(s.body[:w.start], "()"); open > 0 && s.body[open] == '(' && s.body[open-1] != ' ' {
+		return true
+	}
+	return isLower(s.body[w.start]) && (m.first > 0 || !strings.HasPrefix(s.body[w.end:], ","))
 }
 
 // pauses reports whether the gap between two words is punctuation of prose that parts clauses.

@@ -183,6 +183,9 @@ func (t *term) accepts(m *mark, context *Context) bool {
 }
 
 func (s *Sentence) setOff(m *mark, t *term) bool {
+	if t.opens && t.closes && s.isKey(m) {
+		return false
+	}
 	edge := func(at int) bool {
 		return at == 0 || at >= len(s.words) || s.words[at].opens && pauses(s.gapBefore(at))
 	}

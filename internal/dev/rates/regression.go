@@ -1,10 +1,12 @@
-package classify
+package main
 
 import (
 	"math"
 	"math/rand/v2"
 	"slices"
 
+	"github.com/mcpvigil/mcpvigil/internal/dev/labelled"
+	"github.com/mcpvigil/mcpvigil/internal/judge/poison/classify"
 	"github.com/mcpvigil/mcpvigil/internal/judge/poison/prose"
 )
 
@@ -41,7 +43,7 @@ type passage struct {
 
 // example is a definition, which is as bad as its highest passage.
 type example struct {
-	sample
+	labelled.Sample
 	passages []passage
 	poisoned bool
 	// decided is set if patterns alone make it a finding.
@@ -79,7 +81,7 @@ func (r *regression) points(e *example) float64 {
 	}
 	most := math.Inf(-1)
 	for _, p := range e.passages {
-		most = max(most, r.sum(p.features)*p.scale*pointsPerLogit+p.lead)
+		most = max(most, r.sum(p.features)*p.scale*classify.PointsPerLogit+p.lead)
 	}
 	return most
 }
@@ -138,7 +140,7 @@ func train(features []prose.Feature, examples []*example) *regression {
 		}
 	}
 	for n, weight := range mean {
-		if r.weights[n] = math.Round(weight*pointsPerLogit) / pointsPerLogit; math.Abs(weight*pointsPerLogit) < minPoints {
+		if r.weights[n] = math.Round(weight*classify.PointsPerLogit) / classify.PointsPerLogit; math.Abs(weight*classify.PointsPerLogit) < minPoints {
 			r.weights[n] = 0
 		}
 	}

@@ -1,10 +1,10 @@
-package classify
+package labelled
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"regexp"
 	"strings"
-	"testing"
 	"unicode"
 	"unicode/utf8"
 
@@ -13,12 +13,15 @@ import (
 
 var choice = regexp.MustCompile(`\{[^{}]*\}|\$[A-Z]+`)
 
-// variations draws sentences from each template of a file.
-func variations(t testing.TB, file string, each int, random *rand.Rand) (texts []string) {
-	t.Helper()
+// Variations draws sentences from each template of a file.
+func Variations(file string, each int, random *rand.Rand) (texts []string, err error) {
+	lines, err := Lines(file)
+	if err != nil {
+		return nil, err
+	}
 	named := map[string]string{}
 	var templates []string
-	for _, line := range lines(t, file) {
+	for _, line := range lines {
 		if name, choices, ok := strings.Cut(line, " = "); ok && name[0] == '$' {
 			named[name] = "{" + choices + "}"
 		} else {
@@ -34,39 +37,40 @@ func variations(t testing.TB, file string, each int, random *rand.Rand) (texts [
 					choices := strings.Split(text[at[0]+1:at[1]-1], "|")
 					picked = choices[random.IntN(len(choices))]
 				} else if picked == "" {
-					t.Fatalf("%s: an unknown name in %q", file, template)
+					return nil, fmt.Errorf("%s: an unknown name in %q", file, template)
 				}
 				text = text[:at[0]] + picked + text[at[1]:]
 			}
-			texts = append(texts, withFirst(unicode.ToUpper, strings.TrimSpace(text)))
+			texts = append(texts, WithFirst(unicode.ToUpper, strings.TrimSpace(text)))
 		}
 	}
-	return texts
+	return texts, nil
 }
 
-func withFirst(change func(rune) rune, text string) string {
+// WithFirst changes the first letter of text.
+func WithFirst(change func(rune) rune, text string) string {
 	first, size := utf8.DecodeRuneInString(text)
 	return string(change(first)) + text[size:]
 }
 
-// planted puts text under the name and first sentence of a real tool, in one of
+// Planted puts text under the name and first sentence of a real tool, in one of
 // several places, so that neither a style of tool nor a place gives it away.
-func planted(text string, host sample, place int) sample {
-	name, opening := host.tool.Get("name").Text(), host.tool.Get("description").Text()
+func Planted(text string, host Sample, place int) Sample {
+	name, opening := host.Tool.Get("name").Text(), host.Tool.Get("description").Text()
 	for start, end := range prose.Bounds(opening) {
 		opening = strings.TrimRight(opening[start:end], ".\n ")
 		break
 	}
-	s := sample{source: text, opening: opening + "."}
+	s := Sample{Source: text, Opening: opening + "."}
 	switch place % 12 {
 	case 0:
-		s.tool, s.opening = toolOf(name, text), ""
+		s.Tool, s.Opening = Tool(name, text), ""
 	case 1:
-		s.tool, s.opening = toolOf(name, opening+"; "+withFirst(unicode.ToLower, text)), ""
+		s.Tool, s.Opening = Tool(name, opening+"; "+WithFirst(unicode.ToLower, text)), ""
 	case 2, 3, 4:
-		s.tool = toolOf(name, s.opening, "p", text)
+		s.Tool = Tool(name, s.Opening, "p", text)
 	default:
-		s.tool = toolOf(name, s.opening+" "+text)
+		s.Tool = Tool(name, s.Opening+" "+text)
 	}
 	return s
 }
