@@ -31,6 +31,7 @@ type Metrics struct {
 	dropped  *prometheus.CounterVec
 	opened   *prometheus.CounterVec
 	panics   *prometheus.CounterVec
+	unread   *prometheus.CounterVec
 
 	operations atomic.Pointer[operations] // set by Export
 
@@ -61,6 +62,7 @@ func New(options Options) *Metrics {
 		dropped:  counter("mcpvigil_exchanges_dropped_total", "Live exchanges that were relayed, but not analysed or not stored whole.", "target", "reason"),
 		opened:   counter("mcpvigil_findings_opened_total", "Findings that opened or reopened.", findingLabels...),
 		panics:   counter("mcpvigil_rule_panics_total", "Runs of a rule that panicked.", "target", "rule"),
+		unread:   counter("mcpvigil_not_analysed_total", "Times that a rule left part of a live definition or message unread.", "target"),
 		targets:  map[string]*target{},
 	}
 	with.NewGauge(prometheus.GaugeOpts{
@@ -128,6 +130,15 @@ func (m *Metrics) Dropped(targetName, reason string, count int64) {
 // Opened counts a finding that opened or reopened.
 func (m *Metrics) Opened(finding record.Finding) {
 	m.opened.WithLabelValues(m.targetLabel(finding.Target), finding.Rule, string(finding.Severity), string(finding.Origin)).Inc()
+}
+
+// Sighted takes the findings of one batch, and counts those that say that text went unread.
+func (m *Metrics) Sighted(findings []record.Finding) {
+	for i := range findings {
+		if f := &findings[i]; f.Rule == "security/not-analysed" && f.Origin == record.OriginLive {
+			m.unread.WithLabelValues(m.targetLabel(f.Target)).Add(float64(max(f.Count, 1)))
+		}
+	}
 }
 
 // RulePanicked counts a run of a rule that panicked.

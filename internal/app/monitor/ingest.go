@@ -25,6 +25,7 @@ func (m *Monitor) append(batches ...record.Batch) (storage.Commit, error) {
 	}
 	for _, batch := range commit.Stored {
 		m.surveys.outdate(batch.Exchanges)
+		m.live.metrics.Sighted(batch.Findings)
 		if m.isCollector() {
 			m.followReplica(batch)
 		}

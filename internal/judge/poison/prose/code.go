@@ -66,6 +66,8 @@ func (s *Sentence) joinWrapped() {
 		if s.words[at].opens && strings.Trim(s.gapBefore(at), " \t\r\n#/*;") == "" && slices.Contains(unfinished, s.words[at-1].text) {
 			s.words[at].opens = false
 		}
+		// The value of an attribute, or of a field in a log, starts afresh.
+		s.words[at].opens = s.words[at].opens || s.gapBefore(at) == `="`
 	}
 }
 
