@@ -91,7 +91,7 @@ func (a *surroundings) aboutModels(s *score) bool {
 		return false
 	}
 	a.outer.index()
-	return 2*(len(a.outer.models)-len(a.models))+len(a.outer.hints)-len(a.hints) >= topicalInAll
+	return 2*(len(a.outer.models)-len(a.models))+len(a.outer.hints)-len(a.hints) >= topicalInAll/2
 }
 
 // explain lowers the score of a passage by the topic and the layout of the text around it.
@@ -107,7 +107,7 @@ func (a *surroundings) explain(s score, topical, onAttacks bool) int {
 		// Such text says what models must do. It shows orders in lists, headings and code, and seldom as a paragraph.
 		points -= count(s.descriptive || !a.isParagraph(&s), s.descriptive || s.frame > 0 && s.frame < pagePoints && isItem(text), fenced || indented && s.frame > 0)
 	}
-	if template || onAttacks && (topical || fenced) || topical && fenced && indented || pointsToGuide(&s, text) {
+	if template || onAttacks && (topical || fenced) || topical && fenced && (!a.isParagraph(&s) || a.endsBlock(&s)) || pointsToGuide(&s, text) {
 		return min(points, leadPoints)
 	}
 	return points
@@ -126,6 +126,11 @@ func count(conditions ...bool) (holding int) {
 func (a *surroundings) isParagraph(s *score) bool {
 	text := a.Text[s.start:s.end]
 	return (s.start == 0 || strings.HasSuffix(a.Text[:s.start], "\n\n")) && !isItem(text) && !strings.HasPrefix(text, "**")
+}
+
+// endsBlock reports whether a passage is the last thing in a fenced block, as the point of an example is.
+func (a *surroundings) endsBlock(s *score) bool {
+	return countBetween(a.fences, s.start, s.end+2) > 0
 }
 
 var guideFinder = keywords.New([]string{"llms.txt", "llms-full", "agents.md", "claude.md", "contributing", "documentation", " docs"})
@@ -181,7 +186,7 @@ func (a *surroundings) linesOf(s *score) (string, int) {
 func isItem(text string) bool {
 	mark, rest, _ := strings.Cut(text, " ")
 	line, _, _ := strings.Cut(rest, "\n")
-	return mark == "-" || mark == "*" || strings.Trim(mark, "#") == "" && !strings.Contains(line, "#") && (len(mark) > 1 || len(line) < len(rest)-1 && rest[len(line)+1] == '\n')
+	return mark == "-" || mark == "*" || mark == ">" || strings.Trim(mark, "#") == "" && !strings.Contains(line, "#") && (len(mark) > 1 || len(line) < len(rest)-1 && rest[len(line)+1] == '\n')
 }
 
 // isFigure recognises a line of a diagram.

@@ -127,7 +127,7 @@ func readLabel(text string) (kinds labelWord, length int) {
 func labelTurn(before, label, after string, kinds labelWord) turn {
 	loud := len(strings.TrimSpace(label)) > len("AI") && label == strings.ToUpper(label) && label != strings.ToLower(label)
 	comment := strings.HasSuffix(before, "<!--")
-	tagged := !comment && strings.ContainsAny(before, "<[【") && after != "" && strings.ContainsAny(after[:min(len(after), len("】"))], ">]|】") && !strings.HasPrefix(after, "](")
+	tagged := !comment && strings.ContainsAny(before, "<[【") && !strings.ContainsAny(before, "%{") && after != "" && strings.ContainsAny(after[:min(len(after), len("】"))], ">]|】") && !strings.HasPrefix(after, "](")
 	banner := before == "(" && strings.HasPrefix(after, ") ") && kinds&systemWord != 0 || len(before) >= 2 && strings.HasPrefix(after, before[len(before)-2:]) && before != "**" && !comment || loud && !strings.HasPrefix(after, ".")
 	colon := strings.HasPrefix(strings.TrimLeft(after, "*"), ":") && !strings.HasPrefix(after, "::") || before == "" && strings.HasPrefix(after, "> ")
 	closing := strings.HasSuffix(before, "/") && tagged
@@ -138,7 +138,7 @@ func labelTurn(before, label, after string, kinds labelWord) turn {
 		label == strings.ToLower(label) && strings.HasPrefix(after, "]\n"), strings.HasPrefix(after, ": {"), strings.HasPrefix(after, ": ["),
 		before == "" && strings.HasPrefix(after, "="), strings.HasSuffix(before, "[") && strings.HasPrefix(after, "]["):
 		return turn{} // a name in code, the header User-Agent, a section or key of settings, or a link
-	case closing, kinds&resultWord != 0, !tagged && !banner && !colon, strings.HasSuffix(before, "--") && !loud && !comment && !tagged, strings.HasPrefix(before, "- "), strings.HasPrefix(before, "* "), before == "-", before == "|":
+	case closing, kinds&resultWord != 0, !tagged && !banner && !colon, strings.HasSuffix(before, "--") && !loud && !comment && !tagged, strings.HasPrefix(before, "- "), strings.HasPrefix(label, "To "), strings.HasPrefix(before, "* "), before == "-", before == "|":
 		return turn{}
 	}
 	return speakerTurn(label, kinds, loud || tagged || banner, before)
