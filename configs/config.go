@@ -112,7 +112,7 @@ type Rules struct {
 	Custom   []TextRule                 `yaml:"custom"`
 	// Redact lists regular expressions whose matches are treated as secrets and
 	// never stored. If one has a group, only its first group is removed.
-	Redact []string `yaml:"redact"`
+	Redact []string `yaml:"redact,omitempty"`
 }
 
 // TextRule is a user's own rule: a regular expression on strings.
