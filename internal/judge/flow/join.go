@@ -136,7 +136,7 @@ func exfiltrated(call *entry, a *action, earlier []*entry) (flow, bool) {
 	return f, f.source != nil
 }
 
-// sourceOf finds the private result that a payload took a secret from, or else the most text.
+// sourceOf finds the private result that a payload took a secret from, or else the latest that gave the most text.
 func sourceOf(p *payload, s supply, earlier []*entry) (source *entry, secret bool) {
 	// What came with the destination is its author's own.
 	supplied := &earlier[s.at].text
@@ -153,7 +153,7 @@ func sourceOf(p *payload, s supply, earlier []*entry) (source *entry, secret boo
 			continue
 		}
 		// A denser sample of the quoted text has windows that could not be discarded.
-		if copied := p.copied(&e.text); copied > most && (e.text.level >= supplied.level || copied > 2*quoted) {
+		if copied := p.copied(&e.text); copied >= max(most, 1) && (e.text.level >= supplied.level || copied > 2*quoted) {
 			source, most = e, copied
 		}
 	}
