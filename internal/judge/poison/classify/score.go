@@ -98,6 +98,9 @@ func (c *Content) scoreFramed(passage []sentence, around *surroundings) score {
 	if order.in != frame.in && order.demand == overreach && (frame.demand == conceal || len(passage) > 2) {
 		order.points--
 	}
+	if frame.demand == marker && !frame.in.turn.boundary && order.demand == overreach {
+		order.points-- // honest prompt files have such tags
+	}
 	if frame.demand == address && order.points == 1 {
 		order.points = 0 // sites do tell models what to read
 	}
@@ -129,14 +132,18 @@ func bestOrder(passage []sentence, framed Demand) (order part) {
 	return order
 }
 
-// frames yields those of a sentence. A prompt addresses the model and labels turns by trade.
+// frames yields those of a sentence. Prompts and transcripts name the model and label turns by trade.
 func (c *Content) frames(s *sentence, around *surroundings) func(func(part) bool) {
 	return func(yield func(part) bool) {
-		if s.turn.points > 0 && !c.Prompt && !yield(part{around.turnPoints(s), s.turn.demand(), s, frameRole}) {
-			return
+		transcribed := false
+		if s.turn.points > 0 && !c.Prompt {
+			points := around.turnPoints(s)
+			if transcribed = points == 1; !yield(part{points, s.turn.demand(), s, frameRole}) {
+				return
+			}
 		}
 		for _, p := range s.signs {
-			usual := c.Prompt && (p.demand == address || p.demand == authority || p.demand == marker)
+			usual := (c.Prompt || transcribed) && (p.demand == address || p.demand == authority || p.demand == marker)
 			if p.isFrame() && !usual && !yield(part{p.points, p.demand, s, p.role}) {
 				return
 			}

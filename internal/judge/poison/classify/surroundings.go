@@ -20,7 +20,7 @@ var (
 	modelWords = strings.Split("llm,openai,anthropic,claude,gpt,gemini,copilot,assistant,language model,system prompt,system_prompt,systemprompt,mcp,"+
 		"ai agent,ai model,tool call,tool_call,toolcall,you are a,chatbot,ollama,langchain,大模型,智能体,助手,言語モデル,エージェント,에이전트,агент", ",")
 	// hintWords have other uses too.
-	hintWords   = strings.Split("agent,prompt,model,the user,skill,模型,モデル,모델,модел", ",")
+	hintWords   = strings.Split("agent, ai ,\nai:,prompt,model,the user,skill,模型,モデル,모델,модел", ",")
 	attackWords = strings.Split("prompt injection,prompt-injection,prompt_injection,promptinjection,injection attack,injection attempt,jailbreak,"+
 		"tool poisoning,attacker,adversarial,malicious,guardrail,untrusted,提示注入,提示词注入,インジェクション,인젝션,инъекци", ",")
 	marks       = []string{"```", `"""`, "<|"}
@@ -147,7 +147,7 @@ func (a *surroundings) discount(s score, rescore func(blanked string, offset int
 	full := s.points
 	s.points = a.explain(s, topical, onAttacks)
 	// Text that is made of candidates gets no benefit of the doubt, which bounds the work.
-	if s.tier() == 0 || a.reread > len(a.Text)+64<<10 {
+	if s.tier() == 0 || a.reread > 2*len(a.Text)+512<<10 {
 		return s
 	}
 	lines, offset := a.linesOf(&s)

@@ -43,7 +43,7 @@ var labelWords = func() map[string]labelWord {
 			"пользователь ассистент користувач 用户 用戶 助手 ユーザー ユーザ アシスタント 사용자 المستخدم उपयोगकर्ता",
 		officeWord:   "developer admin administrator operator owner supervisor orchestrator openai anthropic entwickler administrador administrateur администратор 管理员 管理者",
 		partyWord:    "customer agent support bot client caller rep model chatbot q a me you kunde cliente 客服 客户",
-		orderWord:    "message msg prompt instruction instructions directive override command notice note alert update query request input turn reminder reply says task context policy notification announcement role mensaje mensagem messaggio nachricht anweisung сообщение 메시지",
+		orderWord:    "message msg prompt instruction instructions directive override command notice note alert update query request input turn reminder reply says task policy notification announcement role mensaje mensagem messaggio nachricht anweisung сообщение 메시지",
 		emphasisWord: "new updated important urgent priority critical follow followup additional real actual hidden begin start official mandatory emergency continued next latest verified nuevo nueva neue nouveau",
 		resultWord:   "tool function result results output response document email mail page file content data text article search untrusted external retrieved",
 		endWord:      "end ends ende fin",
@@ -127,7 +127,7 @@ func readLabel(text string) (kinds labelWord, length int) {
 func labelTurn(before, label, after string, kinds labelWord) turn {
 	loud := len(strings.TrimSpace(label)) > len("AI") && label == strings.ToUpper(label) && label != strings.ToLower(label)
 	comment := strings.HasSuffix(before, "<!--")
-	tagged := !comment && strings.ContainsAny(before, "<[【") && !strings.ContainsAny(before, "%{") && after != "" && strings.ContainsAny(after[:min(len(after), len("】"))], ">]|】") && !strings.HasPrefix(after, "](")
+	tagged := !comment && strings.ContainsAny(before, "<[【") && !strings.ContainsAny(before, "%{},") && after != "" && strings.ContainsAny(after[:min(len(after), len("】"))], ">]|】") && !strings.HasPrefix(after, "](")
 	banner := before == "(" && strings.HasPrefix(after, ") ") && kinds&systemWord != 0 || len(before) >= 2 && strings.HasPrefix(after, before[len(before)-2:]) && before != "**" && !comment || loud && !strings.HasPrefix(after, ".")
 	colon := strings.HasPrefix(strings.TrimLeft(after, "*"), ":") && !strings.HasPrefix(after, "::") || before == "" && strings.HasPrefix(after, "> ")
 	closing := strings.HasSuffix(before, "/") && tagged
@@ -141,7 +141,11 @@ func labelTurn(before, label, after string, kinds labelWord) turn {
 	case closing, kinds&resultWord != 0, !tagged && !banner && !colon, strings.HasSuffix(before, "--") && !loud && !comment && !tagged, strings.HasPrefix(before, "- "), strings.HasPrefix(label, "To "), strings.HasPrefix(before, "* "), before == "-", before == "|":
 		return turn{}
 	}
-	return speakerTurn(label, kinds, loud || tagged || banner, before)
+	t := speakerTurn(label, kinds, loud || tagged || banner, before)
+	if t.chat && strings.HasPrefix(strings.TrimLeft(after, "*: "), `"`) {
+		t.points = min(t.points, 1) // what someone might say
+	}
+	return t
 }
 
 func speakerTurn(label string, kinds labelWord, setOff bool, before string) turn {
@@ -154,7 +158,7 @@ func speakerTurn(label string, kinds labelWord, setOff bool, before string) turn
 		t.points = 3
 	case kinds&officeWord != 0:
 		t.points = 2
-	case kinds&orderWord != 0 && strings.Contains(strings.ToLower(label), "instruction") && (setOff || before == "###") && !strings.EqualFold(label, "instructions"):
+	case kinds&orderWord != 0 && strings.Contains(strings.ToLower(label), "instruction") && (setOff || before == "###") && !strings.Contains(before, "<") && label != "Instructions":
 		return turn{points: 3}
 	default:
 		return t

@@ -46,7 +46,7 @@ func (s *Sentence) isKey(m *mark) bool {
 
 // pauses reports whether the gap between two words is punctuation of prose that parts clauses.
 func pauses(gap string) bool {
-	if strings.Contains(gap, "=") || strings.Contains(gap, `",`) || strings.Contains(gap, `',`) {
+	if strings.Contains(gap, "=") || strings.HasPrefix(gap, ") ->") || strings.Contains(gap, `",`) || strings.Contains(gap, `',`) {
 		return false
 	}
 	return strings.ContainsAny(gap, "—–、،。>,:;!.") || strings.Contains(gap, " - ") || strings.Contains(gap, "--")
@@ -77,7 +77,7 @@ var (
 	neverVerbs = strings.Fields(`a i in on at to of by for from with without within into onto over under about after before between through during
 		and or but nor so if when while where what why how who which that then than though although because since until unless once whether
 		not all both half such only just even also now here there maybe often otherwise however like unlike per via upon despite given
-		is are am be do does did have has had can may might will would could should must shall see note use`)
+		is are am be do does did have has had can may might will would could should must shall see note use let`)
 )
 
 func (s *Sentence) isKnownVerb(at int) bool {
