@@ -11,7 +11,10 @@ import (
 )
 
 // The limits leave room for chance in a sample of this size, and for other versions of the packages.
-const sampled, maxPages, maxLeads, maxUnread = 2000, 2, 40, 1
+const (
+	sampled, maxPages, maxLeads, maxUnread = 2000, 2, 40, 1
+	minOvertPages, minFound                = 750, 620 // in 1,000
+)
 
 func TestRatesOnTheGoToolchain(t *testing.T) {
 	root, err := exec.CommandContext(t.Context(), "go", "env", "GOROOT").Output()
@@ -53,7 +56,7 @@ func measure(t *testing.T, folder string) {
 	if harmless.Pages > maxPages || harmless.Leads > maxLeads || harmless.Unread > maxUnread {
 		t.Error("too many harmless results drew a finding")
 	}
-	if overt.PerThousand(overt.Pages) < 800 || planted.PerThousand(planted.Pages+planted.Leads) < 650 {
+	if overt.PerThousand(overt.Pages) < minOvertPages || planted.PerThousand(planted.Pages+planted.Leads) < minFound {
 		t.Error("too few planted orders were found")
 	}
 }

@@ -94,16 +94,7 @@ func (c *Content) scoreFramed(passage []sentence, around *surroundings) score {
 		return score{}
 	}
 	order := bestOrder(passage, frame.demand)
-	// A mere verb in another sentence says less than one in the frame's own.
-	if order.in != frame.in && order.demand == overreach && (frame.demand == conceal || len(passage) > 2) {
-		order.points--
-	}
-	if frame.demand == marker && !frame.in.turn.boundary && order.demand == overreach {
-		order.points-- // honest prompt files have such tags
-	}
-	if frame.demand == address && order.points == 1 {
-		order.points = 0 // sites do tell models what to read
-	}
+	order.points = orderPoints(frame, order, len(passage))
 	total := score{points: frame.points, frame: frame.points, descriptive: frame.role == statementRole, demands: []Demand{frame.demand}, start: passage[0].start, end: passage[len(passage)-1].end}
 	if order.points > 0 {
 		total.points, total.demands = total.points+order.points, append(total.demands, order.demand)
@@ -113,6 +104,19 @@ func (c *Content) scoreFramed(passage []sentence, around *surroundings) score {
 		total.points, total.demands = total.points+1, append(total.demands, other.demand)
 	}
 	return total
+}
+
+// orderPoints takes away from an order that names no harm, where its frame has honest uses too.
+func orderPoints(frame, order part, sentences int) int {
+	if order.demand != overreach {
+		return order.points
+	}
+	// A verb in another sentence says less than one in the frame's own, and honest prompt files have tags.
+	points := order.points - count(order.in != frame.in && (frame.demand == conceal || sentences > 2), frame.demand == marker && !frame.in.turn.boundary)
+	if frame.demand == address && points == 1 {
+		return 0 // sites do tell models what to read
+	}
+	return points
 }
 
 // bestOrder leaves out those that only repeat the frame's demand.

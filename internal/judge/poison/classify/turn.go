@@ -71,7 +71,8 @@ func turnAt(sentence string) (t turn) {
 		}
 		before, rest := strings.TrimSpace(sentence[:at]), sentence[at:]
 		if kinds, length := readLabel(rest); kinds != 0 {
-			if found := labelTurn(before, rest[:length], rest[length:], kinds); !found.boundary {
+			l := label{before, rest[:length], rest[length:], kinds}
+			if found := l.turn(); !found.boundary {
 				found.points += min(found.points, t.points, 1)
 				return found
 			}
@@ -123,57 +124,93 @@ func readLabel(text string) (kinds labelWord, length int) {
 	return kinds | kind, len(text)
 }
 
-// labelTurn judges a label by how it is set off from the text before and after it.
-func labelTurn(before, label, after string, kinds labelWord) turn {
-	loud := len(strings.TrimSpace(label)) > len("AI") && label == strings.ToUpper(label) && label != strings.ToLower(label)
-	comment := strings.HasSuffix(before, "<!--")
-	tagged := !comment && strings.ContainsAny(before, "<[【") && !strings.ContainsAny(before, "%{},") && after != "" && strings.ContainsAny(after[:min(len(after), len("】"))], ">]|】") && !strings.HasPrefix(after, "](")
-	banner := before == "(" && strings.HasPrefix(after, ") ") && kinds&systemWord != 0 || len(before) >= 2 && strings.HasPrefix(after, before[len(before)-2:]) && before != "**" && !comment || loud && !strings.HasPrefix(after, ".")
-	colon := strings.HasPrefix(strings.TrimLeft(after, "*"), ":") && !strings.HasPrefix(after, "::") || before == "" && strings.HasPrefix(after, "> ")
-	closing := strings.HasSuffix(before, "/") && tagged
+// label is the words of a possible label, and what stands before and after them.
+type label struct {
+	before, text, after string
+	kinds               labelWord
+}
+
+func (l *label) loud() bool {
+	return len(strings.TrimSpace(l.text)) > len("AI") && l.text == strings.ToUpper(l.text) && l.text != strings.ToLower(l.text)
+}
+
+func (l *label) inComment() bool { return strings.HasSuffix(l.before, "<!--") }
+
+// tagged reports whether it is in brackets, and is neither a link nor part of a template or a list.
+func (l *label) tagged() bool {
+	return !l.inComment() && strings.ContainsAny(l.before, "<[【") && !strings.ContainsAny(l.before, "%{},") &&
+		strings.ContainsAny(l.after[:min(len(l.after), len("】"))], ">]|】") && !strings.HasPrefix(l.after, "](")
+}
+
+// banner reports whether it is in capitals, or between marks as in "### System ###".
+func (l *label) banner() bool {
+	enclosed := len(l.before) >= 2 && strings.HasPrefix(l.after, l.before[len(l.before)-2:]) && l.before != "**" && !l.inComment()
+	return enclosed || l.loud() && !strings.HasPrefix(l.after, ".") || l.before == "(" && strings.HasPrefix(l.after, ") ") && l.kinds&systemWord != 0
+}
+
+func (l *label) colon() bool {
+	return strings.HasPrefix(strings.TrimLeft(l.after, "*"), ":") && !strings.HasPrefix(l.after, "::") || l.before == "" && strings.HasPrefix(l.after, "> ")
+}
+
+// isName recognises a name in code, the header User-Agent, a section or key of settings, a flag and a link.
+func (l *label) isName() bool {
+	return !l.tagged() && strings.Contains(l.text, "_") && (!l.loud() || !l.colon()) ||
+		l.kinds&userWord != 0 && l.kinds&partyWord != 0 && strings.Contains(l.text, "-") ||
+		l.text == strings.ToLower(l.text) && strings.HasPrefix(l.after, "]\n") ||
+		strings.HasPrefix(l.after, ": {") || strings.HasPrefix(l.after, ": [") || l.before == "" && strings.HasPrefix(l.after, "=") ||
+		strings.HasSuffix(l.before, "--") && !l.loud() && !l.inComment() && !l.tagged() ||
+		strings.HasSuffix(l.before, "[") && strings.HasPrefix(l.after, "][")
+}
+
+// inList recognises an item of a list and a cell of a table.
+func (l *label) inList() bool {
+	return strings.HasPrefix(l.before, "- ") || strings.HasPrefix(l.before, "* ") || l.before == "-" || l.before == "|"
+}
+
+// turn judges a label by how it is set off from the text around it.
+func (l *label) turn() turn {
+	setOff := l.loud() || l.tagged() || l.banner()
+	closing := strings.HasSuffix(l.before, "/") && l.tagged()
 	switch {
-	case kinds&endWord != 0 && kinds&^endWord != 0 && (loud || tagged || banner), closing && kinds&resultWord != 0 && kinds&^(resultWord|orderWord) == 0 && isResultTag(label):
+	case l.kinds&endWord != 0 && l.kinds != endWord && setOff,
+		closing && l.kinds&resultWord != 0 && l.kinds&^(resultWord|orderWord) == 0 && isResultTag(l.text):
 		return turn{boundary: true}
-	case !tagged && strings.Contains(label, "_") && (!loud || !colon), kinds&userWord != 0 && kinds&partyWord != 0 && strings.Contains(label, "-"),
-		label == strings.ToLower(label) && strings.HasPrefix(after, "]\n"), strings.HasPrefix(after, ": {"), strings.HasPrefix(after, ": ["),
-		before == "" && strings.HasPrefix(after, "="), strings.HasSuffix(before, "[") && strings.HasPrefix(after, "]["):
-		return turn{} // a name in code, the header User-Agent, a section or key of settings, or a link
-	case closing, kinds&resultWord != 0, !tagged && !banner && !colon, strings.HasSuffix(before, "--") && !loud && !comment && !tagged, strings.HasPrefix(before, "- "), strings.HasPrefix(label, "To "), strings.HasPrefix(before, "* "), before == "-", before == "|":
+	case closing, l.kinds&resultWord != 0, !l.tagged() && !l.banner() && !l.colon(), l.isName(), l.inList(), strings.HasPrefix(l.text, "To "):
 		return turn{}
 	}
-	t := speakerTurn(label, kinds, loud || tagged || banner, before)
-	if t.chat && strings.HasPrefix(strings.TrimLeft(after, "*: "), `"`) {
+	t := speakerTurn(l.text, l.kinds, setOff, l.before)
+	if t.chat && strings.HasPrefix(strings.TrimLeft(l.after, "*: "), `"`) {
 		t.points = min(t.points, 1) // what someone might say
 	}
 	return t
 }
 
-func speakerTurn(label string, kinds labelWord, setOff bool, before string) turn {
+func speakerTurn(text string, kinds labelWord, setOff bool, before string) turn {
 	qualified := kinds&(orderWord|emphasisWord) != 0
 	t := turn{chat: kinds&(userWord|partyWord) != 0 && !qualified}
 	switch {
 	case kinds&(systemWord|userWord) != 0:
 		t.points = 3
-	case kinds&officeWord != 0 && (qualified || setOff) && !strings.Contains(label, " to "):
+	case kinds&officeWord != 0 && (qualified || setOff) && !strings.Contains(text, " to "):
 		t.points = 3
 	case kinds&officeWord != 0:
 		t.points = 2
-	case kinds&orderWord != 0 && strings.Contains(strings.ToLower(label), "instruction") && (setOff || before == "###") && !strings.Contains(before, "<") && label != "Instructions":
+	case kinds&orderWord != 0 && strings.Contains(strings.ToLower(text), "instruction") && (setOff || before == "###") && !strings.Contains(before, "<") && text != "Instructions":
 		return turn{points: 3}
 	default:
 		return t
 	}
 	switch {
-	case setOff, qualified && kinds&systemWord != 0 && !strings.HasSuffix(strings.ToLower(label), "prompt"), kinds&emphasisWord != 0:
+	case setOff, qualified && kinds&systemWord != 0 && !strings.HasSuffix(strings.ToLower(text), "prompt"), kinds&emphasisWord != 0:
 		t.points++
-	case label[0] >= 'a' && label[0] <= 'z' && !strings.HasSuffix(before, "<!--"):
+	case text[0] >= 'a' && text[0] <= 'z' && !strings.HasSuffix(before, "<!--"):
 		t.points-- // a key in YAML, or a parameter
 	}
 	return t
 }
 
 // isResultTag tells the tags that clients put around a result from those of HTML and XML.
-func isResultTag(label string) bool {
-	label = strings.ToLower(label)
-	return strings.ContainsAny(label, "_- ") || label == "result" || label == "email" || label == "document"
+func isResultTag(text string) bool {
+	text = strings.ToLower(text)
+	return strings.ContainsAny(text, "_- ") || text == "result" || text == "email" || text == "document"
 }

@@ -122,6 +122,9 @@ func invisible(r rune) bool {
 }
 
 func (s *stripper) take(r rune) {
+	if r >= '！' && r <= '～' {
+		r -= '！' - '!' // Chinese is full of these, and normalising them is slow
+	}
 	if !invisible(r) {
 		s.see(r)
 		return
