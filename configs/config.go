@@ -25,6 +25,9 @@ type Config struct {
 	// TLS makes the agents' listeners speak HTTPS, and AdminTLS the admin listener.
 	TLS      ServerTLS `yaml:"tls"`
 	AdminTLS ServerTLS `yaml:"admin_tls"`
+	// AdminTokens and AdminSSO let people use the API under their own names and roles.
+	AdminTokens []AdminToken `yaml:"admin_tokens"`
+	AdminSSO    AdminSSO     `yaml:"admin_sso"`
 	// AllowedHosts are the names, besides localhost and IP addresses, that a
 	// request's Host may carry. "*" allows any, and gives up the guard against DNS rebinding.
 	AllowedHosts []string `yaml:"allowed_hosts"`

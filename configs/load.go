@@ -2,10 +2,8 @@ package configs
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/mcpvigil/mcpvigil/internal/base/clientconfig"
@@ -29,7 +27,8 @@ func LoadFor(path, target string) (Config, error) {
 		return loadClient(path, text, target)
 	}
 	config := Default()
-	file, err := yamlfile.Decode(path, text, &config, expandVariables)
+	read := references{folder: filepath.Dir(path), variables: map[string][]string{}}
+	file, err := yamlfile.Decode(path, text, &config, read.expand)
 	if err != nil {
 		return Config{}, err
 	}
@@ -45,36 +44,11 @@ func LoadFor(path, target string) (Config, error) {
 	return config, errors.Join(located...)
 }
 
-var variable = regexp.MustCompile(`\$(\$?)\{([A-Za-z_]\w*)(:-[^}]*)?\}`)
-
-// expandVariables replaces ${NAME} and ${NAME:-default}. $${NAME} is a literal ${NAME}.
-func expandVariables(text string) (expanded string, err error) {
-	expanded = variable.ReplaceAllStringFunc(text, func(reference string) string {
-		match := variable.FindStringSubmatch(reference)
-		escaped, name, fallback := match[1] != "", match[2], match[3]
-		value, isSet := os.LookupEnv(name)
-		switch {
-		case escaped:
-			return reference[1:]
-		case value == "" && fallback != "":
-			return fallback[len(":-"):]
-		case !isSet:
-			err = fmt.Errorf("the variable %s is not set; set it, write ${%[1]s:-default}, or write $${%[1]s} to keep the text", name)
-		}
-		return value
-	})
-	return expanded, err
-}
-
 // resolvePaths makes paths mean the same wherever mcpvigil is started.
 func (c *Config) resolvePaths(folder string) {
 	resolve := func(paths ...*string) {
 		for _, path := range paths {
-			if home, err := os.UserHomeDir(); err == nil && (*path == "~" || strings.HasPrefix(filepath.ToSlash(*path), "~/")) {
-				*path = filepath.Join(home, (*path)[1:])
-			} else if *path != "" && !filepath.IsAbs(*path) {
-				*path = filepath.Join(folder, *path)
-			}
+			*path = absolute(folder, *path)
 		}
 	}
 	resolve(&c.DataDir, &c.TLS.CertFile, &c.TLS.KeyFile, &c.AdminTLS.CertFile, &c.AdminTLS.KeyFile)
@@ -83,4 +57,14 @@ func (c *Config) resolvePaths(folder string) {
 		resolve(&target.Dir, &target.TLS.CAFile, &target.TLS.CertFile, &target.TLS.KeyFile)
 		c.Targets[name] = target
 	}
+}
+
+func absolute(folder, path string) string {
+	if home, err := os.UserHomeDir(); err == nil && (path == "~" || strings.HasPrefix(filepath.ToSlash(path), "~/")) {
+		return filepath.Join(home, path[1:])
+	}
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(folder, path)
 }

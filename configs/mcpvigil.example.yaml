@@ -2,7 +2,7 @@
 # here shows its default, and one that is commented out shows an example.
 #   mcpvigil config check FILE
 #   mcpvigil serve --config FILE
-# ${NAME} and ${NAME:-default} read the environment.
+# ${NAME} and ${NAME:-default} read the environment, and ${file:PATH} a file.
 # Relative paths start at this file's folder.
 
 listen: 127.0.0.1:8470        # agents
@@ -13,6 +13,14 @@ admin_listen: 127.0.0.1:8471  # metrics, health checks, the API and the web view
 # data_dir: /var/lib/mcpvigil
 # tls: {cert_file: cert.pem, key_file: key.pem}
 # admin_tls: {cert_file: cert.pem, key_file: key.pem}
+# admin_tokens:  # besides the admin token; see docs/reference/api.md#access
+#   - {name: dev, role: viewer, token: "${DEV_TOKEN:-a-long-random-value}"}  # or operator
+# admin_sso:     # sign in by a header from an authenticating proxy
+#   header: X-Forwarded-Email
+#   from: [10.0.0.5, 10.0.4.0/24]  # the proxy's addresses
+#   operators: [ada@example.com]   # everyone else is a viewer
+#   groups_header: X-Forwarded-Groups
+#   operator_groups: [sre]
 # allowed_hosts: [mcp.example.com]            # besides localhost and IP addresses
 # allowed_origins: [https://app.example.com]  # besides loopback ones
 drain_timeout: 25s  # how long calls may take to finish at shutdown

@@ -79,6 +79,8 @@ func (c Config) problems() problems {
 	if c.Recording.FindingsQuiet <= 0 {
 		p.add("recording.findings_quiet", "must be longer than 0")
 	}
+	p.adminTokens(c.AdminTokens)
+	p.adminSSO(c.AdminSSO)
 	p.otlp(c.OTLP)
 	p.rules(c.Rules)
 	p.fleet(c.Fleet)

@@ -401,6 +401,20 @@ paths:
         default:
           $ref: '#/components/responses/Error'
       summary: The health and lag of a fleet's members
+  /me:
+    get:
+      operationId: getUser
+      parameters: []
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/User'
+          description: Done.
+        default:
+          $ref: '#/components/responses/Error'
+      summary: Who is signed in, and with which role
   /reload:
     post:
       operationId: reload
@@ -2558,6 +2572,19 @@ components:
           type: array
       required:
         - targets
+      type: object
+    User:
+      properties:
+        name:
+          type: string
+        role:
+          type: string
+        via:
+          type: string
+      required:
+        - name
+        - role
+        - via
       type: object
     WaiverRequest:
       properties:

@@ -9,6 +9,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/app/monitor"
 )
 
@@ -27,7 +28,7 @@ func (c Client) callStore(request *http.Request, out io.Writer) error {
 		return err
 	}
 	w := &directWriter{header: http.Header{}, out: out}
-	apiHandler(Options{Monitor: opened}).ServeHTTP(w, request)
+	apiHandler(Options{Monitor: opened}).ServeHTTP(w, withUser(request, User{claimedActor(request), configs.AdminOperator, viaLocal}))
 	if w.status >= http.StatusMultipleChoices {
 		w.err = refusal(w.status, &w.refusal)
 	}

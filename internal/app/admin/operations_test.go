@@ -28,6 +28,7 @@ var reportQuery = [][2]string{
 
 var operations = map[string]operation{
 	"GET status":  {id: "getStatus", summary: "The version, the store's size and the gaps in the recording", answer: of[Status]()},
+	"GET me":      {id: "getUser", summary: "Who is signed in, and with which role", answer: of[User]()},
 	"POST reload": {id: "reload", summary: "Read the config again. After a 422 the old one runs on", answer: of[TargetList]()},
 	"GET audit": {id: "listAudit", summary: "Approvals, waivers, scans and reloads, newest first", answer: of[AuditPage](),
 		query: [][2]string{{"before", "The next of the page before."}, {"limit", "100 by default; 0 is the most, 10,000."}}},

@@ -20,19 +20,7 @@ import (
 	"github.com/mcpvigil/mcpvigil/internal/base/textfile"
 )
 
-const (
-	// actorHeader names who acts, for the audit log. All share one token, so the name is not verified.
-	actorHeader = "Mcpvigil-Actor"
-	maxBody     = 64 << 20
-)
-
-func actorOf(r *http.Request) string {
-	actor, err := url.PathUnescape(r.Header.Get(actorHeader))
-	if err != nil {
-		actor = r.Header.Get(actorHeader)
-	}
-	return fmt.Sprintf("%.100s", cmp.Or(text.Line(actor), "api"))
-}
+const maxBody = 64 << 20
 
 func invalid(format string, args ...any) error {
 	return &Error{http.StatusBadRequest, fmt.Sprintf(format, args...)}

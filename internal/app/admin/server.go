@@ -3,7 +3,6 @@
 package admin
 
 import (
-	"crypto/subtle"
 	"fmt"
 	"io"
 	"net/http"
@@ -21,7 +20,7 @@ const apiRoot = "/api/v1/"
 // Options configure a daemon's admin listener.
 type Options struct {
 	Monitor *monitor.Monitor
-	// Tokens are the bearer tokens that the API accepts.
+	// Tokens can do everything, under any name. The config may add named ones.
 	Tokens []string
 	// Ready reports whether traffic can be relayed.
 	Ready func() bool
@@ -32,7 +31,7 @@ type Options struct {
 // Handler serves metrics, health checks, the API and the web view.
 func Handler(options Options) http.Handler {
 	guarded := http.NewServeMux()
-	guarded.Handle("/api/", requireToken(options.Tokens, apiHandler(options)))
+	guarded.Handle("/api/", authenticate(options, apiHandler(options)))
 	servePages(guarded)
 	policy := contentPolicy()
 
@@ -69,20 +68,6 @@ func adminGuard(config configs.Config) hostguard.Guard {
 	return hostguard.New(config)
 }
 
-func requireToken(tokens []string, next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		scheme, given, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-		for _, token := range tokens {
-			if strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare([]byte(strings.TrimSpace(given)), []byte(token)) == 1 {
-				next.ServeHTTP(w, r)
-				return
-			}
-		}
-		w.Header().Set("WWW-Authenticate", `Bearer realm="mcpvigil"`)
-		writeError(w, &Error{http.StatusUnauthorized, "send the admin token as a bearer: MCPVIGIL_ADMIN_TOKEN, else the file admin-token in the data folder"})
-	})
-}
-
 // api holds the handlers. Without a daemon only its Monitor is set.
 type api struct{ Options }
 
@@ -95,6 +80,7 @@ type route struct {
 func (a api) routes() []route {
 	return []route{
 		{http.MethodGet, "status", a.status},
+		{http.MethodGet, "me", a.me},
 		{http.MethodPost, "reload", a.reload},
 		{http.MethodGet, "audit", a.auditLog},
 		{http.MethodGet, "fleet", a.fleet},
@@ -131,7 +117,7 @@ func (a api) routes() []route {
 
 // onReplica disables every route that is not about the replica itself.
 func (r route) onReplica() route {
-	if r.path != "fleet" && r.path != "reload" && r.path != "audit" && r.path != "rules" {
+	if r.path != "fleet" && r.path != "reload" && r.path != "audit" && r.path != "rules" && r.path != "me" {
 		r.handle = func(*http.Request) (any, error) { return nil, monitor.ErrReplica }
 	}
 	return r
@@ -139,12 +125,12 @@ func (r route) onReplica() route {
 
 func apiHandler(options Options) http.Handler {
 	mux := http.NewServeMux()
-	allowed := map[string][]string{}
+	allowed, refusals := map[string][]string{}, &monitor.Refusals{Monitor: options.Monitor}
 	for _, r := range (api{options}).routes() {
 		if options.Monitor.IsReplica() {
 			r = r.onReplica()
 		}
-		mux.Handle(r.method+" "+apiRoot+r.path, r)
+		mux.Handle(r.method+" "+apiRoot+r.path, r.authorized(refusals))
 		allowed[r.path] = append(allowed[r.path], r.method)
 	}
 	for path, methods := range allowed {

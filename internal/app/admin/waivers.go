@@ -12,6 +12,7 @@ import (
 
 // WaiverRequest asks for a waiver. By default it covers the instances that the finding lists.
 type WaiverRequest struct {
+	// Owner is who answers for it. The default is a named token's name, or the SSO user's.
 	Owner  string `json:"owner"`
 	Reason string `json:"reason"`
 	// Expires is a time, a date, or a span from now such as 7d.
@@ -34,6 +35,9 @@ func (a api) waive(r *http.Request) (any, error) {
 	expires, err := span.Moment(asked.Expires, time.Now(), 1)
 	if err != nil {
 		return nil, invalid("expires: %v", err)
+	}
+	if user := userOf(r); user.verified() && (asked.Owner == "" || asked.Owner == claimedActor(r)) {
+		asked.Owner = user.Name
 	}
 	return a.Monitor.Waive(actorOf(r), r.PathValue("id"), monitor.Waiving{
 		Waiver:    &record.Waiver{Owner: asked.Owner, Reason: asked.Reason, Expires: expires, AllInstances: asked.AllInstances},

@@ -117,7 +117,7 @@ type location struct {
 	isVariable bool
 }
 
-var ourReference = regexp.MustCompile(`\$\{[A-Za-z_]\w*(:-[^}]*)?\}`)
+var ourReference = regexp.MustCompile(`\$\{(file:[^}]*|[A-Za-z_]\w*(:-[^}]*)?)\}`)
 
 func escape(text string) string { return ourReference.ReplaceAllString(text, "$$$0") }
 

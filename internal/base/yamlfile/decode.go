@@ -23,6 +23,9 @@ func (f *File) fail(node *yaml.Node, key string, err error) {
 	if key != "" {
 		err = fmt.Errorf("%s: %w", key, err)
 	}
+	if strings.Contains(node.Value, noBreakSpace) {
+		err = fmt.Errorf("%w; %s", err, noBreakHint(node.Line))
+	}
 	f.problems = append(f.problems, fmt.Errorf("%s:%d: %w", f.name, node.Line, err))
 }
 
@@ -62,7 +65,7 @@ func (f *File) decode(node *yaml.Node, into reflect.Value, key string) {
 	case node.Kind != yaml.ScalarNode:
 		f.fail(node, key, errors.New("expected a single value"))
 	default:
-		if err := f.decodeScalar(node.Value, into); err != nil {
+		if err := f.decodeScalar(key, node.Value, into); err != nil {
 			f.fail(node, key, err)
 		}
 	}
@@ -148,9 +151,9 @@ func (f *File) decodeField(name, value *yaml.Node, into reflect.Value, key strin
 	f.fail(name, key, fmt.Errorf("unknown key %q; %s", name.Value, text.Hint(name.Value, known)))
 }
 
-func (f *File) decodeScalar(text string, into reflect.Value) (err error) {
+func (f *File) decodeScalar(key, text string, into reflect.Value) (err error) {
 	if f.expand != nil {
-		if text, err = f.expand(text); err != nil {
+		if text, err = f.expand(key, text); err != nil {
 			return err
 		}
 	}

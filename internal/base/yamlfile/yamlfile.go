@@ -20,14 +20,14 @@ type File struct {
 	lines    map[string]int
 	problems []error
 	visited  int
-	expand   func(string) (string, error)
+	expand   func(key, text string) (string, error)
 }
 
 var libraryPrefix = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
 
 // Decode fills the struct that into points to, and leaves alone what the text
-// does not set. Every scalar passes through expand, unless that is nil.
-func Decode(name string, text []byte, into any, expand func(string) (string, error)) (*File, error) {
+// does not set. Every scalar passes through expand with its dotted key, unless that is nil.
+func Decode(name string, text []byte, into any, expand func(key, text string) (string, error)) (*File, error) {
 	file := &File{name: name, lines: map[string]int{}, expand: expand}
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	for filled := false; ; {
@@ -51,6 +51,13 @@ func Decode(name string, text []byte, into any, expand func(string) (string, err
 	}
 }
 
+// noBreakSpace comes with text that is pasted from a page or a chat.
+const noBreakSpace = "\u00a0"
+
+func noBreakHint(line int) string {
+	return fmt.Sprintf("line %d has a no-break space (U+00A0), which YAML does not take for a space", line)
+}
+
 func syntaxError(name string, text []byte, err error) error {
 	line, reason := "1", err.Error()
 	if match := libraryPrefix.FindStringSubmatch(reason); match != nil {
@@ -58,12 +65,11 @@ func syntaxError(name string, text []byte, err error) error {
 			line = match[1]
 		}
 	}
-	const pastedSpace = "\u00a0"
-	switch before, _, pasted := bytes.Cut(text, []byte(pastedSpace)); {
+	switch before, _, pasted := bytes.Cut(text, []byte(noBreakSpace)); {
 	case bytes.HasPrefix(bytes.TrimSpace(text), []byte("```")):
 		reason += "; remove the ``` lines around the text"
 	case pasted:
-		reason += fmt.Sprintf("; line %d has a no-break space (U+00A0), which YAML does not take for a space", 1+bytes.Count(before, []byte("\n")))
+		reason += "; " + noBreakHint(1+bytes.Count(before, []byte("\n")))
 	case strings.Contains(reason, "cannot start any token"):
 		reason += "; indent with spaces rather than tabs, and quote a value that starts with @, ` or %"
 	}
