@@ -16,6 +16,8 @@ type conversation struct {
 	rule.Conversation
 	gaps    int  // how many there had been at its last exchange
 	opening bool // it has shown nothing but server/discover
+
+	client, clientVersion string // from its initialize, redacted
 }
 
 func newConversations() *conversations {

@@ -73,6 +73,7 @@ type Engine struct {
 	pass              rule.Pass
 	conversations     *conversations
 	tasks             *simplelru.LRU[string, string] // the tool of each operation
+	userNames         *simplelru.LRU[string, string] // as they are recorded
 	listings          *listingTable
 	approved          *followedBaseline // nil without a baseline
 	collector         finding.Collector
@@ -113,6 +114,7 @@ func New(options Options) (*Engine, error) {
 		peers:         new(rule.Peers),
 		conversations: newConversations(),
 		tasks:         newLRU[string, string](maxTasks),
+		userNames:     newLRU[string, string](maxUserNames),
 		listings:      newListingTable(),
 		harmless:      map[record.Header]struct{}{},
 	}
@@ -214,6 +216,7 @@ func (e *Engine) judge(redacted [2][]byte) Judgement {
 		e.followReviews(&out, now)
 	}
 	e.noteAuthorization(ex)
+	e.describeCaller(parsed)
 	e.redactExchange(parsed, redacted)
 	for i := range out.Findings {
 		finding.SeenIn(&out.Findings[i], ex)

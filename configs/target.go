@@ -1,6 +1,7 @@
 package configs
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/mcpvigil/mcpvigil/record"
@@ -40,6 +41,10 @@ type Target struct {
 	// IdentityHeader names the header that says who is calling. The default is
 	// the subject of a JWT, else the credential.
 	IdentityHeader string `yaml:"identity_header"`
+	// Identities says whether callers are recorded by name. The default is only as a keyed hash.
+	Identities Identities `yaml:"identities"`
+	// Capture, if set, overrides Recording.Capture for this target.
+	Capture Capture `yaml:"capture"`
 	// Content says whose text the server returns, for the rules that follow values
 	// from results into calls. The default is to go by each tool's openWorldHint.
 	Content Content `yaml:"content"`
@@ -56,6 +61,22 @@ type Target struct {
 
 	// Source is the file and line that define the target, for error messages.
 	Source string `yaml:"-"`
+}
+
+// Identities is how a target's callers are recorded.
+type Identities string
+
+// The values of Target.Identities.
+const (
+	// IdentitiesHash records a keyed hash, which a search by name still finds.
+	IdentitiesHash Identities = "hash"
+	// IdentitiesClear also records the identity header's value or the JWT's subject, but never a credential.
+	IdentitiesClear Identities = "clear"
+)
+
+// CaptureOf returns how much of a target's exchanges is stored.
+func (c Config) CaptureOf(target string) Capture {
+	return cmp.Or(c.Targets[target].Capture, c.Recording.Capture)
 }
 
 // Content is whose text a server returns.

@@ -1,6 +1,7 @@
 package configs
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"net/url"
@@ -56,6 +57,8 @@ func (p *problems) target(key string, target Target) {
 	} else if target.Transport == record.TransportSSE && len(target.Command) > 0 {
 		p.add(key+".transport", "a command is served over Streamable HTTP only; leave this out")
 	}
+	oneOf(p, key+".identities", cmp.Or(target.Identities, IdentitiesHash), IdentitiesHash, IdentitiesClear)
+	oneOf(p, key+".capture", cmp.Or(target.Capture, CaptureFull), CaptureFull, CaptureMetadata)
 	if target.Content != "" {
 		oneOf(p, key+".content", target.Content, ContentUntrusted, ContentPrivate)
 	}

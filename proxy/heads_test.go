@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/caller"
 )
 
 func FuzzWhatIsReadOfAHead(f *testing.F) {
@@ -24,7 +25,7 @@ func FuzzWhatIsReadOfAHead(f *testing.F) {
 				t.Errorf("%q keeps a value in %q", query, pair)
 			}
 		}
-		if identity := identityOf(http.Header{"Authorization": {credential}}, ""); credential != "" && len(identity) != 32 {
+		if identity := caller.FromHeaders(http.Header{"Authorization": {credential}}, "", false).Identity; credential != "" && len(identity) != 32 {
 			t.Errorf("%q has the identity %q", credential, identity)
 		}
 	})

@@ -11,7 +11,9 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/base/openfiles"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/caller"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/header"
 	"github.com/mcpvigil/mcpvigil/proxy/internal/pairing"
 	"github.com/mcpvigil/mcpvigil/record"
@@ -127,7 +129,8 @@ func (f *inflight) record() *pairing.HTTPExchange {
 	default:
 		conversation = f.route.table.Session(f.r.Header.Get(header.Session))
 	}
-	f.exchange.Store(conversation.BeginHTTP(requestFacts(f.r), identityOf(f.r.Header, f.route.config.IdentityHeader)))
+	claims := caller.FromHeaders(f.r.Header, f.route.config.IdentityHeader, f.route.config.Identities == configs.IdentitiesClear)
+	f.exchange.Store(conversation.BeginHTTP(requestFacts(f.r), claims))
 	return f.exchange.Load()
 }
 

@@ -93,6 +93,17 @@ type Exchange struct {
 	Session string
 	// Identity is a digest of who called. It is a keyed hash once analysed.
 	Identity string
+	// Subject is Identity for a JWT's subject alone, without its issuer.
+	Subject string
+	// User is who called, by name. It is set only if the target has `identities: clear`.
+	User string
+	// Client and ClientVersion are what the request, or its session's initialize, gave as clientInfo.
+	Client        string
+	ClientVersion string
+	// TraceID is from the W3C traceparent in _meta, else in the HTTP header.
+	TraceID string
+	// RequestID is the JSON-RPC id: a number's digits, or a string without its quotes.
+	RequestID string
 
 	From      Side   // who sent Request, or should have; Response is from the other side
 	Method    string // the JSON-RPC method

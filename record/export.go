@@ -35,6 +35,13 @@ type exchangeLine struct {
 	Probe      string    `json:"probe,omitempty"`
 	IDInFlight bool      `json:"id_in_flight,omitempty"`
 
+	Subject       string `json:"subject,omitempty"`
+	User          string `json:"user,omitempty"`
+	Client        string `json:"client,omitempty"`
+	ClientVersion string `json:"client_version,omitempty"`
+	TraceID       string `json:"trace_id,omitempty"`
+	RequestID     string `json:"request_id,omitempty"`
+
 	Request      json.RawMessage `json:"request"`
 	Response     json.RawMessage `json:"response"`
 	RequestInfo  *messageInfo    `json:"request_info,omitempty"`
@@ -66,6 +73,7 @@ func (e Exchange) MarshalJSON() ([]byte, error) {
 		Session: e.Session, Identity: e.Identity, From: e.From, Method: e.Method, Name: e.Name,
 		Outcome: e.Outcome, Error: e.Error, Standing: e.Standing, Operation: e.Operation, Probe: e.Probe,
 		IDInFlight: e.IDInFlight, Parent: e.Parent, HTTP: e.HTTP,
+		Subject: e.Subject, User: e.User, Client: e.Client, ClientVersion: e.ClientVersion, TraceID: e.TraceID, RequestID: e.RequestID,
 	}
 	line.Request, line.RequestInfo = exportMessage(e.Request)
 	line.Response, line.ResponseInfo = exportMessage(e.Response)
@@ -97,6 +105,7 @@ func (e *Exchange) UnmarshalJSON(data []byte) error {
 		From: cmp.Or(line.From, Client), Method: line.Method, Name: line.Name,
 		Outcome: line.Outcome, Error: line.Error, Standing: line.Standing, Operation: line.Operation, Probe: line.Probe,
 		IDInFlight: line.IDInFlight, Parent: line.Parent, HTTP: line.HTTP,
+		Subject: line.Subject, User: line.User, Client: line.Client, ClientVersion: line.ClientVersion, TraceID: line.TraceID, RequestID: line.RequestID,
 	}
 	e.Request = importMessage(line.Request, line.RequestInfo, e.Time)
 	e.Response = importMessage(line.Response, line.ResponseInfo, e.Time.Add(e.Duration))

@@ -91,6 +91,7 @@ func open(dir string, config configs.Config, lockTimeout time.Duration, logger *
 	}
 	m := &Monitor{dir: dir, store: Store{store, private.Get(store)}, logger: logger}
 	m.config.Store(&config)
+	m.store.CaptureBy(func(target string) configs.Capture { return m.config.Load().CaptureOf(target) })
 	return m, nil
 }
 

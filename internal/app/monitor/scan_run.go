@@ -102,7 +102,7 @@ type scanLog struct {
 }
 
 func (l *scanLog) add(ex *record.Exchange) {
-	if l.monitor.Config().Recording.Capture == configs.CaptureMetadata {
+	if l.monitor.Config().CaptureOf(ex.Target) == configs.CaptureMetadata {
 		pipeline.OmitBodies(ex, record.OmittedByCapture)
 	}
 	l.exchanges = append(l.exchanges, ex)

@@ -35,14 +35,15 @@ type fleetSettings struct {
 }
 
 type targetSettings struct {
-	Drift configs.Drift `yaml:"drift"`
+	Drift   configs.Drift   `yaml:"drift"`
+	Capture configs.Capture `yaml:"capture,omitempty"`
 }
 
 // saveSettings replaces even a newer release's file, which would no longer say what was last served.
 func saveSettings(dir string, config configs.Config) error {
 	kept := settings{settingsFormat, config.Recording, config.Rules, map[string]targetSettings{}, fleetSettings{config.Fleet.Role}}
 	for name, target := range config.Targets {
-		kept.Targets[name] = targetSettings{target.Drift}
+		kept.Targets[name] = targetSettings{target.Drift, target.Capture}
 	}
 	content, err := yaml.Marshal(kept)
 	if err != nil {

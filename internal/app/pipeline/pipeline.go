@@ -85,7 +85,7 @@ func (p *Pipeline) Prepare(config configs.Config) (apply func(), err error) {
 	defer p.reloading.Unlock()
 	fresh := map[string]*judge{}
 	for name, target := range config.Targets {
-		wanted := settings{config.Rules, target.Drift, config.Recording.Capture, p.options.Key, target.Content}
+		wanted := settings{config.Rules, target.Drift, config.CaptureOf(name), p.options.Key, target.Content}
 		if running := (*p.lanes.Load())[name]; running != nil && reflect.DeepEqual(running.judge.Load().settings, wanted) {
 			continue
 		}

@@ -12,7 +12,7 @@ import (
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	"github.com/mcpvigil/mcpvigil/configs"
-	"github.com/mcpvigil/mcpvigil/internal/judge/caller"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/caller"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 

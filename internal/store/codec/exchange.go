@@ -30,6 +30,12 @@ const (
 	exchangeResponse
 	exchangeParent
 	exchangeHTTP
+	exchangeSubject
+	exchangeUser
+	exchangeClient
+	exchangeClientVersion
+	exchangeTraceID
+	exchangeRequestID
 )
 
 const (
@@ -56,13 +62,15 @@ const (
 const listItem = 1
 
 // texts lists an exchange's text fields by number.
-func texts(ex *record.Exchange) [exchangeProbe + 1]*string {
+func texts(ex *record.Exchange) [exchangeRequestID + 1]*string {
 	return [...]*string{
 		exchangeTarget: &ex.Target, exchangeReplica: &ex.Replica, exchangeOrigin: (*string)(&ex.Origin),
 		exchangeTransport: (*string)(&ex.Transport), exchangeRevision: (*string)(&ex.Revision),
 		exchangeSession: &ex.Session, exchangeIdentity: &ex.Identity, exchangeFrom: (*string)(&ex.From),
 		exchangeMethod: &ex.Method, exchangeName: &ex.Name, exchangeOutcome: (*string)(&ex.Outcome),
 		exchangeError: &ex.Error, exchangeOperation: &ex.Operation, exchangeProbe: &ex.Probe,
+		exchangeSubject: &ex.Subject, exchangeUser: &ex.User, exchangeClient: &ex.Client,
+		exchangeClientVersion: &ex.ClientVersion, exchangeTraceID: &ex.TraceID, exchangeRequestID: &ex.RequestID,
 	}
 }
 

@@ -71,10 +71,17 @@ func (f *File) prepare(batches []record.Batch) (*commit, error) {
 	return c, nil
 }
 
+// CaptureBy says where to learn how much of each target's exchanges is kept, in place of the settings.
+func (f *File) CaptureBy(capture func(target string) configs.Capture) {
+	f.writing.Lock()
+	defer f.writing.Unlock()
+	f.capture = capture
+}
+
 // captured returns ex, or a copy without the messages that are not to be kept.
 func (f *File) captured(ex *record.Exchange) *record.Exchange {
 	reason := record.OmittedByCapture
-	if f.settings.Capture != configs.CaptureMetadata {
+	if f.capture(ex.Target) != configs.CaptureMetadata {
 		// One exchange must not push everything else out.
 		if messageBytes(ex) <= int(min(f.settings.MaxSize/2, 256<<20)) {
 			return ex

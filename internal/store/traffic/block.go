@@ -8,6 +8,7 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
+	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/internal/store/boltfile"
 	"github.com/mcpvigil/mcpvigil/internal/store/codec"
 	"github.com/mcpvigil/mcpvigil/record"
@@ -41,6 +42,7 @@ type block struct {
 type tail struct {
 	plain  []byte
 	shares shares
+	calls  []callRow
 	pieces []*summary
 }
 
@@ -48,14 +50,16 @@ type tail struct {
 // than about span of time, so that retention by age can let it go.
 func (t *tail) pack(exchanges []*record.Exchange, first uint64, now time.Time, span time.Duration) []block {
 	var blocks []block
+	var parser wire.Parser
 	if len(t.pieces) > 0 && now.UnixNano()-t.pieces[0].stored > int64(span) {
 		blocks = append(blocks, t.seal(t.pieces, t.pieces))
 	}
 	for len(exchanges) > 0 {
-		start, count := len(t.plain), 0
+		start, firstCall, count := len(t.plain), len(t.calls), 0
 		var added shares
 		for ; count < len(exchanges) && len(t.plain) < maxBlock; count++ {
 			t.plain, added = appendExchange(t.plain, added, exchanges[count])
+			t.calls = appendCall(t.calls, exchanges[count], first+uint64(count), &parser)
 		}
 		for _, part := range added {
 			t.shares = t.shares.with(part)
@@ -64,7 +68,7 @@ func (t *tail) pack(exchanges []*record.Exchange, first uint64, now time.Time, s
 		part.stored, part.shares = now.UnixNano(), added.encode()
 		if len(t.plain) < minBlock && len(t.pieces) < maxPieces {
 			t.pieces = append(t.pieces, part)
-			blocks = append(blocks, newBlock(part, t.plain[start:]))
+			blocks = append(blocks, newBlock(part, t.plain[start:], t.calls[firstCall:]))
 		} else {
 			blocks = append(blocks, t.seal(append(slices.Clip(t.pieces), part), t.pieces))
 		}
@@ -90,34 +94,41 @@ func (s *summary) repack(exchanges []*record.Exchange) *block {
 	}
 	var plain []byte
 	var list shares
+	var calls []callRow
+	var parser wire.Parser
 	for _, ex := range exchanges {
 		at := ex.ID - s.first
 		kept.absent[at/8] &^= 1 << (at % 8)
 		plain, list = appendExchange(plain, list, ex)
+		calls = appendCall(calls, ex, ex.ID, &parser)
 	}
 	kept.shares = list.encode()
-	return new(newBlock(kept, plain))
+	return new(newBlock(kept, plain, calls))
 }
 
 func (t *tail) seal(parts, written []*summary) block {
-	sealed := newBlock(merge(parts), t.plain)
+	sealed := newBlock(merge(parts), t.plain, t.calls)
 	sealed.sealed, sealed.replaces, sealed.shares = true, written, t.shares.encode()
-	t.plain, t.shares, t.pieces = t.plain[:0], nil, nil
+	t.plain, t.calls, t.shares, t.pieces = t.plain[:0], t.calls[:0], nil, nil
 	if cap(t.plain) > 4*maxBlock {
 		t.plain = nil // one huge message should not pin its memory
 	}
 	return sealed
 }
 
-func newBlock(s *summary, plain []byte) block {
-	data := codec.Seal(codec.Compress(make([]byte, 0, len(plain)/4+64), plain))
+func newBlock(s *summary, plain []byte, calls []callRow) block {
+	data := codec.Seal(compressBlock(plain, encodeCalls(calls)))
 	s.size = int64(len(data))
 	return block{summary: s, data: data}
 }
 
 // footprint estimates the bytes that the block takes in the file.
 func (s *summary) footprint() int64 {
-	return s.size + s.size/16 + 128 + int64(2*(len(s.terms[callTerms])+len(s.terms[conversationTerms]))+len(s.shares)+len(s.absent))
+	size := s.size + s.size/16 + 128 + int64(len(s.shares)+len(s.absent))
+	for _, terms := range s.terms {
+		size += int64(2 * len(terms))
+	}
+	return size
 }
 
 func (s *summary) chunks() int { return int((s.size + chunkSize - 1) / chunkSize) }
@@ -174,6 +185,10 @@ func (s *summary) unpack(data []byte) ([]*record.Exchange, error) {
 	if err != nil {
 		return nil, err
 	}
+	return s.decode(plain)
+}
+
+func (s *summary) decode(plain []byte) ([]*record.Exchange, error) {
 	var r codec.Reader
 	var exchanges []*record.Exchange
 	id := s.first

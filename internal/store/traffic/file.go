@@ -48,6 +48,7 @@ type File struct {
 	lastID   uint64 // outlives a damaged file, so that ids never go back
 	closed   bool
 	evidence Evidence // may be nil
+	capture  func(target string) configs.Capture
 
 	// handle is held to use db, and with writing as well to replace it.
 	handle sync.RWMutex
@@ -58,6 +59,7 @@ type File struct {
 // off limits stops it: on a full disk it starts empty and keeps trying.
 func Open(path string, settings configs.Recording, logger *slog.Logger) (*File, error) {
 	f := &File{path: path, settings: settings, logger: logger}
+	f.capture = func(string) configs.Capture { return settings.Capture }
 	err := f.write(f.fit)
 	if _, statErr := os.Stat(path); err != nil && f.db == nil && statErr == nil {
 		return nil, err

@@ -41,10 +41,15 @@ const (
 	summaryLongest
 	summaryStored
 	summarySize
-	summaryTerms  // one number for each set
-	summaryShares = summaryTerms + termSets
-	summaryAbsent = summaryShares + 1
+	summaryCallTerms
+	summaryConversationTerms
+	summaryShares
+	summaryAbsent
+	summaryCallerTerms
+	summaryTraceTerms
 )
+
+var summaryTerms = [termSets]int{summaryCallTerms, summaryConversationTerms, summaryCallerTerms, summaryTraceTerms}
 
 // count is how many exchanges a block holds.
 func (s *summary) count() uint64 {
@@ -119,7 +124,7 @@ func (s *summary) put(tx *bolt.Tx, level int) error {
 	out = codec.AppendInt(out, summaryStored, s.stored)
 	out = codec.AppendInt(out, summarySize, s.size)
 	for set, terms := range s.terms {
-		out = codec.AppendBytes(out, summaryTerms+set, terms)
+		out = codec.AppendBytes(out, summaryTerms[set], terms)
 	}
 	out = codec.AppendBytes(codec.AppendBytes(out, summaryShares, s.shares), summaryAbsent, s.absent)
 	return appendOnly(tx, levelBuckets[level]).Put(boltfile.Key(s.last), codec.Seal(out))
@@ -153,8 +158,8 @@ func decodeSummary(key, sealed []byte) (*summary, error) {
 			s.stored = field.Int
 		case summarySize:
 			s.size = field.Int
-		case summaryTerms + callTerms, summaryTerms + conversationTerms:
-			s.terms[field.Number-summaryTerms] = field.Bytes
+		case summaryCallTerms, summaryConversationTerms, summaryCallerTerms, summaryTraceTerms:
+			s.terms[slices.Index(summaryTerms[:], field.Number)] = field.Bytes
 		case summaryShares:
 			s.shares = field.Bytes
 		case summaryAbsent:
@@ -163,6 +168,9 @@ func decodeSummary(key, sealed []byte) (*summary, error) {
 	}
 	if r.Err != nil || s.last != boltfile.Number(key) {
 		return nil, codec.ErrDamaged
+	}
+	if len(s.terms[callerTerms]) == 0 { // every exchange has a caller, but format 1 does not list them
+		s.terms[callerTerms], s.terms[traceTerms] = termSet(anyTerm), termSet(anyTerm)
 	}
 	return s, nil
 }

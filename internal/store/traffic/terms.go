@@ -3,15 +3,19 @@ package traffic
 import (
 	"cmp"
 	"math"
+	"strings"
 
+	"github.com/mcpvigil/mcpvigil/internal/mcp/caller"
 	"github.com/mcpvigil/mcpvigil/internal/store/codec"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
-// Sessions and operations are many, so they are kept from filling the set that finds tools.
+// Sessions, operations and traces are many, so they are kept from filling the sets that find tools and callers.
 const (
 	callTerms = iota
 	conversationTerms
+	callerTerms
+	traceTerms
 	termSets
 )
 
@@ -44,12 +48,33 @@ func (f facets) appendTerms(terms []uint32) []uint32 {
 
 func appendConversationTerms(terms []uint32, session, operation string) []uint32 {
 	if session != "" {
-		terms = append(terms, term('s', "", session, ""))
+		terms = append(terms, sessionTerm(session))
 	}
 	if operation != "" {
 		terms = append(terms, term('o', "", operation, ""))
 	}
 	return terms
+}
+
+func sessionTerm(hash string) uint32 { return term('s', "", hash, "") }
+func userTerm(who string) uint32     { return term('u', "", who, "") }
+func clientTerm(name string) uint32  { return term('c', "", strings.ToLower(name), "") }
+func traceTerm(id string) uint32     { return term('r', "", id, "") }
+
+// undescribedTerm marks exchanges whose client and trace only their messages can tell.
+var undescribedTerm = term('?', "", "", "")
+
+func appendCallerTerms(terms []uint32, ex *record.Exchange) []uint32 {
+	if id := caller.Of(ex); id.Basis != caller.Session { // that is a conversation's term
+		terms = append(terms, userTerm(id.String()))
+	}
+	if ex.Subject != "" {
+		terms = append(terms, userTerm(ex.Subject))
+	}
+	if undescribed(ex) {
+		terms = append(terms, undescribedTerm)
+	}
+	return append(terms, clientTerm(ex.Client))
 }
 
 // term is FNV-1a, without the allocations of hash/fnv. It is part of the stored format.
@@ -68,7 +93,7 @@ func term(tag byte, origin record.Origin, first, second string) uint32 {
 // summarize describes exchanges whose ids start at first.
 func summarize(exchanges []*record.Exchange, first uint64) *summary {
 	s := &summary{first: first, last: first + uint64(len(exchanges)) - 1, earliest: math.MaxInt64, latest: math.MinInt64}
-	var calls, conversations []uint32
+	var calls, conversations, callers, traces []uint32
 	seen := map[facets]bool{}
 	for _, ex := range exchanges {
 		at := codec.Nanos(ex.Time)
@@ -78,7 +103,11 @@ func summarize(exchanges []*record.Exchange, first uint64) *summary {
 			calls = f.appendTerms(calls)
 		}
 		conversations = appendConversationTerms(conversations, ex.Session, ex.Operation)
+		callers = appendCallerTerms(callers, ex)
+		if ex.TraceID != "" {
+			traces = append(traces, traceTerm(ex.TraceID))
+		}
 	}
-	s.terms = [termSets]termSet{callTerms: newTermSet(calls), conversationTerms: newTermSet(conversations)}
+	s.terms = [termSets]termSet{newTermSet(calls), newTermSet(conversations), newTermSet(callers), newTermSet(traces)}
 	return s
 }

@@ -151,7 +151,7 @@ func (c *Conversation) request(from record.Side, m *message, via *HTTPExchange) 
 	ex := c.begin(from, m, via.callFor(from))
 	ex.Standing = ex.Method == "subscriptions/listen" || ex.Method == "tasks/result"
 	if via != nil {
-		ex.Identity = via.identity
+		via.claims.Stamp(ex)
 	}
 	ex.Operation = c.table.operations.ofRequest(ex, m)
 	opened := &call{

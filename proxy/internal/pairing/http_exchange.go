@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/mcpvigil/mcpvigil/internal/mcp/caller"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/header"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
@@ -21,10 +22,10 @@ const (
 // HTTPExchange is one HTTP request with its reply. One goroutine at a time uses it,
 // in the order Send, Replied, Event or Body, End.
 type HTTPExchange struct {
-	current  atomic.Pointer[Conversation]
-	scope    *HTTPExchange // the POST whose ids count here: itself, or the one that it resumes
-	began    time.Time
-	identity string
+	current atomic.Pointer[Conversation]
+	scope   *HTTPExchange // the POST whose ids count here: itself, or the one that it resumes
+	began   time.Time
+	claims  caller.Claims
 
 	// The rest is guarded by the conversation.
 	facts     record.HTTP
@@ -38,8 +39,8 @@ type HTTPExchange struct {
 }
 
 // BeginHTTP starts an HTTP request in the conversation.
-func (c *Conversation) BeginHTTP(facts record.HTTP, identity string) *HTTPExchange {
-	h := &HTTPExchange{began: time.Now(), identity: identity, facts: facts}
+func (c *Conversation) BeginHTTP(facts record.HTTP, claims caller.Claims) *HTTPExchange {
+	h := &HTTPExchange{began: time.Now(), claims: claims, facts: facts}
 	h.scope = h
 	h.current.Store(c)
 	if last := facts.Request.Get("Last-Event-ID"); last != "" && facts.Method == http.MethodGet {
@@ -326,7 +327,8 @@ func (h *HTTPExchange) describe(ex *record.Exchange) {
 		stream := *h.stream
 		facts.Stream = &stream
 	}
-	ex.HTTP, ex.Identity = &facts, h.identity
+	ex.HTTP = &facts
+	h.claims.Stamp(ex)
 	if ex.Revision == "" && ex.Method != "initialize" {
 		ex.Revision = revisionOf(facts.Request.Get(header.Version))
 	}

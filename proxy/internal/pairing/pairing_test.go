@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mcpvigil/mcpvigil/internal/mcp/caller"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -159,11 +160,11 @@ func (p *player) play(step byte, text []byte) {
 	case 'T':
 		p.table.Sweep(time.Now().Add(2 * answerWindow))
 	case 'P':
-		p.open = append(p.open, p.conversation.BeginHTTP(record.HTTP{Method: http.MethodPost}, ""))
+		p.open = append(p.open, p.conversation.BeginHTTP(record.HTTP{Method: http.MethodPost}, caller.Claims{}))
 		p.open[len(p.open)-1].Send(Whole(text))
 		p.requests += requestsIn(text, false)
 	case 'G':
-		p.open = append(p.open, p.conversation.BeginHTTP(record.HTTP{Method: http.MethodGet, Request: record.Headers{{Name: "Last-Event-ID", Value: "e"}}}, ""))
+		p.open = append(p.open, p.conversation.BeginHTTP(record.HTTP{Method: http.MethodGet, Request: record.Headers{{Name: "Last-Event-ID", Value: "e"}}}, caller.Claims{}))
 	default:
 		if len(p.open) > 0 {
 			p.reply(p.open[len(p.open)-1], step, text)
