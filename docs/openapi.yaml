@@ -105,6 +105,25 @@ paths:
         default:
           $ref: '#/components/responses/Error'
       summary: Lift a tool's blocks, and get them. 409 if they have ended already
+  /erasures:
+    post:
+      operationId: erase
+      parameters: []
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ErasureRequest'
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Erasure'
+          description: Done.
+        default:
+          $ref: '#/components/responses/Error'
+      summary: Erase a user's exchanges, or those with a text. Without confirm it only counts them
   /events:
     get:
       operationId: listEvents
@@ -173,7 +192,7 @@ paths:
           name: name
           schema:
             type: string
-        - description: Text in the messages, in any case.
+        - description: Text in the messages, in any case, or the real value of a secret that they held.
           in: query
           name: text
           schema:
@@ -193,6 +212,31 @@ paths:
           name: replica
           schema:
             type: string
+        - description: The identity header's value, a JWT's subject, a recorded hash, or a row's caller.
+          in: query
+          name: user
+          schema:
+            type: string
+        - description: The name in clientInfo, in any case.
+          in: query
+          name: client
+          schema:
+            type: string
+        - description: The version in clientInfo.
+          in: query
+          name: client_version
+          schema:
+            type: string
+        - description: A trace id, or a traceparent.
+          in: query
+          name: trace
+          schema:
+            type: string
+        - description: A JSON-RPC id.
+          in: query
+          name: request_id
+          schema:
+            type: string
         - description: live (the default), scan or all.
           in: query
           name: origin
@@ -203,14 +247,24 @@ paths:
           name: outcome
           schema:
             type: string
-        - description: An RFC 3339 time, a date, or a span back from now such as 1h.
+        - description: true for errors of any kind, and blocked calls.
+          in: query
+          name: failed
+          schema:
+            type: string
+        - description: An RFC 3339 time, a date, a time such as 16:45 or 2027-01-31 16:45, or a span back from now such as 1h.
           in: query
           name: since
           schema:
             type: string
-        - description: An RFC 3339 time, a date, or a span back from now such as 1h.
+        - description: An RFC 3339 time, a date, a time such as 16:45 or 2027-01-31 16:45, or a span back from now such as 1h.
           in: query
           name: until
+          schema:
+            type: string
+        - description: The zone of since and until, such as Europe/Berlin or +01:00; the daemon's by default.
+          in: query
+          name: tz
           schema:
             type: string
         - description: A span such as 2s.
@@ -236,6 +290,11 @@ paths:
         - description: 100 by default; 0 is the most, 10,000.
           in: query
           name: limit
+          schema:
+            type: string
+        - description: A span such as 1s, after which the page ends with more set, however short it is.
+          in: query
+          name: budget
           schema:
             type: string
       responses:
@@ -803,6 +862,362 @@ paths:
         default:
           $ref: '#/components/responses/Error'
       summary: Requests, errors and latency over time
+  /timeline:
+    get:
+      operationId: getTimeline
+      parameters:
+        - description: 'An exchange''s id: that one, and the nearest matches on both sides.'
+          in: query
+          name: around
+          schema:
+            type: string
+        - description: 'A finding''s id: as around, for the exchange that showed it.'
+          in: query
+          name: finding
+          schema:
+            type: string
+        - description: Only this target's.
+          in: query
+          name: target
+          schema:
+            type: string
+        - description: A JSON-RPC method.
+          in: query
+          name: method
+          schema:
+            type: string
+        - description: A tool, prompt, resource or task.
+          in: query
+          name: name
+          schema:
+            type: string
+        - description: Text in the messages, in any case, or the real value of a secret that they held.
+          in: query
+          name: text
+          schema:
+            type: string
+        - description: A session's hash.
+          in: query
+          name: session
+          schema:
+            type: string
+        - description: An operation's id.
+          in: query
+          name: operation
+          schema:
+            type: string
+        - description: A replica's name.
+          in: query
+          name: replica
+          schema:
+            type: string
+        - description: The identity header's value, a JWT's subject, a recorded hash, or a row's caller.
+          in: query
+          name: user
+          schema:
+            type: string
+        - description: The name in clientInfo, in any case.
+          in: query
+          name: client
+          schema:
+            type: string
+        - description: The version in clientInfo.
+          in: query
+          name: client_version
+          schema:
+            type: string
+        - description: A trace id, or a traceparent.
+          in: query
+          name: trace
+          schema:
+            type: string
+        - description: A JSON-RPC id.
+          in: query
+          name: request_id
+          schema:
+            type: string
+        - description: live (the default), scan or all.
+          in: query
+          name: origin
+          schema:
+            type: string
+        - description: Such as ok or tool_error.
+          in: query
+          name: outcome
+          schema:
+            type: string
+        - description: true for errors of any kind, and blocked calls.
+          in: query
+          name: failed
+          schema:
+            type: string
+        - description: An RFC 3339 time, a date, a time such as 16:45 or 2027-01-31 16:45, or a span back from now such as 1h.
+          in: query
+          name: since
+          schema:
+            type: string
+        - description: An RFC 3339 time, a date, a time such as 16:45 or 2027-01-31 16:45, or a span back from now such as 1h.
+          in: query
+          name: until
+          schema:
+            type: string
+        - description: The zone of since and until, such as Europe/Berlin or +01:00; the daemon's by default.
+          in: query
+          name: tz
+          schema:
+            type: string
+        - description: A span such as 2s.
+          in: query
+          name: min_duration
+          schema:
+            type: string
+        - description: newest (the default) or oldest first.
+          in: query
+          name: order
+          schema:
+            type: string
+        - description: 'Only lower ids: the next of the page before.'
+          in: query
+          name: before
+          schema:
+            type: string
+        - description: Only higher ids, oldest first. Use it to follow new traffic.
+          in: query
+          name: after
+          schema:
+            type: string
+        - description: 100 by default; 0 is the most, 10,000.
+          in: query
+          name: limit
+          schema:
+            type: string
+        - description: A span such as 1s, after which the page ends with more set, however short it is.
+          in: query
+          name: budget
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Timeline'
+          description: Done.
+        default:
+          $ref: '#/components/responses/Error'
+      summary: One caller's calls across targets. It needs user, around or finding
+  /traffic:
+    get:
+      operationId: listTraffic
+      parameters:
+        - description: 'An exchange''s id: that one, and the nearest matches on both sides.'
+          in: query
+          name: around
+          schema:
+            type: string
+        - description: 'A finding''s id: as around, for the exchange that showed it.'
+          in: query
+          name: finding
+          schema:
+            type: string
+        - description: Only this target's.
+          in: query
+          name: target
+          schema:
+            type: string
+        - description: A JSON-RPC method.
+          in: query
+          name: method
+          schema:
+            type: string
+        - description: A tool, prompt, resource or task.
+          in: query
+          name: name
+          schema:
+            type: string
+        - description: Text in the messages, in any case, or the real value of a secret that they held.
+          in: query
+          name: text
+          schema:
+            type: string
+        - description: A session's hash.
+          in: query
+          name: session
+          schema:
+            type: string
+        - description: An operation's id.
+          in: query
+          name: operation
+          schema:
+            type: string
+        - description: A replica's name.
+          in: query
+          name: replica
+          schema:
+            type: string
+        - description: The identity header's value, a JWT's subject, a recorded hash, or a row's caller.
+          in: query
+          name: user
+          schema:
+            type: string
+        - description: The name in clientInfo, in any case.
+          in: query
+          name: client
+          schema:
+            type: string
+        - description: The version in clientInfo.
+          in: query
+          name: client_version
+          schema:
+            type: string
+        - description: A trace id, or a traceparent.
+          in: query
+          name: trace
+          schema:
+            type: string
+        - description: A JSON-RPC id.
+          in: query
+          name: request_id
+          schema:
+            type: string
+        - description: live (the default), scan or all.
+          in: query
+          name: origin
+          schema:
+            type: string
+        - description: Such as ok or tool_error.
+          in: query
+          name: outcome
+          schema:
+            type: string
+        - description: true for errors of any kind, and blocked calls.
+          in: query
+          name: failed
+          schema:
+            type: string
+        - description: An RFC 3339 time, a date, a time such as 16:45 or 2027-01-31 16:45, or a span back from now such as 1h.
+          in: query
+          name: since
+          schema:
+            type: string
+        - description: An RFC 3339 time, a date, a time such as 16:45 or 2027-01-31 16:45, or a span back from now such as 1h.
+          in: query
+          name: until
+          schema:
+            type: string
+        - description: The zone of since and until, such as Europe/Berlin or +01:00; the daemon's by default.
+          in: query
+          name: tz
+          schema:
+            type: string
+        - description: A span such as 2s.
+          in: query
+          name: min_duration
+          schema:
+            type: string
+        - description: newest (the default) or oldest first.
+          in: query
+          name: order
+          schema:
+            type: string
+        - description: 'Only lower ids: the next of the page before.'
+          in: query
+          name: before
+          schema:
+            type: string
+        - description: Only higher ids, oldest first. Use it to follow new traffic.
+          in: query
+          name: after
+          schema:
+            type: string
+        - description: 100 by default; 0 is the most, 10,000.
+          in: query
+          name: limit
+          schema:
+            type: string
+        - description: A span such as 1s, after which the page ends with more set, however short it is.
+          in: query
+          name: budget
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/RowList'
+          description: Done.
+        default:
+          $ref: '#/components/responses/Error'
+      summary: Search the recording for rows without bodies, with previews and findings
+  /traffic/{id}:
+    get:
+      operationId: getTraffic
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Detail'
+          description: Done.
+        default:
+          $ref: '#/components/responses/Error'
+      summary: One exchange with its messages as text, its steps and its findings
+  /usage:
+    get:
+      operationId: getUsage
+      parameters:
+        - description: Only this target's.
+          in: query
+          name: target
+          schema:
+            type: string
+        - description: Only this tool's.
+          in: query
+          name: name
+          schema:
+            type: string
+        - description: The identity header's value, a JWT's subject, a recorded hash, or a row's caller.
+          in: query
+          name: user
+          schema:
+            type: string
+        - description: An RFC 3339 time, a date, a time such as 16:45 or 2027-01-31 16:45, or a span back from now such as 1h. The default is a week before until.
+          in: query
+          name: since
+          schema:
+            type: string
+        - description: An RFC 3339 time, a date, a time such as 16:45 or 2027-01-31 16:45, or a span back from now such as 1h.
+          in: query
+          name: until
+          schema:
+            type: string
+        - description: The zone of since and until, such as Europe/Berlin or +01:00; the daemon's by default.
+          in: query
+          name: tz
+          schema:
+            type: string
+        - description: The length of one point; by default, one that gives at most 200.
+          in: query
+          name: step
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Usage'
+          description: Done.
+        default:
+          $ref: '#/components/responses/Error'
+      summary: Each tool's calls and cost, unused tools, wrong arguments and loops
 components:
   responses:
     Error:
@@ -1283,6 +1698,344 @@ components:
         version:
           type: string
       type: object
+    Detail:
+      properties:
+        http:
+          properties:
+            method:
+              type: string
+            path:
+              type: string
+            request_headers:
+              items:
+                properties:
+                  name:
+                    type: string
+                  value:
+                    type: string
+                required:
+                  - name
+                  - value
+                type: object
+              type: array
+            response_headers:
+              items:
+                properties:
+                  name:
+                    type: string
+                  value:
+                    type: string
+                required:
+                  - name
+                  - value
+                type: object
+              type: array
+            status:
+              type: integer
+            stream:
+              properties:
+                ended:
+                  type: boolean
+                events:
+                  type: integer
+                had_id:
+                  type: boolean
+                primed:
+                  type: boolean
+                retry:
+                  type: boolean
+              required:
+                - events
+              type: object
+          required:
+            - method
+            - path
+          type: object
+        parent:
+          properties:
+            answered:
+              type: boolean
+            id:
+              type: string
+            log_level:
+              type: string
+            method:
+              type: string
+            position:
+              type: integer
+            progress_token:
+              type: string
+            subscribed:
+              type: string
+          required:
+            - method
+            - id
+            - position
+          type: object
+        related:
+          items:
+            properties:
+              arguments:
+                type: string
+              caller:
+                type: string
+              client:
+                type: string
+              client_version:
+                type: string
+              duration_ms:
+                type: number
+              error:
+                type: string
+              failed:
+                type: boolean
+              findings:
+                items:
+                  properties:
+                    id:
+                      type: string
+                    instance:
+                      type: string
+                    rule:
+                      type: string
+                    severity:
+                      type: string
+                  required:
+                    - id
+                    - rule
+                    - severity
+                  type: object
+                type: array
+              from:
+                type: string
+              http:
+                type: string
+              id:
+                type: integer
+              method:
+                type: string
+              name:
+                type: string
+              omitted:
+                type: string
+              operation:
+                type: string
+              origin:
+                type: string
+              outcome:
+                type: string
+              replica:
+                type: string
+              request_bytes:
+                type: integer
+              request_id:
+                type: string
+              response_bytes:
+                type: integer
+              result:
+                type: string
+              session:
+                type: string
+              standing:
+                type: boolean
+              status:
+                type: integer
+              target:
+                type: string
+              time:
+                type: string
+              trace_id:
+                type: string
+              transport:
+                type: string
+              user:
+                type: string
+            required:
+              - id
+              - time
+              - duration_ms
+              - target
+              - origin
+              - method
+              - name
+              - outcome
+              - failed
+              - caller
+              - request_bytes
+              - response_bytes
+            type: object
+          type: array
+        request:
+          properties:
+            base64:
+              items:
+                type: integer
+              type: array
+            omitted:
+              type: string
+            size:
+              type: integer
+            text:
+              type: string
+            time:
+              type: string
+          required:
+            - text
+            - size
+          type: object
+        response:
+          properties:
+            base64:
+              items:
+                type: integer
+              type: array
+            omitted:
+              type: string
+            size:
+              type: integer
+            text:
+              type: string
+            time:
+              type: string
+          required:
+            - text
+            - size
+          type: object
+        revision:
+          type: string
+        row:
+          properties:
+            arguments:
+              type: string
+            caller:
+              type: string
+            client:
+              type: string
+            client_version:
+              type: string
+            duration_ms:
+              type: number
+            error:
+              type: string
+            failed:
+              type: boolean
+            findings:
+              items:
+                properties:
+                  id:
+                    type: string
+                  instance:
+                    type: string
+                  rule:
+                    type: string
+                  severity:
+                    type: string
+                required:
+                  - id
+                  - rule
+                  - severity
+                type: object
+              type: array
+            from:
+              type: string
+            http:
+              type: string
+            id:
+              type: integer
+            method:
+              type: string
+            name:
+              type: string
+            omitted:
+              type: string
+            operation:
+              type: string
+            origin:
+              type: string
+            outcome:
+              type: string
+            replica:
+              type: string
+            request_bytes:
+              type: integer
+            request_id:
+              type: string
+            response_bytes:
+              type: integer
+            result:
+              type: string
+            session:
+              type: string
+            standing:
+              type: boolean
+            status:
+              type: integer
+            target:
+              type: string
+            time:
+              type: string
+            trace_id:
+              type: string
+            transport:
+              type: string
+            user:
+              type: string
+          required:
+            - id
+            - time
+            - duration_ms
+            - target
+            - origin
+            - method
+            - name
+            - outcome
+            - failed
+            - caller
+            - request_bytes
+            - response_bytes
+          type: object
+      required:
+        - row
+        - request
+        - response
+        - related
+      type: object
+    Erasure:
+      properties:
+        erased:
+          type: boolean
+        exchanges:
+          type: integer
+        findings:
+          type: integer
+        targets:
+          items:
+            type: string
+          type: array
+        unreached:
+          items:
+            type: string
+          type: array
+      required:
+        - erased
+        - exchanges
+        - findings
+        - targets
+        - unreached
+      type: object
+    ErasureRequest:
+      properties:
+        confirm:
+          type: boolean
+        reason:
+          type: string
+        text:
+          type: string
+        user:
+          type: string
+      required:
+        - reason
+      type: object
     Error:
       properties:
         error:
@@ -1519,6 +2272,8 @@ components:
       type: object
     ExchangeList:
       properties:
+        anchor:
+          type: integer
         exchanges:
           items:
             description: A line of a traffic export.
@@ -1549,13 +2304,18 @@ components:
           type: integer
         more:
           type: boolean
+        newer:
+          type: boolean
         next:
           type: integer
+        searched:
+          type: number
       required:
         - exchanges
         - more
         - next
         - latest
+        - searched
       type: object
     Finding:
       $ref: result.schema.json#/$defs/finding
@@ -2043,6 +2803,120 @@ components:
       type: object
     Result:
       $ref: result.schema.json
+    RowList:
+      properties:
+        anchor:
+          type: integer
+        latest:
+          type: integer
+        more:
+          type: boolean
+        newer:
+          type: boolean
+        next:
+          type: integer
+        rows:
+          items:
+            properties:
+              arguments:
+                type: string
+              caller:
+                type: string
+              client:
+                type: string
+              client_version:
+                type: string
+              duration_ms:
+                type: number
+              error:
+                type: string
+              failed:
+                type: boolean
+              findings:
+                items:
+                  properties:
+                    id:
+                      type: string
+                    instance:
+                      type: string
+                    rule:
+                      type: string
+                    severity:
+                      type: string
+                  required:
+                    - id
+                    - rule
+                    - severity
+                  type: object
+                type: array
+              from:
+                type: string
+              http:
+                type: string
+              id:
+                type: integer
+              method:
+                type: string
+              name:
+                type: string
+              omitted:
+                type: string
+              operation:
+                type: string
+              origin:
+                type: string
+              outcome:
+                type: string
+              replica:
+                type: string
+              request_bytes:
+                type: integer
+              request_id:
+                type: string
+              response_bytes:
+                type: integer
+              result:
+                type: string
+              session:
+                type: string
+              standing:
+                type: boolean
+              status:
+                type: integer
+              target:
+                type: string
+              time:
+                type: string
+              trace_id:
+                type: string
+              transport:
+                type: string
+              user:
+                type: string
+            required:
+              - id
+              - time
+              - duration_ms
+              - target
+              - origin
+              - method
+              - name
+              - outcome
+              - failed
+              - caller
+              - request_bytes
+              - response_bytes
+            type: object
+          type: array
+        searched:
+          type: number
+      required:
+        - rows
+        - more
+        - next
+        - latest
+        - searched
+      type: object
     RuleList:
       properties:
         rules:
@@ -2572,6 +3446,423 @@ components:
           type: array
       required:
         - targets
+      type: object
+    Timeline:
+      properties:
+        anchor:
+          type: integer
+        caller:
+          type: string
+        calls:
+          items:
+            properties:
+              arguments:
+                type: string
+              caller:
+                type: string
+              client:
+                type: string
+              client_version:
+                type: string
+              duration_ms:
+                type: number
+              error:
+                type: string
+              failed:
+                type: boolean
+              findings:
+                items:
+                  properties:
+                    id:
+                      type: string
+                    instance:
+                      type: string
+                    rule:
+                      type: string
+                    severity:
+                      type: string
+                  required:
+                    - id
+                    - rule
+                    - severity
+                  type: object
+                type: array
+              from:
+                type: string
+              http:
+                type: string
+              id:
+                type: integer
+              method:
+                type: string
+              name:
+                type: string
+              omitted:
+                type: string
+              operation:
+                type: string
+              origin:
+                type: string
+              outcome:
+                type: string
+              replica:
+                type: string
+              request_bytes:
+                type: integer
+              request_id:
+                type: string
+              response_bytes:
+                type: integer
+              result:
+                type: string
+              session:
+                type: string
+              standing:
+                type: boolean
+              status:
+                type: integer
+              steps:
+                items:
+                  properties:
+                    arguments:
+                      type: string
+                    caller:
+                      type: string
+                    client:
+                      type: string
+                    client_version:
+                      type: string
+                    duration_ms:
+                      type: number
+                    error:
+                      type: string
+                    failed:
+                      type: boolean
+                    findings:
+                      items:
+                        properties:
+                          id:
+                            type: string
+                          instance:
+                            type: string
+                          rule:
+                            type: string
+                          severity:
+                            type: string
+                        required:
+                          - id
+                          - rule
+                          - severity
+                        type: object
+                      type: array
+                    from:
+                      type: string
+                    http:
+                      type: string
+                    id:
+                      type: integer
+                    method:
+                      type: string
+                    name:
+                      type: string
+                    omitted:
+                      type: string
+                    operation:
+                      type: string
+                    origin:
+                      type: string
+                    outcome:
+                      type: string
+                    replica:
+                      type: string
+                    request_bytes:
+                      type: integer
+                    request_id:
+                      type: string
+                    response_bytes:
+                      type: integer
+                    result:
+                      type: string
+                    session:
+                      type: string
+                    standing:
+                      type: boolean
+                    status:
+                      type: integer
+                    target:
+                      type: string
+                    time:
+                      type: string
+                    trace_id:
+                      type: string
+                    transport:
+                      type: string
+                    user:
+                      type: string
+                  required:
+                    - id
+                    - time
+                    - duration_ms
+                    - target
+                    - origin
+                    - method
+                    - name
+                    - outcome
+                    - failed
+                    - caller
+                    - request_bytes
+                    - response_bytes
+                  type: object
+                type: array
+              target:
+                type: string
+              time:
+                type: string
+              trace_id:
+                type: string
+              transport:
+                type: string
+              user:
+                type: string
+            required:
+              - id
+              - time
+              - duration_ms
+              - target
+              - origin
+              - method
+              - name
+              - outcome
+              - failed
+              - caller
+              - request_bytes
+              - response_bytes
+              - steps
+            type: object
+          type: array
+        latest:
+          type: integer
+        more:
+          type: boolean
+        newer:
+          type: boolean
+        next:
+          type: integer
+        searched:
+          type: number
+        user:
+          type: string
+      required:
+        - caller
+        - calls
+        - more
+        - next
+        - latest
+        - searched
+      type: object
+    Usage:
+      properties:
+        arguments:
+          items:
+            properties:
+              argument:
+                type: string
+              count:
+                type: integer
+              example:
+                type: integer
+              problem:
+                type: string
+              sampled:
+                type: integer
+              target:
+                type: string
+              tool:
+                type: string
+            required:
+              - target
+              - tool
+              - argument
+              - problem
+              - count
+              - sampled
+              - example
+            type: object
+          type: array
+        calls:
+          type: integer
+        errors:
+          type: integer
+        loops:
+          items:
+            properties:
+              caller:
+                type: string
+              count:
+                type: integer
+              exchange:
+                type: integer
+              first:
+                type: string
+              last:
+                type: string
+              outcome:
+                type: string
+              result_tokens:
+                type: integer
+              target:
+                type: string
+              tool:
+                type: string
+            required:
+              - target
+              - tool
+              - caller
+              - count
+              - outcome
+              - first
+              - last
+              - exchange
+              - result_tokens
+            type: object
+          type: array
+        loops_omitted:
+          type: integer
+        result_bytes:
+          type: integer
+        result_tokens:
+          type: integer
+        series:
+          items:
+            properties:
+              calls:
+                type: integer
+              errors:
+                type: integer
+              p50_ms:
+                type: number
+              p95_ms:
+                type: number
+              result_bytes:
+                type: integer
+              result_tokens:
+                type: integer
+              time:
+                type: string
+            required:
+              - time
+              - calls
+              - errors
+              - result_bytes
+              - result_tokens
+              - p50_ms
+              - p95_ms
+            type: object
+          type: array
+        since:
+          type: string
+        step_seconds:
+          type: integer
+        targets:
+          items:
+            properties:
+              listing_tokens:
+                type: integer
+              listings:
+                type: integer
+              target:
+                type: string
+              tools:
+                type: integer
+              unused_tokens:
+                type: integer
+              unused_tools:
+                type: integer
+            required:
+              - target
+              - listings
+              - tools
+              - unused_tools
+              - listing_tokens
+              - unused_tokens
+            type: object
+          type: array
+        tools:
+          items:
+            properties:
+              calls:
+                type: integer
+              cancelled:
+                type: integer
+              definition_bytes:
+                type: integer
+              definition_tokens:
+                type: integer
+              errors:
+                type: integer
+              failures:
+                additionalProperties:
+                  type: integer
+                type: object
+              last_called:
+                type: string
+              listed:
+                type: boolean
+              max_result_bytes:
+                type: integer
+              mean_ms:
+                type: number
+              name:
+                type: string
+              p50_ms:
+                type: number
+              p95_ms:
+                type: number
+              result_bytes:
+                type: integer
+              result_tokens:
+                type: integer
+              target:
+                type: string
+              users:
+                type: integer
+            required:
+              - target
+              - name
+              - calls
+              - errors
+              - cancelled
+              - users
+              - failures
+              - mean_ms
+              - p50_ms
+              - p95_ms
+              - result_bytes
+              - max_result_bytes
+              - result_tokens
+              - listed
+              - definition_bytes
+              - definition_tokens
+            type: object
+          type: array
+        until:
+          type: string
+        users:
+          type: integer
+      required:
+        - since
+        - until
+        - step_seconds
+        - calls
+        - errors
+        - users
+        - result_bytes
+        - result_tokens
+        - tools
+        - targets
+        - arguments
+        - loops
+        - series
       type: object
     User:
       properties:

@@ -54,8 +54,9 @@ type seriesKey struct {
 }
 
 type series struct {
-	requests prometheus.Counter
-	duration prometheus.Observer
+	requests    prometheus.Counter
+	duration    prometheus.Observer
+	resultBytes prometheus.Counter
 }
 
 func (m *Metrics) targetLabel(name string) string {

@@ -27,6 +27,7 @@ type Metrics struct {
 	registry *prometheus.Registry
 	requests *prometheus.CounterVec
 	duration *prometheus.HistogramVec
+	results  *prometheus.CounterVec
 	recorded *prometheus.CounterVec
 	dropped  *prometheus.CounterVec
 	opened   *prometheus.CounterVec
@@ -58,6 +59,7 @@ func New(options Options) *Metrics {
 			Name: "mcpvigil_request_duration_seconds", Buckets: durationBuckets,
 			Help: "Time from a live request to its response. Standing streams are left out.",
 		}, []string{"target", "method", "tool"}),
+		results:  counter("mcpvigil_result_bytes_total", "Bytes of the responses to live tool calls.", "target", "tool"),
 		recorded: counter("mcpvigil_exchanges_recorded_total", "Live exchanges that were analysed and committed whole.", "target"),
 		dropped:  counter("mcpvigil_exchanges_dropped_total", "Live exchanges that were relayed, but not analysed or not stored whole.", "target", "reason"),
 		opened:   counter("mcpvigil_findings_opened_total", "Findings that opened or reopened.", findingLabels...),
@@ -98,6 +100,12 @@ func (m *Metrics) Observe(ex *record.Exchange) {
 	}
 	counted := m.series(t, key)
 	counted.requests.Inc()
+	if key.method == "tools/call" && ex.Response != nil {
+		if counted.resultBytes == nil {
+			counted.resultBytes = m.results.WithLabelValues(t.name, key.tool)
+		}
+		counted.resultBytes.Add(float64(max(ex.Response.Size, 0)))
+	}
 	if !ex.Standing && ex.Request != nil && ex.Response != nil && ex.Outcome != record.OutcomeBlocked {
 		if counted.duration == nil {
 			counted.duration = m.duration.WithLabelValues(t.name, key.method, key.tool)

@@ -16,7 +16,8 @@ import (
 )
 
 func (a *app) storeCommand() *cobra.Command {
-	cmd := group(&cobra.Command{Use: "store", Short: "Back up, restore and compact the data folder"})
+	cmd := group(&cobra.Command{Use: "store", Short: "Back up, restore and compact the data folder, or erase from it"})
+	cmd.AddCommand(a.eraseCommand())
 	cmd.AddCommand(&cobra.Command{
 		Use:   "backup FILE",
 		Short: "Write the recording, findings and baselines to a .tar.gz file, or with - to stdout",

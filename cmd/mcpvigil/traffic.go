@@ -7,123 +7,130 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/mcpvigil/mcpvigil/internal/app/admin"
+	"github.com/mcpvigil/mcpvigil/internal/app/investigate"
 	"github.com/mcpvigil/mcpvigil/internal/base/clock"
-	"github.com/mcpvigil/mcpvigil/internal/base/span"
 	"github.com/mcpvigil/mcpvigil/internal/base/text"
-	"github.com/mcpvigil/mcpvigil/record"
 )
 
 const followEvery = 500 * time.Millisecond
 
 type trafficFlags struct {
 	output  outputFlags
-	filters map[string]*string // by the API's name
-	tool    string
-	origin  record.Origin
-	outcome record.Outcome
+	filters searchFlags
 	limit   uint
 	follow  bool
 }
 
 func (a *app) trafficCommand() *cobra.Command {
-	f := trafficFlags{origin: record.OriginLive}
+	var f trafficFlags
 	cmd := &cobra.Command{
 		Use:   "traffic",
 		Short: "Search, follow and export the recorded exchanges",
-		Long:  "List the newest exchanges that match, oldest first. Secrets were replaced before they were stored.",
-		Example: `  mcpvigil traffic --tool search --outcome tool_error --since 1h
+		Long: "List the newest exchanges that match, oldest first. Secrets were replaced before they were stored, " +
+			"but --search still finds one by its real value. Times are read and shown in the local zone.",
+		Example: `  mcpvigil traffic --user alice@example.com --since 14:00 --until 14:10
+  mcpvigil traffic --tool search --failed --since 1h
+  mcpvigil traffic show 4711
   mcpvigil traffic --follow
   mcpvigil traffic --target billing --limit 0 --format jsonl > billing.jsonl`,
 		Args: cobra.NoArgs,
 		RunE: a.withClient(func(cmd *cobra.Command, client admin.Client, _ []string) error {
-			query, err := f.query()
+			query, err := f.filters.query(cmd)
 			if err != nil {
 				return err
+			}
+			if f.follow && f.output.format == "json" {
+				return errors.New("--follow never ends, so use --format jsonl")
 			}
 			ctx, stop := untilInterrupted(cmd.Context())
 			defer stop()
-			search := admin.Search{Client: client, Query: query}
-			after, latest, err := search.Bounds(ctx, int(f.limit))
-			if err != nil {
-				return err
-			}
-			if after == 0 { // else more matched than the limit
-				a.warnOfUnknownTarget(ctx, client, query.Get("target"))
-			}
-			return f.output.write(a, func(out *bufio.Writer) error {
-				if err := f.print(ctx, out, search, after, latest); !f.follow || !errors.Is(err, context.Canceled) {
-					return err
-				}
-				return nil
-			})
+			return a.listTraffic(ctx, &f, client, query)
 		}),
 	}
-	f.output.add(cmd, "text", "jsonl")
-	flags := cmd.Flags()
-	f.filters = map[string]*string{
-		"target":       flags.String("target", "", "only the target with this `name`"),
-		"method":       flags.String("method", "", "only this JSON-RPC `method`"),
-		"name":         flags.String("name", "", "only the tool, prompt, resource or task of this `name`"),
-		"text":         flags.String("search", "", "only those that contain this `text`, in any case"),
-		"session":      flags.String("session", "", "only the session with this recorded `hash`"),
-		"operation":    flags.String("operation", "", "only the rounds or task calls of the operation with this `id`"),
-		"replica":      flags.String("replica", "", "only those that the replica of this `name` saw"),
-		"since":        flags.String("since", "", "only from this `time`: a duration such as 1h, a date or a time"),
-		"until":        flags.String("until", "", "only before this `time`"),
-		"min_duration": flags.String("slower-than", "", "only calls that took at least this `duration`"),
-	}
-	flags.StringVar(&f.tool, "tool", "", "only calls of the tool of this `name`")
-	flags.Var(choice(&f.origin, record.OriginLive, record.OriginScan, admin.Any), "origin", "list the traffic of agents (live) or of scans")
-	flags.Var(choice(&f.outcome, admin.Outcomes()...), "outcome", "only this outcome, such as ok, tool_error, rpc_error or transport_error")
-	flags.UintVarP(&f.limit, "limit", "n", 100, "how many of the newest to list; 0 is all")
-	flags.BoolVarP(&f.follow, "follow", "f", false, "keep listing new exchanges until interrupted")
+	f.output.add(cmd, "text", "jsonl", "json")
+	f.filters.add(cmd)
+	cmd.Flags().UintVarP(&f.limit, "limit", "n", 100, "how many of the newest to list; 0 is all")
+	cmd.Flags().BoolVarP(&f.follow, "follow", "f", false, "keep listing new exchanges until interrupted")
+	cmd.AddCommand(a.trafficShowCommand(), a.timelineCommand())
 	return cmd
 }
 
-func (f *trafficFlags) query() (url.Values, error) {
-	query := url.Values{"origin": {string(f.origin)}, "outcome": {string(f.outcome)}}
-	for name, value := range f.filters {
-		query.Set(name, *value)
+func (a *app) listTraffic(ctx context.Context, f *trafficFlags, client admin.Client, query url.Values) error {
+	progress := searchProgress{out: a.stderr}
+	defer progress.clear()
+	search := admin.Search{Client: client, Query: query, Progress: progress.show}
+	newest, err := search.Newest(ctx, int(f.limit))
+	if err != nil {
+		return err
 	}
-	if f.tool != "" {
-		query.Set("method", "tools/call")
-		query.Set("name", f.tool)
+	if progress.clear(); len(newest.Rows) == 0 {
+		a.warnOfUnknownTarget(ctx, client, query.Get("target"))
 	}
-	// Times are fixed here, in the user's zone, so that they do not slide from page to page.
-	for _, name := range []string{"since", "until"} {
-		if given := query.Get(name); given != "" {
-			moment, err := span.Moment(given, time.Now(), -1)
-			if err != nil {
-				return nil, fmt.Errorf("--%s: %w", name, err)
-			}
-			query.Set(name, moment.Format(time.RFC3339Nano))
+	printed := 0
+	err = f.output.write(a, func(out *bufio.Writer) error {
+		listing := trafficListing{out: out, format: f.output.format, search: search, progress: &progress}
+		err := listing.print(ctx, newest, f.limit == 0, f.follow)
+		if printed = listing.printed; f.follow && errors.Is(err, context.Canceled) {
+			return nil
 		}
+		return err
+	})
+	switch {
+	case err != nil || f.follow:
+	case newest.Omitted > 0:
+		count := text.Count(newest.Omitted, "older exchange")
+		if newest.Uncounted {
+			count = "at least " + count
+		}
+		fmt.Fprintf(a.stderr, "mcpvigil: these are the newest %d matches; %s left out, from before %s. Use --limit 0 for all, or --until.\n",
+			len(newest.Rows), count, localTime(newest.Rows[0].Time))
+	case printed == 0 && f.output.format == "text" && (query.Get("user") != "" || query.Get("text") != ""):
+		fmt.Fprintln(a.stderr, "mcpvigil: no recorded exchange matches")
 	}
-	return query, nil
+	return err
 }
 
-// print lists the matches with ids above after: up to latest, or for ever when following.
-func (f *trafficFlags) print(ctx context.Context, out *bufio.Writer, search admin.Search, after, latest uint64) error {
-	before := latest + 1
-	if f.follow {
-		before = 0
+// trafficListing prints exchanges, oldest first.
+type trafficListing struct {
+	out      *bufio.Writer
+	format   string
+	search   admin.Search
+	progress *searchProgress
+	printed  int
+}
+
+func (l *trafficListing) print(ctx context.Context, newest admin.Newest, all, follow bool) (err error) {
+	if l.format == "json" {
+		fmt.Fprintf(l.out, `{"more":%t,"exchanges":[`, newest.Omitted > 0)
 	}
+	switch rows := newest.Rows; {
+	case all:
+		err = l.printBetween(ctx, 0, newest.Latest+1)
+	case l.format == "text":
+		l.printRows(rows)
+	case len(rows) > 0:
+		err = l.printBetween(ctx, rows[0].ID-1, rows[len(rows)-1].ID+1)
+	}
+	if err == nil && l.format == "json" {
+		fmt.Fprintln(l.out, "]}")
+	}
+	if err == nil && follow {
+		err = l.printBetween(ctx, newest.Latest, 0)
+	}
+	return err
+}
+
+// printBetween lists the matches with ids between after and before, or with a before of 0, for ever.
+func (l *trafficListing) printBetween(ctx context.Context, after, before uint64) error {
 	for {
-		page, err := search.Between(ctx, after, before)
-		if err != nil {
-			return err
-		}
-		for _, ex := range page.Exchanges {
-			if err := f.printExchange(out, ex); err != nil {
-				return err
-			}
-		}
-		if err := out.Flush(); err != nil || (!page.More && !f.follow) {
+		page, err := l.printPage(ctx, after, before)
+		if err = cmp.Or(err, l.out.Flush()); err != nil || (!page.More && before != 0) {
 			return err
 		}
 		if after = page.Next; !page.More {
@@ -134,25 +141,56 @@ func (f *trafficFlags) print(ctx context.Context, out *bufio.Writer, search admi
 	}
 }
 
-func (f *trafficFlags) printExchange(out *bufio.Writer, ex *record.Exchange) error {
-	if f.output.format == "jsonl" {
+func (l *trafficListing) printPage(ctx context.Context, after, before uint64) (investigate.Paging, error) {
+	if l.format == "text" {
+		page, err := l.search.RowsBetween(ctx, after, before)
+		l.printRows(page.Rows)
+		return page.Paging, err
+	}
+	page, err := l.search.Between(ctx, after, before)
+	for _, ex := range page.Exchanges {
 		line, err := ex.MarshalJSON()
-		if err == nil {
-			_, err = out.Write(append(line, '\n'))
+		if err != nil {
+			return page.Paging, err
 		}
-		return err
+		if l.progress.clear(); l.format == "json" && l.printed > 0 {
+			fmt.Fprint(l.out, ",")
+		}
+		fmt.Fprintf(l.out, "%s\n", line)
+		l.printed++
 	}
-	what := ex.Method
-	if what == "" && ex.HTTP != nil {
-		what = ex.HTTP.Method + " " + ex.HTTP.Path
+	return page.Paging, err
+}
+
+func (l *trafficListing) printRows(rows []investigate.Row) {
+	for _, row := range rows {
+		l.progress.clear()
+		fmt.Fprintf(l.out, "%s  %6d  %s  %-15s %9s  %s  %s%s\n", localTime(row.Time), row.ID, text.Line(row.Target), row.Outcome,
+			latency(row.DurationMS), text.Line(cmp.Or(row.User, row.Caller)), text.Line(headline(row)), marks(row))
 	}
-	if ex.Name != "" {
-		what += " " + ex.Name
+	l.printed += len(rows)
+}
+
+// headline says what was asked, and why it failed.
+func headline(row investigate.Row) string {
+	const longest = 80
+	what := cmp.Or(strings.TrimSpace(cmp.Or(row.Method, row.HTTP)+" "+row.Name), "(no request)")
+	if row.Arguments != "" && (row.Method == "tools/call" || row.Method == "prompts/get") {
+		what += " " + text.Clip(row.Arguments, longest)
 	}
-	if ex.Error != "" {
-		what += ": " + ex.Error
+	if why := cmp.Or(row.Error, text.Clip(row.Result, longest)); row.Error != "" || row.Failed && why != "" {
+		what += ": " + why
 	}
-	_, err := fmt.Fprintf(out, "%s  %s  %-15s %9s  %s\n", localTime(ex.Time), text.Line(ex.Target), ex.Outcome,
-		ex.Duration.Round(100*time.Microsecond), text.Line(cmp.Or(what, "(no request)")))
-	return err
+	return what
+}
+
+func marks(row investigate.Row) (marked string) {
+	for _, mark := range row.Findings {
+		marked += fmt.Sprintf("  [%s %s %s]", mark.Severity, text.Line(mark.Rule), text.Line(mark.ID))
+	}
+	return marked
+}
+
+func latency(milliseconds float64) time.Duration {
+	return time.Duration(milliseconds * float64(time.Millisecond)).Round(100 * time.Microsecond)
 }

@@ -173,7 +173,18 @@ func TestRoutesTakeTheDocumentedParametersAndGiveTheDocumentedTypes(t *testing.T
 				names = append(names, parameter[0])
 			}
 			_, taken, _ := strings.Cut(err.Error(), "choose from ")
-			if got := strings.Split(taken, ", "); !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(names))) {
+			taken, isCut := strings.CutSuffix(taken, ", …")
+			got := strings.Split(taken, ", ")
+			for _, name := range names {
+				// A long list is cut short in the error, so the rest are tried.
+				if isCut && !slices.Contains(got, name) {
+					request.URL.RawQuery = name + "="
+					if _, err := r.handle(request); err == nil || !strings.Contains(err.Error(), "is not known") {
+						got = append(got, name)
+					}
+				}
+			}
+			if !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(names))) {
 				t.Errorf("%s takes %v, not %v", r.path, got, names)
 			}
 		}

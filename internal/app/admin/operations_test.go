@@ -5,7 +5,9 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/active"
 	"github.com/mcpvigil/mcpvigil/internal/app/fleet"
+	"github.com/mcpvigil/mcpvigil/internal/app/investigate"
 	"github.com/mcpvigil/mcpvigil/internal/app/monitor"
+	"github.com/mcpvigil/mcpvigil/internal/app/usage"
 	"github.com/mcpvigil/mcpvigil/internal/judge/baseline"
 	"github.com/mcpvigil/mcpvigil/internal/store/state"
 	"github.com/mcpvigil/mcpvigil/record"
@@ -21,6 +23,29 @@ type operation struct {
 func of[T any]() reflect.Type { return reflect.TypeFor[T]() }
 
 const aTime = "An RFC 3339 time, a date, or a span back from now such as 1h."
+
+const (
+	aZonedTime = "An RFC 3339 time, a date, a time such as 16:45 or 2027-01-31 16:45, or a span back from now such as 1h."
+	aZone      = "The zone of since and until, such as Europe/Berlin or +01:00; the daemon's by default."
+	aUser      = "The identity header's value, a JWT's subject, a recorded hash, or a row's caller."
+)
+
+var searchQuery = [][2]string{
+	{"target", "Only this target's."}, {"method", "A JSON-RPC method."}, {"name", "A tool, prompt, resource or task."},
+	{"text", "Text in the messages, in any case, or the real value of a secret that they held."},
+	{"session", "A session's hash."}, {"operation", "An operation's id."}, {"replica", "A replica's name."},
+	{"user", aUser}, {"client", "The name in clientInfo, in any case."}, {"client_version", "The version in clientInfo."},
+	{"trace", "A trace id, or a traceparent."}, {"request_id", "A JSON-RPC id."},
+	{"origin", "live (the default), scan or all."}, {"outcome", "Such as ok or tool_error."}, {"failed", "true for errors of any kind, and blocked calls."},
+	{"since", aZonedTime}, {"until", aZonedTime}, {"tz", aZone},
+	{"min_duration", "A span such as 2s."}, {"order", "newest (the default) or oldest first."},
+	{"before", "Only lower ids: the next of the page before."}, {"after", "Only higher ids, oldest first. Use it to follow new traffic."},
+	{"limit", "100 by default; 0 is the most, 10,000."}, {"budget", "A span such as 1s, after which the page ends with more set, however short it is."},
+}
+
+var anchoredQuery = append([][2]string{
+	{"around", "An exchange's id: that one, and the nearest matches on both sides."}, {"finding", "A finding's id: as around, for the exchange that showed it."},
+}, searchQuery...)
 
 var reportQuery = [][2]string{
 	{"format", "json (the default), text, markdown, html, sarif, junit or xml."}, {"policy", "advisory, balanced (the default) or strict."},
@@ -78,13 +103,15 @@ var operations = map[string]operation{
 	}},
 	"DELETE findings/{id}/waiver": {id: "liftWaiver", summary: "End a waiver now", answer: of[record.Finding](),
 		query: [][2]string{{"instances", "Only for the instances with these ids, parted by commas."}}},
-	"GET exchanges": {id: "listExchanges", summary: "Search the recording", answer: of[ExchangeList](), query: [][2]string{
-		{"target", "Only this target's."}, {"method", "A JSON-RPC method."}, {"name", "A tool, prompt, resource or task."},
-		{"text", "Text in the messages, in any case."}, {"session", "A session's hash."}, {"operation", "An operation's id."}, {"replica", "A replica's name."},
-		{"origin", "live (the default), scan or all."}, {"outcome", "Such as ok or tool_error."}, {"since", aTime}, {"until", aTime},
-		{"min_duration", "A span such as 2s."}, {"order", "newest (the default) or oldest first."},
-		{"before", "Only lower ids: the next of the page before."}, {"after", "Only higher ids, oldest first. Use it to follow new traffic."},
-		{"limit", "100 by default; 0 is the most, 10,000."},
+	"GET exchanges":    {id: "listExchanges", summary: "Search the recording", answer: of[ExchangeList](), query: searchQuery},
+	"GET traffic":      {id: "listTraffic", summary: "Search the recording for rows without bodies, with previews and findings", answer: of[investigate.RowList](), query: anchoredQuery},
+	"GET traffic/{id}": {id: "getTraffic", summary: "One exchange with its messages as text, its steps and its findings", answer: of[investigate.Detail]()},
+	"GET timeline":     {id: "getTimeline", summary: "One caller's calls across targets. It needs user, around or finding", answer: of[investigate.Timeline](), query: anchoredQuery},
+	"GET usage": {id: "getUsage", summary: "Each tool's calls and cost, unused tools, wrong arguments and loops", answer: of[usage.Usage](), query: [][2]string{
+		{"target", "Only this target's."}, {"name", "Only this tool's."}, {"user", aUser}, {"since", aZonedTime + " The default is a week before until."},
+		{"until", aZonedTime}, {"tz", aZone}, {"step", "The length of one point; by default, one that gives at most 200."},
 	}},
+	"POST erasures": {id: "erase", summary: "Erase a user's exchanges, or those with a text. Without confirm it only counts them",
+		body: of[monitor.ErasureRequest](), answer: of[monitor.Erasure]()},
 	"GET exchanges/{id}": {id: "getExchange", summary: "One exchange", answer: of[record.Exchange]()},
 }

@@ -112,6 +112,11 @@ func (a api) routes() []route {
 		{http.MethodDelete, "blocks/{tool}", a.unblock},
 		{http.MethodGet, "exchanges", a.exchanges},
 		{http.MethodGet, "exchanges/{id}", a.exchange},
+		{http.MethodGet, "traffic", a.rows},
+		{http.MethodGet, "traffic/{id}", a.detail},
+		{http.MethodGet, "timeline", a.timeline},
+		{http.MethodGet, "usage", a.usage},
+		{http.MethodPost, "erasures", a.erase},
 	}
 }
 

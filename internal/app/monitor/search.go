@@ -2,7 +2,6 @@ package monitor
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/mcpvigil/mcpvigil/internal/app/usage"
@@ -53,8 +52,7 @@ func (m *Monitor) RedactedForms(text string) ([]string, error) {
 func (m *Monitor) Usage(ctx context.Context, query usage.Query) (usage.Usage, error) {
 	m.Settle(ctx)
 	if query.Targets = m.targetNames(); query.Target != "" {
-		if !slices.Contains(query.Targets, query.Target) {
-			_, err := m.Target(query.Target)
+		if err := m.CheckTarget(query.Target); err != nil {
 			return usage.Usage{}, err
 		}
 		query.Targets = []string{query.Target}

@@ -45,7 +45,7 @@ type candidate struct {
 	content     uint32
 	count       int64
 	first, last int64 // milliseconds
-	run         *Loop  // once it is a loop
+	run         *Loop // once it is a loop
 }
 
 func (c *counter) follow(who *callerState, tool *toolCounts, call *traffic.Call) {
@@ -71,7 +71,9 @@ func (c *counter) follow(who *callerState, tool *toolCounts, call *traffic.Call)
 }
 
 func (c *counter) longestLoops() (loops []Loop, omitted int) {
-	slices.SortFunc(c.loops, func(a, b *Loop) int { return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(b.Exchange, a.Exchange)) })
+	slices.SortFunc(c.loops, func(a, b *Loop) int {
+		return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(b.Exchange, a.Exchange))
+	})
 	loops = []Loop{}
 	for _, loop := range c.loops[:min(len(c.loops), maxLoops)] {
 		loops = append(loops, *loop)

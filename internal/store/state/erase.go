@@ -164,7 +164,9 @@ func (e *Erasure) cleanEvent(document []byte, quoted map[[2]string]bool) []byte 
 	}
 	key := [2]string{event.ID, event.Evidence}
 	own := *e
-	own.Shown = func(target string, ended time.Time) bool { return quoted[key] && ended.Equal(event.LastSeen) || e.Shown(target, ended) }
+	own.Shown = func(target string, ended time.Time) bool {
+		return quoted[key] && ended.Equal(event.LastSeen) || e.Shown(target, ended)
+	}
 	if !own.blank(&event.Finding, event.LastSeen) {
 		return e.replaceText(document)
 	}

@@ -44,7 +44,7 @@ func FuzzStoredRows(f *testing.F) {
 	counts.count(&record.Exchange{Duration: 1e6})
 	row := counts.encode()
 	f.Add(row[:len(row)-4])
-	f.Add([]byte{summaryLast << 3, 7, summaryTerms<<3 | 2, 3, 'a', 'b', 'c'})
+	f.Add([]byte{summaryLast << 3, 7, summaryCallTerms<<3 | 2, 3, 'a', 'b', 'c'})
 	f.Fuzz(func(t *testing.T, data []byte) {
 		sealed := codec.Seal(slices.Clone(data))
 		var counts Counts
@@ -52,7 +52,7 @@ func FuzzStoredRows(f *testing.F) {
 			t.Errorf("the median is %v, past the maximum", counts.Quantile(0.5))
 		}
 		if s, err := decodeSummary(boltfile.Key(7), sealed); err == nil {
-			query := newFilter(Query{Name: "search"})
+			query := newFilter(nil, Filter{Query: Query{Name: "search"}})
 			if merge([]*summary{s}).last != 7 || (query.mayMatch(s) && len(s.terms[callTerms]) == 0) {
 				t.Errorf("misread %+v", s)
 			}

@@ -37,9 +37,14 @@ func (t *Counts) count(ex *record.Exchange) {
 		t.Errors++
 	}
 	if !ex.Standing {
-		t.total += max(ex.Duration, 0)
-		t.bins[min(latencyBins-1, int(binsPerDoubling*math.Log2(float64(max(1, ex.Duration.Microseconds())))))]++
+		t.Observe(ex.Duration)
 	}
+}
+
+// Observe counts a latency.
+func (t *Counts) Observe(latency time.Duration) {
+	t.total += max(latency, 0)
+	t.bins[min(latencyBins-1, int(binsPerDoubling*math.Log2(float64(max(1, latency.Microseconds())))))]++
 }
 
 func (t *Counts) timed() (count int64) {
