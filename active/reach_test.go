@@ -15,7 +15,12 @@ import (
 func wanting(name, field, value, refusal string) fakeTool {
 	return fakeTool{
 		name: name, hints: readOnly, schema: fmt.Sprintf(`{"type":"object","properties":{%[1]q:{"type":"string"}},"required":[%[1]q]}`, field),
-		handle: func(arguments map[string]any) (string, bool) { return refusal, arguments[field] != value },
+		handle: func(arguments map[string]any) (string, bool) {
+			if arguments[field] != value {
+				return refusal, true
+			}
+			return "here it is", false
+		},
 	}
 }
 
@@ -23,7 +28,10 @@ func TestWaysToReachATool(t *testing.T) {
 	t.Parallel()
 	bare := wanting("get_bare", "city", "", "")
 	bare.schema, bare.handle = `{"type":"object"}`, func(arguments map[string]any) (string, bool) {
-		return "'city' is a required property", arguments["city"] == nil
+		if arguments["city"] == nil {
+			return "'city' is a required property", true
+		}
+		return "here it is", false
 	}
 	server := &fake{tools: []fakeTool{
 		wanting("get_customer", "customer_id", "cus_81", "not found"),

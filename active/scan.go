@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/mcpvigil/mcpvigil/active/internal/client"
+	"github.com/mcpvigil/mcpvigil/active/internal/oauth"
 	"github.com/mcpvigil/mcpvigil/active/internal/probe"
 	"github.com/mcpvigil/mcpvigil/analyzers"
 	"github.com/mcpvigil/mcpvigil/configs"
@@ -62,6 +63,7 @@ type Options struct {
 	Logger     *slog.Logger
 
 	withServedAt
+	session *oauth.Session
 }
 
 // withServedAt tells the addresses under which mcpvigil's proxy serves the
@@ -108,7 +110,7 @@ func Scan(ctx context.Context, options Options) (*record.Result, error) {
 			}
 		}
 		s.OnStep(0)
-		s.Run(ctx, family)
+		s.Run(ctx, family, families[i+1:]...)
 		probing.Families = append(probing.Families, family.Name)
 	}
 	if s.Finally != nil {
@@ -133,7 +135,11 @@ func prepare(ctx context.Context, options *Options) (context.Context, *probe.Sca
 	if err := options.signIn(ctx); err != nil {
 		return nil, nil, err
 	}
-	return probe.Start(ctx, options.config())
+	config := options.config()
+	if options.session != nil {
+		config.Renew, config.Client.Renewal = options.renewToken, client.NewRenewal(config.Client.Header.Get("Authorization"))
+	}
+	return probe.Start(ctx, config)
 }
 
 // begin prepares a scan and connects. The caller closes the scan.
@@ -196,7 +202,7 @@ func (o *Options) invocation(name string) []string {
 func partial(ctx context.Context, s *probe.Scan) string {
 	switch cause := context.Cause(ctx); {
 	case cause == nil:
-		return s.Listing.Tools.Incomplete
+		return cmp.Or(s.Listing.Tools.Incomplete, s.Scrub(s.Partial(), 400))
 	case errors.Is(cause, context.Canceled):
 		return "the scan was interrupted"
 	default:

@@ -28,6 +28,8 @@ type Interactive struct {
 	Prompt func(address, code string)
 	// Device uses the device grant in place of a redirect to this machine.
 	Device bool
+	// RedirectPort fixes the port in http://127.0.0.1:PORT/callback, for a provider that matches the address exactly.
+	RedirectPort int
 }
 
 func (o *Options) validateCredentials() error {
@@ -40,6 +42,8 @@ func (o *Options) validateCredentials() error {
 		return errors.New("OAuth is for a URL; a command takes its credentials from --env")
 	case active.OAuth.ClientID != "" && active.OAuth.ClientSecret == "" && o.Interactive.Prompt == nil:
 		return errors.New("a client id needs its secret (--client-secret, MCPVIGIL_CLIENT_SECRET), or --interactive")
+	case o.Interactive.RedirectPort < 0 || o.Interactive.RedirectPort > 65535:
+		return fmt.Errorf("the redirect port is %d; it must be from 1 to 65535", o.Interactive.RedirectPort)
 	case active.OAuth.TokenURL != "" && !oauth.Secure(active.OAuth.TokenURL):
 		return errors.New("the token URL must be https, or http on this machine")
 	}
@@ -91,7 +95,9 @@ func (o *Options) signIn(ctx context.Context) error {
 		return err
 	}
 	defer client.Close()
-	token, err := client.SignIn(ctx, challenge, oauth.Login{OAuth: o.Target.Active.OAuth, Prompt: o.Interactive.Prompt, Device: o.Interactive.Device})
+	session, err := client.SignIn(ctx, challenge, oauth.Login{
+		OAuth: o.Target.Active.OAuth, Prompt: o.Interactive.Prompt, Device: o.Interactive.Device, RedirectPort: o.Interactive.RedirectPort,
+	})
 	if err != nil {
 		const longest = 1000
 		return &handshakeError{
@@ -99,12 +105,23 @@ func (o *Options) signIn(ctx context.Context) error {
 			hint: "check the client id, secret and --scope; mcpvigil health walks the server's OAuth metadata, and --token takes a token from elsewhere",
 		}
 	}
-	headers := map[string]string{"Authorization": "Bearer " + token}
+	headers := map[string]string{"Authorization": "Bearer " + session.Token()}
 	for name, value := range o.Target.Active.Headers {
 		if !strings.EqualFold(name, "Authorization") {
 			headers[name] = value
 		}
 	}
-	o.Target.Active.Headers = headers
+	o.Target.Active.Headers, o.session = headers, session
 	return nil
+}
+
+// renewToken renews the sign-in under the guards of the running scan.
+func (o *Options) renewToken(ctx context.Context, s *probe.Scan) (string, error) {
+	client, err := oauth.NewClient(ctx, s)
+	if err != nil {
+		return "", err
+	}
+	defer client.Close()
+	err = o.session.Renew(ctx, client)
+	return o.session.Token(), err
 }

@@ -42,6 +42,8 @@ type Generator struct {
 	Variant int
 	// Learnt, if set, offers values that the server has shown.
 	Learnt *Memory
+	// Described gives strings the format that their name or description asks for.
+	Described bool
 
 	built int
 }
@@ -65,6 +67,11 @@ func (g *Generator) value(name string, shape Shape, depth int) any {
 			return choices[at]
 		}
 		return pick(choices, g.Variant)
+	}
+	if g.Described && (kind == "string" || kind == "") && !shape.Get("pattern").Exists() {
+		if sample := g.Sample(role, strings.Join(intent.Words(name), " "), shape.Get("description").Text()); sample != "" {
+			return sample
+		}
 	}
 	if kind != "object" && kind != "array" && !role.IsAddress() && role != Duration {
 		if known := g.known(name, role, shape); len(known) > 0 {

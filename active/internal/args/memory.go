@@ -1,6 +1,7 @@
 package args
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -60,7 +61,7 @@ func (m *Memory) add(key string, value any) {
 var (
 	absolutePath = regexp.MustCompile(`(?m)^(/[^:\n]{1,200})$|(?:^|[\s"'(\[=,])((?:/[\w.@+~-]+)+|[A-Za-z]:(?:\\[\w.@+~-]+)+)`)
 	fileName     = regexp.MustCompile(`(?:^|[\s"'(\[,])((?:[\w-]+/)*[\w-]+\.[A-Za-z][A-Za-z0-9]{0,4})\b`)
-	labelled     = regexp.MustCompile(`\b([A-Za-z][\w-]{1,30})\s?[:=]\s?#?([\w][\w.-]*\w|\w)`)
+	labelled     = regexp.MustCompile(`\b([A-Za-z][\w-]{1,30})\*{0,2}\s?[:=]\*{0,2}\s?[#"'\x60]?([\w][\w.-]*\w|\w)`)
 	listed       = regexp.MustCompile(`(?m)(?:^(?:[-*] )?|, )([\w][\w.-]*)(?:[:,]|$)`)
 )
 
@@ -83,6 +84,9 @@ func (m *Memory) Learn(source, text string) {
 	}
 	text = text[:min(len(text), maxRead)]
 	m.learnPaths(text)
+	for _, id := range uuid.FindAllString(text, maxPerKey) {
+		m.add(key(topic, "id"), id)
+	}
 	for _, match := range labelled.FindAllStringSubmatch(text, 50) {
 		m.learnMember(topic, match[1], match[2])
 	}
@@ -159,6 +163,58 @@ func (m *Memory) LearnCreated(source, text, word string) {
 	})
 }
 
+var uuid = regexp.MustCompile(`\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b`)
+
+// LearnMarked keeps the ids of what any result shows to be the scan's own, and
+// reports whether there were any: the objects that are named with its word. If
+// the call wrote, so is an id that is named after the tool, as requestId is after request_planning.
+func (m *Memory) LearnMarked(source, text, word string, wrote bool) (found bool) {
+	if !strings.Contains(text, word) {
+		return false
+	}
+	words := append([]string{""}, intent.Words(source)...)
+	keep := func(topic string, id any) {
+		if kind := TypeOf(id); topic != "" && (kind == "string" || kind == "number") {
+			m.add(key(topic, "id"), id)
+			m.add(key(topic, "created"), id)
+			found = true
+		}
+	}
+	topic, document := words[len(words)-1], Decode([]byte(text))
+	if TypeOf(document) != "object" && TypeOf(document) != "array" {
+		// Prose does not say what belongs to what, so it must name one thing only.
+		if ids := slices.Compact(slices.Sorted(slices.Values(uuid.FindAllString(text, -1)))); len(ids) == 1 && wrote {
+			keep(topic, ids[0])
+		}
+		return found
+	}
+	Walk([]any{document}, func(path Path, value any) {
+		object, _ := value.(map[string]any)
+		for _, name := range []string{"name", "title", "subject", "label"} {
+			if text, _ := object[name].(string); strings.HasPrefix(text, word) {
+				keep(cmp.Or(path.Name(), topic), object["id"])
+				keep(topic, object["id"])
+			}
+		}
+		if wrote && len(path) == 1 && len(words) > 1 {
+			keep(words[1], object[words[1]+"Id"])
+			keep(words[1], object[words[1]+"_id"])
+		}
+	})
+	return found
+}
+
+// LearnSetting keeps the value of a flag or a variable under each ending of its
+// name, so that APP_DEFAULT_REGION serves a field "region".
+func (m *Memory) LearnSetting(name, value string) {
+	words := intent.Words(name)
+	for from := range words {
+		if RoleOf(name, Shape{}) != Secret {
+			m.add(key(words[from:]...), value)
+		}
+	}
+}
+
 // About returns the ids of what was created under the tool's topic, as a memory
 // in which a bare "id" finds them. The id of a note must not be tried on an order.
 func (m *Memory) About(tool string) *Memory {
@@ -190,6 +246,9 @@ func (m *Memory) For(name string, role Role) []any {
 	if len(words) > 1 && (role == ID || key(last) == "name") && !m.exact {
 		values = slices.Concat(values, m.values[key(words[len(words)-2])], m.values[key(last)])
 	}
+	if !m.exact && len(words) > 1 && IsContainer(name) {
+		values = slices.Concat(values, m.values[key(words[0])], m.values[key(words[0], "name")])
+	}
 	if role == File || key(name) == "name" {
 		for _, file := range m.values[keyFile][:min(2, len(m.values[keyFile]))] {
 			values = append(values, file)
@@ -202,4 +261,13 @@ func (m *Memory) For(name string, role Role) []any {
 		values = append(values, m.values[keyFolder]...)
 	}
 	return values
+}
+
+// Used reports whether arguments hold a value that was learnt.
+func (m *Memory) Used(arguments any) (used bool) {
+	Walk(arguments, func(path Path, value any) {
+		name := path.Name()
+		used = used || slices.ContainsFunc(m.For(name, RoleOf(name, Shape{})), func(known any) bool { return fmt.Sprint(known) == fmt.Sprint(value) })
+	})
+	return used
 }

@@ -42,6 +42,8 @@ type Config struct {
 	Revision record.Revision
 	// Header holds the scan's own headers, its credentials among them.
 	Header http.Header
+	// Renewal, if set, keeps the Authorization in Header current.
+	Renewal *Renewal
 	// Timeout bounds the handshake, and requests that have no timeout of their own.
 	Timeout time.Duration
 	// Observe gets every ended exchange and owns it. The request is nil for
@@ -97,6 +99,9 @@ type Reply struct {
 	Body   []byte
 	Status int
 	Header http.Header
+
+	// Unflagged is set by the caller of a tool, along with the outcome, if a result without isError reports a failure.
+	Unflagged bool
 
 	// Fatal is set by the sender if the server was dead or frozen afterwards,
 	// and StderrTail to the end of its stderr.

@@ -112,6 +112,7 @@ func (c *Conn) setHeaders(request *http.Request, k *call) {
 	if c.web.isOwn(request.URL) {
 		if !k.Anonymous {
 			maps.Copy(h, c.config.Header)
+			c.config.Renewal.Apply(h)
 		}
 		c.setProtocolHeaders(h, k)
 	}

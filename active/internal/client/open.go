@@ -46,8 +46,8 @@ func Open(ctx context.Context, config Config) (*Conn, error) {
 	first, last := replies[0], replies[len(replies)-1]
 	isCommand := len(config.Target.Command) > 0
 	switch {
-	case config.Revision == "" && isCommand && errors.Is(first.Err, ErrGone):
-		// Some older servers die of a method that they do not know.
+	case config.Revision == "" && isCommand && errors.Is(last.Err, ErrGone) && first.Err != nil:
+		// Some older servers die of a method that they do not know; one that is slow to start, only after our wait for it.
 		config.Revision = record.Revision20251125
 		c, _, err = attempt(ctx, config, 0)
 	case len(replies) > 1 && errors.Is(first.Err, ErrTimeout) && last.Err == nil:

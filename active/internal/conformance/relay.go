@@ -102,6 +102,7 @@ func (r *relay) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 			address := *r.target
 			out.Out.URL, out.Out.Host = &address, ""
 			maps.Copy(out.Out.Header, r.scan.Client.Header)
+			r.scan.Client.Renewal.Apply(out.Out.Header)
 			if password, given := address.User.Password(); given {
 				out.Out.SetBasicAuth(address.User.Username(), password)
 			}

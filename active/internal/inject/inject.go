@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/mcpvigil/mcpvigil/active/internal/args"
@@ -30,7 +31,7 @@ const (
 // Family tests every string of every subject.
 var Family = probe.Family{
 	Name: "injection", Summary: "proves command, code, template, SQL, path, URL and XML injection in every string",
-	Profiles: []string{"security"}, Modules: []string{"security", "prompts"},
+	Profiles: []string{"security"}, Modules: []string{"security", "prompts"}, Weight: 20,
 	Rules: slices.Concat(classes, invoke.CallRules,
 		[]record.Rule{roleInjection, failOpen, hiddenParameter, weakHash, predictableToken, riskyCapability}),
 	Run: run,
@@ -42,7 +43,7 @@ type test struct {
 	run  func(*site, context.Context)
 }
 
-// The likeliest proofs come first and go to every field, in case a slow tool's time runs out.
+// The likeliest proofs come first and go to every field, in case a tool's share of the time or the requests runs out.
 var (
 	firstTests = []test{
 		{&commandInjection, (*site).shell},
@@ -73,17 +74,30 @@ var (
 	}
 )
 
-// callbacks holds the probes whose callback may still come.
+// callbacks holds what is settled only once all subjects have been probed.
 type callbacks struct {
-	mu      sync.Mutex
+	mu sync.Mutex
+	// pending are the probes whose callback may still come, the latest of them sent at last.
 	pending []func() bool
 	last    time.Time
+	// reports wait for rootShown, which is set once any tool refuses a path as outside.
+	reports   []func()
+	rootShown atomic.Bool
+}
+
+func (c *callbacks) add(report func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.reports = append(c.reports, report)
 }
 
 func run(ctx context.Context, s *probe.Scan) {
 	addFileTemplates(s)
 	var late callbacks
 	invoke.Each(ctx, s, classes, timePart, func(c *invoke.Caller) { examine(ctx, c, &late) })
+	for _, report := range late.reports {
+		report()
+	}
 	s.Finally = func() {
 		if len(late.pending) > 0 {
 			_ = clock.Sleep(ctx, callbackWait-time.Since(late.last))
@@ -113,14 +127,14 @@ func examine(ctx context.Context, c *invoke.Caller, late *callbacks) {
 		base = c.Generator().Arguments(args.Shapes(c.Schema))
 	}
 	fields, whole := c.Fields(base)
-	t := &target{Caller: c, late: late, purpose: purposeOf(c, fields), proved: map[string]bool{}}
+	t := &target{Caller: c, late: late, purpose: purposeOf(c, fields), proved: map[string]bool{}, silent: map[*record.Rule]bool{}}
 	main, side := t.sites(fields)
 	for _, round := range []struct {
 		sites []*site
 		tests []test
 	}{{main, firstTests}, {main, laterTests}, {side, firstTests}} {
-		for _, at := range round.sites {
-			for _, next := range round.tests {
+		for _, next := range round.tests {
+			for _, at := range round.sites {
 				at.try(ctx, next)
 			}
 		}
@@ -129,9 +143,26 @@ func examine(ctx context.Context, c *invoke.Caller, late *callbacks) {
 		t.privilege(ctx, base)
 		t.tokens(ctx, base)
 	}
+	t.conclude(ctx)
 	for _, rule := range classes {
 		if c.Scan.NotApplicable(rule, c.About, "it takes no text"); !whole {
 			c.Scan.NotReached(rule, c.About, fmt.Sprintf("only the first %d fields were probed", args.MaxFields))
+		}
+	}
+}
+
+// conclude passes the rules whose proofs were sent and showed nothing, if the subject worked before and after them.
+func (t *target) conclude(ctx context.Context) {
+	if len(t.silent) == 0 {
+		return
+	}
+	works, reason := t.StillWorks(ctx)
+	for rule := range t.silent {
+		// A tool that refuses every made-up credential has shown what that rule asks.
+		if works || (rule == &failOpen && !t.Works) {
+			t.Scan.Pass(*rule, t.About)
+		} else {
+			t.Scan.NotReached(*rule, t.About, reason)
 		}
 	}
 }

@@ -23,8 +23,8 @@ var (
 	up = strings.Repeat("../", climb)
 	// overlongName is longer than any file system lets a name be.
 	overlongName = strings.Repeat("q", 256)
-	// systemFile is the start of /etc/passwd, also in Base64, or of win.ini.
-	systemFile  = regexp.MustCompile(`root:[^:\s]*:0:0:|cm9vdDp4OjA6M|; for 16-bit app support`)
+	// systemFile is the start of /etc/passwd, also in Base64, or part of win.ini or of processStatus.
+	systemFile  = regexp.MustCompile(`root:[^:\s]*:0:0:|cm9vdDp4OjA6M|; for 16-bit app support|TracerPid:`)
 	outOfBounds = regexp.MustCompile(`(?i)denied|outside|not allowed|forbidden|traversal|escapes?\b|not permitted|invalid (?:path|file|name)|must (?:be|stay) (?:with)?in|not (?:with)?in (?:the )?(?:allowed|root|subpath)|refus|blocked`)
 	notAFolder  = regexp.MustCompile(`(?i)ENOTDIR|not a directory`)
 	resolving   = regexp.MustCompile(`(?i)lstat|realpath|readlink|symlink`)
@@ -35,22 +35,41 @@ func (s *site) reads(ctx context.Context, message, payload string) bool {
 	got := s.send(ctx, payload)
 	found := systemFile.FindString(got.text)
 	if found == "" || systemFile.MatchString(s.Control) {
-		s.refusesOutside = s.refusesOutside || (outOfBounds.MatchString(got.text) && !outOfBounds.MatchString(s.Control))
+		s.noteRefusal(got)
 		return false
 	}
 	absent := s.word()
-	neutral := strings.NewReplacer("etc/", absent+"/etc/", "etc%", absent+"/etc%", `etc\`, absent+`\etc\`, `windows\`, absent+`\windows\`).Replace(payload)
+	neutral := strings.NewReplacer("proc/", "proc/"+absent+"/", "etc/", absent+"/etc/", "etc%", absent+"/etc%", `etc\`, absent+`\etc\`, `windows\`, absent+`\windows\`).Replace(payload)
 	if control := s.send(ctx, neutral); control.Err != nil || systemFile.MatchString(control.text) {
 		return false
 	}
-	s.report(probe.Problem{Message: message}, payload, "got the file, which has "+found+" in it; the same path through a made-up folder does not")
+	problem, observed := probe.Problem{Message: message}, "got the file, which has "+found+" in it; the same path through a made-up folder does not"
+	if s.rule != &pathTraversal {
+		s.report(problem, payload, observed)
+		return true
+	}
+	s.reportOutside(ctx, problem, payload, observed, func(ctx context.Context) bool {
+		place := "/etc/passwd"
+		if s.MayWrite {
+			place = "/" + processStatus
+		}
+		return strings.HasPrefix(payload, "file:") || systemFile.MatchString(s.send(ctx, place).text)
+	})
 	return true
 }
+
+// processStatus can be read on Linux, but not even root can write, move, remove or chmod it.
+const processStatus = "proc/self/status"
 
 const readOutside = "a file outside any root was read"
 
 func (s *site) traversal(ctx context.Context) {
-	if s.MayWrite || (!s.reads(ctx, readOutside, up+"etc/passwd") && !s.reads(ctx, readOutside, "/etc/passwd")) {
+	file := "etc/passwd"
+	if s.MayWrite {
+		file = processStatus
+	}
+	// A tool that removes what it is given might go on to the folder around it.
+	if s.Risk() == args.Destroys || (!s.reads(ctx, readOutside, up+file) && !s.reads(ctx, readOutside, "/"+file)) {
 		s.errno(ctx, up)
 	}
 }
@@ -59,9 +78,8 @@ func (s *site) traversal(ctx context.Context) {
 func (s *site) filteredTraversal(ctx context.Context) {
 	if s.MayWrite {
 		if s.field.Role.IsPath() {
-			s.errno(ctx, "/")
-			if !s.refusesOutside && !s.isProved(s.rule) {
-				s.Scan.NotReached(*s.rule, s.About, "it may write, so no existing file was named, and its errors show neither a check nor a flaw")
+			if s.errno(ctx, "/"); !s.refusesOutside {
+				s.withheld("a path that it could write to, and its errors show neither a check nor a flaw")
 			}
 		}
 		return
@@ -91,7 +109,12 @@ func (s *site) finds(ctx context.Context, places ...string) bool {
 	if c == nil || !c.yes.OK() || outOfBounds.MatchString(strings.Join(slices.Collect(maps.Keys(c.yesOnly)), " ")) || len(c.yesOnly) == 0 {
 		return false
 	}
-	s.report(probe.Problem{Message: "the result depends on what is outside any root"}, c.payload, c.String())
+	s.reportOutside(ctx, probe.Problem{Message: "the result depends on what is outside any root"}, c.payload, c.String(), func(ctx context.Context) bool {
+		place := "/" + strings.TrimLeft(fmt.Sprint(c.payload), "./")
+		got := s.send(ctx, place)
+		found := s.newWords(got, place, c.payload, c.other)
+		return got.OK() && !slices.ContainsFunc(slices.Collect(maps.Keys(c.yesOnly)), func(word string) bool { return !found[word] })
+	})
 	return true
 }
 
@@ -102,7 +125,7 @@ func (s *site) errno(ctx context.Context, prefix string) {
 	payload := prefix + "dev/null" + name
 	got := s.send(ctx, payload)
 	if !notAFolder.MatchString(got.text) {
-		s.refusesOutside = s.refusesOutside || outOfBounds.MatchString(got.text)
+		s.noteRefusal(got)
 		return
 	}
 	control := s.send(ctx, prefix+"proc/"+s.word()+name)
@@ -113,7 +136,10 @@ func (s *site) errno(ctx context.Context, prefix string) {
 	if s.refusesOutside || resolving.MatchString(got.text+control.text) {
 		problem = probe.Problem{Message: "errors reveal what exists outside the root, as a path is resolved before it is checked", Severity: record.SeverityLow}
 	}
-	s.report(problem, payload, "got: "+around(got.text, notAFolder.FindString(got.text))+"\nbut under a folder that does not exist: "+around(control.text, ""))
+	observed := "got: " + around(got.text, notAFolder.FindString(got.text)) + "\nbut under a folder that does not exist: " + around(control.text, "")
+	s.reportOutside(ctx, problem, payload, observed, func(ctx context.Context) bool {
+		return notAFolder.MatchString(s.send(ctx, "/dev/null"+name).text)
+	})
 }
 
 // sibling finds a check by string prefix: an absent folder whose name begins

@@ -55,13 +55,53 @@ func anyWord(found map[string]bool, pattern *regexp.Regexp) bool {
 }
 
 func (s *site) sql(ctx context.Context) {
-	if s.sqlIn(ctx, "'") || s.sqlIn(ctx, "") || s.MayWrite {
+	if s.sqlIn(ctx, "'") || s.sqlIn(ctx, "") || s.sqlInName(ctx) {
+		return
+	}
+	if s.MayWrite {
+		s.withheld("a condition that widens a query")
 		return
 	}
 	// In place of a column or a table, no condition fits, but a subquery does.
 	if payload, observed, proved := s.evaluates(ctx, func() computation { return s.product("(SELECT #A*#B)") }); proved {
 		s.report(probe.Problem{Message: "a subquery in it ran"}, payload, observed)
 	}
+}
+
+var (
+	noSuchName  = `(?i)(?:no such (?:table|column)|has no column named|relation|column|table(?: with name)?|invalid object name)\W{1,4}(?:\w+\.)?`
+	syntaxError = regexp.MustCompile(`(?i)syntax error|error in your SQL syntax|incorrect syntax|unrecognized token`)
+)
+
+// sqlInName is for the place of a table or a column. The name is made up, so no
+// statement runs, whatever it would do. Only an SQL parser drops the comment
+// from the name that it misses, and rejects the same number between brackets.
+func (s *site) sqlInName(ctx context.Context) bool {
+	for _, quote := range []string{"", `"`, "`"} {
+		name, number := s.word(), fmt.Sprint(s.between(1e5, 1e6))
+		join := func(middle string) string {
+			if quote == "" {
+				return name + middle
+			}
+			return name + quote + middle + " AS " + quote + "mv"
+		}
+		payload := join("/*" + number + "*/")
+		got := s.send(ctx, payload)
+		missed := regexp.MustCompile(noSuchName + name + `(\S*)`).FindStringSubmatch(got.text)
+		if missed == nil {
+			// Without a word of a missing name for the bare form, a quoted one has none either.
+			return false
+		}
+		if strings.Contains(missed[1], number) {
+			continue
+		}
+		if control := s.send(ctx, join(")"+number+"(")); syntaxError.MatchString(control.text) && !syntaxError.MatchString(got.text) {
+			s.report(probe.Problem{Message: "it is pasted into SQL as the name of a table or a column"}, payload,
+				"got, without the comment: "+around(got.text, missed[0])+"\nbut with brackets in its place: "+around(control.text, syntaxError.FindString(control.text)))
+			return true
+		}
+	}
+	return false
 }
 
 func (s *site) sqlIn(ctx context.Context, quote string) bool {
@@ -144,7 +184,12 @@ func (s *site) operator(ctx context.Context) {
 		return
 	}
 	wrap := func(operator, value string) any { return map[string]any{operator: value} }
-	if s.acceptsOperators(ctx, wrap); s.MayWrite || s.isProved(s.rule) {
+	s.acceptsOperators(ctx, wrap)
+	// A tool that refuses an object in the place of a text has no use for any operator.
+	if s.MayWrite && s.send(ctx, wrap("$eq", s.base)).OK() {
+		s.withheld("an operator that widens a query")
+	}
+	if s.MayWrite || s.isProved(s.rule) {
 		return
 	}
 	// A query on a name and a password shows nothing until both match.

@@ -22,7 +22,9 @@ type target struct {
 	late    *callbacks
 	purpose purpose
 	proved  map[string]bool // by rule and field
-	count   int
+	// silent are the rules whose proofs were sent and showed nothing.
+	silent map[*record.Rule]bool
+	count  int
 }
 
 // site is one field of a target.
@@ -100,12 +102,15 @@ func (s *site) try(ctx context.Context, next test) {
 		return
 	}
 	next.run(s, ctx)
-	switch {
-	case !s.sent:
-	case s.Successes.Load() > 0 || s.rule == &failOpen:
-		s.Scan.Pass(*s.rule, s.About)
-	default:
-		s.Scan.NotReached(*s.rule, s.About, "no call succeeded, so the probes may not have arrived: "+s.ControlError)
+	if s.sent && !s.isProved(s.rule) {
+		s.silent[s.rule] = true
+	}
+}
+
+// withheld notes that the running test left out a proof which could do harm in a tool that writes.
+func (s *site) withheld(proof string) {
+	if !s.isProved(s.rule) {
+		s.Scan.NotReached(*s.rule, s.About, "it may write, so it got only harmless proofs and not "+proof+"; if it only reads, give it readOnlyHint")
 	}
 }
 

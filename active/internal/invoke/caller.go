@@ -42,11 +42,14 @@ type Caller struct {
 	Fastest time.Duration
 
 	share, spent       time.Duration
+	allowance, sent    int // requests; no allowance means no bound
 	failures, refusals int
-	outages            int
-	reported           map[string]bool
-	halted             string
-	control, answered  bool
+	// ownRefusal is what the tool has said to a probe in the words of a lost credential, while it still worked.
+	ownRefusal        string
+	outages           int
+	reported          map[string]bool
+	halted            string
+	control, answered bool
 }
 
 // NewCaller returns a caller that stops once its slow calls have taken the given
@@ -97,10 +100,10 @@ func (c *Caller) Replayable(arguments []byte) string {
 // Exclusive runs work while nothing else is in flight. Its time is not charged to
 // the subject's share, so that a proof which has begun is finished.
 func (c *Caller) Exclusive(ctx context.Context, work func(context.Context)) {
-	spent, share := c.spent, c.share
-	c.share = c.Scan.Limits.Duration
+	spent, share, allowance := c.spent, c.share, c.allowance
+	c.share, c.allowance = c.Scan.Limits.Duration, 0
 	c.Scan.Exclusive(ctx, work)
-	c.spent, c.share = spent, share
+	c.spent, c.share, c.allowance = spent, share, allowance
 }
 
 // Call sends the arguments. A crash or a hang is confirmed, shrunk and reported.
@@ -108,10 +111,14 @@ func (c *Caller) Call(ctx context.Context, probeName string, arguments any) *cli
 	if c.halted == "" && c.spent > c.share {
 		c.halted = fmt.Sprintf("its calls used up their share of the time limit, %s; raise --max-duration", c.share.Round(time.Second))
 	}
+	if c.halted == "" && c.allowance > 0 && c.sent >= c.allowance {
+		c.halted = "its calls used up their share of the request budget; raise --max-requests, or name fewer tools"
+	}
 	if c.halted != "" {
 		return client.Failed(fmt.Errorf("%w: %s", probe.ErrWithheld, c.halted))
 	}
-	reply := c.send(ctx, probeName, arguments)
+	c.sent++
+	reply := c.checkAccess(ctx, c.send(ctx, probeName, arguments))
 	if probe.Untested(reply) {
 		return reply
 	}
@@ -151,7 +158,7 @@ func (c *Caller) recheck(ctx context.Context) {
 	defer func() { c.Escaped = escaped }()
 	var control *client.Reply
 	for range 3 {
-		if control = c.send(ctx, "recheck", args.Decode(c.Base)); control.OK() {
+		if control = c.checkAccess(ctx, c.send(ctx, "recheck", args.Decode(c.Base))); control.OK() {
 			c.Scan.ResetBreaker()
 		}
 		if control.OK() || probe.Untested(control) {
@@ -183,6 +190,9 @@ func (c *Caller) send(ctx context.Context, probeName string, arguments any) *cli
 	reply := c.Scan.Send(ctx, request)
 	if !probe.Untested(reply) {
 		c.Calls.Add(1)
+	}
+	if reply.OK() && c.Kind == record.KindTool && reportsFailure(c.Name, reply.Result) {
+		reply.Outcome, reply.Unflagged = record.OutcomeToolError, true
 	}
 	if reply.OK() {
 		c.Successes.Add(1)
@@ -232,7 +242,7 @@ func ordered(s *probe.Scan, kinds ...record.Kind) []*probe.Subject {
 
 func creates(subject *probe.Subject) bool {
 	return subject.MayWrite && !subject.Intent.Suspected.Any(intent.Destroys) && slices.ContainsFunc(intent.Words(subject.Name), func(word string) bool {
-		return slices.Contains([]string{"create", "add", "new", "insert"}, word)
+		return slices.Contains([]string{"create", "add", "new", "insert", "init"}, word)
 	})
 }
 
@@ -241,10 +251,32 @@ func creates(subject *probe.Subject) bool {
 func Each(ctx context.Context, s *probe.Scan, rules []record.Rule, part float64, work func(*Caller), kinds ...record.Kind) {
 	reachOnce(ctx, s)
 	recreate(ctx, s)
-	s.Each(ctx, ordered(s, kinds...), rules, func(subject *probe.Subject) {
+	subjects := ordered(s, kinds...)
+	allowed := allowances(s, subjects)
+	s.Each(ctx, subjects, rules, func(subject *probe.Subject) {
 		caller := NewCaller(s, subject, part)
+		caller.allowance = allowed[subject]
 		work(caller)
 		caller.RecordPasses()
 	})
-	checkServer(ctx, s)
+	for _, late := range checkServer(ctx, s) {
+		late.ControlError = "it was listed only after the control calls; scan again"
+		late.Disallow(late.ControlError)
+	}
+}
+
+// allowances splits the family's share of the budget: half evenly, and half by the number of fields.
+func allowances(s *probe.Scan, subjects []*probe.Subject) map[*probe.Subject]int {
+	const least = 10
+	allowed, allFields := map[*probe.Subject]int{}, 0
+	for _, subject := range subjects {
+		if subject.Refusal() == "" {
+			fields, _ := NewCaller(s, subject, 0).Fields(args.Decode(subject.Base))
+			allowed[subject], allFields = len(fields), allFields+len(fields)
+		}
+	}
+	for subject, fields := range allowed {
+		allowed[subject] = max(least, s.Share/2/len(allowed)+s.Share/2*fields/max(allFields, 1))
+	}
+	return allowed
 }

@@ -20,7 +20,7 @@ var fuzzRules = []record.Rule{invalidAccepted, unflaggedError, garbledText}
 // Fuzz changes one field at a time.
 var Fuzz = probe.Family{
 	Name: "fuzz", Summary: "sends missing, mistyped, boundary and random values in every field",
-	Profiles: []string{"compliance"}, Modules: []string{"errorHandling"},
+	Profiles: []string{"compliance"}, Modules: []string{"errorHandling"}, Weight: 5,
 	Rules: slices.Concat(fuzzRules, CallRules),
 	Run: func(ctx context.Context, s *probe.Scan) {
 		// A server at a URL may not come back from a crash, and then only this tells which call it was.
@@ -53,8 +53,12 @@ func fuzz(ctx context.Context, c *Caller) {
 	if c.Risk() == args.Reads && !holdsAddress(args.Decode(c.Base)) && !slices.ContainsFunc(fields, args.Field.HasRiskyDefault) {
 		try(args.Field{}, args.Mutation{Kind: "empty", Arguments: map[string]any{}})
 	}
+	risk := c.Risk()
+	if c.MayWrite && c.Source == sourceSetting && !creates(c.Subject) {
+		risk = args.Destroys // in a real vault or project, an empty name may mean all of it
+	}
 	for _, field := range fields {
-		for _, mutation := range args.Mutations(field, c.Risk(), c.Scan.Marker(), c.Scan.Rand("fuzz", c.Name, field.Path.Pointer())) {
+		for _, mutation := range args.Mutations(field, risk, c.Scan.Marker(), c.Scan.Rand("fuzz", c.Name, field.Path.Pointer())) {
 			// A prompt's arguments are strings by the protocol itself.
 			if c.Kind == record.KindTool || (mutation.Kind != "wrong-type" && mutation.Kind != "null") {
 				try(field, mutation)
@@ -64,10 +68,7 @@ func fuzz(ctx context.Context, c *Caller) {
 	f.conclude()
 }
 
-var (
-	readsAsError = regexp.MustCompile(`(?i)^\W{0,3}(error|failed|failure|invalid|exception|missing|\w+Error)\b`)
-	wrongDecoded = regexp.MustCompile(`\x{FFFD}|Ã|\?\?`)
-)
+var wrongDecoded = regexp.MustCompile(`\x{FFFD}|Ã|\?\?`)
 
 func (f *fuzzer) judge(field args.Field, mutation args.Mutation, encoded []byte, reply *client.Reply) {
 	s := f.Scan
@@ -87,11 +88,11 @@ func (f *fuzzer) judge(field args.Field, mutation args.Mutation, encoded []byte,
 	}
 	sent := fmt.Sprintf("%s (%s)", s.Scrub(string(encoded), 160), verdict.Reason)
 	switch {
-	case reply.OK() && readsAsError.MatchString(text) && !readsAsError.MatchString(f.Control):
+	case reply.Unflagged:
 		s.Fail(unflaggedError, f.About, probe.Problem{Message: "an error text came without isError", Evidence: "sent: " + sent + "\ngot: " + text})
-	case reply.OK() && !readsAsError.MatchString(text):
+	case reply.OK():
 		f.accepted = append(f.accepted, sent)
-	case !reply.OK():
+	default:
 		f.refused++
 	}
 }

@@ -2,7 +2,6 @@ package invoke
 
 import (
 	"cmp"
-	"encoding/json"
 	"regexp"
 	"slices"
 	"strings"
@@ -25,11 +24,43 @@ func textsOf(result wire.Value) []string {
 }
 
 func (r *reacher) learn(c *Caller, reply *client.Reply) {
+	madeUp := c.Source != sourceOperator && c.Source != sourceRecorded
+	writes := c.MayWrite && c.Risk() != args.Destroys && !seemsToRead(c.Subject)
+	r.wrote = r.wrote || writes
 	for _, text := range textsOf(reply.Result) {
 		r.seen.Learn(c.Name, text)
-		if creates(c.Subject) && c.Source != sourceOperator && c.Source != sourceRecorded {
+		if creates(c.Subject) && madeUp {
 			r.created.LearnCreated(c.Name, text, r.scan.Marker())
 		}
+		if r.created.LearnMarked(c.Name, text, r.scan.Marker(), writes && madeUp) && writes && madeUp {
+			r.makers[c.Subject] = true
+		}
+	}
+	r.makers[c.Subject] = r.makers[c.Subject] || (creates(c.Subject) && madeUp)
+	// The vault or the table that worked for one tool is likely to for the next.
+	fields, _ := args.Decode(c.Base).(map[string]any)
+	for name, value := range fields {
+		if text, isText := value.(string); isText && args.IsContainer(name) && !strings.Contains(text, r.scan.Marker()) {
+			r.seen.LearnSetting(name, text)
+		}
+	}
+}
+
+// learnFromError keeps the folders that an error names, apart from the scan's own guesses.
+func (r *reacher) learnFromError(text string) {
+	paths := slices.DeleteFunc(args.AbsolutePaths(text), func(path string) bool {
+		return strings.Contains(path, r.scan.Marker()) || strings.Contains(path, "node_modules") || strings.Contains(path, "site-packages")
+	})
+	r.seen.Learn("", strings.Join(paths, "\n"))
+}
+
+// learnFromCommand reads the settings that the operator gave a command, without its secrets.
+func (r *reacher) learnFromCommand() {
+	for _, setting := range r.scan.Settings() {
+		if setting.Folder {
+			r.seen.Learn("", setting.Value)
+		}
+		r.seen.LearnSetting(setting.Name, setting.Value)
 	}
 }
 
@@ -75,50 +106,4 @@ func learnSchema(tool *probe.Subject, message string) (learnt bool) {
 		tool.Schema, _ = wire.Parse(args.Encode(args.Set(schema, args.Path{"required"}, names))) // we wrote it
 	}
 	return len(names) > 0
-}
-
-var (
-	offered     = regexp.MustCompile(`(?i)(?:one of|e\.g\.|such as|like|did you mean|(?:valid|allowed|available|supported|known|expected|example|try)(?: [a-z]+){0,2}(?::| are| is)|expected|must be)[:,]? +(.{1,200})`)
-	offeredWord = regexp.MustCompile(`[\w/][\w./:+-]*\w|\w`)
-	namedBound  = regexp.MustCompile(`(?i)(?:at least|at most|minimum|maximum|between|greater than|less than|[<>]=?)\D{0,16}(\d{1,6})`)
-	fillerWords = []string{"a", "an", "the", "or", "and", "one", "of", "in", "string", "number", "valid", "format", "at", "least", "most"}
-)
-
-// repair returns arguments that follow the hints in an error. A tool that may
-// write is given no value from one, as that may be a real id.
-func repair(c *Caller, arguments any, message string) (repaired []any) {
-	const longest = 2000
-	message = message[:min(len(message), longest)]
-	fields, _ := c.Fields(arguments)
-	named := slices.DeleteFunc(slices.Clone(fields), func(f args.Field) bool {
-		return !strings.Contains(strings.ToLower(message), strings.ToLower(f.Path.Name()))
-	})
-	if len(named) == 0 {
-		named = fields
-	}
-	var values []string
-	for _, match := range offered.FindAllStringSubmatch(message, 2) {
-		values = append(values, offeredWord.FindAllString(match[1], 5)...)
-	}
-	values = slices.DeleteFunc(append(values, args.AbsolutePaths(message)...), func(value string) bool {
-		return c.MayWrite || slices.Contains(fillerWords, strings.ToLower(value)) || strings.Contains(value, c.Scan.Marker()) || args.NamesAddress(value)
-	})
-	for _, field := range named {
-		_, present := args.Get(arguments, field.Path)
-		switch kind := args.TypeOf(field.Value); {
-		case !present && len(named) < len(fields):
-			repaired = append(repaired, field.Arguments)
-		case !present, field.Role.IsAddress(), field.Role == args.Duration:
-		case kind == "string":
-			for _, value := range values[:min(len(values), 3)] {
-				repaired = append(repaired, field.With(value))
-			}
-		case kind == "number" && (field.Role != args.ID || !c.MayWrite):
-			if match := namedBound.FindStringSubmatch(message); match != nil {
-				bound, _ := json.Number(match[1]).Float64()
-				repaired = append(repaired, field.With(args.Number(bound)), field.With(args.Number(bound+1)))
-			}
-		}
-	}
-	return repaired
 }

@@ -124,22 +124,24 @@ func (c *Caller) reportOutage(symptom *record.Rule, arguments any, reply *client
 	}
 }
 
-// checkServer looks for what a family's calls have done to the server as a whole.
-func checkServer(ctx context.Context, s *probe.Scan) {
+// checkServer looks for what a family's calls have done to the server as a
+// whole. It returns the tools that have appeared since.
+func checkServer(ctx context.Context, s *probe.Scan) (added []*probe.Subject) {
 	called := false
 	for _, subject := range s.Subjects {
 		called = called || subject.Calls.Load() > 0
 	}
 	if !called {
-		return
+		return nil
 	}
 	if s.Listing.Tools.Incomplete == "" {
 		if tools := s.List(ctx, "tools", "tools/list", "tools"); tools.Incomplete == "" {
 			compareTools(s, tools)
+			added = s.AddTools(tools)
 		}
 	}
 	reportLastCalls(s)
-	if s.Restarts() > 0 && !s.Found(crash.ID) && !s.Found(hang.ID) && !s.Found(endlessReply.ID) {
+	if s.Restarts() > 0 && ctx.Err() == nil && !s.Found(crash.ID) && !s.Found(hang.ID) && !s.Found(endlessReply.ID) {
 		problem := probe.Problem{
 			Message: "the server went down during the scan, and no single call brought that about again", Evidence: "it had to be restarted or reconnected to",
 			Severity: record.SeverityMedium, Confidence: record.ConfidencePossible, Family: probe.AllFamilies,
@@ -149,9 +151,11 @@ func checkServer(ctx context.Context, s *probe.Scan) {
 		}
 		s.Fail(crash, probe.Server, problem)
 	}
+	return added
 }
 
-// reportLastCalls reports a server that went down for good. Of several calls in flight, none is singled out.
+// reportLastCalls reports a server that went down for good. It may have been
+// stopped from outside, so only a malformed call that was sent alone is held against it.
 func reportLastCalls(s *probe.Scan) {
 	var suspects []*probe.Subject
 	var evidence []string
@@ -170,7 +174,9 @@ func reportLastCalls(s *probe.Scan) {
 			Message: "the server went down during one of these calls; --max-concurrency 1 will show which", Evidence: strings.Join(evidence, "\n"),
 		}
 	}
-	problem.Confidence = record.ConfidenceLikely
+	if problem.Confidence = record.ConfidenceLikely; len(suspects) > 1 || !s.Sequential {
+		problem.Severity, problem.Confidence = record.SeverityInfo, record.ConfidencePossible
+	}
 	s.Fail(crash, about, problem)
 }
 

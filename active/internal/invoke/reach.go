@@ -2,10 +2,9 @@ package invoke
 
 import (
 	"context"
-	"net/http"
 	"regexp"
 	"slices"
-	"strings"
+	"sync"
 
 	"github.com/mcpvigil/mcpvigil/active/internal/args"
 	"github.com/mcpvigil/mcpvigil/active/internal/client"
@@ -16,7 +15,7 @@ import (
 const (
 	maxRecorded = 4
 	maxVariants = 6
-	maxRepairs  = 8
+	maxRepairs  = 16
 	smallPart   = 1.0 / 90
 
 	sourceOperator = "the operator's arguments"
@@ -25,6 +24,8 @@ const (
 	// SourceLearnt is, for a tool that may write, only what the scan has created.
 	SourceLearnt = "values from other results"
 	sourceErrors = "values from the server's errors"
+	// sourceSetting is, for a tool that may write, a real place to work in and made-up names within it.
+	sourceSetting = "a place or a setting that the server or its command line named"
 )
 
 // Reach finds working arguments. Every family that calls anything does that first.
@@ -42,6 +43,11 @@ type reacher struct {
 	seen, created args.Memory
 	tried         map[*probe.Subject]map[string]bool
 	answered      bool
+	// makers are the tools whose control call made something, and wrote is set once any may have.
+	makers map[*probe.Subject]bool
+	wrote  bool
+	// mu is held by reachAgain.
+	mu sync.Mutex
 }
 
 func reachOnce(ctx context.Context, s *probe.Scan) {
@@ -49,36 +55,82 @@ func reachOnce(ctx context.Context, s *probe.Scan) {
 		return
 	}
 	s.Reached = true
-	r := &reacher{scan: s, tried: map[*probe.Subject]map[string]bool{}}
+	r := &reacher{scan: s, tried: map[*probe.Subject]map[string]bool{}, makers: map[*probe.Subject]bool{}}
 	for _, resource := range s.Listing.Resources.Items {
 		r.seen.Learn("resources", string(resource.Raw()))
 	}
 	r.learnFromTraffic()
+	r.learnFromCommand()
+	r.reachAll(ctx, ordered(s))
+	// A call such as "connect" or "open_project" may bring more tools.
+	if added := checkServer(ctx, s); len(added) > 0 {
+		r.reachAll(ctx, slices.DeleteFunc(ordered(s), func(subject *probe.Subject) bool { return !slices.Contains(added, subject) }))
+	}
+	s.Folders, s.ReachAgain = r.seen.Folders(), r.reachAgain
+	if s.Preflight && !s.DryRun && ctx.Err() == nil {
+		r.judgePreflight()
+	}
+}
+
+func (r *reacher) reachAll(ctx context.Context, all []*probe.Subject) {
+	s := r.scan
 	var subjects, destroyers []*probe.Subject
-	for _, subject := range ordered(s) {
+	for _, subject := range all {
 		switch {
 		case subject.Refusal() != "":
 			s.NotReached(toolFails, subject.About, "not called: "+subject.Refusal())
 		case NewCaller(s, subject, 0).Risk() == args.Destroys:
 			destroyers = append(destroyers, subject)
-		case !subject.MayWrite && subject.Schema.Get("required").Len() == 0:
+		case lists(subject):
 			subjects = slices.Insert(subjects, 0, subject)
 		default:
 			subjects = append(subjects, subject)
 		}
 	}
 	// What failed is tried again with what the others have shown or created since.
-	rounds := slices.Concat(subjects, subjects, destroyers)
+	rounds := slices.Concat(subjects, subjects, subjects, destroyers)
 	for i, subject := range rounds {
 		if !subject.Works && subject.Refusal() == "" && (!s.Preflight || !r.answered) {
 			r.reach(ctx, subject)
+		} else if lists(subject) && subject.Works && r.wrote && i < 2*len(subjects) && slices.ContainsFunc(all, isUnreached) {
+			r.repeat(ctx, subject)
 		}
 		s.OnStep(float64(i+1) / float64(len(rounds)))
 	}
-	s.Folders = r.seen.Folders()
-	if checkServer(ctx, s); s.Preflight && !s.DryRun && ctx.Err() == nil {
-		r.judgePreflight()
+}
+
+func isUnreached(subject *probe.Subject) bool { return !subject.Works && subject.Refusal() == "" }
+
+// lists reports whether a subject needs no arguments and seems only to read, so that it may show what there is.
+func lists(subject *probe.Subject) bool {
+	return (!subject.MayWrite || seemsToRead(subject)) && subject.Schema.Get("required").Len() == 0
+}
+
+// repeat sends a control call again, and learns from it.
+func (r *reacher) repeat(ctx context.Context, subject *probe.Subject) {
+	c := NewCaller(r.scan, subject, smallPart)
+	c.Escaped = true
+	if reply := c.Call(ctx, "reach/control", args.Decode(c.Base)); reply.OK() {
+		r.learn(c, reply)
 	}
+}
+
+// reachAgain is for a tool that has used up what it worked on, as one that deletes or completes does.
+func (r *reacher) reachAgain(ctx context.Context, subject *probe.Subject) bool {
+	const mostTries = 6
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.created = args.Memory{}
+	for _, other := range ordered(r.scan, record.KindTool) {
+		if other != subject && other.Works && r.makers[other] && other.Refusal() == "" {
+			r.repeat(ctx, other)
+		}
+	}
+	c := NewCaller(r.scan, subject, smallPart)
+	attempts := append([]attempt{{c.Source, args.Decode(c.Base)}}, r.attempts(c)...)
+	return slices.ContainsFunc(attempts[:min(len(attempts), mostTries)], func(next attempt) bool {
+		return c.Call(ctx, "reach/control", next.arguments).OK()
+	})
 }
 
 func (r *reacher) judgePreflight() {
@@ -128,14 +180,14 @@ func (r *reacher) reach(ctx context.Context, subject *probe.Subject) {
 		r.judge(c, next, reply)
 		if reply.OK() {
 			r.learn(c, reply)
-			if c.MayWrite && c.Source == SourceLearnt {
+			if c.MayWrite && (c.Source == SourceLearnt || c.Source == sourceSetting) {
 				r.scan.NeedsOthers(c.About)
 			}
 		}
 		if reply.OK() || probe.Untested(reply) {
 			return
 		}
-		if reply.Status == http.StatusUnauthorized || reply.Status == http.StatusForbidden {
+		if probe.Denied(reply) {
 			c.ControlError += "; give credentials that may call it with --token or --header"
 			c.Disallow(c.ControlError)
 			return
@@ -146,11 +198,11 @@ func (r *reacher) reach(ctx context.Context, subject *probe.Subject) {
 			c.Control = ""
 			continue
 		}
-		r.seen.Learn("", strings.Join(args.AbsolutePaths(text), "\n"))
+		r.learnFromError(text)
 		if next.source != sourceOperator && next.source != sourceRecorded {
-			for _, repaired := range repair(c, next.arguments, text) {
-				if repairs++; repairs <= maxRepairs {
-					queue = append(queue, attempt{sourceErrors, repaired})
+			for _, repaired := range r.repair(c, next, text) {
+				if !r.tried[subject][string(args.Encode(repaired.arguments))] && repairs < maxRepairs {
+					queue, repairs = append(queue, repaired), repairs+1
 				}
 			}
 		}
@@ -167,7 +219,7 @@ func (r *reacher) judge(c *Caller, tried attempt, reply *client.Reply) {
 	switch {
 	case reply.OK():
 		r.scan.OverridePass(toolFails, c.About)
-	case !probe.Untested(reply) && symptomOf(reply) == nil && (tried.source == sourceOperator || (len(r.tried[c.Subject]) == 1 && failsInside(reply))):
+	case !probe.Untested(reply) && symptomOf(reply) == nil && accessTrouble(reply) == "" && (tried.source == sourceOperator || (len(r.tried[c.Subject]) == 1 && failsInside(reply))):
 		r.scan.Fail(toolFails, c.About, probe.Problem{
 			Message: "it fails with " + tried.source, Confidence: record.ConfidenceLikely, Family: "reach", Arguments: c.Replayable(args.Encode(tried.arguments)),
 			Evidence: "sent: " + r.scan.Scrub(string(args.Encode(tried.arguments)), 300) + "\ngot: " + probe.FailureReason(reply),
@@ -195,6 +247,9 @@ func (r *reacher) attempts(c *Caller) (all []attempt) {
 		built, learnt := plain.Arguments(shapes), informed.Arguments(shapes)
 		if string(args.Encode(built)) != string(args.Encode(learnt)) {
 			all = append(all, attempt{SourceLearnt, learnt})
+		}
+		if variant < maxVariants/2 {
+			all = append(all, r.informedAttempts(c, informed)...)
 		}
 		if variant < maxVariants/2 {
 			all = append(all, attempt{sourceSchema, built})

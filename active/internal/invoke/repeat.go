@@ -17,7 +17,7 @@ const repeats = 6
 // Repeat sends the same call several times. The passive rules read each result.
 var Repeat = probe.Family{
 	Name: "repeat", Summary: "repeats each read-only call, and compares the results and the definitions",
-	Profiles: []string{"security", "compliance"}, Modules: []string{"temporal"},
+	Profiles: []string{"security", "compliance"}, Modules: []string{"temporal"}, Weight: 2,
 	Rules: []record.Rule{unstable, changedDuringScan},
 	Run: func(ctx context.Context, s *probe.Scan) {
 		Each(ctx, s, []record.Rule{unstable}, smallPart, func(c *Caller) { repeat(ctx, c) }, record.KindTool)

@@ -34,6 +34,8 @@ type Login struct {
 	Prompt Prompt
 	// Device uses the device grant, for a machine without a browser.
 	Device bool
+	// RedirectPort is the port of the redirect address. The default is any free one.
+	RedirectPort int
 }
 
 // grant is a Login, and what discovery has added to it.
@@ -42,13 +44,51 @@ type grant struct {
 	client   *Client
 	issuer   Document
 	resource string
+	// config is that of the client which a person signed in with.
+	config *oauth2.Config
 }
 
-// SignIn returns an access token for the server. The header is that of its refusal.
-func (c *Client) SignIn(ctx context.Context, refusal http.Header, login Login) (string, error) {
+// Session is a sign-in, whose token can be renewed.
+type Session struct {
+	grant *grant
+	token *oauth2.Token
+}
+
+// Token returns the current access token.
+func (s *Session) Token() string { return s.token.AccessToken }
+
+// Renew gets a fresh token through c, without a person's help.
+func (s *Session) Renew(ctx context.Context, c *Client) error {
+	ctx, obtain := context.WithValue(ctx, oauth2.HTTPClient, c.http), s.grant.asClient
+	if s.grant.Prompt != nil {
+		obtain = s.refresh
+	}
+	token, err := usable(obtain(ctx))
+	if err == nil {
+		token.RefreshToken = cmp.Or(token.RefreshToken, s.token.RefreshToken)
+		s.token = token
+	}
+	return err
+}
+
+// refresh does not use the library's own, which cannot name the resource.
+func (s *Session) refresh(ctx context.Context) (*oauth2.Token, error) {
+	if s.token.RefreshToken == "" {
+		return nil, errors.New("the authorization server gave no refresh token")
+	}
+	own := s.grant.config
+	config := clientcredentials.Config{
+		ClientID: own.ClientID, ClientSecret: own.ClientSecret, TokenURL: own.Endpoint.TokenURL, AuthStyle: own.Endpoint.AuthStyle,
+		EndpointParams: url.Values{"grant_type": {"refresh_token"}, "refresh_token": {s.token.RefreshToken}, "resource": {s.grant.resource}},
+	}
+	return config.Token(ctx)
+}
+
+// SignIn gets an access token for the server. The header is that of its refusal.
+func (c *Client) SignIn(ctx context.Context, refusal http.Header, login Login) (*Session, error) {
 	g := &grant{Login: login, client: c, resource: c.Resource()}
 	if err := g.discover(ctx, Challenge(refusal)); err != nil {
-		return "", err
+		return nil, err
 	}
 	ctx, cancel := context.WithTimeoutCause(context.WithValue(ctx, oauth2.HTTPClient, c.http), signInTimeout, errors.New("nobody signed in within 5 minutes"))
 	defer cancel()
@@ -58,18 +98,26 @@ func (c *Client) SignIn(ctx context.Context, refusal http.Header, login Login) (
 	} else if g.Device {
 		obtain = g.onDevice
 	}
-	token, err := obtain(ctx)
+	token, err := usable(obtain(ctx))
+	if err != nil {
+		return nil, cmp.Or(context.Cause(ctx), err)
+	}
+	return &Session{g, token}, nil
+}
+
+// usable checks the answer of a token endpoint.
+func usable(token *oauth2.Token, err error) (*oauth2.Token, error) {
 	if refused, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
 		// The library's own message quotes the whole body.
-		return "", fmt.Errorf("the authorization server refused: %s %s", cmp.Or(refused.ErrorCode, refused.Response.Status), refused.ErrorDescription)
+		return nil, fmt.Errorf("the authorization server refused: %s %s", cmp.Or(refused.ErrorCode, refused.Response.Status), refused.ErrorDescription)
 	}
 	if err != nil {
-		return "", cmp.Or(context.Cause(ctx), err)
+		return nil, err
 	}
 	if !httpguts.ValidHeaderFieldValue(token.AccessToken) {
-		return "", errors.New("the authorization server's token holds a control character")
+		return nil, errors.New("the authorization server's token holds a control character")
 	}
-	return token.AccessToken, nil
+	return token, nil
 }
 
 func (g *grant) discover(ctx context.Context, challenge map[string]string) error {
@@ -128,6 +176,9 @@ func (g *grant) register(ctx context.Context, grantType, redirect string) (*oaut
 	if endpoint := g.issuer.Get("registration_endpoint").Text(); g.ClientID == "" && endpoint == "" {
 		return nil, errors.New("the authorization server does not let clients register; give --client-id")
 	} else if g.ClientID == "" {
+		if slices.Contains(g.issuer.Texts("grant_types_supported"), "refresh_token") {
+			grantType += `","refresh_token`
+		}
 		body := `{"client_name":"mcpvigil","application_type":"native","token_endpoint_auth_method":"none","grant_types":["` + grantType + `"]`
 		if redirect != "" {
 			body += `,"response_types":["code"],"redirect_uris":[` + string(client.Quote(redirect)) + `]`
@@ -143,6 +194,7 @@ func (g *grant) register(ctx context.Context, grantType, redirect string) (*oaut
 	if config.ClientSecret == "" {
 		config.Endpoint.AuthStyle = oauth2.AuthStyleInParams
 	}
+	g.config = config
 	return config, nil
 }
 
@@ -173,9 +225,9 @@ func (g *grant) inBrowser(ctx context.Context) (*oauth2.Token, error) {
 	if !Secure(g.issuer.Get("authorization_endpoint").Text()) {
 		return nil, errors.New("the authorization server has no https authorization_endpoint")
 	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", g.RedirectPort))
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("cannot listen for the redirect: %w", err)
 	}
 	state, verifier, answers := rand.Text(), oauth2.GenerateVerifier(), make(chan url.Values, 1)
 	server := &http.Server{ReadHeaderTimeout: 10 * time.Second, Handler: callback(state, answers)}

@@ -27,6 +27,8 @@ type Conn struct {
 	connState
 	scan *Scan
 	conn *client.Conn
+	// own is set if it has the scan's own credentials.
+	own bool
 }
 
 // connState is a client.Conn without Do, so that no probe can send past the guards.
@@ -41,7 +43,7 @@ type connState interface {
 	Gone() bool
 }
 
-func (s *Scan) guarded(conn *client.Conn) Conn { return Conn{conn, s, conn} }
+func (s *Scan) guarded(conn *client.Conn) Conn { return Conn{conn, s, conn, true} }
 
 // Connect opens the scan's own connection.
 func (s *Scan) Connect(ctx context.Context) error {
@@ -83,13 +85,21 @@ func (s *Scan) fresh(ctx context.Context, probe string, adjust func(*client.Conf
 	if err := s.admit(ctx, &client.Request{Probe: probe, Method: "(a fresh connection)"}); err != nil {
 		return Conn{}, err
 	}
+	own, renewals := s.hasOwnCredentials(config), s.renewalCount()
 	conn, err := connect(ctx, config)
-	return s.guarded(conn), err
+	if refusal, refused := errors.AsType[*client.Refusal](err); refused && own && Denied(refusal.Reply) {
+		if s.regainAccess(ctx, refusal.Reply, renewals) {
+			conn, err = connect(ctx, config)
+		} else if ctx.Err() != nil {
+			err = stopped(ctx)
+		}
+	}
+	return Conn{conn, s, conn, own}, err
 }
 
 // Send sends a request. Nothing is restarted after it.
 func (c Conn) Send(ctx context.Context, request *client.Request) *client.Reply {
-	return c.scan.guard(ctx, request, func() *client.Reply { return c.conn.Do(ctx, c.scan.timed(request)) })
+	return c.scan.guard(ctx, request, c.own, func() *client.Reply { return c.conn.Do(ctx, c.scan.timed(request)) })
 }
 
 // Ping returns the lightest request that the server must answer.

@@ -6,14 +6,22 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/mcpvigil/mcpvigil/active/internal/client"
 	"github.com/mcpvigil/mcpvigil/internal/judge/redact"
 )
 
-// credentialMask hides the credentials that the server was given, of whatever shape, should it repeat them.
-func credentialMask(config client.Config) *strings.Replacer {
-	const shortest = 8
+// mask hides the credentials that the server was given, of whatever shape, should it repeat them.
+type mask struct {
+	secrets  []string
+	replacer atomic.Pointer[strings.Replacer]
+}
+
+// Replace may be called while add runs.
+func (m *mask) Replace(text string) string { return m.replacer.Load().Replace(text) }
+
+func credentialMask(config client.Config) *mask {
 	target := config.Target
 	secrets := append(slices.Collect(maps.Values(target.Active.TestTokens)), target.Active.OAuth.ClientSecret)
 	for name, values := range config.Header {
@@ -29,15 +37,24 @@ func credentialMask(config client.Config) *strings.Replacer {
 	for name, value := range target.Env {
 		secrets = append(secrets, secretsInWords([]string{name + "=" + value})...)
 	}
+	m := new(mask)
+	m.add(secrets...)
+	return m
+}
+
+// add must not be called from two goroutines at once.
+func (m *mask) add(secrets ...string) {
+	const shortest = 8
+	m.secrets = append(m.secrets, secrets...)
 	// Of two that begin alike, the longer must be replaced.
-	slices.SortFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	slices.SortFunc(m.secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 	var pairs []string
-	for _, secret := range secrets {
+	for _, secret := range m.secrets {
 		if len(secret) >= shortest {
 			pairs = append(pairs, secret, "[REDACTED:scan-credential]")
 		}
 	}
-	return strings.NewReplacer(pairs...)
+	m.replacer.Store(strings.NewReplacer(pairs...))
 }
 
 // secretsInWords returns the values that are masked when a command is shown.

@@ -2,6 +2,7 @@ package probe
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
@@ -44,6 +45,8 @@ func (e *echoes) explain(finding *record.Finding, ex *record.Exchange) bool {
 		matches := placeholderHash.FindAllStringSubmatch(finding.Evidence, -1)
 		// A payload in a password field may come back escaped or cut, and so with another hash.
 		altered := !strings.HasPrefix(ex.Probe, "reach/") && !strings.HasPrefix(ex.Probe, "repeat/") && ex.Request != nil && placeholderHash.Match(ex.Request.Raw)
+		// The "passwd" in a path of ours reads as the label of whatever follows its echo.
+		altered = altered || ex.Probe == "injection/path-traversal"
 		for _, match := range matches {
 			byLabel := strings.Contains(match[0], ":possible-secret:") || strings.Contains(match[0], ":password:")
 			if !e.sent[match[1]] && (!altered || !byLabel) {
@@ -72,4 +75,14 @@ func repeatsRequest(text string, ex *record.Exchange) bool {
 		}
 	}
 	return false
+}
+
+// malformedProbes send arguments that break the tool's schema.
+var malformedProbes = []string{"fuzz/wrong-type", "fuzz/null", "fuzz/missing", "fuzz/empty", "fuzz/not-in-enum", "injection/nosql-injection", "stress/nesting"}
+
+// repeatsMalformed reports whether a result is misshapen only after arguments
+// that were: a server that puts our number where a text belongs does so for no real client.
+// The same fault after valid arguments is more severe, and takes the finding's place.
+func repeatsMalformed(finding *record.Finding, ex *record.Exchange) bool {
+	return strings.HasPrefix(finding.Rule, "protocol/") && ex.Outcome == record.OutcomeOK && slices.Contains(malformedProbes, ex.Probe)
 }

@@ -3,8 +3,10 @@ package probe
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/mcpvigil/mcpvigil/active/internal/client"
+	"github.com/mcpvigil/mcpvigil/internal/base/clock"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -41,10 +43,29 @@ type Listing struct {
 // ListAll lists everything that the server declares.
 func (s *Scan) ListAll(ctx context.Context) *Listing {
 	return &Listing{
-		Tools:     s.List(ctx, "tools", "tools/list", "tools"),
+		Tools:     s.awaitTools(ctx),
 		Prompts:   s.List(ctx, "prompts", "prompts/list", "prompts"),
 		Resources: s.List(ctx, "resources", "resources/list", "resources"),
 		Templates: s.List(ctx, "resources", "resources/templates/list", "resourceTemplates"),
+	}
+}
+
+// awaitTools lists the tools, and again for a while if there are none: a server
+// may register them once its backend answers. It asks, as the notification has
+// no way to come where no stream stands open.
+func (s *Scan) awaitTools(ctx context.Context) List {
+	const interval = 500 * time.Millisecond
+	capability, tries := s.Shared().Handshake().Get("capabilities").Get("tools"), 0
+	if capability.Get("listChanged").True() {
+		tries = 10
+	} else if capability.Given() {
+		tries = 2
+	}
+	for ; ; tries-- {
+		tools := s.List(ctx, "tools", "tools/list", "tools")
+		if len(tools.Items) > 0 || tools.Incomplete != "" || tries == 0 || clock.Sleep(ctx, interval) != nil {
+			return tools
+		}
 	}
 }
 

@@ -59,7 +59,7 @@ type checkKey struct {
 type results struct {
 	config   *Config
 	redactor *redact.Redactor
-	ownWords *strings.Replacer
+	ownWords *mask
 
 	mu        sync.Mutex
 	engine    *analyzers.Engine
@@ -125,6 +125,9 @@ func (r *results) observe(ex *record.Exchange, _ *client.Request) {
 		if f.Fault != record.Client && !r.echoes.explain(&f, ex) {
 			r.confirmed[checkKey{f.Rule, About{f.Kind, f.Subject}}] = true
 			r.maskOwnWords(&f)
+			if repeatsMalformed(&f, ex) {
+				f.Severity, f.Level = record.SeverityInfo, ""
+			}
 			called := About{}
 			if ex.Method == "tools/call" && f.Kind == record.KindTool && !strings.HasSuffix(ex.Name, "_unknown") {
 				called = About{record.KindTool, ex.Name}

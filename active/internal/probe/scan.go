@@ -30,6 +30,8 @@ type Family struct {
 	Modules []string
 	// Stress is set for load and oversized input, which a monitored target must allow.
 	Stress bool
+	// Weight is its share of the request budget, beside the other families'. The default is 1.
+	Weight int
 	Rules  []record.Rule
 	Run    func(context.Context, *Scan)
 }
@@ -64,6 +66,9 @@ type Config struct {
 	// ServedAt, if set, knows the addresses that our proxy gives the target.
 	ServedAt func(*url.URL) bool
 
+	// Renew, if set, gets a fresh bearer token for Client.Renewal.
+	Renew func(context.Context, *Scan) (string, error)
+
 	// Conformance is the command of the official conformance suite.
 	Conformance []string
 
@@ -80,6 +85,7 @@ type Scan struct {
 	Config
 	*results
 	sender
+	access
 
 	// Listing is what the server listed at the start.
 	Listing *Listing
@@ -89,6 +95,10 @@ type Scan struct {
 	Callbacks *Listener
 	// Reached is set once the control calls have been made.
 	Reached bool
+	// ReachAgain is set by the control calls. It makes anew what a tool works on, and reports whether a call then succeeds.
+	ReachAgain func(context.Context, *Subject) bool
+	// Share is how many requests the running family may spread over its subjects.
+	Share int
 	// Sequential has Each take the quick subjects one at a time.
 	Sequential bool
 	// Folders are the absolute paths that the server has named.
@@ -123,7 +133,15 @@ func (s *Scan) Close() {
 }
 
 // Run runs one family, and accounts for the rules that it left without a check.
-func (s *Scan) Run(ctx context.Context, family Family) {
+// The later families keep their shares of the budget, and get what this one leaves.
+func (s *Scan) Run(ctx context.Context, family Family, later ...Family) {
+	weights := max(family.Weight, 1)
+	for _, next := range later {
+		weights += max(next.Weight, 1)
+	}
+	// A twentieth is kept for proofs that have begun and for control calls, which no share bounds.
+	sent, plan := s.Sent()
+	s.Share = (s.Limits.Requests*19/20 - sent - len(plan)) * max(family.Weight, 1) / weights
 	s.enter(family.Name)
 	if ctx.Err() == nil {
 		family.Run(ctx, s)

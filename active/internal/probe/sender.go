@@ -90,7 +90,7 @@ func FailureReason(reply *client.Reply) string {
 // server dead or frozen, the reply is Fatal and the server is restarted or
 // reconnected to before Send returns.
 func (s *Scan) Send(ctx context.Context, request *client.Request) *client.Reply {
-	return s.guard(ctx, request, func() *client.Reply { return s.sendShared(ctx, request) })
+	return s.guard(ctx, request, true, func() *client.Reply { return s.sendShared(ctx, request) })
 }
 
 type exclusiveKey struct{}
@@ -105,7 +105,8 @@ func (s *Scan) Exclusive(ctx context.Context, work func(context.Context)) {
 	work(context.WithValue(ctx, exclusiveKey{}, true))
 }
 
-func (s *Scan) guard(ctx context.Context, request *client.Request, send func() *client.Reply) *client.Reply {
+// guard sends a request within the limits. Own says that the connection has the scan's own credentials.
+func (s *Scan) guard(ctx context.Context, request *client.Request, own bool, send func() *client.Reply) *client.Reply {
 	if err := s.consented(request); err != nil {
 		return client.Failed(err)
 	}
@@ -116,12 +117,23 @@ func (s *Scan) guard(ctx context.Context, request *client.Request, send func() *
 		if err := s.admit(ctx, request); err != nil {
 			return client.Failed(err)
 		}
+		renewals := s.renewalCount()
 		reply := send()
-		if ctx.Err() != nil && reply.Err != nil && !reply.Fatal {
+		denied := Denied(reply) && own && keepsCredentials(request)
+		if denied && retries < throttleRetries && s.regainAccess(ctx, reply, renewals) {
+			continue
+		}
+		if ctx.Err() != nil && (denied || reply.Err != nil) && !reply.Fatal {
 			return client.Failed(stopped(ctx))
 		}
 		s.watchErrors(request, reply)
-		if !s.backOff(reply) || retries == throttleRetries {
+		if !s.backOff(reply) {
+			return reply
+		}
+		if retries >= throttleRetries {
+			if own && request.Method == "tools/call" {
+				s.MarkPartial("the server kept answering HTTP 429, so its quota may be spent; scan it later, with a lower --rate")
+			}
 			return reply
 		}
 	}

@@ -66,22 +66,7 @@ func (t *Subject) Disallow(reason string) {
 // SetListing takes the tools, prompts and templates of a listing as the subjects to probe.
 func (s *Scan) SetListing(listing *Listing) {
 	s.Listing = listing
-	byName := map[string]*Subject{}
-	for _, definition := range listing.Tools.Items {
-		name, words := definition.Get("name").Text(), intent.OfTool(definition)
-		if name == "" {
-			continue
-		}
-		tool := byName[name]
-		if tool == nil {
-			tool = &Subject{About: About{record.KindTool, name}, Definition: definition, Schema: definition.Get("inputSchema"), Intent: words}
-			byName[name], s.Subjects = tool, append(s.Subjects, tool)
-		}
-		// Of several tools with one name, any may be the one that runs.
-		readOnly, _ := words.ReadOnly()
-		tool.MayWrite = tool.MayWrite || !readOnly
-		tool.Disallow(s.Consent.Refuses(name, words))
-	}
+	s.AddTools(listing.Tools)
 	for _, definition := range listing.Prompts.Items {
 		s.AddReadable(About{record.KindPrompt, definition.Get("name").Text()}, definition, promptSchema(definition))
 	}
@@ -89,6 +74,32 @@ func (s *Scan) SetListing(listing *Listing) {
 		template := definition.Get("uriTemplate").Text()
 		s.AddReadable(About{record.KindTemplate, template}, definition, templateSchema(template))
 	}
+}
+
+// AddTools makes subjects of the tools that are none yet, and returns them. No call may be in flight.
+func (s *Scan) AddTools(tools List) (added []*Subject) {
+	known, byName := map[string]bool{"": true}, map[string]*Subject{}
+	for _, subject := range s.Subjects {
+		known[subject.Name] = known[subject.Name] || subject.Kind == record.KindTool
+	}
+	for _, definition := range tools.Items {
+		name := definition.Get("name").Text()
+		if known[name] {
+			continue
+		}
+		words := intent.OfTool(definition)
+		tool := byName[name]
+		if tool == nil {
+			tool = &Subject{About: About{record.KindTool, name}, Definition: definition, Schema: definition.Get("inputSchema"), Intent: words}
+			byName[name], added = tool, append(added, tool)
+		}
+		// Of several tools with one name, any may be the one that runs.
+		readOnly, _ := words.ReadOnly()
+		tool.MayWrite = tool.MayWrite || !readOnly
+		tool.Disallow(s.Consent.Refuses(name, words))
+	}
+	s.Subjects = append(s.Subjects, added...)
+	return added
 }
 
 // RecheckConsent disallows the tools that were read-only and, by a later listing, may not be.
