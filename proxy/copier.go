@@ -45,6 +45,7 @@ type copier struct {
 	mu        sync.Mutex // guards the writer against keepalives and refusals
 	unflushed bool
 	released  bool
+	midEvent  bool // sendPart has left an event unfinished
 	keepalive *keepalive
 	// between says whether the stream is between events after the chunk that is to be forwarded.
 	between bool
@@ -151,7 +152,7 @@ func (c *copier) forward() {
 func (c *copier) send(events []byte, flush bool) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.released || len(events) == 0 {
+	if c.released || c.midEvent || len(events) == 0 {
 		return false
 	}
 	_, err := c.request.w.Write(events)
@@ -160,6 +161,18 @@ func (c *copier) send(events []byte, flush bool) bool {
 		c.flushLocked()
 	}
 	return err == nil
+}
+
+// sendPart writes the server's own bytes, which may end inside an event.
+func (c *copier) sendPart(part []byte, between bool) {
+	if len(part) == 0 {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	_, _ = c.request.w.Write(part) // a failure ends the request by its context
+	c.keepalive.wrote(between)
+	c.unflushed, c.midEvent = true, !between
 }
 
 func (c *copier) flush() {

@@ -36,7 +36,7 @@ func (f *inflight) tapEvents(body *copier, encodings []string) {
 			screened = t.screenFromHere(body)
 		}
 		if screened != nil {
-			body.send(screened.feed(chunk), false)
+			screened.relay(body, chunk)
 			return true
 		}
 		if t.legacy.holding {

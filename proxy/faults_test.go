@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -71,8 +72,23 @@ func TestABrokenHeadIsA502AndTheCallIsNeverSentAgain(t *testing.T) {
 }
 
 func TestAServerThatComesBackIsNoticedWithoutTraffic(t *testing.T) {
-	r := newRig(t, rawly(""))
-	r.post(callOf(1, "t")).text()
+	// Until it is back, it closes each connection as a port forwarder does.
+	var back atomic.Bool
+	r := startRig(t, always(resultOf(1, "x")), func(server *httptest.Server) {
+		count := server.Config.ConnState
+		server.Config.ConnState = func(conn net.Conn, state http.ConnState) {
+			if count(conn, state); state == http.StateNew && !back.Load() {
+				conn.Close()
+			}
+		}
+		server.Start()
+	})
+	eventually(t, "the server is down", func() bool {
+		r.post(callOf(1, "t")).text()
+		r.proxy.Maintain(time.Now())
+		return r.reachability() == "[false]"
+	})
+	back.Store(true)
 	r.proxy.Maintain(time.Now())
 	same(t, "reachability", r.reachability(), "[false true]")
 }

@@ -20,7 +20,8 @@ import (
 //
 // A gate that only refuses and hides tools can say so with the method
 // BlocksTools() bool. It is then shown no reply that cannot be a tool listing,
-// and by Wrap no message at all while that method returns false.
+// and by Wrap no message at all while that method returns false. A message
+// that is too large or ambiguous then passes, unless it names a refused tool.
 type Gate interface {
 	// Admit returns an error to refuse a client's request or notification. The
 	// name is that of its tool, prompt or resource, if it has one.
@@ -43,8 +44,8 @@ func (f *inflight) admit(frame pairing.Frame) bool {
 		return true
 	}
 	gate, lists := f.gate, (*listCounter)(nil)
-	if tools, only := gate.(toolGate); only && f.r.Method == http.MethodPost {
-		lists = &listCounter{toolGate: tools}
+	if tools, only := gate.(screen.ToolGate); only && f.r.Method == http.MethodPost {
+		lists = &listCounter{ToolGate: tools}
 		gate = lists
 	}
 	refusal := screen.Client(gate, frame, f.r.Header)
@@ -55,11 +56,11 @@ func (f *inflight) admit(frame pairing.Frame) bool {
 		f.record().Send(frame)
 	}
 	if refusal == nil {
-		// The server gets the bytes that were judged, not its own decoding of them.
-		f.body, f.screenedRequest = frame.Raw, true
 		if lists != nil && lists.pending.Load() == 0 {
 			f.gate = nil
 		}
+		// The server gets the bytes that were judged, not its own decoding of them.
+		f.body, f.screenedRequest = frame.Raw, f.gate != nil || f.r.Header[headerEncoding] != nil
 		return true
 	}
 	f.end(pairing.Ending{Outcome: record.OutcomeBlocked, Reason: refusal.Reason})
@@ -70,6 +71,9 @@ func (f *inflight) admit(frame pairing.Frame) bool {
 func (f *inflight) admitUpload() bool {
 	if f.purpose < forMessages && !screen.StartsLikeJSON(f.upload.start) && encodingsOf(f.r.Header) == nil {
 		return true
+	}
+	if tools, only := f.gate.(screen.ToolGate); only && encodingsOf(f.r.Header) == nil {
+		return f.watchUpload(tools)
 	}
 	const reason = "the request was refused, as it is too large to check; see limits.analysis"
 	f.record()
@@ -138,12 +142,17 @@ func (f *inflight) replyScreened(response *http.Response) {
 	if errorPage := response.StatusCode >= http.StatusMultipleChoices && frame.Omitted == "" && !screen.StartsLikeJSON(text); !errorPage {
 		text, changed = screen.Server(f.gate, &frame, exchange)
 	}
+	f.deliverScreened(response, frame, text, changed)
+}
+
+// deliverScreened records the server's frame, and gives the agent text for it.
+func (f *inflight) deliverScreened(response *http.Response, frame pairing.Frame, text []byte, changed bool) {
 	var ending pairing.Ending
 	if frame.Blocked != "" {
 		text, ending = errorsTo(f.body, wire.CodeInternal, frame.Blocked), pairing.Ending{Outcome: record.OutcomeBlocked, Reason: frame.Blocked}
 		response.Header.Set("Content-Type", "application/json")
 	}
-	exchange.Body(frame)
+	f.exchange.Load().Body(frame)
 	f.end(ending)
 	f.endSession(response.StatusCode)
 	if changed || response.Header[headerEncoding] != nil {

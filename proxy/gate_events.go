@@ -28,6 +28,8 @@ type eventScreen struct {
 	rawSize int
 	// lost is why an event was withheld that may have been a response.
 	lost string
+	// passing is set while the agent has had a part of the present event.
+	passing bool
 }
 
 func (f *inflight) screenEvents(body *copier, encodings []string) {
@@ -38,13 +40,18 @@ func (f *inflight) screenEvents(body *copier, encodings []string) {
 	}
 	f.screened.Store(body)
 	omitted := body.tap(encodings, func(chunk []byte) bool {
-		body.send(s.feed(chunk), false)
+		s.relay(body, chunk)
 		return true
 	})
 	complete := errors.Is(body.err, io.EOF)
 	if omitted != "" && (body.err == nil || (complete && body.size > 0)) {
 		body.err = errUnscreened
-	} else if event, found := s.splitter.Finish(); found && complete {
+	} else if event, found := s.splitter.Finish(); f.onlyBlocksTools() {
+		if found && complete {
+			s.raw = s.hide(event)
+		}
+		body.sendPart(s.raw, false)
+	} else if found && complete {
 		body.send(s.screen(event), false)
 	}
 	s.data.Take()
@@ -75,6 +82,16 @@ func (t *eventTap) screenFromHere(body *copier) *eventScreen {
 func (f *inflight) inject(message []byte) bool {
 	body := f.screened.Load()
 	return body != nil && body.send(formatEvent(wire.Event{Type: "message"}, message), true)
+}
+
+// relay sends the agent what it is to get for a chunk.
+func (s *eventScreen) relay(body *copier, chunk []byte) {
+	if s.tighten(); s.request.onlyBlocksTools() {
+		out := s.feedHiding(chunk)
+		body.sendPart(out, !s.passing)
+		return
+	}
+	body.send(s.feed(chunk), false)
 }
 
 func (s *eventScreen) feed(chunk []byte) (out []byte) {

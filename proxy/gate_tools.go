@@ -5,20 +5,14 @@ import (
 	"io"
 	"sync/atomic"
 
+	"github.com/mcpvigil/mcpvigil/proxy/internal/screen"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
-// toolGate is a Gate that does nothing but refuse and hide tools. Of a server's
-// messages it is shown only those that may be a tool listing, so a block on one
-// tool costs the others' results nothing. While it blocks none, it is shown nothing.
-type toolGate interface {
-	Gate
-	BlocksTools() bool
-}
-
-// listCounter counts the tool listings that a gate has admitted and not yet reviewed.
+// listCounter counts the tool listings that a gate has admitted and not yet
+// reviewed, so that a block on one tool costs the others' results nothing.
 type listCounter struct {
-	toolGate
+	screen.ToolGate
 	pending atomic.Int64
 }
 
@@ -26,7 +20,7 @@ func (c *listCounter) Admit(method, name string) error {
 	if method == "tools/list" {
 		c.pending.Add(1)
 	}
-	return c.toolGate.Admit(method, name)
+	return c.ToolGate.Admit(method, name)
 }
 
 func (c *listCounter) Review(message []byte, answers *record.Exchange) ([]byte, error) {
@@ -34,7 +28,7 @@ func (c *listCounter) Review(message []byte, answers *record.Exchange) ([]byte, 
 	if answers != nil && answers.Method == "tools/list" && c.pending.Load() > 0 {
 		c.pending.Add(-1)
 	}
-	return c.toolGate.Review(message, answers)
+	return c.ToolGate.Review(message, answers)
 }
 
 // wanted returns the gate for the next message from one side, or nil.

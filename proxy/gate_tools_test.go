@@ -29,7 +29,7 @@ func (flickeringGate) Review(message []byte, _ *record.Exchange) ([]byte, error)
 
 func switchingWrapper(on func() bool, stdout io.Writer) *wrapper {
 	return &wrapper{
-		gate: &listCounter{toolGate: flickeringGate{on}}, stdout: stdout, lineLimit: 1000, logger: slog.New(slog.DiscardHandler),
+		gate: &listCounter{ToolGate: flickeringGate{on}}, stdout: stdout, lineLimit: 1000, logger: slog.New(slog.DiscardHandler),
 		conversation: pairing.NewTable("a", func(*record.Exchange) {}).Open(record.TransportStdio, "s"),
 	}
 }
@@ -63,5 +63,22 @@ func TestABlockLeavesOtherResultsAloneAndItsRefusalsOutOfThem(t *testing.T) {
 	refusal, whole := strings.CutPrefix(toClient.String(), start+end)
 	if !whole || !strings.HasSuffix(refusal, `"isError":true}}`+"\nnext\n") || toServer.Len() > 0 {
 		t.Errorf("the client got %.100q…%q, and the server %q", toClient.String(), refusal[max(0, len(refusal)-300):], toServer.String())
+	}
+}
+
+func TestABlockLetsAWrappersLargeAndAmbiguousLinesPass(t *testing.T) {
+	var toClient, toServer bytes.Buffer
+	w := switchingWrapper(func() bool { return true }, &toClient)
+	w.holdLimit = 1 << 20
+	large := `{"method":"tools/call","params":{"arguments":{"text":"` + strings.Repeat("x", 200_000) + `"},"name":"good"},"jsonrpc":"2.0","id":1}` + "\n"
+	others := large + "not JSON\n" + `{"jsonrpc":"2.0","id":2,"method":"tools/list"}` + "\n"
+	w.relay(record.Client, strings.NewReader(others+strings.Replace(large, "good", "bad", 1)), &toServer)
+	if toServer.String() != others || !strings.Contains(toClient.String(), `"isError":true`) {
+		t.Errorf("the server got %d of %d bytes, and the client %q", toServer.Len(), len(others), toClient.String())
+	}
+	toClient.Reset()
+	output := "log {noise\n" + `{"jsonrpc":"2.0","id":1,"result":{"text":"` + strings.Repeat("x", 200_000) + `"}}` + "\n"
+	if w.relay(record.Server, strings.NewReader(output), clientWriter{w}); toClient.String() != output {
+		t.Errorf("while a listing was due, the client got %.200q", toClient.String())
 	}
 }

@@ -173,6 +173,9 @@ func (f *inflight) fail(err error) {
 		reason = fmt.Sprintf("the request is larger than limits.request, %s", f.route.limits.Request)
 		ending = pairing.Ending{Outcome: record.OutcomeHTTPError, Reason: reason}
 		f.w.Header().Set("Connection", "close")
+	case errors.As(err, new(blockedUploadError)):
+		status, ending.Outcome = http.StatusForbidden, record.OutcomeBlocked
+		f.w.Header().Set("Connection", "close")
 	case errors.Is(context.Cause(f.ctx), errBodyStalled):
 		status = http.StatusRequestTimeout
 		f.w.Header().Set("Connection", "close")
@@ -200,8 +203,8 @@ func (f *inflight) fail(err error) {
 
 // serverFailure gives the agent the kind of failure, and keeps addresses for the operator.
 func (f *inflight) serverFailure(err error) (status int, reason string) {
-	if f.route.client != nil && f.route.setUp(false) {
-		f.route.logger.Warn("the server is unreachable", "error", err)
+	if f.route.client != nil {
+		f.route.noteFailure(err)
 	}
 	status, cause := http.StatusBadGateway, "gave no valid reply"
 	var network *net.OpError

@@ -26,13 +26,21 @@ func (f *inflight) reply(response *http.Response) {
 	}
 	f.recordHead(response, stream)
 	recorded, encodings := f.exchange.Load() != nil, encodingsOf(response.Header)
-	if recorded && f.gate != nil && f.bypassesGate(response) {
+	hides := f.onlyBlocksTools()
+	if hides && encodings != nil {
+		f.gate, hides = nil, false // the server was not asked to compress, and we may be unable to decode it
+	}
+	if recorded && f.gate != nil && !hides && f.bypassesGate(response) {
 		f.refuseRedirect()
 		return
 	}
 	f.mapAddresses(response)
-	if recorded && !stream && f.gate != nil {
+	switch {
+	case !recorded || stream || f.gate == nil:
+	case !hides:
 		f.replyScreened(response)
+		return
+	case f.hideTools(response):
 		return
 	}
 	f.writeHead(response, stream)

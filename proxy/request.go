@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/internal/mcp/header"
 	"github.com/mcpvigil/mcpvigil/proxy/internal/pairing"
+	"github.com/mcpvigil/mcpvigil/proxy/internal/screen"
 )
 
 // smallBody is the largest announced size for which memory is set aside unseen.
@@ -99,6 +100,7 @@ type upload struct {
 	request *inflight
 	start   []byte // what was read before it proved too large
 	room    int64
+	finder  *screen.CallFinder // set while a tool is blocked
 
 	mu      sync.Mutex
 	seen    pairing.Collector
@@ -134,6 +136,11 @@ func (u *upload) Read(p []byte) (int, error) {
 		return 0, http.ErrBodyReadAfterClose
 	}
 	n, err := u.pull(p)
+	if u.finder != nil {
+		if refusal := u.finder.Scan(p[:n]); refusal != nil {
+			n, err = 0, blockedUploadError{refusal}
+		}
+	}
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	// A command is given whole lines, so for one nothing streams through.

@@ -27,6 +27,7 @@ func (f *inflight) send() (*http.Response, error) {
 			return nil, err
 		}
 		if f.route.client != nil {
+			f.route.drops.clear()
 			f.route.setUp(true)
 		}
 		var again bool

@@ -1,7 +1,6 @@
 package proxy
 
 import (
-	"context"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -42,6 +41,7 @@ type target struct {
 
 	report    func(target string, up bool)
 	state     atomic.Int32
+	drops     drops
 	mu        sync.Mutex // orders the reports
 	retiredAt time.Time
 	closed    sync.Once
@@ -90,11 +90,4 @@ func (t *target) close() {
 		}
 		t.table.Close()
 	})
-}
-
-// recheck clears the alarm of a server that has come back while no agent calls.
-func (r *route) recheck(ctx context.Context) {
-	if r.client != nil && r.state.Load() == unreachable && r.client.Accepts(ctx) {
-		r.setUp(true)
-	}
 }

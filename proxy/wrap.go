@@ -15,6 +15,7 @@ import (
 	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/process"
 	"github.com/mcpvigil/mcpvigil/proxy/internal/pairing"
+	"github.com/mcpvigil/mcpvigil/proxy/internal/screen"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -104,6 +105,7 @@ type wrapper struct {
 	conversation *pairing.Conversation
 	logger       *slog.Logger
 	lineLimit    int
+	holdLimit    int // of a line under a gate that only blocks tools
 	outputEnded  chan struct{}
 	gate         Gate
 
@@ -127,14 +129,15 @@ func newWrapper(options WrapOptions, child *process.Process) *wrapper {
 	if observe == nil {
 		observe = func(*record.Exchange) {}
 	}
-	if tools, only := options.Gate.(toolGate); only {
-		options.Gate = &listCounter{toolGate: tools}
+	if tools, only := options.Gate.(screen.ToolGate); only {
+		options.Gate = &listCounter{ToolGate: tools}
 	}
 	return &wrapper{
 		process:      child,
 		conversation: pairing.NewTable(options.Name, observe).Open(record.TransportStdio, rand.Text()),
 		logger:       cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
 		lineLimit:    int(cmp.Or(options.Limits.Analysis, configs.Default().Limits.Analysis)),
+		holdLimit:    int(cmp.Or(options.Limits.Request, configs.Default().Limits.Request)),
 		outputEnded:  make(chan struct{}),
 		gate:         options.Gate,
 		stdout:       options.Stdout,

@@ -58,7 +58,15 @@ func (w clientWriter) Write(chunk []byte) (int, error) {
 func (w *wrapper) relay(from record.Side, reader io.Reader, writer io.Writer) (readEnded bool) {
 	line, gate := pairing.Collector{Limit: w.lineLimit}, w.gate
 	if lists, switches := gate.(*listCounter); switches {
-		reader = &gateSwitcher{source: reader, wanted: func() Gate { return lists.wanted(from) }, gate: &gate}
+		switcher := &gateSwitcher{source: reader, wanted: func() Gate { return lists.wanted(from) }, gate: &gate}
+		reader = readerFunc(func(p []byte) (int, error) {
+			n, err := switcher.Read(p)
+			// A block on one tool must not cost the others their large messages.
+			if line.Limit = w.lineLimit; gate != nil {
+				line.Limit = max(w.lineLimit, w.holdLimit)
+			}
+			return n, err
+		})
 	}
 	splitter := wire.LineSplitter{Line: &line, Chunk: ungatedWriter{writer, &gate}, End: func(terminated bool) (err error) {
 		if gate == nil {
@@ -92,7 +100,7 @@ func (w *wrapper) screenLine(from record.Side, line pairing.Frame, terminated bo
 	} else if refusal := screen.Client(w.gate, line, nil); refusal != nil {
 		out, reply, line.Blocked = nil, refusal.Reply, refusal.Reason
 	}
-	w.observe(from, line)
+	w.observe(from, capped(line, w.lineLimit))
 	if reply != nil {
 		w.answerClient(append(reply, '\n'))
 	}

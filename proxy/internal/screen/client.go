@@ -34,6 +34,9 @@ func Client(gate Gate, frame pairing.Frame, h http.Header) *Refusal {
 		err = checkCharset(h)
 	}
 	invalid := func(code int, err error) *Refusal {
+		if tools, only := gate.(ToolGate); only && sparesBlockedTools(tools, frame, h) {
+			return nil
+		}
 		reason := "the request was refused, as " + err.Error()
 		refusal := &Refusal{reason, Errors(root, code, reason), http.StatusBadRequest}
 		if frame.Omitted == record.OmittedTooLarge {

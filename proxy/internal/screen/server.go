@@ -25,6 +25,9 @@ func Server(gate Gate, frame *pairing.Frame, calls Calls) (delivered []byte, cha
 	if err == nil {
 		delivered, err = review(gate, frame.Raw, root, calls)
 	}
+	if _, only := gate.(ToolGate); only && err != nil && frame.Omitted == "" {
+		return frame.Raw, false // a blocked tool that it lists is still refused
+	}
 	if err != nil {
 		frame.Blocked = "the server's reply was withheld, as " + err.Error()
 		return errorsFor(root, (*wire.Envelope).IsResponse, wire.CodeInternal, frame.Blocked), true

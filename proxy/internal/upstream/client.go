@@ -62,12 +62,12 @@ func (c *Client) Send(ctx context.Context, request *Request) (*http.Response, er
 	return response, err
 }
 
+// Proxied reports whether the server is reached through a proxy, where Accepts does not apply.
+func (c *Client) Proxied() bool { return c.proxied }
+
 // Accepts reports whether the server takes a connection and keeps it for a
 // moment, as a port forwarder with nothing behind it does not. It sends no request.
 func (c *Client) Accepts(ctx context.Context) bool {
-	if c.proxied {
-		return false
-	}
 	dial := c.dialer.DialContext
 	if c.secure {
 		dial = (&tls.Dialer{NetDialer: c.dialer, Config: c.transport.TLS()}).DialContext
