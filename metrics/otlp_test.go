@@ -73,7 +73,7 @@ func TestOTLPFollowsTheConventionsForMCP(t *testing.T) {
 			got = append(got, fmt.Sprint(metric.GetName(), " ", point.GetSum(), metric.GetUnit(), " ", pairs(point.GetAttributes())))
 		}
 	}
-	const attributes = "error.type=tool_error gen_ai.tool.name=search mcp.method.name=tools/call mcp.protocol.version=2026-07-28 mcpvigil.target=t network.transport=pipe"
+	const attributes = "error.type=tool_error gen_ai.operation.name=execute_tool gen_ai.tool.name=search mcp.method.name=tools/call mcp.protocol.version=2026-07-28 mcpvigil.target=t network.transport=pipe"
 	want := []string{
 		"tools/call search under " + traceID + "/" + parentID + " " + attributes,
 		"mcp.server.operation.duration 0.25s " + attributes, "mcp.client.operation.duration 0.25s " + attributes,
