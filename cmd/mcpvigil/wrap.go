@@ -9,6 +9,7 @@ import (
 	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/app/configfile"
 	"github.com/mcpvigil/mcpvigil/internal/app/wrapper"
+	"github.com/mcpvigil/mcpvigil/internal/base/clientconfig"
 	"github.com/mcpvigil/mcpvigil/internal/base/naming"
 	"github.com/mcpvigil/mcpvigil/proxy"
 )
@@ -65,7 +66,7 @@ func (f *wrapFlags) config(command []string) (configs.Config, error) {
 	}
 	target := config.Targets[f.name]
 	if len(command) > 0 {
-		target.Command = command
+		target.Command = append(clientconfig.SplitCommand(command[0], target.Dir), command[1:]...)
 	}
 	if len(target.Command) == 0 {
 		return config, errors.New("wrap needs the server's command after --")

@@ -63,11 +63,20 @@ func samples(folder string) map[string]targets {
 		"inline.toml": {"dotted": in("", "node"), "inline": in("/srv/zoë", "node")},
 		".gemini/settings.json": {
 			"api":   {URL: api, Headers: table{"X-Key": "t0"}},
-			"old":   {URL: "https://example.com/sse", Transport: record.TransportSSE},
+			"old":   {URL: "https://example.com/sse"},
 			"notes": in(filepath.Join(folder, "server"), "node", "s.js"),
 		},
-		"inspector-http.json":  {"inspector-http": {URL: "http://localhost:8000/mcp"}},
-		"inspector-stdio.json": {"inspector-stdio": in("", "python3", "server.py")},
+		".zed/settings.json": {
+			"notes": with(in(folder, "node", "${LITERAL}"), table{"MODE": "ro"}), "older": with(in(folder, "uvx"), table{"MODE": "rw"}),
+			"api": {URL: api, Headers: table{"X-Mode": "$TOKEN"}},
+		},
+		"opencode.jsonc": {
+			"notes": with(in(folder, "bun", "x", "${LITERAL}"), table{"KEY": "t0"}), "bare": in(folder, "uvx"),
+			"api": {URL: api, Headers: table{"Authorization": "Bearer from-a-file"}},
+		},
+		".copilot/mcp-config.json": {"notes": with(in("", "node", "s.js"), table{"A": "t0", "B": "t0"}), "api": {URL: api}},
+		"inspector-http.json":      {"inspector-http": {URL: "http://localhost:8000/mcp"}},
+		"inspector-stdio.json":     {"inspector-stdio": in("", "python3", "server.py")},
 	}
 }
 

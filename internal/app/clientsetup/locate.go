@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
+	"github.com/mcpvigil/mcpvigil/internal/base/clientconfig"
 	"github.com/mcpvigil/mcpvigil/internal/base/text"
 )
 
@@ -20,7 +23,12 @@ type Known struct{ Client, Path string }
 func knownPlaces() []Known {
 	home, _ := os.UserHomeDir()
 	settings, _ := os.UserConfigDir()
-	return []Known{
+	xdg := cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config"))
+	zed := filepath.Join(settings, "zed")
+	if runtime.GOOS == "darwin" {
+		zed = filepath.Join(home, ".config", "zed")
+	}
+	places := append(packagedClaudeDesktop(), []Known{
 		{"claude-desktop", filepath.Join(settings, "Claude", "claude_desktop_config.json")},
 		{"claude-code", ".mcp.json"},
 		{"claude-code", filepath.Join(home, ".claude.json")},
@@ -33,7 +41,28 @@ func knownPlaces() []Known {
 		{"codex", filepath.Join(cmp.Or(os.Getenv("CODEX_HOME"), filepath.Join(home, ".codex")), "config.toml")},
 		{"gemini", filepath.Join(".gemini", "settings.json")},
 		{"gemini", filepath.Join(home, ".gemini", "settings.json")},
+		{"copilot", filepath.Join(cmp.Or(os.Getenv("COPILOT_HOME"), filepath.Join(home, ".copilot")), "mcp-config.json")},
+		{"zed", filepath.Join(".zed", "settings.json")},
+		{"zed", filepath.Join(zed, "settings.json")},
+	}...)
+	for _, folder := range []string{".", ".opencode", filepath.Join(xdg, "opencode")} {
+		places = append(places, Known{"opencode", filepath.Join(folder, "opencode.jsonc")}, Known{"opencode", filepath.Join(folder, "opencode.json")})
 	}
+	return places
+}
+
+// packagedClaudeDesktop finds the config of an MSIX install, to which Windows
+// redirects the app's use of the roaming folder. It hides the usual one.
+func packagedClaudeDesktop() (places []Known) {
+	local := os.Getenv("LOCALAPPDATA")
+	if local == "" {
+		return nil
+	}
+	matches, _ := fs.Glob(os.DirFS(local), "Packages/*Claude_*/LocalCache/Roaming/Claude/claude_desktop_config.json") // the pattern is valid
+	for _, match := range matches {
+		places = append(places, Known{"claude-desktop", filepath.Join(local, match)})
+	}
+	return places
 }
 
 // Clients returns the names that Locate takes in place of a path.
@@ -58,15 +87,23 @@ func Locate(given string) (string, error) {
 	if !slices.Contains(Clients(), given) {
 		return "", fmt.Errorf("%q is neither a file nor a client; %s", given, text.Hint(given, Clients()))
 	}
-	var tried []string
+	var tried, empty []string
 	for _, known := range knownPlaces() {
 		if known.Client != given {
 			continue
 		}
-		if isFile(known.Path) {
+		if !isFile(known.Path) {
+			tried = append(tried, known.Path)
+			continue
+		}
+		// A project's settings may be about other things, while the user's own list the servers.
+		if _, err := clientconfig.Read(known.Path); !errors.Is(err, clientconfig.ErrNoServers) {
 			return known.Path, nil
 		}
-		tried = append(tried, known.Path)
+		empty = append(empty, known.Path)
+	}
+	if len(empty) > 0 {
+		return empty[0], nil
 	}
 	return "", fmt.Errorf("%s has no config at %s; give the file's path", given, strings.Join(tried, " or "))
 }

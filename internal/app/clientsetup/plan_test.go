@@ -97,7 +97,7 @@ func expectAllInstalled(t *testing.T, path string) {
 		t.Fatal(err)
 	}
 	for _, server := range file.Servers {
-		if want := server.Skipped == "" && server.Name != "one-line"; server.Installed != want {
+		if want := server.Skipped == ""; server.Installed != want {
 			t.Errorf("%s: installed is %t", server.Name, server.Installed)
 		}
 		if wrapper := server.Wrapper(); wrapper != nil && !slices.Equal(wrapper, []string{program, "wrap", "--name", server.Target, "--"}) {

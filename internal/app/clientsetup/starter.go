@@ -149,6 +149,9 @@ func (t *translator) value(at location, value clientconfig.Value) string {
 var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 
 func (t *translator) reference(at location, part clientconfig.Part, line int) string {
+	if part.File != "" {
+		return "${file:" + part.File + "}"
+	}
 	name := part.Variable
 	if !variableName.MatchString(name) {
 		name = clientconfig.VariableName(name)

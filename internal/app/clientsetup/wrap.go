@@ -26,7 +26,8 @@ func (p *Plan) wrap(server *clientconfig.Server, options Options) (Change, error
 		return Change{}, errors.New("it is mcpvigil itself")
 	}
 	wrapper := options.update([]string{options.Program, "wrap", "--name", p.freeTarget(options.Prefix + server.Target), "--"})
-	return Change{Before: own, After: joinWords(wrapper) + " " + own, Note: missingProgram(server)}, p.editor.Wrap(server, wrapper)
+	p.editor.Wrap(server, wrapper)
+	return Change{Before: own, After: joinWords(wrapper) + " " + own, Note: missingProgram(server)}, nil
 }
 
 // update sets our flags in a wrapper and keeps those that its user added. It

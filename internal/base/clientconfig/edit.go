@@ -121,12 +121,13 @@ func (f *File) gapBefore(offset int) string {
 }
 
 // Wrap puts a program and its arguments, which end in "--", in front of a
-// server's command.
-func (e *Editor) Wrap(s *Server, wrapper []string) error {
-	if s.isOneLine() {
-		return errors.New("its command holds its arguments too; move them to args")
+// server's command. One that holds its arguments too is split by the wrapper.
+func (e *Editor) Wrap(s *Server, wrapper []string) {
+	f, program, args := e.file, s.program, s.args
+	if s.isOneList() {
+		e.replace(program.start, program.start, quoteEach(wrapper))
+		return
 	}
-	f, program, args := e.file, s.entry.get("command"), s.entry.get("args")
 	words := quoteEach(wrapper[1:]) + f.written(program)
 	e.replace(program.start, program.end, quote(wrapper[0]))
 	switch items := args.items(); {
@@ -139,8 +140,9 @@ func (e *Editor) Wrap(s *Server, wrapper []string) error {
 	default:
 		e.replace(program.end, program.end, f.argsKeyAfter(program)+"["+words+"]")
 	}
-	return nil
 }
+
+func (s *Server) isOneList() bool { return s.entry.get("command").kind == kindArray }
 
 // argsKeyAfter returns what comes between a command and the list of a new args member.
 func (f *File) argsKeyAfter(program *node) string {
@@ -163,12 +165,12 @@ func (s *Server) Wrapper() []string {
 	if s.wrapping == 0 {
 		return nil
 	}
-	return append([]string{s.entry.get("command").text}, s.entry.get("args").texts()[:s.wrapping-1]...)
+	return append([]string{s.program.text}, textsOf(s.arguments[:s.wrapping-1])...)
 }
 
 // Rewrap replaces the wrapper of an installed command.
 func (e *Editor) Rewrap(s *Server, wrapper []string) {
-	program, items := s.entry.get("command"), s.entry.get("args").items()
+	program, items := s.program, s.arguments
 	e.replace(program.start, program.end, quote(wrapper[0]))
 	e.replace(items[0].start, items[s.wrapping-1].start, quoteEach(wrapper[1:]))
 }
@@ -213,15 +215,18 @@ func (e *Editor) Restore(s *Server, before *File) {
 		e.replace(s.address.start, s.address.end, f.routes[s.address.text].Written)
 		return
 	}
-	program, args := s.entry.get("command"), s.entry.get("args")
-	items := args.items()
+	program, args, items := s.program, s.args, s.arguments
 	own := items[s.wrapping-1]
+	if s.isOneList() {
+		e.replace(program.start, own.start, "")
+		return
+	}
 	e.replace(program.start, program.end, f.written(own))
 	if len(items) > s.wrapping {
 		e.replace(items[0].start, items[s.wrapping].start, "")
 		return
 	}
-	earlier := before.entryOf(s).get("args")
+	earlier := before.serverLike(s).args
 	switch {
 	case earlier != nil && len(earlier.items()) == 0:
 		e.replace(args.start, args.end, before.written(earlier))
@@ -232,14 +237,15 @@ func (e *Editor) Restore(s *Server, before *File) {
 	}
 }
 
-func (f *File) entryOf(s *Server) *node {
+// serverLike returns the file's server of the same name and project, or an empty one.
+func (f *File) serverLike(s *Server) Server {
 	if f == nil {
-		return nil
+		return Server{}
 	}
 	for _, other := range f.Servers {
 		if other.Name == s.Name && other.project == s.project {
-			return other.entry
+			return other
 		}
 	}
-	return nil
+	return Server{}
 }

@@ -39,11 +39,11 @@ func FuzzWrappingAndRestoringKeepEveryCommand(f *testing.F) {
 		}
 		wrapped := change(original, func(e *Editor, s *Server) {
 			if len(s.Command) > 0 && !s.Installed && !s.IsMcpvigil() {
-				_ = e.Wrap(s, []string{"mcpvigil", "wrap", "--name", s.Target, "--"})
+				e.Wrap(s, []string{"mcpvigil", "wrap", "--name", s.Target, "--"})
 			}
 		})
 		change(wrapped, func(e *Editor, s *Server) {
-			if s.Installed && original.entryOf(s).get("command").text != s.entry.get("command").text {
+			if s.Installed && !original.serverLike(s).Installed {
 				e.Restore(s, original)
 			}
 		})

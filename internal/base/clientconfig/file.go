@@ -18,7 +18,7 @@ import (
 )
 
 // ErrNoServers is the error for a sound file that lists no server.
-var ErrNoServers = errors.New("no MCP server is listed under mcpServers, servers or mcp_servers")
+var ErrNoServers = errors.New("no MCP server is listed under mcpServers, servers, mcp_servers, context_servers or mcp")
 
 // File is a client's config.
 type File struct {
@@ -31,11 +31,12 @@ type File struct {
 	dialect   dialect
 	workspace string // the project's folder; empty for a user's own config
 	routes    Routes
+	dotenv    map[string]string // what the client reads where a variable is not set
 }
 
 var (
 	jsonStart = regexp.MustCompile(`^\s*(\{|//|/\*)`)
-	jsonHint  = regexp.MustCompile(`"(mcpServers|servers|mcp|mcp\.servers|command|url)"\s*:`)
+	jsonHint  = regexp.MustCompile(`"(mcpServers|servers|mcp|mcp\.servers|context_servers|command|url)"\s*:`)
 	ownHint   = regexp.MustCompile(`\btargets"?\s*:`)
 	tomlHint  = regexp.MustCompile(`(?m)^\s*\[?\s*"?mcp_servers"?\s*[.=\]]`)
 )
@@ -78,6 +79,9 @@ func Parse(path string, text []byte) (*File, error) {
 	}
 	f := &File{Path: path, text: text, root: root, workspace: workspaceOf(fullPath)}
 	f.dialect = dialectOf(fullPath, root, isTOML(path, text))
+	if f.dialect.dotenv {
+		f.dotenv = geminiEnv(cmp.Or(f.workspace, filepath.Dir(fullPath)))
+	}
 	if f.routes, err = readRoutes(path); err != nil {
 		return nil, err
 	}
@@ -101,8 +105,21 @@ func serverTable(root *node) *node {
 }
 
 func serverTables(root *node) []*node {
-	tables := []*node{root.get("mcpServers"), root.get("servers"), root.get("mcp").get("servers"), root.get("mcp.servers"), root.get("mcp_servers")}
+	tables := []*node{
+		root.get("mcpServers"), root.get("servers"), root.get("mcp").get("servers"), root.get("mcp.servers"),
+		root.get("mcp_servers"), root.get("context_servers"),
+	}
+	if isOpencodeTable(root.get("mcp")) {
+		tables = append(tables, root.get("mcp"))
+	}
 	return slices.DeleteFunc(tables, func(table *node) bool { return !table.given() })
+}
+
+// isOpencodeTable tells opencode's servers from the settings that other clients keep under mcp.
+func isOpencodeTable(table *node) bool {
+	return slices.ContainsFunc(table.members(), func(entry *node) bool {
+		return entry.get("type").String() == "remote" || len(entry.get("command").items()) > 0
+	})
 }
 
 // IsBareEntry reports whether the file at path is one server without a name.
@@ -176,11 +193,12 @@ func uniqueTarget(name, project string, taken map[string]bool) string {
 // workspaceOf returns the project that a config belongs to, if any.
 func workspaceOf(path string) string {
 	folder := filepath.Dir(path)
-	if filepath.Base(path) == ".mcp.json" {
+	isOpencode := strings.HasPrefix(filepath.Base(path), "opencode.json")
+	if filepath.Base(path) == ".mcp.json" || isOpencode && strings.TrimPrefix(filepath.Base(folder), ".") != "opencode" {
 		return folder
 	}
 	home, _ := os.UserHomeDir()
-	if slices.Contains([]string{".vscode", ".cursor", ".gemini", ".codex"}, filepath.Base(folder)) && filepath.Dir(folder) != home {
+	if slices.Contains([]string{".vscode", ".cursor", ".gemini", ".codex", ".zed", ".opencode"}, filepath.Base(folder)) && filepath.Dir(folder) != home {
 		return filepath.Dir(folder)
 	}
 	return ""

@@ -68,9 +68,10 @@ func (n *node) String() string {
 	return n.text
 }
 
-func (n *node) texts() []string {
-	var texts []string
-	for _, item := range n.items() {
+func (n *node) texts() []string { return textsOf(n.items()) }
+
+func textsOf(items []*node) (texts []string) {
+	for _, item := range items {
 		texts = append(texts, item.text)
 	}
 	return texts

@@ -1,7 +1,6 @@
 package clientconfig
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -10,10 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/subosito/gotenv"
-
-	"github.com/mcpvigil/mcpvigil/internal/base/textfile"
 )
 
 // Server is one entry of a client's config.
@@ -33,13 +28,16 @@ type Server struct {
 	URL       Value
 	Headers   map[string]Value
 
-	env      map[string]Value
-	envFile  Value
-	base     string // what its relative paths start from
-	project  string
-	entry    *node
-	address  *node
-	wrapping int // how many arguments are the wrapper's, the server's program included
+	env     map[string]Value
+	envFile Value
+	base    string // what its relative paths start from
+	project string
+	entry   *node
+	address *node
+	// program and args are where the command is written. In opencode's one list, args is nil.
+	program, args *node
+	arguments     []*node
+	wrapping      int // how many arguments are the wrapper's, the server's program included
 }
 
 // entryReader gathers the mistakes of one entry.
@@ -57,7 +55,7 @@ func (f *File) readServer(name, project string, entry *node) (Server, error) {
 		return Server{}, err
 	}
 	server := Server{Name: name, Line: f.line(entry), base: cmp.Or(workspace, folder), project: project, entry: entry}
-	r := &entryReader{file: f, server: &server, scope: scope{dialect: f.dialect, workspace: server.base, inputs: f.root.get("inputs")}}
+	r := &entryReader{file: f, server: &server, scope: scope{dialect: f.dialect, workspace: server.base, folder: folder, envFile: f.dotenv, inputs: f.root.get("inputs")}}
 	r.scope.anyProject = workspace == "" && slices.Contains([]string{".cursor", "User", "windsurf"}, filepath.Base(folder))
 	if r.scope.inputs == nil {
 		r.scope.inputs = f.root.get("mcp").get("inputs")
@@ -97,6 +95,10 @@ func (r *entryReader) read() {
 		r.readRemote(transport)
 	case hasCommand:
 		r.readCommand()
+	case r.file.root.get("context_servers").get(s.Name) == entry:
+		s.Skipped = "a Zed extension starts it"
+	case r.file.dialect.opencode && entry.get("enabled").given() && stated == "":
+		s.Skipped = "another of opencode's files defines it"
 	case !disabled:
 		r.complain(entry, "it needs a command or a url")
 	}
@@ -106,7 +108,7 @@ func (r *entryReader) read() {
 }
 
 var transports = map[string]Transport{
-	"": "", "stdio": TransportStdio, "local": TransportStdio,
+	"": "", "stdio": TransportStdio, "local": TransportStdio, "remote": "",
 	"http": TransportHTTP, "streamablehttp": TransportHTTP, "sse": TransportSSE,
 }
 
@@ -126,7 +128,7 @@ func (r *entryReader) readRemote(stated Transport) {
 	}
 	s.URL = r.value(&address, "url")
 	// Where the file says HTTP, several clients fall back to SSE all the same.
-	if stated == TransportSSE || stated == "" && r.file.dialect.urlIsSSE && address.name == "url" {
+	if stated == TransportSSE && address.name != "httpUrl" {
 		s.Transport = TransportSSE
 	}
 	s.Headers = r.table(entry.get("headers"))
@@ -139,29 +141,46 @@ func (r *entryReader) readRemote(stated Transport) {
 	}
 }
 
+// findCommand locates the program and its arguments, and returns the object that holds env.
+func (r *entryReader) findCommand() (holder *node) {
+	s := r.server
+	holder, s.program = s.entry, s.entry.get("command")
+	if list := s.program.items(); r.file.dialect.opencode && len(list) > 0 {
+		s.program, s.arguments = list[0], list[1:]
+		return holder
+	}
+	if path := s.program.get("path"); path != nil { // Zed's older form
+		holder, s.program = s.program, path
+	}
+	if s.args = holder.get("args"); s.args.given() && s.args.kind != kindArray {
+		r.complain(s.args, "args must be a list")
+	}
+	s.arguments = s.args.items()
+	return holder
+}
+
+func (r *entryReader) exists(path string) bool {
+	resolved, err := Value{Parts: r.scope.parse(path)}.Resolve()
+	return err == nil && isFile(r.server.Absolute(resolved))
+}
+
 func (r *entryReader) readCommand() {
 	s, entry := r.server, r.server.entry
 	s.Transport = TransportStdio
-	program, args := entry.get("command"), entry.get("args")
-	if program.kind != kindString || strings.TrimSpace(program.text) == "" {
-		r.complain(program, "command must be a program's name, with its arguments under args")
+	holder := r.findCommand()
+	if s.program.kind != kindString || strings.TrimSpace(s.program.text) == "" {
+		r.complain(s.program, "command must be a program's name, with its arguments under args")
 	}
-	if args.given() && args.kind != kindArray {
-		r.complain(args, "args must be a list")
-	}
-	words := append([]*node{program}, args.items()...)
-	s.wrapping = wrapperLength(program.text, args.texts())
+	s.wrapping = wrapperLength(s.program.text, textsOf(s.arguments))
 	s.Installed = s.wrapping > 0
-	if !s.Installed && s.isOneLine() {
-		words = nil
-		for word := range strings.FieldsSeq(program.text) {
-			words = append(words, &node{kind: kindString, text: word, start: program.start})
-		}
+	words := append([]*node{s.program}, s.arguments...)[s.wrapping:]
+	for _, word := range splitCommand(words[0].text, r.exists) {
+		s.Command = append(s.Command, Value{r.scope.parse(word), r.file.line(words[0])})
 	}
-	for _, word := range words[s.wrapping:] {
+	for _, word := range words[1:] {
 		s.Command = append(s.Command, r.value(word, "each argument"))
 	}
-	s.env = r.table(entry.get("env"))
+	s.env = r.table(cmp.Or(holder.get("env"), holder.get("environment")))
 	// Codex passes these on by name, and leaves out one that is not set.
 	for _, name := range entry.get("env_vars").items() {
 		_, isSet := os.LookupEnv(name.text)
@@ -170,13 +189,6 @@ func (r *entryReader) readCommand() {
 		}
 	}
 	s.Dir, s.envFile = r.value(entry.get("cwd"), "cwd"), r.value(entry.get("envFile"), "envFile")
-}
-
-// isOneLine reports whether the program and its arguments share one string,
-// as Cursor allows. A path with a space in it is not that.
-func (s *Server) isOneLine() bool {
-	words := strings.Fields(s.entry.get("command").text)
-	return len(words) > 1 && len(s.entry.get("args").items()) == 0 && !strings.ContainsAny(words[0], `/\$`)
 }
 
 // IsMcpvigil reports whether the server's own program is mcpvigil.
@@ -250,14 +262,9 @@ func (s *Server) Env() (map[string]Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	text, err := textfile.Read(s.Absolute(path))
+	listed, err := readEnvFile(s.Absolute(path))
 	if err != nil {
 		return nil, fmt.Errorf("%d: envFile: %w", s.envFile.Line, err)
-	}
-	listed, err := gotenv.StrictParse(bytes.NewReader(text))
-	if err != nil {
-		// Its error quotes the line.
-		return nil, fmt.Errorf("%d: envFile: %s has a line that is not NAME=value", s.envFile.Line, path)
 	}
 	env := map[string]Value{}
 	for name, value := range listed {

@@ -29,6 +29,8 @@ type Part struct {
 	// File, if set, is the file whose content the client puts here. Variable
 	// is then a name for those who cannot refer to a file.
 	File string
+
+	fromEnvFile *string // holds where the variable is unset
 }
 
 // Literal reports whether the part is plain text.
@@ -71,6 +73,8 @@ func (p Part) resolve() (string, error) {
 	}
 	value, isSet := os.LookupEnv(p.Variable)
 	switch {
+	case !isSet && p.fromEnvFile != nil:
+		return *p.fromEnvFile, nil
 	case value == "" && p.Default != nil:
 		return *p.Default, nil
 	case isSet:
@@ -86,7 +90,8 @@ type dialect struct {
 	editor   bool // ${env:NAME}, ${workspaceFolder} and the like
 	braces   bool // ${NAME} and ${NAME:-default}
 	bare     bool // $NAME
-	urlIsSSE bool
+	opencode bool // {env:NAME} and {file:PATH}
+	dotenv   bool // variables also come from the nearest .env file
 	toml     bool
 }
 
@@ -98,12 +103,16 @@ func dialectOf(path string, root *node, toml bool) dialect {
 	switch {
 	case toml:
 		return dialect{toml: true}
-	case name == "claude_desktop_config.json" || isBareEntry(root):
+	case name == "claude_desktop_config.json" || isBareEntry(root) || root.get("context_servers") != nil:
 		return dialect{}
+	case root.get("mcpServers") == nil && (isOpencodeTable(root.get("mcp")) || isOpencodeTable(root.get("mcp").get("servers"))):
+		return dialect{opencode: true}
+	case name == "mcp-config.json" && root.get("mcpServers") != nil:
+		return dialect{editor: true, braces: true, bare: true}
 	case root.get("mcpServers") == nil && serverTable(root) != nil, folder == ".cursor", name == "mcp_config.json":
 		return dialect{editor: true}
 	case folder == ".gemini" || usesHTTPURL || name == "settings.json" && folder != ".claude":
-		return dialect{braces: true, bare: true, urlIsSSE: true}
+		return dialect{braces: true, bare: true, dotenv: true}
 	}
 	return dialect{editor: true, braces: true}
 }
@@ -112,15 +121,18 @@ func dialectOf(path string, root *node, toml bool) dialect {
 type scope struct {
 	dialect
 	workspace string
+	folder    string // the config's own
 	inputs    *node
+	envFile   map[string]string
 	// anyProject is set for a user's own config, whose workspace is whichever one is open.
 	anyProject bool
 }
 
 var (
-	reference    = regexp.MustCompile(`\$\{[^${}]+\}|\$\w+`)
-	withDefault  = regexp.MustCompile(`^([A-Za-z_]\w*)(?::-(.*))?$`)
-	notInEnvName = regexp.MustCompile(`[^A-Z0-9]+`)
+	reference         = regexp.MustCompile(`\$\{[^${}]+\}|\$\w+`)
+	opencodeReference = regexp.MustCompile(`\{(env|file):[^}]+\}`)
+	withDefault       = regexp.MustCompile(`^([A-Za-z_]\w*)(?::-(.*))?$`)
+	notInEnvName      = regexp.MustCompile(`[^A-Z0-9]+`)
 )
 
 // fallbackPrefix starts the environment variables that replace values which only a client can fill in.
@@ -137,20 +149,34 @@ func VariableName(text string) string {
 
 func (s scope) parse(text string) (parts []Part) {
 	add := func(part Part) {
+		if value, listed := s.envFile[part.Variable]; listed {
+			part.fromEnvFile = &value
+		}
 		if last := len(parts) - 1; last >= 0 && part.Literal() && parts[last].Literal() {
 			parts[last].Text += part.Text
 		} else if part.Text != "" {
 			parts = append(parts, part)
 		}
 	}
-	from := 0
-	for _, at := range reference.FindAllStringIndex(text, -1) {
+	from, pattern, read := 0, reference, s.reference
+	if s.opencode {
+		pattern, read = opencodeReference, s.opencodeReference
+	}
+	for _, at := range pattern.FindAllStringIndex(text, -1) {
 		add(Part{Text: text[from:at[0]]})
-		add(s.reference(text[at[0]:at[1]]))
+		add(read(text[at[0]:at[1]]))
 		from = at[1]
 	}
 	add(Part{Text: text[from:]})
 	return parts
+}
+
+func (s scope) opencodeReference(written string) Part {
+	source, name, _ := strings.Cut(written[1:len(written)-1], ":")
+	if source == "env" {
+		return Part{Text: written, Variable: name}
+	}
+	return Part{Text: written, Variable: fallbackPrefix + VariableName(written), File: absolute(s.folder, name)}
 }
 
 func (s scope) reference(written string) Part {
@@ -158,7 +184,8 @@ func (s scope) reference(written string) Part {
 	if written[1] != '{' {
 		// The client leaves an unset one as it is, as in the password pa$word.
 		name := written[1:]
-		if _, isSet := os.LookupEnv(name); s.bare && name[0] > '9' && (isSet || name == strings.ToUpper(name)) {
+		_, listed := s.envFile[name]
+		if _, isSet := os.LookupEnv(name); s.bare && name[0] > '9' && (isSet || listed || name == strings.ToUpper(name)) {
 			part.Variable = name
 		}
 		return part
