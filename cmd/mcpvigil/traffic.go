@@ -88,9 +88,12 @@ func (a *app) listTraffic(ctx context.Context, f *trafficFlags, client admin.Cli
 		if newest.Uncounted {
 			count = "at least " + count
 		}
-		fmt.Fprintf(a.stderr, "mcpvigil: these are the newest %d matches; %s left out, from before %s. Use --limit 0 for all, or --until.\n",
-			len(newest.Rows), count, localTime(newest.Rows[0].Time))
-	case printed == 0 && f.output.format == "text" && (query.Get("user") != "" || query.Get("text") != ""):
+		fmt.Fprintf(a.stderr, "mcpvigil: --limit %d left out %s, up to %s. Use --limit 0 for all, or --until.\n",
+			f.limit, count, localTime(newest.Rows[0].Time))
+	case printed > 0 || f.output.format != "text":
+	case query.Get("user") != "":
+		fmt.Fprintln(a.stderr, `mcpvigil: no recorded exchange matches. Names are exact; in an older release's recording, give a JWT's subject as "ISSUER SUBJECT".`)
+	case query.Get("text") != "":
 		fmt.Fprintln(a.stderr, "mcpvigil: no recorded exchange matches")
 	}
 	return err

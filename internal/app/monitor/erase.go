@@ -8,12 +8,12 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/mcpvigil/mcpvigil/internal/base/text"
@@ -25,6 +25,8 @@ import (
 
 // shortestErasure keeps a slip of the keyboard from erasing everything.
 const shortestErasure = 3
+
+var listingMethods = []string{"initialize", "server/discover", "tools/list", "prompts/list", "resources/templates/list"}
 
 // ErasureRequest names the exchanges to erase, by their User or by a Text in them.
 type ErasureRequest struct {
@@ -52,7 +54,7 @@ type erasure struct {
 	filter traffic.Filter
 	// named matches all that the request itself gives away.
 	named   *regexp.Regexp
-	targets map[string]map[int64]bool // when each erased exchange ended
+	targets map[string]map[int64]string // the method of each erased exchange, by when it ended
 }
 
 // Erase removes exchanges, and what findings, flows, spools and free pages hold
@@ -85,7 +87,7 @@ func (m *Monitor) Erase(ctx context.Context, actor string, request ErasureReques
 		entry.Detail = e.named.ReplaceAllLiteralString(request.Reason, state.Erased)
 		m.audit(entry)
 	}
-	result.Erased, result.Unreached = request.Confirm, m.unreached(e)
+	result.Erased, result.Unreached = request.Confirm, m.unreached(e.named)
 	return result, err
 }
 
@@ -98,27 +100,44 @@ func (m *Monitor) planErasure(request ErasureRequest) (e *erasure, err error) {
 	case request.Text != "" && utf8.RuneCountInString(strings.TrimSpace(request.Text)) < shortestErasure:
 		return nil, kindError{ErrInvalid, fmt.Sprintf("the text to erase needs at least %d characters", shortestErasure)}
 	}
-	e = &erasure{targets: map[string]map[int64]bool{}}
-	e.Shown = func(target string, ended time.Time) bool { return e.targets[target][ended.UnixNano()] }
+	e = &erasure{targets: map[string]map[int64]string{}}
+	e.Shown = func(target string, ended time.Time) bool {
+		_, erased := e.targets[target][ended.UnixNano()]
+		return erased
+	}
+	e.Listed = func(target string, ended time.Time) bool {
+		return request.User != "" && slices.Contains(listingMethods, e.targets[target][ended.UnixNano()])
+	}
 	e.filter = traffic.Filter{Query: traffic.Query{AnyOrigin: true, OldestFirst: true, Limit: 1000, Text: request.Text}, Thorough: true}
 	if request.User == "" {
 		if e.filter.Redacted, err = m.RedactedForms(request.Text); err == nil {
-			e.named, err = anyOf(append([]string{request.Text}, e.filter.Redacted...))
+			e.named, err = anyOf(append([]string{request.Text}, e.filter.Redacted...), regexp.QuoteMeta)
 		}
 		e.Text = e.named
 		return e, err
 	}
 	if e.filter.User, err = m.SelectUser(request.User); err == nil {
 		e.Callers = slices.Clone(e.filter.User)
-		e.named, err = anyOf(e.filter.User)
+		e.named, err = anyOf(e.filter.User, wholeWord)
 	}
 	return e, err
 }
 
-func anyOf(texts []string) (*regexp.Regexp, error) {
+// wholeWord is a pattern for a name that leaves "ann" in "annotations" alone.
+func wholeWord(name string) string {
+	boundary := func(c byte) string {
+		if c < utf8.RuneSelf && (unicode.IsLetter(rune(c)) || unicode.IsDigit(rune(c))) {
+			return `\b`
+		}
+		return ""
+	}
+	return boundary(name[0]) + regexp.QuoteMeta(name) + boundary(name[len(name)-1])
+}
+
+func anyOf(texts []string, quote func(string) string) (*regexp.Regexp, error) {
 	quoted := make([]string, len(texts))
 	for i, one := range texts {
-		quoted[i] = regexp.QuoteMeta(one)
+		quoted[i] = quote(one)
 	}
 	pattern, err := regexp.Compile("(?i)" + strings.Join(quoted, "|"))
 	if err != nil {
@@ -132,13 +151,18 @@ func (e *erasure) findExchanges(ctx context.Context, db *database.DB) error {
 		found, err := db.Find(ctx, filter)
 		for _, ex := range found.Exchanges {
 			if e.targets[ex.Target] == nil {
-				e.targets[ex.Target] = map[int64]bool{}
+				e.targets[ex.Target] = map[int64]string{}
 			}
-			e.Exchanges, e.targets[ex.Target][ex.Time.Add(ex.Duration).UnixNano()] = append(e.Exchanges, ex.ID), true
+			e.Exchanges, e.targets[ex.Target][ex.Time.Add(ex.Duration).UnixNano()] = append(e.Exchanges, ex.ID), ex.Method
 			// A JWT's subject names callers whose own hash includes the issuer.
 			if slices.Contains(filter.User, ex.Subject) && !slices.Contains(e.Callers, ex.Identity) {
 				e.Callers = append(e.Callers, ex.Identity)
 			}
+		}
+		if err == nil && !found.More && len(e.Callers) > len(e.filter.User) {
+			// An older release recorded those callers without their subject.
+			e.filter.User, e.Exchanges = slices.Clone(e.Callers), nil
+			return e.findExchanges(ctx, db)
 		}
 		if err != nil || !found.More {
 			return err
@@ -166,35 +190,4 @@ func (m *Monitor) forgetFlows(e *erasure) error {
 		return err
 	}
 	return nil
-}
-
-// unreached names the places that an erasure leaves alone.
-func (m *Monitor) unreached(e *erasure) []string {
-	const maxRead = 16 << 20
-	places := []string{
-		"Backups, exports, reports and snapshots of the disk that were made before now.",
-		"What has left this machine: logs, alerts, and OTLP spans.",
-	}
-	if m.isCollector() {
-		places = append(places, "The broker's stream and the replicas' spools; run this again once `mcpvigil fleet status` shows no lag.")
-	}
-	_ = fs.WalkDir(os.DirFS(m.dir), ".", func(name string, file fs.DirEntry, err error) error {
-		var content []byte
-		switch base := path.Base(name); {
-		case err == nil && (!file.Type().IsRegular() || name == database.TrafficFile || name == "state.db" || name == flowsFile || path.Dir(name) == "spool" && path.Ext(name) != ".damaged"):
-		case err == nil && (slices.Contains([]string{"key", "admin-token", "daemon.json"}, name) || path.Dir(name) == "ca"):
-			// These hold no traffic, and a match would give away a piece of a secret.
-		case err != nil || strings.Contains(base, ".db") || strings.Contains(base, ".spool") || strings.HasSuffix(base, ".gz"):
-			places = append(places, fmt.Sprintf("%s in the data folder, which cannot be searched; delete it if it is not needed.", name))
-		default:
-			if info, err := file.Info(); err == nil && info.Size() <= maxRead {
-				content, _ = os.ReadFile(filepath.Join(m.dir, name)) // it may have been replaced meanwhile
-			}
-			if e.named.Match(content) {
-				places = append(places, fmt.Sprintf("%s in the data folder, which holds it but is not part of the recording.", name))
-			}
-		}
-		return nil
-	})
-	return places
 }

@@ -37,3 +37,34 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestTimesAreReadAsPeopleWriteThemInTheZoneOfNow(t *testing.T) {
+	zone, err := Zone("Asia/Kolkata")
+	if err != nil {
+		t.Fatal(err)
+	}
+	at := func(day, hour, minute int) time.Time { return time.Date(2026, 12, day, hour, minute, 0, 0, zone) }
+	now := at(30, 17, 0)
+	for text, want := range map[string]time.Time{
+		"16:45": at(30, 16, 45), "9:05": at(30, 9, 5), "17:30": at(29, 17, 30), "10 min": at(30, 16, 50), " 1 hour 5 minutes ago": at(30, 15, 55),
+		"2 days": at(28, 17, 0), "2026-12-25 16:45": at(25, 16, 45), "2026-12-25T16:45": at(25, 16, 45), "2026-12-25T11:15Z": at(25, 16, 45),
+	} {
+		if got, err := Moment(text, now, -1); err != nil || !got.Equal(want) {
+			t.Errorf("Moment(%q) = %v, %v", text, got, err)
+		}
+	}
+	if got, _ := Moment("16:45", now, 1); !got.Equal(at(31, 16, 45)) {
+		t.Errorf("the next 16:45 is %v", got)
+	}
+	if got, _ := End("17:30", at(30, 16, 0), now); !got.Equal(at(30, 17, 30)) {
+		t.Errorf("from 16:00 until 17:30 ends at %v", got)
+	}
+	if got, _ := End("16:50", at(25, 16, 45), now); !got.Equal(at(30, 16, 50)) {
+		t.Errorf("from a date until 16:50 ends at %v", got)
+	}
+	for _, text := range []string{"25:00", "10 months", "2026-13-01", "lunch"} {
+		if _, err := Moment(text, now, -1); err == nil {
+			t.Errorf("Moment(%q) succeeded", text)
+		}
+	}
+}

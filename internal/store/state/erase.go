@@ -24,6 +24,9 @@ type Erasure struct {
 	Text *regexp.Regexp
 	// Shown reports whether the exchange of a target that ended at a moment is erased.
 	Shown func(target string, ended time.Time) bool
+	// Listed reports whether that exchange showed only what the server tells everyone,
+	// so that a finding about the server may go on quoting it.
+	Listed func(target string, ended time.Time) bool
 	// Exchanges are the erased exchanges' ids, sorted.
 	Exchanges []uint64
 	// Callers are the values of Instance.Caller that are erased, even if their exchanges have aged out.
@@ -84,10 +87,15 @@ func (e *Erasure) hasExchange(id uint64) bool {
 // is cut short need not hold the text whole. described is when its evidence was seen.
 func (e *Erasure) blank(f *record.Finding, described time.Time) (changed bool) {
 	const message = "The exchange that showed this was erased."
-	quotes := e.Shown(f.Target, described)
+	public := func(ended time.Time) bool { return f.Fault != record.Client && e.Listed(f.Target, ended) }
+	quotes := e.Shown(f.Target, described) && !public(described)
 	for i := range f.Instances.All() {
 		in := &(*f.Instances)[i]
-		if in.Content == Erased || !e.hasExchange(in.Exchange) && !slices.Contains(e.Callers, in.Caller) && !e.Shown(f.Target, in.FirstSeen) && !e.inFlow(in.Flow) {
+		if !e.covers(f.Target, in) {
+			continue
+		}
+		if public(in.FirstSeen) {
+			in.Caller, in.Exchange, changed = "", 0, true
 			continue
 		}
 		quotes, changed = quotes || in.FirstSeen.Equal(described) || in.Count == 1 && in.Message == f.Message, true
@@ -102,8 +110,11 @@ func (e *Erasure) blank(f *record.Finding, described time.Time) (changed bool) {
 	return changed
 }
 
-func (e *Erasure) inFlow(flow *record.Flow) bool {
-	return flow != nil && (e.hasExchange(flow.Destination.Exchange) || flow.Data != nil && e.hasExchange(flow.Data.Exchange))
+func (e *Erasure) covers(target string, in *record.Instance) bool {
+	if flow := in.Flow; flow != nil && (e.hasExchange(flow.Destination.Exchange) || flow.Data != nil && e.hasExchange(flow.Data.Exchange)) {
+		return true
+	}
+	return in.Content != Erased && (e.hasExchange(in.Exchange) || slices.Contains(e.Callers, in.Caller) || e.Shown(target, in.FirstSeen))
 }
 
 // clean returns an entry without what is erased, and whether that differs.
