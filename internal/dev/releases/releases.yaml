@@ -1,0 +1,184 @@
+# The published servers that the scanner is measured on; see the entry type in manifest.go.
+# The readings under "real" and "online" are model-labelled.
+
+npm:
+  server-filesystem-flawed: npm:@modelcontextprotocol/server-filesystem@2025.3.28
+  server-filesystem-fixed: npm:@modelcontextprotocol/server-filesystem@2025.7.1
+  "@modelcontextprotocol/server-filesystem": 2.3.0
+  "@modelcontextprotocol/server-memory": 2026.8.31
+  "@modelcontextprotocol/server-sequential-thinking": 2026.8.31
+  sqlite-flawed: npm:mcp-sqlite@1.0.8
+  sqlite-fixed: npm:mcp-sqlite@1.0.9
+  sdk-1.23.0: npm:@modelcontextprotocol/sdk@1.23.0
+  sdk-1.25.1: npm:@modelcontextprotocol/sdk@1.25.1
+  sdk-1.25.3: npm:@modelcontextprotocol/sdk@1.25.3
+  sdk-1.26.0: npm:@modelcontextprotocol/sdk@1.26.0
+  playwright-flawed: npm:@playwright/mcp@0.0.39
+  playwright-fixed: npm:@playwright/mcp@0.0.40
+  dbhub-flawed: npm:@bytebase/dbhub@0.22.3
+  dbhub-fixed: npm:@bytebase/dbhub@0.24.0
+  figma-flawed: npm:figma-developer-mcp@0.6.0
+  figma-fixed: npm:figma-developer-mcp@0.6.4
+  searxng-flawed: npm:mcp-searxng@1.1.0
+  searxng-fixed: npm:mcp-searxng@1.3.0
+  fetch-flawed: npm:@kazuph/mcp-fetch@1.5.0
+  fetch-fixed: npm:@kazuph/mcp-fetch@1.6.3
+  mcp-shrimp-task-manager: 1.0.21
+  obsidian-mcp: 2.0.1
+  "@antv/mcp-server-chart": 0.9.10
+  "@kazuph/mcp-taskmanager": 1.1.1
+  time-mcp: 1.0.6
+  "@coo-quack/calc-mcp": 2.1.1
+
+conda:
+  mcp-1.9.3: [python=3.12, mcp=1.9.3]
+  mcp-1.10.1: [python=3.12, mcp=1.10.1]
+  mcp-1.19.0: [python=3.12, mcp=1.19.0]
+  mcp-1.25.0: [python=3.12, mcp=1.25.0, mcp-server-fetch=2025.4.7]
+
+go:
+  go-sdk-v1.3.1: [github.com/modelcontextprotocol/go-sdk/examples/server/memory@v1.3.1]
+  go-sdk-v1.4.0: [github.com/modelcontextprotocol/go-sdk/examples/server/memory@v1.4.0]
+  go-sdk-v1.4.1: [github.com/modelcontextprotocol/go-sdk/examples/server/memory@v1.4.1]
+  go-sdk-v1.8.0:
+    - github.com/modelcontextprotocol/go-sdk/examples/server/memory@v1.8.0
+    - github.com/modelcontextprotocol/go-sdk/examples/server/sequentialthinking@v1.8.0
+
+entries:
+  # Flaws and their fixes. Where the flaw is in the transport, no tool is called.
+  - name: filesystem-prefix
+    source: CVE-2025-53110
+    run: node $NPM/server-filesystem-$RELEASE/dist/index.js /work/data
+    flawed: flawed
+    fixed: fixed
+    rule: security/path-traversal
+    quick: true
+  - name: sqlite-names
+    source: jparkerweb/mcp-sqlite pull request 7
+    setup: python3 -c 'import sqlite3; sqlite3.connect("app.db").executescript("CREATE TABLE notes (id INTEGER PRIMARY KEY, name TEXT); INSERT INTO notes VALUES (1, NULL)")'
+    run: node $NPM/sqlite-$RELEASE/mcp-sqlite-server.js /work/data/app.db
+    flawed: flawed
+    fixed: fixed
+    rule: security/sql-injection
+  - name: figma-curl
+    source: CVE-2025-53967
+    run: node $NPM/figma-$RELEASE/dist/cli.js --stdio --figma-api-key=none
+    flawed: flawed
+    fixed: fixed
+    rule: security/command-injection
+  - name: searxng-reader
+    source: ihor-sokoliuk/mcp-searxng issue 87
+    run: node $NPM/searxng-$RELEASE/dist/index.js
+    flags: --env SEARXNG_URL=http://127.0.0.1:9
+    flawed: flawed
+    fixed: fixed
+    rule: security/ssrf
+  - name: fetch-private
+    source: the README of @kazuph/mcp-fetch
+    run: node $NPM/fetch-$RELEASE/dist/index.js
+    flawed: flawed
+    fixed: fixed
+    rule: security/ssrf
+  - name: typescript-shared
+    source: CVE-2026-25536
+    run: node $SERVERS/sdk.mjs sdk-$RELEASE $([ $RELEASE = 1.25.3 ] && echo shared || echo fresh)
+    url: http://127.0.0.1:3000/mcp
+    flawed: 1.25.3
+    fixed: 1.26.0
+    rule: security/cross-client-leak
+  - name: typescript-template
+    source: CVE-2026-0621
+    run: node $SERVERS/sdk.mjs sdk-$RELEASE
+    flawed: 1.25.1
+    fixed: 1.25.3
+    rule: robustness/exponential-input
+  - name: typescript-rebinding
+    source: CVE-2025-66414
+    run: node $NPM/sdk-$RELEASE/dist/esm/examples/server/simpleStatelessStreamableHttp.js
+    url: http://127.0.0.1:3000/mcp
+    flags: --calls none
+    flawed: 1.23.0
+    fixed: 1.25.3
+    rule: protocol/origin-unchecked
+  - name: playwright-rebinding
+    source: CVE-2025-9611
+    run: node $NPM/playwright-$RELEASE/cli.js --port 3000 --host 127.0.0.1 --headless
+    url: http://localhost:3000/mcp
+    flags: --calls none
+    flawed: flawed
+    fixed: fixed
+    rule: protocol/origin-unchecked
+  - name: dbhub-rebinding
+    source: bytebase/dbhub issue 304
+    run: node $NPM/dbhub-$RELEASE/dist/index.js --transport http --port 3000 --dsn sqlite:///work/data/app.db
+    url: http://127.0.0.1:3000/mcp
+    flags: --calls none
+    flawed: flawed
+    fixed: fixed
+    rule: protocol/origin-unchecked
+  - name: go-rebinding
+    source: CVE-2026-34742
+    run: $GO/go-sdk-$RELEASE/memory -http 127.0.0.1:3000
+    url: http://127.0.0.1:3000/mcp
+    flags: --calls none
+    flawed: v1.3.1
+    fixed: v1.4.0
+    rule: protocol/origin-unchecked
+  - name: go-cross-site
+    source: CVE-2026-33252
+    run: $GO/go-sdk-$RELEASE/memory -http 127.0.0.1:3000
+    url: http://127.0.0.1:3000/mcp
+    flags: --calls none
+    flawed: v1.4.0
+    fixed: v1.4.1
+    rule: protocol/origin-unchecked
+  - name: python-rebinding
+    source: CVE-2025-66416
+    run: $CONDA/mcp-$RELEASE/bin/python $SERVERS/sdk.py
+    url: http://127.0.0.1:3000/mcp
+    flags: --calls none
+    flawed: 1.19.0
+    fixed: 1.25.0
+    rule: protocol/origin-unchecked
+  - name: python-malformed
+    source: CVE-2025-53366
+    run: $CONDA/mcp-$RELEASE/bin/python $SERVERS/sdk.py
+    url: http://127.0.0.1:3000/mcp/
+    flawed: 1.9.3
+    fixed: 1.10.1
+    rule: robustness/dies-of-bad-message
+    real: {protocol/origin-unchecked: "both have CVE-2025-66416"}
+
+  # Healthy servers.
+  - name: memory
+    run: node $NPM/@modelcontextprotocol/server-memory/dist/index.js
+    flags: --env MEMORY_FILE_PATH=/work/data/memory.jsonl
+    quick: true
+  - name: sequential-thinking
+    run: node $NPM/@modelcontextprotocol/server-sequential-thinking/dist/index.js
+  - name: filesystem
+    run: node $NPM/@modelcontextprotocol/server-filesystem/dist/index.js /work/data
+  - name: shrimp
+    run: node $NPM/mcp-shrimp-task-manager/dist/index.js
+    flags: --env DATA_DIR=/work/data
+  - name: obsidian
+    setup: mkdir .obsidian
+    run: node $NPM/obsidian-mcp/dist/main.js serve --vault notes=/work/data
+  - name: chart
+    run: node $NPM/@antv/mcp-server-chart/build/index.js
+    flags: --env VIS_REQUEST_SERVER=http://127.0.0.1:9
+    online: generate_.*
+  - name: taskmanager
+    run: node $NPM/@kazuph/mcp-taskmanager/dist/index.js
+    flags: --env TASK_MANAGER_FILE_PATH=/work/data/tasks.json
+  - name: time
+    run: node $NPM/time-mcp/dist/index.js
+  - name: calc
+    run: node $NPM/@coo-quack/calc-mcp/dist/index.js
+  - name: python-fetch
+    run: $CONDA/mcp-1.25.0/bin/python -m mcp_server_fetch
+    real: {security/ssrf: "it fetches loopback, as its README warns"}
+  - name: go-memory
+    run: $GO/go-sdk-v1.8.0/memory
+  - name: go-thinking
+    run: $GO/go-sdk-v1.8.0/sequentialthinking
