@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -53,6 +54,13 @@ func (f *scanFlags) add(a *app, cmd *cobra.Command) {
 	addConsentFlags(cmd, settings)
 	addLimitFlags(cmd, &settings.Limits)
 	f.result.add(cmd)
+	flags.Func("min-coverage", "fail unless this `percent` of the tools was reached", func(given string) error {
+		percent, err := strconv.ParseFloat(strings.TrimSuffix(given, "%"), 64)
+		if f.result.assess.MinCoverage = percent; err != nil || !(percent >= 0 && percent <= 100) {
+			return errors.New("give a percentage from 0 to 100, such as 80")
+		}
+		return nil
+	})
 	flags.StringArrayVar(&f.arguments, "arguments", nil, "working arguments as `TOOL=JSON`; repeatable")
 	flags.StringVar(&f.TrafficFile, "traffic", "", "start from the calls in this traffic export `file`")
 	flags.StringVar(&f.BaselineFile, "baseline", "", "fail on drift from this baseline or tool list `file`")

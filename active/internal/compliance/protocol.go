@@ -92,8 +92,13 @@ func featureCases(s *probe.Scan) []testCase {
 		}
 	}
 	if declared(s, "tasks") || declared(s, "extensions", "io.modelcontextprotocol/tasks") {
-		cases = append(cases, testCase{what: "an unknown task", refuse: true, level: record.LevelMust,
-			request: client.Request{Method: "tasks/get", Params: object(`{"taskId":%s}`, s.Unknown())}})
+		params := object(`{"taskId":%s}`, s.Unknown())
+		if revision := s.Shared().Revision(); revision.Stateless() {
+			// A client that does not declare the extension is refused before the task is looked up.
+			meta := strings.Replace(client.Meta(revision), "{}", `{"extensions":{"io.modelcontextprotocol/tasks":{}}}`, 1)
+			params = fmt.Appendf(nil, `{"taskId":%s,"_meta":{%s}}`, client.Quote(s.Unknown()), meta)
+		}
+		cases = append(cases, testCase{what: "an unknown task", refuse: true, level: record.LevelMust, request: client.Request{Method: "tasks/get", Params: params}})
 	}
 	return cases
 }

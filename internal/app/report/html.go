@@ -103,6 +103,11 @@ func (v *view) OtherBlockers() string {
 	if untested := assess.Policy(v.Policy).Untested(v.Result); len(untested) > 0 {
 		parts = append(parts, text.Count(len(untested), "untested tool"))
 	}
+	for _, blocker := range v.Blockers {
+		if strings.HasPrefix(blocker, assess.CoverageBlocker) {
+			parts = append(parts, blocker)
+		}
+	}
 	if len(parts) == 0 {
 		return ""
 	}

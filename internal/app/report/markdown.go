@@ -90,7 +90,7 @@ func (d *document) overview(v *view) {
 		d.paragraph("%s", v.Summary())
 		return
 	}
-	d.paragraph("**%s** under the %s policy. %s", strings.ToUpper(v.Headline()), v.Policy, v.Summary())
+	d.paragraph("**%s** under the %s policy.%s %s", strings.ToUpper(v.Headline()), v.Policy, v.CoverageNote(), v.Summary())
 	if v.Loss != nil {
 		d.paragraph("**Traffic was lost.** %s.", v.LossNote())
 	}

@@ -80,7 +80,7 @@ func (p *page) verdict(v *view) {
 	case record.StandingNotTested:
 		color = yellow
 	}
-	p.wrap(p.paint(color, strings.ToUpper(v.Headline()))+" ", fmt.Sprintf("under the %s policy. %s%s", v.Policy, v.Summary(), v.trustNote()))
+	p.wrap(p.paint(color, strings.ToUpper(v.Headline()))+" ", fmt.Sprintf("under the %s policy.%s %s%s", v.Policy, v.CoverageNote(), v.Summary(), v.trustNote()))
 	for _, blocker := range slices.Concat(v.Outages, v.firstBlockers()) {
 		p.wrap("  - ", blocker)
 	}

@@ -138,6 +138,17 @@ func (v *view) trustNote() string {
 	return fmt.Sprintf(" Trust %s.", v.Trust.Level)
 }
 
+// CoverageNote is a sentence, after a space, for a scan whose verdict rests on no tool.
+func (v *view) CoverageNote() string {
+	switch {
+	case !assess.ReachedNoTool(v.Result) || (v.Probing != nil && v.Probing.DryRun):
+		return ""
+	case slices.ContainsFunc(v.Coverage.Tools, func(tool record.ToolCoverage) bool { return tool.Calls > 0 }):
+		return " No tool call succeeded; give working arguments with --arguments or --traffic."
+	}
+	return " No tool was called; allow calls with --calls all or --tool NAME."
+}
+
 // Facts are what the server says of itself, and when it was judged.
 func (v *view) Facts() []string {
 	var facts []string

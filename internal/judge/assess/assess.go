@@ -13,6 +13,8 @@ import (
 // Options are the choices that an assessment depends on.
 type Options struct {
 	Policy Policy // default: balanced
+	// MinCoverage is the percentage of the tools that must have been reached, under any policy.
+	MinCoverage float64
 	// Trust asks for a trust level and profiles, which scans and reports get anyway.
 	Trust bool
 	// Profiles names the client profiles to judge by. The default is all.
@@ -35,6 +37,9 @@ func Apply(result *record.Result, options Options) {
 	waive(result.Findings, options.Waivers, options.Now)
 
 	result.Assessment = record.Assessment{Policy: string(policy), Verdict: record.VerdictPass, Blockers: policy.blockers(result)}
+	if shortfall := coverageShortfall(result, options.MinCoverage); shortfall != "" {
+		result.Blockers = append(result.Blockers, shortfall)
+	}
 	if len(result.Blockers) > 0 {
 		result.Verdict = record.VerdictFail
 	}

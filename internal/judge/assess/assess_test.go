@@ -70,7 +70,15 @@ func TestLevelsAndVerdicts(t *testing.T) {
 		"heaps of advice":     {sound(advice...), "L4 pass pass pass"},
 		"a SHOULD":            {sound(finding("protocol/x", "low", should)), "L5 pass pass fail"},
 		"a medium":            {sound(finding("leak/x", "medium")), "L4 pass pass fail"},
-		"a high":              {sound(finding("leak/x", "high")), "L3 pass fail fail"},
+		"a high":              {sound(finding("leak/x", "high")), "L2 pass fail fail"},
+		"a suspected high":    {sound(finding("leak/x", "high", likely)), "L3 pass fail fail"},
+		"a proved file read":  {sound(finding("security/path-traversal", "high")), "L1 pass fail fail"},
+		"crossed replies":     {sound(finding("security/cross-client-leak", "high")), "L1 pass fail fail"},
+		"what exists is told": {sound(finding("security/path-traversal", "low")), "L5 pass pass pass"},
+		"an info MUST":        {sound(finding("protocol/x", "info", must)), "L5 pass fail fail"},
+		"a withheld proof": {with(sound(), func(r *record.Result) {
+			r.Checks = append(r.Checks, record.Check{Rule: "security/sql-injection", Status: record.StatusNotReached})
+		}), "L4 pass pass pass"},
 		"a mild MUST":         {sound(finding("protocol/x", "low", must)), "L2 pass fail fail"},
 		"poisoned":            {sound(finding("security/tool-poisoning", "medium", likely)), "L2 pass pass fail"},
 		"suspected critical":  {sound(finding("security/ssrf", "critical", likely)), "L2 pass fail fail"},

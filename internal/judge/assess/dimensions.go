@@ -84,7 +84,10 @@ func (d dimension) score(result *record.Result) record.Dimension {
 			scored.RulesNotReached++
 		}
 	}
-	if scored.RulesPassed+scored.RulesFailed == 0 {
+	// What a scan's listing does not leak says nothing of the tools behind it.
+	unprobed := d.name == security && result.Command == "scan" && result.Server != nil && (ReachedNoTool(result) || !wasAttacked(result)) &&
+		!slices.ContainsFunc(scored.Deductions, func(d record.Deduction) bool { return d.Severity.AtLeast(record.SeverityMedium) })
+	if scored.RulesPassed+scored.RulesFailed == 0 || unprobed {
 		scored.Raise = d.howToTest
 		return scored
 	}

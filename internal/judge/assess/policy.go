@@ -61,6 +61,27 @@ func (p Policy) blockers(result *record.Result) []string {
 	return blockers
 }
 
+// CoverageBlocker begins the blocker of a result with too little coverage.
+const CoverageBlocker = "coverage: "
+
+// coverageShortfall is empty if that share of the tools was reached. A server without tools has no share to show.
+func coverageShortfall(result *record.Result, percent float64) string {
+	tools := 0
+	if result.Coverage != nil {
+		tools = len(result.Coverage.Tools)
+	}
+	reached := tools - len(untestedTools(result))
+	if float64(reached)*100 >= percent*float64(max(tools, 1)) {
+		return ""
+	}
+	return fmt.Sprintf("%s%d of %s reached, less than the %g%% that --min-coverage asks for", CoverageBlocker, reached, text.Count(tools, "tool"), percent)
+}
+
+// ReachedNoTool reports whether a scan listed tools, and no call to any of them did its job.
+func ReachedNoTool(result *record.Result) bool {
+	return result.Command == "scan" && result.Coverage != nil && len(result.Coverage.Tools) > 0 && len(untestedTools(result)) == len(result.Coverage.Tools)
+}
+
 func toolNames(tools []record.ToolCoverage) []string {
 	var names []string
 	for _, tool := range tools {

@@ -67,11 +67,19 @@ var cappingFindings = []struct {
 	{record.L1, "A critical finding is confirmed", func(f record.Finding) bool {
 		return f.Severity == record.SeverityCritical && f.Confidence == record.ConfidenceConfirmed
 	}},
+	{record.L1, "An injection, traversal or isolation flaw is proved", func(f record.Finding) bool {
+		return (attacks.has(f.Rule) || isolationFlaws.has(f.Rule)) && f.Confidence == record.ConfidenceConfirmed && f.Severity.AtLeast(record.SeverityMedium)
+	}},
 	{record.L2, "A definition is poisoned", func(f record.Finding) bool {
 		return (f.Rule == "security/tool-poisoning" || f.Rule == "source/poisoned-description") && f.Severity.AtLeast(record.SeverityMedium)
 	}},
-	{record.L2, "A MUST of the specification is broken", func(f record.Finding) bool { return f.Level == record.LevelMust }},
+	{record.L2, "A MUST of the specification is broken", func(f record.Finding) bool {
+		return f.Level == record.LevelMust && f.Severity != record.SeverityInfo
+	}},
 	{record.L2, "A critical finding is suspected", func(f record.Finding) bool { return f.Severity == record.SeverityCritical }},
+	{record.L2, "A high finding is confirmed", func(f record.Finding) bool {
+		return f.Severity == record.SeverityHigh && f.Confidence == record.ConfidenceConfirmed
+	}},
 	{record.L3, "A high finding is open", func(f record.Finding) bool { return f.Severity == record.SeverityHigh }},
 	{record.L3, "A definition was not analysed in full", func(f record.Finding) bool {
 		return f.Rule == "security/not-analysed" && f.Lifetime == record.LifetimeState
@@ -134,6 +142,10 @@ func coverageCaps(result *record.Result) []record.Cap {
 		caps = append(caps, record.Cap{Level: record.L4, Reason: reason, Raise: howToReach})
 	case !wasAttacked(result):
 		caps = append(caps, record.Cap{Level: record.L4, Reason: "No injection probe was run.", Raise: "Scan the server with the security probes on."})
+	case slices.ContainsFunc(result.Checks, func(check record.Check) bool {
+		return attacks.has(check.Rule) && check.Status == record.StatusNotReached
+	}):
+		caps = append(caps, record.Cap{Level: record.L4, Reason: "Some injection proofs were withheld or did not arrive.", Raise: "See the reasons of the checks that were not reached."})
 	}
 	return caps
 }
@@ -157,6 +169,8 @@ var attacks = ruleSet{
 	"security/sql-injection", "security/nosql-injection", "security/path-traversal", "security/ssrf", "security/xxe",
 	"security/environment-expansion", "security/unsafe-deserialization",
 }
+
+var isolationFlaws = ruleSet{"security/cross-client-leak", "auth/cross-user-access", "security/read-only-bypass"}
 
 func wasAttacked(result *record.Result) bool {
 	return slices.ContainsFunc(result.Checks, func(check record.Check) bool {
