@@ -86,6 +86,9 @@ func (r *review) adopt(items []Item, approval Approval) {
 		if approval.Patterns && item.Offer != nil {
 			d.Patterns = item.Offer.Patterns
 		}
+		if item.After == nil && !item.Reverted && absence == AbsentSwitchedOff {
+			r.expectOnlyInSessions(*item)
+		}
 		if item.Reverted || (item.After == nil && absence != "") {
 			continue
 		}
@@ -105,6 +108,20 @@ func (r *review) adopt(items []Item, approval Approval) {
 	r.pending.forget(func(kind record.Kind, name string) bool {
 		return slices.ContainsFunc(chosen[Subject{kind, name}], func(item Item) bool { return !item.Reverted })
 	})
+}
+
+// expectOnlyInSessions leaves open whether a name that only sessions have lost
+// is gone for good. No opening listing owes it until one has shown it again.
+func (r *review) expectOnlyInSessions(item Item) {
+	entries := slices.Clone(r.current[item.Kind][item.Name])
+	for i, e := range entries {
+		views := slices.Clone(item.Views)
+		for _, view := range e.views {
+			views = append(views, view.without(inSession).with(inSession))
+		}
+		entries[i].views = unite(views, nil)
+	}
+	r.current[item.Kind][item.Name] = entries
 }
 
 // retire drops the variants that an item's views were shown before it.
@@ -128,7 +145,7 @@ func (r *review) absence(item Item, approval Approval) Absence {
 		return AbsentAnyTime
 	case item.After == nil && item.Reverted && item.first.has(emptyList):
 		return AbsentWarmingUp
-	case item.After == nil && item.first.has(inSession) && (item.Reverted || r.onlyInSessions(item)):
+	case item.After == nil && item.first.has(inSession) && (item.Reverted || allInSessions(item.Views) || r.onlyInSessions(item)):
 		return AbsentSwitchedOff
 	case item.Before == nil && last != nil && last.State == StateApproved && last.Definition == nil && allInSessions(last.Views):
 		return AbsentSwitchedOff // it was taken for removed, and is back

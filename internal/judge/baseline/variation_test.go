@@ -90,6 +90,28 @@ func TestAToolThatASessionSwitchesOffSettles(t *testing.T) {
 	s.shows("4", "tool-removed login", "a: A")
 }
 
+func TestAToolThatOneSessionLostTakesOneReviewWhateverTheCause(t *testing.T) {
+	for name, then := range map[string]func(*server){
+		"switched off": func(s *server) {
+			s.shows("2", "", "a: A", "login: L")
+			s.shows("2", "", "a: A")
+			s.restart()
+			s.shows("3", "tool-removed login", "a: A")
+		},
+		"removed":      func(s *server) { s.shows("2", "", "a: A") },
+		"back changed": func(s *server) { s.shows("2", "description login", "a: A", "login: changed") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newServer(t)
+			s.shows("1", "", "a: A", "login: L")
+			s.shows("1", "tool-removed login", "a: A")
+			s.approve()
+			s.shows("1", "", "a: A")
+			then(s)
+		})
+	}
+}
+
 func TestAToolThatASessionSwitchesOnAndOffSettles(t *testing.T) {
 	s := newServer(t)
 	s.shows("1", "", "a: A")
