@@ -38,7 +38,7 @@ var knownMethods = func() map[string]string {
 
 var dropReasons = []string{
 	string(record.OmittedTooLarge), string(record.OmittedUndecodable), string(record.OmittedShed),
-	"queue_full", "store_error", "spool_full", other,
+	"queue_full", "store_error", "spool_full", "findings_full", other,
 }
 
 // target holds the bounded label values of one target, and their series.

@@ -52,7 +52,11 @@ func (l *lossLog) flush(key lossKey) {
 }
 
 func (l *lossLog) write(key lossKey, count int64) {
-	if count > 0 {
+	switch {
+	case count == 0:
+	case key.reason == reasonFindingsFull:
+		l.logger.Error("findings were dropped, as too many wait for the disk", "target", key.target, "reason", key.reason, "count", count)
+	default:
 		l.logger.Warn("exchanges were relayed but dropped from analysis or the recording", "target", key.target, "reason", key.reason, "count", count)
 	}
 }

@@ -15,6 +15,9 @@ const (
 	maxPendingRechecks = 2_000
 )
 
+// reasonFindingsFull labels the count of findings past that bound.
+const reasonFindingsFull = "findings_full"
+
 // pending is the next batch. Repeats of a finding, and losses of one kind, are merged.
 type pending struct {
 	record.Batch
@@ -26,9 +29,12 @@ func (p *pending) empty() bool {
 	return len(p.Exchanges)+len(p.Findings)+len(p.Rechecks)+len(p.Gaps) == 0
 }
 
-func (p *pending) judged(findings []record.Finding, rechecks []record.Recheck) {
+// judged tells the counter of each finding for which there is no room.
+func (p *pending) judged(findings []record.Finding, rechecks []record.Recheck, counter Counter) {
 	for _, f := range findings {
-		p.found(f)
+		if !p.found(f) {
+			counter.Dropped(f.Target, reasonFindingsFull, 1)
+		}
 	}
 	p.Rechecks = append(p.Rechecks, rechecks...)
 	if excess := len(p.Rechecks) - maxPendingRechecks; excess > 0 {
@@ -36,7 +42,7 @@ func (p *pending) judged(findings []record.Finding, rechecks []record.Recheck) {
 	}
 }
 
-func (p *pending) found(f record.Finding) {
+func (p *pending) found(f record.Finding) (kept bool) {
 	if at, repeated := p.position[f.ID]; repeated {
 		other := p.Findings[at]
 		if other.LastSeen.After(f.LastSeen) {
@@ -53,20 +59,21 @@ func (p *pending) found(f record.Finding) {
 		}
 		finding.MergeInstances(&f, &other)
 		p.Findings[at] = f
-		return
+		return true
 	}
 	room := maxPendingFindings
 	if !f.Severity.AtLeast(record.SeverityMedium) {
 		room /= 2
 	}
 	if len(p.Findings) >= room {
-		return
+		return false
 	}
 	if p.position == nil {
 		p.position = map[string]int{}
 	}
 	p.position[f.ID] = len(p.Findings)
 	p.Findings = append(p.Findings, f)
+	return true
 }
 
 func (p *pending) lost(gap record.Gap) { p.Gaps = spool.AddGap(p.Gaps, gap) }

@@ -52,7 +52,7 @@ func (w *writer) add(ex *record.Exchange, judgement analyzers.Judgement) {
 
 	w.mu.Lock()
 	first := w.pending.empty()
-	w.pending.judged(judgement.Findings, judgement.Rechecks)
+	w.pending.judged(judgement.Findings, judgement.Rechecks, w.options.Counter)
 	if charged.pool == nil {
 		w.pending.lost(gapOf(ex, reasonQueueFull))
 	} else {
@@ -127,7 +127,7 @@ func (w *writer) salvage(batch record.Batch, cause error) {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.pending.judged(judged.Findings, judged.Rechecks)
+	w.pending.judged(judged.Findings, judged.Rechecks, w.options.Counter)
 	for _, gap := range batch.Gaps {
 		w.pending.lost(gap)
 	}
