@@ -132,11 +132,21 @@ groups:
 
   - name: mcpvigil-traffic
     rules:
+      # An outage's alert goes on firing while a daemon is away or has yet to
+      # try the server again, so that a restart does not make it page twice.
+      - record: mcpvigil:away
+        expr: up == 0 and on (job, instance) last_over_time(mcpvigil_build_info[10m])
+      - record: mcpvigil:restarting
+        expr: |
+          mcpvigil:away
+          or on (job, instance) (time() - process_start_time_seconds < 300 and on (job, instance) mcpvigil_build_info)
+
       # mcpvigil judges each tool against its own norm, and lets failures that
       # span less than two minutes lapse within three, so a restart does not page.
       - alert: McpvigilToolFailing
         expr: |
           max by (target, tool) (mcpvigil_tool_failing unless on (instance, target) mcpvigil_upstream_up == 0) == 1
+          or max by (target, tool) (ALERTS{alertname="McpvigilToolFailing", alertstate="firing"} and on () mcpvigil:away)
         for: 4m
         labels: {severity: critical}
         annotations:
@@ -149,6 +159,8 @@ groups:
       - alert: McpvigilCanaryFailing
         expr: |
           min by (target, tool) (mcpvigil_canary_success unless on (instance, target) mcpvigil_upstream_up == 0) == 0
+          or max by (target, tool) (ALERTS{alertname="McpvigilCanaryFailing", alertstate="firing"} and on () mcpvigil:restarting)
+          unless on (target, tool) mcpvigil_canary_success
         for: 3m
         labels: {severity: critical}
         annotations:
@@ -208,7 +220,11 @@ groups:
           runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilhighlatency
 
       - alert: McpvigilUpstreamDown
-        expr: mcpvigil_upstream_up == 0
+        expr: |
+          mcpvigil_upstream_up == 0
+          or max without (alertname, alertstate, severity) (ALERTS{alertname="McpvigilUpstreamDown", alertstate="firing"})
+          and on (job, instance) mcpvigil:restarting
+          unless on (job, instance, target) mcpvigil_upstream_up
         for: 2m
         labels: {severity: critical}
         annotations:

@@ -204,6 +204,26 @@ tests:
         exp_samples:
           - {value: 1, labels: 'ALERTS{alertname="McpvigilCanaryFailing", alertstate="firing", severity="critical", target="a", tool="get"}'}
 
+  - name: An outage's alert fires through a restart, and ends with the outage
+    interval: 1m
+    input_series:
+      - {series: 'up{job="j", instance="i"}', values: 1x6 0 0 1x10}
+      - {series: 'mcpvigil_build_info{job="j", instance="i"}', values: 1x6 stale _ 1x10}
+      - {series: 'process_start_time_seconds{job="j", instance="i"}', values: -999x6 stale _ 530x10}
+      - {series: 'mcpvigil_tool_failing{job="j", instance="i", target="a", tool="get"}', values: 1x6 stale _ 1 1 1 stale}
+      - {series: 'mcpvigil_tool_failing{job="j", instance="i", target="brief", tool="get"}', values: _x4 1 1 1 stale}
+      - {series: 'mcpvigil_canary_success{job="j", instance="i", target="b", tool="get"}', values: 0x6 stale _ _ 0 0 1x7}
+      - {series: 'mcpvigil_upstream_up{job="j", instance="i", target="c"}', values: 0x6 stale _ _ 0 0 1x7}
+    promql_expr_test:
+      - expr: sum(count_over_time(ALERTS{alertname=~"Mcpvigil(ToolFailing|CanaryFailing|UpstreamDown)", alertstate="firing"}[5m30s])) by (target)
+        eval_time: 11m
+        exp_samples:
+          - {value: 6, labels: '{target="a"}'}
+          - {value: 6, labels: '{target="b"}'}
+          - {value: 6, labels: '{target="c"}'}
+      - expr: ALERTS{alertname=~"Mcpvigil(ToolFailing|CanaryFailing|UpstreamDown)"}
+        eval_time: 12m
+
   - name: McpvigilHighLatency
     interval: 1m
     input_series:

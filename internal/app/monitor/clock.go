@@ -2,7 +2,11 @@ package monitor
 
 import (
 	"log/slog"
+	"os"
+	"path/filepath"
 	"time"
+
+	"github.com/mcpvigil/mcpvigil/internal/base/textfile"
 )
 
 const (
@@ -10,6 +14,8 @@ const (
 	minJump = 5 * time.Minute
 	// jumpHold is how long a clock that has jumped must stay there to be believed.
 	jumpHold = 15 * time.Minute
+	// doubtFile holds the doubtful time that a command first saw.
+	doubtFile = "clock-doubted"
 )
 
 // steadyClock gives the time by which stored data is aged. It follows the
@@ -21,9 +27,13 @@ type steadyClock struct {
 	jump, since time.Duration
 }
 
-// newSteadyClock doubts a start so long after the last write that all of the recording would go.
+// isDoubtful reports whether a time is so long after the last write that all of the recording would go.
+func isDoubtful(now, lastStored time.Time, maxAge time.Duration) bool {
+	return !lastStored.IsZero() && now.Sub(lastStored) > max(maxAge, 24*time.Hour)
+}
+
 func newSteadyClock(now, lastStored time.Time, maxAge time.Duration, logger *slog.Logger) *steadyClock {
-	if !lastStored.IsZero() && now.Sub(lastStored) > max(maxAge, 24*time.Hour) {
+	if isDoubtful(now, lastStored, maxAge) {
 		now = lastStored
 	}
 	return &steadyClock{logger: logger, started: now.Round(0)}
@@ -50,6 +60,28 @@ func (c *steadyClock) now(system time.Time, uptime time.Duration) time.Time {
 	}
 	c.started, c.jump = system.Round(0).Add(-uptime), 0
 	return system
+}
+
+// commandTime is steadyClock for a command, which ends too soon to watch the
+// clock. A doubtful time is believed once a later command sees that it has held.
+func (m *Monitor) commandTime(now, lastStored time.Time) time.Time {
+	path := filepath.Join(m.dir, doubtFile)
+	if !isDoubtful(now, lastStored, m.Config().Recording.MaxAge) {
+		_ = os.Remove(path) // there is seldom one
+		return now
+	}
+	var first time.Time
+	if content, err := os.ReadFile(path); err != nil || first.UnmarshalText(content) != nil || first.After(now) || first.Before(lastStored) {
+		first = now
+		m.logger.Warn("the clock has jumped, or nothing was recorded for long; nothing is aged by the new time until it has held", "hold", jumpHold)
+		if err := textfile.Replace(path, []byte(now.Format(time.RFC3339)), 0o600); err != nil {
+			m.logger.Warn("cannot note the time", "error", err)
+		}
+	}
+	if now.Sub(first) < jumpHold {
+		return lastStored
+	}
+	return now
 }
 
 // maintainer returns the job that ages the store, for one goroutine at a time.

@@ -41,3 +41,20 @@ func TestAJumpOfTheClockAgesNothingAtOnce(t *testing.T) {
 		}
 	}
 }
+
+func TestACommandAgesNothingByAJumpUntilItHasHeld(t *testing.T) {
+	m, err := Open(t.TempDir(), time.Second, slog.New(slog.DiscardHandler))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer m.Close(t.Context())
+	const year = 365 * 24 * time.Hour
+	stored := time.Date(2026, 12, 1, 0, 0, 0, 0, time.UTC)
+	for _, step := range [][2]time.Duration{
+		{year, 0}, {year + time.Minute, 0}, {time.Hour, time.Hour}, {year + time.Hour, 0}, {year + 2*time.Hour, year + 2*time.Hour},
+	} {
+		if got := m.commandTime(stored.Add(step[0]), stored).Sub(stored); got != step[1] {
+			t.Errorf("%v after the last write, data is aged by %v, not %v", step[0], got, step[1])
+		}
+	}
+}

@@ -95,6 +95,7 @@ func (m *Monitor) startLive(config configs.Config) error {
 		return err
 	}
 	m.Adopt(config)
+	m.restoreOutages()
 	maintain := m.maintainer()
 	maintain()
 	l.workers.Go(m.keepDraining)
@@ -104,6 +105,7 @@ func (m *Monitor) startLive(config configs.Config) error {
 		l.workers.Go(m.keepLevels)
 	}
 	l.every(maintainEvery, maintain)
+	l.every(maintainEvery, m.saveOutages)
 	l.every(scheduleEvery, newSchedule(m).startDue)
 	l.every(scheduleEvery, m.startDueCanaries)
 	return nil
@@ -216,6 +218,7 @@ func (m *Monitor) stopLive(ctx context.Context) error {
 	if err := m.live.pipeline.Close(ctx); err != nil {
 		return err
 	}
+	m.saveOutages()
 	defer m.logEvents(0)
 	return m.leaveFleet(ctx)
 }

@@ -76,7 +76,8 @@ func Open(dir string, lockTimeout time.Duration, logger *slog.Logger) (*Monitor,
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(m.drainSpools(), m.store.Maintain(time.Now())); err != nil {
+	now := m.commandTime(time.Now(), m.store.LastStored())
+	if err := errors.Join(m.drainSpools(), m.store.Maintain(now)); err != nil {
 		logger.Warn("the store is not up to date", "error", err)
 	}
 	m.reportFlows(time.Time{})
