@@ -7,6 +7,8 @@ type rule struct {
 	check func(*pass)
 	// needsCode is set if only the server's own code can show the fault.
 	needsCode bool
+	// readsMinified is set if the check makes sense of minified code too.
+	readsMinified bool
 }
 
 // Rules describes the source rules.
@@ -36,6 +38,13 @@ func rules() []rule {
 			Meaning:     "Anyone on the network path can read and change the server's own requests. It is low where a condition makes it the operator's choice.",
 			Example:     "requests.get(url, verify=False)",
 			Remediation: "Verify certificates, and let operators add a private CA.",
+		}},
+		{check: checkShellCommands, needsCode: true, readsMinified: true, Rule: record.Rule{
+			ID: "source/shell-injection", Severity: record.SeverityMedium, Title: "Value in a shell's command line",
+			Meaning: "A command line for a shell is built from a value that is not quoted. It is medium if that is a parameter or a call's argument, and else low. " +
+				"The value may have been checked elsewhere, so this is a lead; a scan of the running server can prove it.",
+			Example:     "exec(`git log ${branch}`)",
+			Remediation: "Start programs with an argument list and no shell (execFile, subprocess.run with a list, exec.Command).",
 		}},
 		{check: checkPlainHTTP, needsCode: true, Rule: record.Rule{
 			ID: "source/plain-http", Severity: record.SeverityLow, Title: "Outside address without TLS",

@@ -54,7 +54,7 @@ func Check(ctx context.Context, options Options) (*Report, error) {
 func (t *tree) check(ctx context.Context, options Options) (*Report, error) {
 	report := &Report{Partial: t.truncated}
 	if len(t.code) == 0 && options.Live == nil && t.file("manifest.json") == nil {
-		report.Partial = fmt.Sprintf("%s holds %s", options.Dir, noCode)
+		report.Partial = t.whyNoCode(options.Dir)
 	}
 	for _, r := range rules() {
 		if err := ctx.Err(); err != nil {
@@ -100,7 +100,7 @@ type problem struct {
 }
 
 func (p *pass) run() {
-	if p.rule.needsCode && len(p.code) == 0 {
+	if p.rule.needsCode && len(p.code) == 0 && (!p.rule.readsMinified || len(p.minified) == 0) {
 		p.notApplicable("there is " + noCode)
 	} else {
 		p.rule.check(p)

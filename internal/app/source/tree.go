@@ -31,7 +31,10 @@ type tree struct {
 	// code is the server's own: no tests, examples or minified files.
 	code []*file
 	// unread is the code that was too large, minified or unreadable.
-	unread    []string
+	unread []string
+	// minified is the part of that which was lexed all the same, and oversized the part that was too large.
+	minified  []*file
+	oversized []string
 	truncated string
 
 	tools        func() []tool
@@ -134,13 +137,16 @@ func (w *walker) add(name string) {
 		if own {
 			w.unread = append(w.unread, name)
 		}
+		if own && errors.Is(err, errTooLarge) {
+			w.oversized = append(w.oversized, name)
+		}
 		return
 	}
 	w.bytes += len(text)
 	f := newFile(name, text)
 	f.auxiliary, w.files = auxiliary, append(w.files, f)
 	if own && f.minified() {
-		w.unread = append(w.unread, name)
+		w.unread, w.minified = append(w.unread, name), append(w.minified, f)
 	} else if own {
 		w.code = append(w.code, f)
 	}
@@ -150,6 +156,8 @@ func (t *tree) exists(name string) bool {
 	info, err := t.root.Lstat(name)
 	return err == nil && info.Mode().IsRegular()
 }
+
+var errTooLarge = errors.New("larger than")
 
 // read returns a file as UTF-8 with plain line feeds.
 func (t *tree) read(name string, limit int64) (string, error) {
@@ -166,7 +174,7 @@ func (t *tree) read(name string, limit int64) (string, error) {
 		return "", err
 	}
 	if int64(len(saved)) > limit {
-		return "", fmt.Errorf("%s is larger than %d MiB", name, limit>>20)
+		return "", fmt.Errorf("%s is %w %d MiB", name, errTooLarge, limit>>20)
 	}
 	text, err := textfile.Decode(saved)
 	if errors.Is(err, textfile.ErrNoBOM) {
@@ -183,6 +191,20 @@ func (t *tree) file(name string) *file {
 		return t.files[at]
 	}
 	return nil
+}
+
+// whyNoCode says why none of the server's own code was read.
+func (t *tree) whyNoCode(dir string) string {
+	const advice = ", as a bundle is; give the folder of the sources that it was built from"
+	switch {
+	case len(t.minified) > 0:
+		return fmt.Sprintf("the code in %s was not read: %s is minified%s", dir, t.minified[0].path, advice)
+	case len(t.oversized) > 0:
+		return fmt.Sprintf("the code in %s was not read: %s is larger than %d MiB%s", dir, t.oversized[0], maxFileBytes>>20, advice)
+	case len(t.unread) > 0:
+		return fmt.Sprintf("the code in %s was not read: %s cannot be opened or decoded", dir, t.unread[0])
+	}
+	return fmt.Sprintf("%s holds %s", dir, noCode)
 }
 
 // gap says what code was not read, if any.
