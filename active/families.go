@@ -14,7 +14,9 @@ import (
 	"github.com/mcpvigil/mcpvigil/active/internal/conformance"
 	"github.com/mcpvigil/mcpvigil/active/internal/inject"
 	"github.com/mcpvigil/mcpvigil/active/internal/invoke"
+	"github.com/mcpvigil/mcpvigil/active/internal/isolation"
 	"github.com/mcpvigil/mcpvigil/active/internal/probe"
+	"github.com/mcpvigil/mcpvigil/active/internal/sequence"
 	"github.com/mcpvigil/mcpvigil/internal/base/text"
 	"github.com/mcpvigil/mcpvigil/internal/judge/modules"
 	"github.com/mcpvigil/mcpvigil/record"
@@ -25,7 +27,7 @@ import (
 func allFamilies() []probe.Family {
 	return []probe.Family{
 		listing,
-		invoke.Reach, invoke.Repeat, invoke.Read, auth.Family, conformance.Family,
+		invoke.Reach, sequence.Family, invoke.Repeat, invoke.Read, auth.Family, isolation.Family, conformance.Family,
 		compliance.Protocol, inject.Family, invoke.Fuzz, compliance.Transport, invoke.Load, invoke.Stress,
 	}
 }

@@ -16,7 +16,9 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/active/internal/client"
 	"github.com/mcpvigil/mcpvigil/active/internal/oauth"
+	"github.com/mcpvigil/mcpvigil/active/internal/precedent"
 	"github.com/mcpvigil/mcpvigil/active/internal/probe"
+	"github.com/mcpvigil/mcpvigil/active/internal/sequence"
 	"github.com/mcpvigil/mcpvigil/analyzers"
 	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/base/private"
@@ -116,6 +118,7 @@ func Scan(ctx context.Context, options Options) (*record.Result, error) {
 	if s.Finally != nil {
 		s.Finally()
 	}
+	probing.LeftBehind = sequence.CleanUp(ctx, s)
 	s.OnStep(1)
 	probing.Requests, probing.Plan = s.Sent()
 	probing.Load = s.Load
@@ -123,6 +126,7 @@ func Scan(ctx context.Context, options Options) (*record.Result, error) {
 		Command: "scan", Target: s.Name, Started: started, Finished: time.Now(), Partial: partial(ctx, s),
 		Server: describe(s), Coverage: s.Coverage(), Surface: s.Offered(), Probing: probing, Findings: s.Findings(), Checks: s.Checks(),
 	}
+	precedent.Annotate(result.Findings, options.Traffic, s.Scrub)
 	assess.Apply(result, assess.Options{})
 	return result, nil
 }
@@ -148,6 +152,7 @@ func begin(ctx context.Context, options *Options) (context.Context, *probe.Scan,
 	if err != nil {
 		return nil, nil, err
 	}
+	ctx = sequence.Track(ctx, s)
 	if err := s.Connect(ctx); err != nil {
 		s.Close()
 		return nil, nil, unreachable(s, err)
@@ -178,7 +183,7 @@ func (o *Options) config() probe.Config {
 	return probe.Config{
 		Name: name, Client: client.Config{Target: o.Target, Revision: o.Revision, Header: header, Timeout: max(opening, limits.Timeout)},
 		Consent: o.consent(), Limits: limits, Seed: seed, DryRun: o.DryRun, Preflight: o.Preflight, Stress: o.allowsStress(),
-		Traffic: o.Traffic, Arguments: o.arguments(), ReplayWrites: o.ReplayWrites, Invocation: o.invocation(name),
+		Traffic: precedent.Repeatable(o.Traffic, o.ReplayWrites), Arguments: o.arguments(), ReplayWrites: o.ReplayWrites, Invocation: o.invocation(name),
 		Engine: analyzers.Options{
 			Target: name, Origin: record.OriginScan, Key: key, Rules: modules.Without(o.Rules, o.Skip), BaselineFile: o.BaselineFile,
 			Drift: o.Target.Drift, TrackChecks: true, Logger: logger,

@@ -30,6 +30,9 @@ type Active struct {
 	Canaries []Canary `yaml:"canaries"`
 	// Headers are the scan's own credentials. Recorded ones are never used.
 	Headers map[string]string `yaml:"headers"`
+	// SecondHeaders are the credentials of another user, with which a scan
+	// tests that users are kept apart. Without them that is not tested.
+	SecondHeaders map[string]string `yaml:"second_headers"`
 	// Access is who should be able to use the server. Unset, open access is only noted.
 	Access Access `yaml:"access"`
 	// OAuth gets the scan a token by the client credentials grant.

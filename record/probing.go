@@ -15,6 +15,17 @@ type Probing struct {
 	// that depend on answers.
 	Plan []PlannedRequest `json:"plan,omitempty"`
 	Load *Load            `json:"load,omitempty"`
+	// LeftBehind is what the scan created and could not delete.
+	LeftBehind []LeftBehind `json:"left_behind,omitempty"`
+}
+
+// LeftBehind is the objects that one tool made for a scan, and that stay for one reason.
+type LeftBehind struct {
+	Tool  string `json:"tool"`
+	Count int    `json:"count"`
+	// Names are the ids or names of up to 20 of them, where the calls showed any.
+	Names  []string `json:"names,omitempty"`
+	Reason string   `json:"reason"`
 }
 
 // PlannedRequest is one request of a dry run.

@@ -53,6 +53,8 @@ func addAuthTestFlags(cmd *cobra.Command, c *scanrun.Credentials) {
 		"who should be able to use the server (default: open access is only noted)")
 	cmd.Flags().StringArrayVar(&c.TestTokens, "test-token", nil,
 		"a real token that the server must refuse, as `KIND=TOKEN`; repeatable ("+strings.Join(naming.TestTokenKinds(), ", ")+")")
+	cmd.Flags().StringVar(&c.SecondToken, "second-token", "",
+		"another user's bearer `token`, to test that users are kept apart (default $"+scanrun.SecondTokenVariable+")")
 }
 
 // addConsentFlags adds the flags that say which tools may be called.
@@ -105,7 +107,7 @@ func explainNoTarget(cmd *cobra.Command, err error) error {
 func (a *app) daemonClient(cmd *cobra.Command) (admin.Client, error) {
 	for _, name := range []string{
 		"token", "header", "env", "transport", "name", "traffic", "baseline", "callback", "log-traffic",
-		"access", "client-id", "client-secret", "scope", "token-url", "interactive", "device-code", "test-token", "conformance",
+		"access", "client-id", "client-secret", "scope", "token-url", "interactive", "device-code", "test-token", "second-token", "conformance",
 	} {
 		if cmd.Flags().Changed(name) {
 			return admin.Client{}, fmt.Errorf("--%s does not apply to a target of the daemon, which uses its own config; give a URL, a command or --config", name)

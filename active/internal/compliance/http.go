@@ -24,10 +24,15 @@ func checkOrigin(ctx context.Context, s *probe.Scan, conn probe.Conn) {
 	address, _ := url.Parse(s.Client.Target.URL) // it has been connected to
 	reply := sendWith(ctx, s, conn, http.Header{"Origin": {"http://" + foreignHost}})
 	problem := probe.Problem{Message: "The server serves a request from a foreign Origin.", Evidence: "Origin: http://" + foreignHost + " got " + statusOf(reply)}
-	switch {
-	case probe.Untested(reply) || reply.Err != nil || answeredByGateway(reply):
+	if probe.Untested(reply) || reply.Err != nil || answeredByGateway(reply) {
 		s.NotReached(originUnchecked, probe.Server, probe.FailureReason(reply))
 		return
+	}
+	hasCredentials := len(s.Client.Header) > 0 || address.RawQuery != "" || address.User != nil
+	if probe.IsLocal(s.Client.Target) && rebinds(ctx, s, conn, address, hasCredentials) {
+		return
+	}
+	switch {
 	case !reply.OK() && (reply.Status == http.StatusForbidden || conn.Revision() < record.Revision20251125):
 		s.Pass(originUnchecked, probe.Server)
 		return
@@ -35,17 +40,37 @@ func checkOrigin(ctx context.Context, s *probe.Scan, conn probe.Conn) {
 		problem.Key, problem.Severity, problem.Message = "status", record.SeverityLow, "The server refuses a foreign Origin with "+statusOf(reply)+" instead of 403."
 	case !probe.IsLocal(s.Client.Target):
 		problem.Severity, problem.Level, problem.Confidence = record.SeverityLow, record.LevelShould, record.ConfidenceLikely
-	case len(s.Client.Header) > 0 || address.RawQuery != "" || address.User != nil:
-		problem.Severity = record.SeverityLow
 	default:
-		host := foreignHost + ":" + address.Port()
-		if sendWith(ctx, s, conn, http.Header{"Origin": {"http://" + host}, "Host": {host}}).OK() {
-			problem.Message = "The server serves a request with a foreign Origin and Host, so a web page can reach it through DNS rebinding."
-		} else {
-			problem.Severity, problem.Message = record.SeverityLow, "The server serves a request from a foreign Origin, though it refuses a foreign Host."
-		}
+		problem.Severity, problem.Message = record.SeverityLow, "The server serves a request from a foreign Origin, though it refuses a foreign Host."
 	}
 	s.Fail(originUnchecked, probe.Server, problem)
+}
+
+// rebinds sends what a browser does once a page's name resolves to this machine:
+// an Origin and a Host that are foreign and agree. It reports a server that serves it.
+func rebinds(ctx context.Context, s *probe.Scan, conn probe.Conn, address *url.URL, hasCredentials bool) bool {
+	host := foreignHost
+	if address.Port() != "" {
+		host += ":" + address.Port()
+	}
+	origin := address.Scheme + "://" + host
+	reply := sendWith(ctx, s, conn, http.Header{"Origin": {origin}, "Host": {host}, "Sec-Fetch-Site": {"same-origin"}})
+	if probe.Untested(reply) || reply.Err != nil {
+		s.NotReached(originUnchecked, probe.Server, probe.FailureReason(reply))
+	}
+	if !reply.OK() {
+		return false
+	}
+	problem := probe.Problem{
+		Message:  "The server serves a request with a foreign Origin and Host, so a web page can reach it through DNS rebinding.",
+		Evidence: "Origin: " + origin + " with Host: " + host + " got " + statusOf(reply),
+	}
+	// A page has neither the credentials nor a certificate for its own name.
+	if hasCredentials || address.Scheme == "https" {
+		problem.Severity, problem.Message = record.SeverityLow, "The server serves a request with a foreign Origin and Host."
+	}
+	s.Fail(originUnchecked, probe.Server, problem)
+	return true
 }
 
 // probeHeaders sends wrong headers. The passive rules judge all but the statuses that wantStatus does.

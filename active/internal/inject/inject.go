@@ -33,7 +33,7 @@ var Family = probe.Family{
 	Name: "injection", Summary: "proves command, code, template, SQL, path, URL and XML injection in every string",
 	Profiles: []string{"security"}, Modules: []string{"security", "prompts"}, Weight: 20,
 	Rules: slices.Concat(classes, invoke.CallRules,
-		[]record.Rule{roleInjection, failOpen, hiddenParameter, weakHash, predictableToken, riskyCapability}),
+		[]record.Rule{roleInjection, failOpen, hiddenParameter, weakHash, predictableToken, riskyCapability, readOnlyBypass}),
 	Run: run,
 }
 
@@ -83,6 +83,8 @@ type callbacks struct {
 	// reports wait for rootShown, which is set once any tool refuses a path as outside.
 	reports   []func()
 	rootShown atomic.Bool
+	// stored are the reports of payloads that fired in a later call.
+	stored []func()
 }
 
 func (c *callbacks) add(report func()) {
@@ -94,6 +96,7 @@ func (c *callbacks) add(report func()) {
 func run(ctx context.Context, s *probe.Scan) {
 	addFileTemplates(s)
 	var late callbacks
+	examineStored(ctx, s, &late)
 	invoke.Each(ctx, s, classes, timePart, func(c *invoke.Caller) { examine(ctx, c, &late) })
 	for _, report := range late.reports {
 		report()
@@ -104,6 +107,9 @@ func run(ctx context.Context, s *probe.Scan) {
 		}
 		for _, check := range late.pending {
 			check()
+		}
+		for _, report := range late.stored {
+			report()
 		}
 	}
 }
@@ -128,6 +134,7 @@ func examine(ctx context.Context, c *invoke.Caller, late *callbacks) {
 	}
 	fields, whole := c.Fields(base)
 	t := &target{Caller: c, late: late, purpose: purposeOf(c, fields), proved: map[string]bool{}, silent: map[*record.Rule]bool{}}
+	t.readOnlyPromise(ctx, fields)
 	main, side := t.sites(fields)
 	for _, round := range []struct {
 		sites []*site

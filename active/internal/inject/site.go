@@ -37,6 +37,9 @@ type site struct {
 	// nothing real, as a payload can cut off what follows it in a command.
 	base string
 
+	// later is set if the payloads are stored, and other calls answer for them.
+	later *stored
+
 	// The running test's.
 	rule   *record.Rule
 	random *rand.Rand
@@ -118,6 +121,9 @@ func (s *site) isProved(rule *record.Rule) bool { return s.proved[rule.ID+s.fiel
 
 // send puts a value into the field.
 func (s *site) send(ctx context.Context, value any) answer {
+	if s.later != nil {
+		return s.later.send(ctx, s, value)
+	}
 	if text, isText := value.(string); isText && !s.MayWrite && !s.field.Role.IsAddress() && len(text) > s.field.Shape.Count("maxLength", len(text)) {
 		if rest, extends := strings.CutPrefix(text, s.base); extends && rest != "" {
 			value = "x" + rest
@@ -156,6 +162,10 @@ func (s *site) reportAs(rule *record.Rule, problem probe.Problem, payload any, o
 	if s.purpose.does(rule) && problem.Severity != record.SeverityCritical {
 		rule, problem.Key, problem.Severity = &riskyCapability, "", ""
 		problem.Message += ", which is the tool's stated job"
+	}
+	if s.later != nil {
+		s.later.report(s, *rule, problem)
+		return
 	}
 	s.Scan.Fail(*rule, s.About, problem)
 }

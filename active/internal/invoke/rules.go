@@ -80,7 +80,7 @@ var (
 	slowInput = record.Rule{
 		ID: "robustness/exponential-input", Title: "A short input takes exponential time", Severity: record.SeverityMedium,
 		Meaning:     "The time of a call multiplied with every few characters added, as when a regular expression backtracks. A slightly longer input would stall the server.",
-		Example:     `"aaaaaaaaaaaaaaaaaaaaaaaa!" against ^(a+)+$`,
+		Example:     `"aaaaaaaaaaaaaaaaaaaaaaaa!" against ^(a+)+$, or a URI with 26 list items against the resource template {/id*}`,
 		Remediation: "Remove nested repetition from the expression, or use a linear-time engine.",
 	}
 )

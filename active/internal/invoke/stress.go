@@ -29,9 +29,13 @@ var Stress = probe.Family{
 	Run: func(ctx context.Context, s *probe.Scan) {
 		var bulkParsed atomic.Bool
 		Each(ctx, s, []record.Rule{concurrencyFails, slowInput}, smallPart, func(c *Caller) {
+			if c.Kind == record.KindTemplate {
+				stressTemplate(ctx, c)
+				return
+			}
 			simultaneous(ctx, c)
 			sendLargeInput(ctx, c, &bulkParsed)
-		}, record.KindTool)
+		}, record.KindTool, record.KindTemplate)
 	},
 }
 
@@ -50,7 +54,7 @@ func sendLargeInput(ctx context.Context, c *Caller, bulkParsed *atomic.Bool) {
 	c.Call(ctx, "stress/nesting", padded.With(json.RawMessage(strings.Repeat(`{"a":`, nesting)+"1"+strings.Repeat("}", nesting))))
 	for _, field := range texts {
 		if c.At = field.Path; !c.MayWrite {
-			backtrack(ctx, c, field)
+			backtrack(ctx, c, field, letters)
 		}
 	}
 	// In an unknown member the bulk tests only the server's parser, for which once is enough.
@@ -59,15 +63,37 @@ func sendLargeInput(ctx context.Context, c *Caller, bulkParsed *atomic.Bool) {
 	}
 }
 
-// backtrack lengthens an input three characters at a time and stops as soon as
-// it is slow, so a vulnerable server is busy for a few seconds at most.
-func backtrack(ctx context.Context, c *Caller, field args.Field) {
+// stressTemplate sends URIs that nearly match. Routers turn a template into a regular expression, and that of a list may backtrack.
+func stressTemplate(ctx context.Context, c *Caller) {
+	fields, _ := c.Fields(args.Decode(c.Base))
+	for _, field := range fields {
+		if c.At = field.Path; field.Role.IsAddress() {
+			continue
+		}
+		for _, input := range []repetition{listItems, letters} {
+			backtrack(ctx, c, field, input)
+		}
+	}
+}
+
+// repetition is an input that an expression may split in many ways, and an end that makes each of them fail.
+type repetition struct{ unit, end, name string }
+
+var (
+	letters   = repetition{"a", "!", "characters"}
+	listItems = repetition{"a,", "a//", "list items"}
+)
+
+// backtrack lengthens an input three units at a time and stops as soon as it is
+// slow, so a vulnerable server is busy for a few seconds at most.
+func backtrack(ctx context.Context, c *Caller, field args.Field, input repetition) {
 	const noticeable = 150 * time.Millisecond
 	took := func(ctx context.Context, text string) time.Duration {
 		return c.Call(ctx, "stress/backtracking", field.With(text)).Took - c.Fastest
 	}
 	for length := 18; length <= 30; length += 3 {
-		hard := strings.Repeat("a", length) + "!"
+		run := strings.Repeat(input.unit, length)
+		hard, easy := run+input.end, input.end+run
 		reply := c.Call(ctx, "stress/backtracking", field.With(hard))
 		if probe.Untested(reply) {
 			c.Scan.NotReached(slowInput, c.About, probe.FailureReason(reply))
@@ -80,8 +106,8 @@ func backtrack(ctx context.Context, c *Caller, field args.Field) {
 		c.Exclusive(ctx, func(ctx context.Context) {
 			// A busy machine may spoil two ratios, but the hard input must be slow every time.
 			for round := 0; held < 3 && round-held <= 2 && slow >= noticeable; round++ {
-				slow, short = took(ctx, hard), took(ctx, hard[3:])
-				if slow >= noticeable && slow > 3*short && slow < 40*short && slow > 3*took(ctx, "!"+hard[:length]) {
+				slow, short = took(ctx, hard), took(ctx, hard[3*len(input.unit):])
+				if slow >= noticeable && slow > 3*short && slow < 40*short && slow > 3*took(ctx, easy) {
 					held++
 				}
 			}
@@ -90,8 +116,8 @@ func backtrack(ctx context.Context, c *Caller, field args.Field) {
 		if proved {
 			c.halted = "it was left alone after " + slowInput.ID
 			c.Scan.Fail(slowInput, c.About, probe.Problem{
-				Key: field.Path.Pointer(), Pointer: field.Path.Pointer(), Arguments: c.Replayable(c.Base), Message: "three more characters multiply the time of a call",
-				Evidence: fmt.Sprintf("%q took %s, and three characters fewer took %s", hard, slow.Round(time.Millisecond), short.Round(time.Millisecond)),
+				Key: field.Path.Pointer(), Pointer: field.Path.Pointer(), Arguments: c.Replayable(c.Base), Message: "three more " + input.name + " multiply the time of a call",
+				Evidence: fmt.Sprintf("%q took %s, and three %s fewer took %s", hard, slow.Round(time.Millisecond), input.name, short.Round(time.Millisecond)),
 			})
 		}
 		if proved || slow >= noticeable {

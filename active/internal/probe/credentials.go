@@ -33,6 +33,9 @@ func credentialMask(config client.Config) *mask {
 			}
 		}
 	}
+	for _, value := range target.Active.SecondHeaders {
+		secrets = append(secrets, value[strings.LastIndex(value, " ")+1:])
+	}
 	secrets = slices.Concat(secrets, secretsInURL(target.URL), secretsInWords(target.Command))
 	for name, value := range target.Env {
 		secrets = append(secrets, secretsInWords([]string{name + "=" + value})...)

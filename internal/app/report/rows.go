@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/mcpvigil/mcpvigil/internal/base/text"
 	"github.com/mcpvigil/mcpvigil/internal/judge/assess"
@@ -75,6 +76,13 @@ func (v *view) ScanActivity() (rows []row) {
 		sent += " Names that the scan made up begin with " + scan.Marker + "."
 	}
 	rows = append(rows, row{Label: "sent", Remark: sent})
+	for _, left := range scan.LeftBehind {
+		remark := fmt.Sprintf("%s made by %s: %s.", text.Count(left.Count, "object"), left.Tool, left.Reason)
+		if len(left.Names) > 0 {
+			remark += " Among them: " + strings.Join(left.Names[:min(len(left.Names), 3)], ", ")
+		}
+		rows = append(rows, row{Label: "left", Remark: text.Line(remark)})
+	}
 	if load := scan.Load; load != nil {
 		rows = append(rows, row{Label: "load", Remark: fmt.Sprintf(
 			"%d times %s, %d at once, %.0f a second: median %.1f ms, p95 %.1f ms, p99 %.1f ms; %d failed, %d throttled.",

@@ -17,6 +17,7 @@ import (
 // The environment variables that keep a secret off the command line.
 const (
 	TokenVariable        = "MCPVIGIL_TOKEN"
+	SecondTokenVariable  = "MCPVIGIL_SECOND_TOKEN"
 	ClientSecretVariable = "MCPVIGIL_CLIENT_SECRET"
 )
 
@@ -33,6 +34,8 @@ type Credentials struct {
 	Access configs.Access
 	// TestTokens are KIND=TOKEN.
 	TestTokens []string
+	// SecondToken is another user's bearer token.
+	SecondToken string
 }
 
 // checkShared keeps one server's secret from being sent to the others.
@@ -42,6 +45,8 @@ func (c Credentials) checkShared(targets int) error {
 		return errors.New("--token and --header would go to every target of the config; name one")
 	case targets > 1 && (c.OAuth.ClientID != "" || c.OAuth.ClientSecret != "" || len(c.TestTokens) > 0):
 		return errors.New("--client-id, --client-secret and --test-token would go to every target of the config; name one")
+	case targets > 1 && c.SecondToken != "":
+		return errors.New("--second-token would go to every target of the config; name one")
 	}
 	return nil
 }
@@ -115,6 +120,13 @@ func (c Credentials) applyAuth(options *active.Options) (flags []string, _ error
 		kind, token, _ := strings.Cut(given, "=")
 		target.TestTokens[kind] = strings.TrimPrefix(strings.TrimSpace(token), "Bearer ")
 		flags = appendFlag(flags, "test-token", kind+"=TOKEN")
+	}
+	if token := strings.TrimSpace(c.SecondToken); token != "" {
+		if !httpguts.ValidHeaderFieldValue(token) {
+			return nil, errors.New("the second token holds a line break or a control character")
+		}
+		target.SecondHeaders = map[string]string{"Authorization": "Bearer " + strings.TrimPrefix(token, "Bearer ")}
+		flags = appendFlag(flags, "second-token", "TOKEN")
 	}
 	return flags, nil
 }

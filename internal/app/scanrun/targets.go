@@ -104,6 +104,7 @@ func (s Selection) apply(options *active.Options, count int) error {
 	if s.ConfigFile == "" {
 		flags = appendFlag(flags, "name", s.Name)
 		s.Credentials.Token = cmp.Or(s.Credentials.Token, os.Getenv(TokenVariable))
+		s.Credentials.SecondToken = cmp.Or(s.Credentials.SecondToken, os.Getenv(SecondTokenVariable))
 	}
 	if s.Transport != "" && options.Target.URL != "" {
 		options.Target.Transport, flags = s.Transport, appendFlag(flags, "transport", string(s.Transport))
