@@ -152,6 +152,7 @@ func (p *problems) active(key string, active Active) {
 	}
 	p.canaries(key, active)
 	p.headers(key+".headers", active.Headers)
+	p.headers(key+".second_headers", active.SecondHeaders)
 	if active.Access != "" {
 		oneOf(p, key+".access", active.Access, AccessPublic, AccessAuthenticated, AccessEnterprise)
 	}
