@@ -360,6 +360,16 @@ paths:
           name: state
           schema:
             type: string
+        - description: The maximum severity.
+          in: query
+          name: max_severity
+          schema:
+            type: string
+        - description: true for only the waived, false for only the others.
+          in: query
+          name: waived
+          schema:
+            type: string
         - description: The next of the page before.
           in: query
           name: offset
@@ -1564,11 +1574,15 @@ components:
                 type: string
               id:
                 type: integer
+              reason:
+                type: string
               subject:
                 type: string
               target:
                 type: string
               time:
+                type: string
+              what:
                 type: string
             required:
               - id
@@ -2960,15 +2974,23 @@ components:
       type: object
     Scan:
       properties:
+        actor:
+          type: string
+        calls:
+          type: string
         dry_run:
           type: boolean
         error:
           type: string
+        findings:
+          type: integer
         finished:
           type: string
         id:
           type: string
         partial:
+          type: string
+        profile:
           type: string
         progress:
           properties:
@@ -2996,6 +3018,8 @@ components:
           type: string
         target:
           type: string
+        worst:
+          type: string
       required:
         - id
         - target
@@ -3007,15 +3031,23 @@ components:
         scans:
           items:
             properties:
+              actor:
+                type: string
+              calls:
+                type: string
               dry_run:
                 type: boolean
               error:
                 type: string
+              findings:
+                type: integer
               finished:
                 type: string
               id:
                 type: string
               partial:
+                type: string
+              profile:
                 type: string
               result:
                 $ref: result.schema.json
@@ -3026,6 +3058,8 @@ components:
               status:
                 type: string
               target:
+                type: string
+              worst:
                 type: string
             required:
               - id

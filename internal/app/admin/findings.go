@@ -39,12 +39,16 @@ func (a api) findings(r *http.Request) (any, error) {
 	query := findingFilter(p)
 	query.State = oneOf(p, "state", record.StateOpen, record.StateOpen, record.StateResolved, record.StateExpired, Any)
 	query.AnyState = query.State == Any
+	most, waived := oneOf(p, "max_severity", record.SeverityCritical, record.Severities()...), oneOf(p, "waived", "", "true", "false")
 	offset, limit := p.number("offset", 0), p.limit(1000, 100_000)
 	if err := p.check(); err != nil {
 		return nil, err
 	}
 	a.Monitor.Settle(r.Context())
 	all, err := a.Monitor.Store().Findings(query)
+	all = slices.DeleteFunc(all, func(f record.Finding) bool {
+		return !most.AtLeast(f.Severity) || waived == strconv.FormatBool(f.Waiver == nil)
+	})
 	start := int(min(offset, uint64(len(all))))
 	end := min(start+limit, len(all))
 	list := FindingList{SchemaVersion: record.SchemaVersion, Findings: orEmpty(all[start:end]), Total: len(all)}

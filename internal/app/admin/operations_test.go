@@ -85,6 +85,7 @@ var operations = map[string]operation{
 	"GET findings": {id: "listFindings", summary: "Findings, most severe first", answer: of[FindingList](), query: [][2]string{
 		{"target", "Only this target's."}, {"rule", "A rule's id, or a family such as drift/*."}, {"subject", "A tool, prompt or resource."},
 		{"origin", "live or scan."}, {"severity", "The minimum severity."}, {"state", "open (the default), resolved, expired or all."},
+		{"max_severity", "The maximum severity."}, {"waived", "true for only the waived, false for only the others."},
 		{"offset", "The next of the page before."}, {"limit", "1,000 by default; 0 is the most, 100,000."},
 	}},
 	"GET findings/{id}": {id: "getFinding", summary: "One finding, by its id or the start of it", answer: of[record.Finding]()},

@@ -13,10 +13,10 @@ import (
 //go:embed ui/*.html ui/*.css ui/*.js ui/*.svg
 var pages embed.FS
 
-// contentPolicy admits our own files alone. A report that the page opens
+// contentPolicy admits our own files alone, and the pictures in a message. A report that the page opens
 // inherits it, so the report's style sheet is named too.
 func contentPolicy() string {
-	return "default-src 'none'; script-src 'self'; connect-src 'self'; img-src 'self'; style-src 'self' 'sha256-" + report.StyleHash() + "'; " +
+	return "default-src 'none'; script-src 'self'; connect-src 'self'; img-src 'self' data:; style-src 'self' 'sha256-" + report.StyleHash() + "'; " +
 		"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 }
 

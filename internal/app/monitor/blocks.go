@@ -229,8 +229,7 @@ func (m *Monitor) noteBlock(block enforce.ToolBlock) {
 	if !block.Expires.IsZero() {
 		entry.Detail += " until " + block.Expires.Format(time.RFC3339)
 	}
-	if block.Reason != "" {
-		entry.Detail += ": " + block.Reason
-	}
+	entry.What, entry.Reason = block.Tool+" "+entry.Detail, block.Reason
+	entry.Detail = withReason(entry.Detail, block.Reason)
 	m.audit(entry)
 }

@@ -23,6 +23,8 @@ import (
 
 const (
 	maxReason = 1000
+	// maxAuditedNames bounds the definitions that one entry of the audit log names.
+	maxAuditedNames = 1000
 	// maxCountedCalls bounds the calls that one review reads, shared among its definitions.
 	maxCountedCalls = 50_000
 
@@ -87,7 +89,11 @@ func (m *Monitor) decide(ctx context.Context, action string, request baseline.Re
 		m.live.trackers.For(m.dir, name).Refresh() // so that the very next call is judged by it
 	}
 	m.markPoison(name, decided.Items)
-	m.audit(state.AuditEntry{Actor: request.Actor, Action: action, Target: name, Subject: decided.Version, Detail: describeDecision(decided, request.Reason)})
+	what := describeDecision(decided)
+	m.audit(state.AuditEntry{
+		Actor: request.Actor, Action: action, Target: name, Subject: decided.Version,
+		What: what, Reason: request.Reason, Detail: withReason(what, request.Reason),
+	})
 	if err := cmp.Or(m.appendOwn(record.Batch{Rechecks: decided.Rechecks}), m.followPoison(name, decided.Items)); err != nil {
 		return decided, fmt.Errorf("the decision holds, but its findings are not up to date: %w", err)
 	}
@@ -171,7 +177,7 @@ func (m *Monitor) usageOf(target string, subject baseline.Subject, limit int) *b
 	return usage
 }
 
-func describeDecision(decided baseline.Approved, reason string) string {
+func describeDecision(decided baseline.Approved) string {
 	var labels []string
 	for _, item := range decided.Items {
 		label := item.Label()
@@ -180,12 +186,16 @@ func describeDecision(decided baseline.Approved, reason string) string {
 		}
 		labels = append(labels, label)
 	}
-	detail := text.List(slices.Compact(labels), 10)
+	detail := text.List(slices.Compact(labels), maxAuditedNames)
 	if !decided.RolloutEnds.IsZero() {
 		detail += ", rollout until " + decided.RolloutEnds.Format(time.RFC3339)
 	}
-	if reason != "" {
-		detail += ": " + reason
+	return strings.TrimLeft(detail, ", ")
+}
+
+func withReason(what, reason string) string {
+	if what == "" || reason == "" {
+		return what + reason
 	}
-	return strings.TrimLeft(detail, ",: ")
+	return what + ": " + reason
 }

@@ -32,7 +32,7 @@ func (m *Monitor) runScan(ctx context.Context, scan state.Scan, options active.O
 	}
 	var storeErr error
 	if result != nil {
-		scan.Partial = result.Partial
+		summarize(&scan, result)
 		if !scan.DryRun {
 			storeErr = m.storeFindings(scan)
 		}
@@ -44,6 +44,17 @@ func (m *Monitor) runScan(ctx context.Context, scan state.Scan, options active.O
 		m.logger.Warn("cannot assess a target", "target", scan.Target, "error", err)
 	}
 	m.logger.Info("scan ended", "target", scan.Target, "scan", scan.ID, "status", scan.Status, "reason", scan.Error+scan.Partial)
+}
+
+// summarize copies what a list of scans shows, since lists leave the results out.
+func summarize(scan *state.Scan, result *record.Result) {
+	scan.Partial, scan.Findings = result.Partial, new(len(result.Findings))
+	if len(result.Findings) > 0 {
+		scan.Worst = slices.MinFunc(result.Findings, assess.BySeverity).Severity
+	}
+	if result.Probing != nil {
+		scan.Calls = result.Probing.Calls
+	}
 }
 
 func (m *Monitor) probe(ctx context.Context, options active.Options) (result *record.Result, err error) {

@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -83,6 +84,10 @@ func (m *Monitor) StartScan(ctx context.Context, actor, name string, settings ac
 	}
 	m.Settle(ctx)
 	scan := state.Scan{ID: strings.ToLower(rand.Text()[:12]), Target: name, Status: state.ScanRunning, Started: time.Now().UTC(), DryRun: settings.DryRun}
+	scan.Actor, scan.Calls = actor, string(settings.Calls)
+	if len(settings.Only) == 0 {
+		scan.Profile = cmp.Or(settings.Profile, "full")
+	}
 	runCtx, run, err := m.reserve(scan)
 	if err != nil {
 		return Scan{}, err
@@ -92,13 +97,24 @@ func (m *Monitor) StartScan(ctx context.Context, actor, name string, settings ac
 		return Scan{}, err
 	}
 	asked, _ := json.Marshal(settings) // plain data
-	m.audit(state.AuditEntry{Actor: actor, Action: "scan started", Target: name, Subject: scan.ID, Detail: fmt.Sprintf("%.1000s", redact.Mask(string(asked)))})
+	m.audit(state.AuditEntry{
+		Actor: actor, Action: "scan started", Target: name, Subject: scan.ID,
+		What: describeScan(scan), Detail: fmt.Sprintf("%.1000s", redact.Mask(string(asked))),
+	})
 	go func() {
 		defer m.release(name, run)
 		options.OnProgress = func(progress active.Progress) { run.progress.Store(&progress) }
 		m.runScan(runCtx, scan, options)
 	}()
 	return Scan{Scan: scan}, nil
+}
+
+func describeScan(scan state.Scan) string {
+	kind := "scan"
+	if scan.DryRun {
+		kind = "dry run"
+	}
+	return fmt.Sprintf("a %s %s, with consent for calls: %s", cmp.Or(scan.Profile, "custom"), kind, cmp.Or(scan.Calls, "the default"))
 }
 
 func (m *Monitor) reserve(scan state.Scan) (context.Context, *scanRun, error) {
@@ -158,7 +174,7 @@ func (m *Monitor) CancelScan(ctx context.Context, actor, id string) (Scan, error
 	}
 	if run := m.runningScan(scan.Target); run != nil && run.id == id {
 		run.cancel()
-		m.audit(state.AuditEntry{Actor: actor, Action: "scan cancelled", Target: scan.Target, Subject: id})
+		m.audit(state.AuditEntry{Actor: actor, Action: "scan cancelled", Target: scan.Target, Subject: id, What: describeScan(scan)})
 		select {
 		case <-run.ended:
 		case <-ctx.Done():

@@ -188,8 +188,14 @@ func (m *Monitor) waiveOne(actor, id string, decision state.Waiving) (record.Fin
 		return record.Finding{}, err
 	}
 	entry := state.AuditEntry{Actor: actor, Action: "waiver lifted", Target: finding.Target, Subject: finding.ID}
+	entry.What = finding.Rule
+	if finding.Subject != "" {
+		entry.What += fmt.Sprintf(" on %s %s", finding.Kind, finding.Subject)
+	}
 	covered := decision.Instances
 	if waiver := decision.Waiver; waiver != nil {
+		entry.What += fmt.Sprintf(", owned by %s until %s", waiver.Owner, waiver.Expires.Format(time.RFC3339))
+		entry.Reason = waiver.Reason
 		entry.Action = "finding waived"
 		entry.Detail = fmt.Sprintf("by %s until %s: %s", waiver.Owner, waiver.Expires.Format(time.RFC3339), waiver.Reason)
 		covered = nil
@@ -201,8 +207,10 @@ func (m *Monitor) waiveOne(actor, id string, decision state.Waiving) (record.Fin
 	}
 	if decision.Waiver != nil && decision.Waiver.AllInstances {
 		entry.Detail += " (all instances, also those to come)"
+		entry.What += " (all instances, also those to come)"
 	} else if len(covered) > 0 {
 		entry.Detail = strings.TrimSpace(fmt.Sprintf("%s (%s: %s)", entry.Detail, text.Count(len(covered), "instance"), text.List(covered, 20)))
+		entry.What += " (" + text.Count(len(covered), "instance") + ")"
 	}
 	m.audit(entry)
 	// A waiver that came with a rejection must not unblock, so the gates hear of this decision alone.

@@ -29,6 +29,14 @@ type Scan struct {
 	Partial string         `json:"partial,omitempty"`
 	DryRun  bool           `json:"dry_run,omitempty"`
 	Result  *record.Result `json:"result,omitempty"`
+
+	// Actor, Profile and Calls say who asked for what. A scan of an older release lacks them.
+	Actor   string `json:"actor,omitempty"`
+	Profile string `json:"profile,omitempty"` // left out if probes were chosen one by one
+	Calls   string `json:"calls,omitempty"`
+	// Findings and Worst sum up the result, for lists.
+	Findings *int            `json:"findings,omitempty"`
+	Worst    record.Severity `json:"worst,omitempty"`
 }
 
 // Whole reports whether the scan sent its probes and ran to its end.
@@ -44,6 +52,9 @@ type AuditEntry struct {
 	Target  string    `json:"target,omitempty"`
 	Subject string    `json:"subject,omitempty"` // the finding, scan or baseline version acted on
 	Detail  string    `json:"detail,omitempty"`
+	// What names the subject in words, and Reason is the actor's own. An entry of an older release has only Detail.
+	What   string `json:"what,omitempty"`
+	Reason string `json:"reason,omitempty"`
 }
 
 // Overflow says that a rule has more findings on a target than the 500 that are kept.

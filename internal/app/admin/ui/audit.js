@@ -1,5 +1,23 @@
 import { call, route } from "./api.js";
-import { card, h, link, table, when } from "./dom.js";
+import { box, card, code, h, link, table } from "./dom.js";
+import { stamp, when } from "./format.js";
+
+/** The page of what was acted on. @param {AuditEntry} entry @returns {Parameters<typeof route> | undefined} */
+function placeOf({ action, target, subject }) {
+  if (subject && /^(finding waived|waiver lifted)$/.test(action)) return [["findings", subject]];
+  if (subject && /^scan (started|cancelled)$/.test(action)) return [["scans", subject]];
+  if (subject && /^tool (un)?blocked$/.test(action)) return [["traffic"], { target, name: subject }];
+  if (target && /^(baseline approved|change rejected|decision undone)$/.test(action)) return [["drift", target]];
+}
+
+/** An entry of an older release has only its subject and detail. @param {AuditEntry} entry */
+function whatOf(entry) {
+  const words = (entry.what ?? [entry.subject, entry.detail].filter(Boolean).join(" "))
+    .replace(/(?<=until )\d{4}-\d\d-\d\dT[\d:]{8}(Z|[+-]\d\d:\d\d)/g, (moment) => stamp(moment));
+  const place = placeOf(entry);
+  return box("sentence", h("b", {}, entry.action), words && [": ", place ? link(words, ...place) : words],
+    entry.action === "scan started" && entry.what && box("quiet", code(entry.detail)));
+}
 
 /** @type {Page} */
 export async function auditPage(visit) {
@@ -8,9 +26,9 @@ export async function auditPage(visit) {
   return [
     h("h1", {}, "Audit log"),
     card(null,
-      table(["Time", "Actor", "Action", "Target", "Subject", "Detail"],
-        entries.map((entry) => [when(entry.time), entry.actor, entry.action, entry.target, h("code", {}, entry.subject), entry.detail]),
-        "Nothing has been approved, waived or scanned yet."),
+      table(["Time", "Who", "Target", "What", "Why"], entries.map((entry) => [
+        when(entry.time), entry.actor, entry.target && link(entry.target, ["targets", entry.target]), whatOf(entry), entry.reason,
+      ]), "Nothing has been approved, waived or scanned yet."),
       !!next && h("p", {}, link("Older", ["audit"], { before: next }))),
   ];
 }

@@ -1,5 +1,8 @@
-import { call, listTargets, route } from "./api.js";
-import { box, button, card, choice, field, form, h, link, live, nodes, quiet, table, when } from "./dom.js";
+import { call, route, targetNames } from "./api.js";
+import { banner, box, card, fill, h, link, quiet, table } from "./dom.js";
+import { when } from "./format.js";
+import { button, choice, field, forOperators, form } from "./forms.js";
+import { live } from "./live.js";
 
 const everywhere = "every target";
 
@@ -9,13 +12,13 @@ function blocksTable(blocks, visit) {
     link(tool, ["traffic"], { name: tool, target, outcome: "blocked" }),
     target ? link(target, ["targets", target]) : everywhere,
     when(time), when(expires) || "never", actor, box("sentence", reason),
-    button("Unblock", () => call(route(["blocks", tool], { target }), "DELETE").then(visit.reload)),
+    forOperators(button("Unblock", () => call(route(["blocks", tool], { target }), "DELETE").then(visit.reload), "small")),
   ]), "No tool is blocked.");
 }
 
 /** @type {Page} */
 export async function blocksPage(visit) {
-  const names = (await listTargets()).map((target) => target.name);
+  const names = await targetNames();
   const confirmation = h("div", { role: "status" });
   /** @param {Record<string, string>} values */
   const preview = async ({ tool, target, reason, expires, force }) => {
@@ -23,12 +26,11 @@ export async function blocksPage(visit) {
     confirmation.replaceChildren();
     /** @type {Blocked} */
     const effect = await call("blocks", "POST", { ...asked, dry_run: true });
-    confirmation.replaceChildren(...nodes([
-      h("p", {}, `Blocking ${tool} on ${target} would have refused ${effect.at_least ? "at least " : ""}${effect.recent_calls} `,
+    fill(confirmation,
+      banner("warn", `Blocking ${tool} on ${target} would have refused ${effect.at_least ? "at least " : ""}${effect.recent_calls} `,
         effect.recent_calls === 1 ? "call" : "calls", " in the last 24 hours", effect.recent_calls > 0 && `, on ${effect.targets.join(", ")}`, ".",
         effect.unknown && " No target is known to have such a tool."),
-      button("Block it", () => call("blocks", "POST", asked).then(visit.reload), "primary"),
-    ]));
+      button("Block it", () => call("blocks", "POST", asked).then(visit.reload), "primary"));
   };
   const asking = form("Count its calls", preview,
     field("Tool", { name: "tool", required: true, value: visit.query.get("tool") ?? "" }),
@@ -42,6 +44,6 @@ export async function blocksPage(visit) {
   return [
     h("h1", {}, "Blocks"),
     await live(visit, 5000, load, (list) => card(null, blocksTable(list.blocks, visit))),
-    card("Block a tool", quiet("It is hidden from listings and its calls are refused, in wrappers and replicas too, with or without enforcement."), asking, confirmation),
+    forOperators(card("Block a tool", quiet("It is hidden from listings and its calls are refused, in wrappers and replicas too, with or without enforcement."), asking, confirmation)),
   ];
 }

@@ -1,28 +1,28 @@
 import { route, send } from "./api.js";
-import { badge, box, button, facts, h } from "./dom.js";
+import { addressOf, badge, box, download, facts, h, span } from "./dom.js";
+import { button } from "./forms.js";
 
 /** @param {Result} result */
-export function trustFacts({ trust, verdict, standing = verdict, outages }) {
+export function trustFacts({ trust, verdict, standing = verdict, outages = [], blockers = [] }) {
+  const tested = standing !== "not-tested";
+  const reasons = [...outages, ...blockers];
   return facts({
-    Verdict: [badge(standing, standing.replace("-", " ")), outages?.map((outage) => h("div", {}, outage))],
-    Level: trust && standing !== "not-tested" && [badge(trust.level), " ", trust.label],
-    Scores: trust?.dimensions.map(({ title, score }) => `${title} ${score ?? "not tested"}`).join(" · "),
-    "Held back by": !!trust?.caps.length && trust.caps.map((cap) => h("div", {}, `At most ${cap.level}: ${cap.reason} ${cap.raise}`)),
+    Verdict: [badge(standing, standing.replace("-", " ")), reasons.slice(0, 5).map((reason) => box("", reason)),
+      reasons.length > 5 && box("quiet", `and ${reasons.length - 5} more`)],
+    Level: trust && tested && [badge(trust.level), " ", trust.label],
+    Scores: trust && tested && box("row links", trust.dimensions.map(({ title, score }) =>
+      span("", title, " ", score === null ? span("quiet", "not tested") : h("b", {}, score)))),
+    "Held back by": trust?.caps.map((cap) => box("", `At most ${cap.level}: ${cap.reason} `, span("quiet", cap.raise))),
   });
 }
 
 /** @param {string[]} place @param {string} stem */
 export function reportButtons(place, stem) {
   /** @param {string} format */
-  const fetchReport = async (format) => {
-    const address = URL.createObjectURL(await (await send("GET", route(place, { format }))).blob());
-    setTimeout(() => URL.revokeObjectURL(address), 10 * 60_000);
-    return address;
-  };
+  const fetchReport = async (format) => (await send("GET", route(place, { format }))).blob();
   const extensions = { html: "html", json: "json", markdown: "md", sarif: "sarif", junit: "xml" };
   return box("row",
-    button("Open the report", async () => window.open(await fetchReport("html"))),
-    h("span", { className: "quiet" }, "or download it as"),
-    Object.entries(extensions).map(([format, extension]) =>
-      button(format, async () => h("a", { href: await fetchReport(format), download: `${stem}.${extension}` }).click())));
+    button("Open the report", async () => window.open(addressOf(await fetchReport("html")))),
+    span("quiet", "or download it as"),
+    Object.entries(extensions).map(([format, extension]) => button(format, async () => download(await fetchReport(format), `${stem}.${extension}`), "small")));
 }

@@ -1,84 +1,77 @@
-import { call, listTargets, route } from "./api.js";
-import { badge, box, card, choice, duration, facts, field, form, go, h, json, link, live, quiet, table, when } from "./dom.js";
+import { route, targetNames, zone } from "./api.js";
+import { box, card, fill, h, link, quiet, span } from "./dom.js";
+import { callerName } from "./format.js";
+import { choice, field, form } from "./forms.js";
+import { openAnew } from "./navigation.js";
+import { Search } from "./search.js";
 
-const outcomes = ["ok", "tool_error", "rpc_error", "http_error", "transport_error", "malformed", "input_required", "cancelled", "blocked"];
-const pageSize = 50;
+const outcomes = ["failed", "ok", "tool_error", "rpc_error", "http_error", "transport_error", "malformed", "input_required", "cancelled", "blocked"];
 
-/** @param {Exchange} exchange */
-const labelOf = ({ method, http }) => method || (http ? `${http.method} ${http.path}` : "(no request)");
+/** The filters that are folded away until one is used. @type {Record<string, string>} */
+const furtherFilters = {
+  method: "Method", client: "Client", client_version: "Client version", trace: "Trace id", request_id: "Request id",
+  session: "Session", operation: "Operation", replica: "Replica", min_duration: "Slower than",
+};
 
-/** @param {Exchange} exchange */
-const timeTaken = (exchange) => duration(exchange.duration_ms) + (exchange.standing ? " open" : "");
+/** The text may be a secret, so it stays out of the address and the browser's history. @param {Visit} visit @returns {Record<string, string>} */
+const filtersOf = (visit) => ({ text: visit.memory.text ?? "", ...Object.fromEntries(visit.query) });
 
-/** @param {Exchange[]} exchanges */
-function exchangeTable(exchanges) {
-  return table(["Time", "Target", "Method", "Name", "Outcome", "Took"], exchanges.map((exchange) => [
-    when(exchange.time), exchange.target, link(labelOf(exchange), ["traffic", exchange.id]), exchange.name,
-    badge(exchange.outcome), h("span", { className: "unbroken" }, timeTaken(exchange)),
-  ]), "No recorded exchange matches.");
+/** @param {Record<string, string>} filters */
+const forAPI = ({ outcome, ...filters }) => ({ ...filters, ...(outcome === "failed" ? { failed: "true" } : { outcome }) });
+
+/** @param {Visit} visit @param {string} section @param {Record<string, string>} filters @param {string[]} targets @param {Child} [extra] */
+function filterForm(visit, section, filters, targets, extra) {
+  /** @param {string} label @param {string} name @param {Partial<HTMLInputElement>} [properties] */
+  const input = (label, name, properties) => field(label, { name, value: filters[name] ?? "", size: 11, ...properties });
+  /** @param {Record<string, string>} values */
+  const search = ({ text, origin, ...values }) =>
+    openAnew("#/" + route([section], { ...values, origin: origin === "live" ? "" : origin }), { text, focus: visit.memory.focus });
+  const element = form("Search", search,
+    input("Text", "text", { type: "search", autocomplete: "off", placeholder: "in any message" }),
+    choice("Target", "target", ["", ...targets], filters.target),
+    input("Tool or name", "name"),
+    input("User", "user", { placeholder: "name or hash", required: section === "timeline" }),
+    choice("Outcome", "outcome", ["", ...outcomes], filters.outcome),
+    input("Since", "since", { placeholder: "1h or 16:45" }),
+    input("Until", "until", { placeholder: "now" }),
+    extra);
+  element.append(h("details", { open: ["origin", ...Object.keys(furtherFilters)].some((name) => filters[name]) }, h("summary", {}, "More filters"),
+    box("", Object.entries(furtherFilters).map(([name, label]) => input(label, name)), choice("Origin", "origin", ["live", "scan", "all"], filters.origin))));
+  return element;
 }
+
+/** @param {Child} title @param {string} section */
+const heading = (title, section) => box("row", title, box("row links quiet", span("", `Times are in ${zone}`), link("Clear the filters", [section])));
 
 /** @type {Page} */
 export async function trafficPage(visit) {
-  const { tail, ...filters } = Object.fromEntries(visit.query);
-  const names = (await listTargets()).map((target) => target.name);
-  /** @type {ExchangeList} */
-  let page = await call(route(["exchanges"], { ...filters, limit: pageSize }));
-  /** Asks only for what is new, so that a rare match is not sought in the whole store each time. */
-  const follow = async () => {
-    /** @type {ExchangeList} */
-    const added = await call(route(["exchanges"], { ...filters, after: page.latest, limit: pageSize }));
-    // More than a page is new, so the newest page replaces all that is shown.
-    page = added.more || !page.latest
-      ? await call(route(["exchanges"], { ...filters, limit: pageSize }))
-      : { ...added, exchanges: [...added.exchanges.reverse(), ...page.exchanges].slice(0, pageSize) };
-    return page.exchanges;
-  };
-  const { session, operation } = filters;
+  const { tail, ...filters } = filtersOf(visit);
+  const follow = field("Live tail", {
+    name: "tail", type: "checkbox", checked: Boolean(tail), onchange: (event) => /** @type {HTMLInputElement} */ (event.target).form?.requestSubmit(),
+  });
+  const filtering = filterForm(visit, "traffic", filters, await targetNames(), follow);
   return [
-    h("h1", {}, "Traffic"),
-    card(null, form("Search", (values) => go(["traffic"], { session, operation, ...values }),
-      choice("Target", "target", ["", ...names], filters.target),
-      field("Method", { name: "method", value: filters.method ?? "", size: 12 }),
-      field("Tool or name", { name: "name", value: filters.name ?? "", size: 14 }),
-      choice("Outcome", "outcome", ["", ...outcomes], filters.outcome),
-      choice("Origin", "origin", ["live", "scan", "all"], filters.origin),
-      field("Since", { name: "since", value: filters.since ?? "", placeholder: "1h", size: 6 }),
-      field("Text", { name: "text", value: filters.text ?? "", size: 14 }),
-      field("Live tail", { name: "tail", type: "checkbox", checked: !!tail, onchange: (event) => /** @type {HTMLInputElement} */ (event.target).form?.requestSubmit() })),
-    (session || operation) && quiet(session ? `Only the session ${session}. ` : `Only the operation ${operation}. `, link("Show all", ["traffic"]))),
-    card(null, tail
-      ? await live(visit, 1000, follow, exchangeTable)
-      : [exchangeTable(page.exchanges), page.more && h("p", {}, link("Older", ["traffic"], { ...filters, before: page.next }))]),
+    heading(h("h1", {}, "Traffic"), "traffic"),
+    card(null, filtering),
+    card(null, await new Search(visit, "traffic", forAPI(filters), filtering).start(Boolean(tail))),
   ];
-}
-
-/** @param {string} title @param {unknown} message @param {MessageInfo | undefined} info */
-function messageCard(title, message, info) {
-  if (message) return card(title, json(message));
-  if (!info) return card(title, quiet("There was none."));
-  if (info.omitted) return card(title, quiet(`Its ${info.size} bytes were not kept: ${info.omitted}.`));
-  return card(title, quiet(info.base64 ? "It is not UTF-8. This is its Base64:" : "It is not a JSON message:"), h("pre", {}, info.text ?? info.base64));
 }
 
 /** @type {Page} */
-export async function exchangePage(visit) {
-  /** @type {Exchange} */
-  const exchange = await call(route(["exchanges", visit.id]));
-  const { target, session, operation, origin, http } = exchange;
-  return [
-    box("row", h("h1", {}, `${labelOf(exchange)} ${exchange.name}`), badge(exchange.outcome)),
-    card(null, facts({
-      Target: link(target, ["targets", target]),
-      Time: [when(exchange.time), ", ", timeTaken(exchange)],
-      Error: exchange.error,
-      "Sent by": origin === "scan" ? `a scan ${exchange.probe ?? ""}` : "the " + exchange.from,
-      Over: [exchange.transport, exchange.revision].filter(Boolean).join(", "),
-      HTTP: http && `${http.method} ${http.path} ${http.status ?? ""}`,
-      Replica: exchange.replica,
-      Session: session && link(session, ["traffic"], { target, session, origin }),
-      Operation: operation && link(operation, ["traffic"], { target, operation, origin }),
-    })),
-    box("columns", messageCard("Request", exchange.request, exchange.request_info), messageCard("Response", exchange.response, exchange.response_info)),
-  ];
+export async function timelinePage(visit) {
+  const filters = filtersOf(visit);
+  const filtering = filterForm(visit, "timeline", filters, await targetNames());
+  const title = h("h1", {}, "Timeline");
+  if (!filters.user && !filters.around && !filters.finding) {
+    return [heading(title, "timeline"), card(null, filtering), card(null, quiet(
+      "A timeline is all that one caller did, across targets. Give a user's name, a JWT's subject or a recorded hash, or pick a caller in the ",
+      link("traffic", ["traffic"]), "."))];
+  }
+  const search = new Search(visit, "timeline", forAPI(filters), filtering);
+  search.onBegun = ({ caller = "", user }) => {
+    fill(title, "Timeline of ", callerName(caller, user || filters.user));
+    const input = /** @type {HTMLInputElement} */ (filtering.elements.namedItem("user"));
+    input.value ||= caller;
+  };
+  return [heading(title, "timeline"), card(null, filtering), card(null, await search.start(false))];
 }

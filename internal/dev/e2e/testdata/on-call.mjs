@@ -101,10 +101,10 @@ try {
   await press("Traffic", "Live tail");
   assert(!page.url().includes(token));
   await fill("Live tail", " ");
-  await page.waitForFunction(() => location.hash.includes("tail"));
+  await page.waitForFunction(() => location.hash.includes("tail") && !document.querySelector("[aria-busy]") && document.querySelector("tbody a"));
   const newest = await page.$eval("tbody a", (anchor) => anchor.href);
   console.log("tailing");
-  await page.waitForFunction((newest) => document.querySelector("tbody a").href !== newest, { polling: 50 }, newest);
+  await page.waitForFunction((newest) => document.querySelector("tbody a")?.href !== newest, { polling: 50 }, newest);
   assert.deepEqual(troubles, []);
 } catch (error) {
   console.error(troubles, await page.evaluate(() => document.body.innerText));
