@@ -3,6 +3,7 @@ package usage
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strings"
 
@@ -11,12 +12,15 @@ import (
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/internal/store/database"
 	"github.com/mcpvigil/mcpvigil/internal/store/traffic"
+	"github.com/mcpvigil/mcpvigil/record"
 )
 
 const (
 	// The latest refused calls are read in full: so many in all, and so many of one tool.
 	maxSample       = 500
 	maxSampleOfTool = 200
+	maxProblems     = 10 // of one call
+	maxArgumentName = 100
 	maxMistakes     = 100
 	// shortestQuote is the least length of a value that an error does not hold by chance.
 	shortestQuote = 3
@@ -44,61 +48,74 @@ func findMistakes(ctx context.Context, db *database.DB, tools []*toolCounts) ([]
 	slices.SortFunc(tools, func(a, b *toolCounts) int {
 		return cmp.Or(cmp.Compare(len(a.refused), len(b.refused)), cmp.Compare(a.Target, b.Target), cmp.Compare(a.Name, b.Name))
 	})
-	mistakes, left := []Mistake{}, maxSample
+	samples, left := map[uint64]*sample{}, maxSample
 	for i, tool := range tools {
-		count := min(len(tool.refused), maxSampleOfTool, left/(len(tools)-i))
-		found, err := tool.mistakesIn(ctx, db, tool.refused[len(tool.refused)-count:])
+		s := &sample{tool: tool, size: min(len(tool.refused), maxSampleOfTool, left/(len(tools)-i))}
+		for _, id := range tool.refused[len(tool.refused)-s.size:] {
+			samples[id] = s
+		}
+		left -= s.size
+	}
+	mistakes := []Mistake{}
+	filter := traffic.Filter{Query: traffic.Query{OldestFirst: true, Limit: maxSample}, IDs: slices.Sorted(maps.Keys(samples)), WithoutMedia: true}
+	for more := len(samples) > 0; more; {
+		found, err := db.Find(ctx, filter)
 		if err != nil {
 			return nil, err
 		}
-		mistakes, left = append(mistakes, found...), left-count
+		for _, ex := range found.Exchanges {
+			mistakes = samples[ex.ID].count(mistakes, ex)
+		}
+		more, filter.After = found.More, found.Next
 	}
 	slices.SortStableFunc(mistakes, func(a, b Mistake) int { return cmp.Compare(b.Count, a.Count) })
 	return mistakes[:min(len(mistakes), maxMistakes)], nil
 }
 
-func (t *toolCounts) mistakesIn(ctx context.Context, db *database.DB, ids []uint64) (mistakes []Mistake, err error) {
-	definition, _ := wire.Parse(t.definition) // an unlisted tool has no schema
-	input := definition.Get("inputSchema")
-	var compiled *schema.Schema
-	if input.Exists() {
-		compiled = schema.Compile(input)
+// sample is the refused calls of one tool that are read.
+type sample struct {
+	tool     *toolCounts
+	size     int
+	input    wire.Value
+	compiled *schema.Schema // on first use, if the tool is listed with a schema
+}
+
+// count adds what is wrong with one call to mistakes.
+func (s *sample) count(mistakes []Mistake, ex *record.Exchange) []Mistake {
+	if !hasBodies(ex) {
+		return mistakes
 	}
-	for _, id := range ids {
-		found, err := db.Find(ctx, traffic.Filter{Query: traffic.Query{After: id - 1, Before: id + 1, Limit: 1}, WithoutMedia: true})
-		if err != nil {
-			return nil, err
-		}
-		if len(found.Exchanges) == 0 || !hasBodies(found.Exchanges[0]) {
-			continue
-		}
-		request, response := bodies(found.Exchanges[0])
-		arguments := request.Get("params").Get("arguments")
-		problems := schemaProblems(input, compiled, arguments)
-		if len(problems) == 0 {
-			problems = quotedValues(arguments, response)
-		}
-		for _, p := range problems {
-			p.argument = text.Clip(p.argument, 100)
-			at := slices.IndexFunc(mistakes, func(m Mistake) bool { return m.Argument == p.argument && m.Problem == p.what })
-			if at < 0 {
-				at, mistakes = len(mistakes), append(mistakes, Mistake{Target: t.Target, Tool: t.Name, Argument: p.argument, Problem: p.what, Sampled: len(ids)})
-			}
-			mistakes[at].Count++
-			mistakes[at].Example = id
+	if s.compiled == nil {
+		definition, _ := wire.Parse(s.tool.definition) // an unlisted tool has none
+		if s.input = definition.Get("inputSchema"); s.input.Exists() {
+			s.compiled = schema.Compile(s.input)
 		}
 	}
-	return mistakes, nil
+	request, response := bodies(ex)
+	arguments := request.Get("params").Get("arguments")
+	problems := schemaProblems(s.input, s.compiled, arguments)
+	if len(problems) == 0 {
+		problems = quotedValues(arguments, response)
+	}
+	for _, p := range problems[:min(len(problems), maxProblems)] {
+		m := Mistake{Target: s.tool.Target, Tool: s.tool.Name, Argument: text.Clip(p.argument, maxArgumentName), Problem: p.what, Sampled: s.size}
+		at := slices.IndexFunc(mistakes, func(old Mistake) bool { old.Count, old.Example = 0, 0; return old == m })
+		if at < 0 {
+			at, mistakes = len(mistakes), append(mistakes, m)
+		}
+		mistakes[at].Count++
+		mistakes[at].Example = ex.ID
+	}
+	return mistakes
 }
 
 // schemaProblems says how arguments break a tool's schema, which may be missing.
 func schemaProblems(input wire.Value, compiled *schema.Schema, arguments wire.Value) (problems []problem) {
-	const most = 10
 	if compiled == nil {
 		return nil
 	}
 	for name := range input.Get("required").Items() {
-		if !arguments.Get(name.Text()).Exists() && len(problems) < most {
+		if !arguments.Get(name.Text()).Exists() && len(problems) < maxProblems {
 			problems = append(problems, problem{name.Text(), "missing"})
 		}
 	}
@@ -112,7 +129,7 @@ func schemaProblems(input wire.Value, compiled *schema.Schema, arguments wire.Va
 	for name, value := range arguments.Members() {
 		within := result.At.Exists() && result.At.Offset() >= value.Offset() && result.At.Offset() < value.Offset()+len(value.Raw())
 		switch properties := input.Get("properties"); {
-		case len(problems) == most:
+		case len(problems) == maxProblems:
 		case properties.Exists() && !properties.Get(name.Text()).Exists():
 			problems = append(problems, problem{name.Text(), "not a parameter of the tool"})
 		case within && !wire.HasPlaceholder(result.At.Raw()): // what was sent in its place is not known

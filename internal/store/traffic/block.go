@@ -185,10 +185,11 @@ func (s *summary) unpack(data []byte) ([]*record.Exchange, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.decode(plain)
+	return s.decode(plain, func(uint64) bool { return true })
 }
 
-func (s *summary) decode(plain []byte) ([]*record.Exchange, error) {
+// decode returns the exchanges whose ids are wanted.
+func (s *summary) decode(plain []byte, wanted func(id uint64) bool) ([]*record.Exchange, error) {
 	var r codec.Reader
 	var exchanges []*record.Exchange
 	id := s.first
@@ -196,9 +197,11 @@ func (s *summary) decode(plain []byte) ([]*record.Exchange, error) {
 		for s.isAbsent(id) {
 			id++
 		}
-		ex := r.Exchange(item.Bytes)
-		ex.ID, id = id, id+1
-		exchanges = append(exchanges, ex)
+		if wanted(id) {
+			ex := r.Exchange(item.Bytes)
+			ex.ID, exchanges = id, append(exchanges, ex)
+		}
+		id++
 	}
 	return exchanges, r.Err
 }

@@ -38,6 +38,8 @@ type Query struct {
 // Filter is a Query with the conditions that only the daemon offers.
 type Filter struct {
 	Query
+	// IDs, if there are any, are the only ones wanted. They must be sorted.
+	IDs  []uint64
 	User caller.Selector
 	// Client ignores case.
 	Client, ClientVersion string
@@ -103,9 +105,15 @@ func (f *filter) mayMatch(s *summary) bool {
 	return (f.Since.IsZero() || s.latest >= codec.Nanos(f.Since)) &&
 		(f.Until.IsZero() || s.earliest < codec.Nanos(f.Until)) &&
 		(f.Ended.IsZero() || s.earliest <= codec.Nanos(f.Ended) && codec.Nanos(f.Ended)-s.longest <= s.latest) &&
-		s.longest >= int64(f.MinDuration) &&
+		s.longest >= int64(f.MinDuration) && f.wantsID(s.first, s.last) &&
 		holds(conversationTerms, f.conversations) && f.mayMatchCaller(s) &&
 		slices.ContainsFunc(f.calls, func(terms []uint32) bool { return holds(callTerms, terms) })
+}
+
+// wantsID reports whether any id from first to last is wanted.
+func (f *filter) wantsID(first, last uint64) bool {
+	at, _ := slices.BinarySearch(f.IDs, first)
+	return len(f.IDs) == 0 || at < len(f.IDs) && f.IDs[at] <= last
 }
 
 func (f *filter) mayMatchCaller(s *summary) bool {

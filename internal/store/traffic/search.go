@@ -131,14 +131,14 @@ func (f *File) nextMatches(s *search) ([]*record.Exchange, error) {
 	if err != nil {
 		return nil, err
 	}
-	matches, err := found.decode(plain)
+	matches, err := found.decode(plain, func(id uint64) bool { return low <= id && id <= high && s.wantsID(id, id) })
 	matches = slices.DeleteFunc(matches, func(ex *record.Exchange) bool {
 		for _, m := range [...]*record.Message{ex.Request, ex.Response} {
 			if holes && m != nil {
 				m.Raw = closeHoles(m.Raw)
 			}
 		}
-		return ex.ID < low || ex.ID > high || !s.matches(ex)
+		return !s.matches(ex)
 	})
 	if err == nil && holes && len(matches) > 0 && !s.WithoutMedia {
 		var whole []*record.Exchange
