@@ -60,7 +60,8 @@ func newCounter(q Query) *counter {
 			c.step = steps[at]
 		}
 	}
-	c.start = q.Since.Truncate(c.step)
+	// Calls are timed to the millisecond, and only by the wall clock.
+	c.start, c.Since, c.Until = q.Since.Truncate(c.step), q.Since.Truncate(time.Millisecond), q.Until.Round(0)
 	c.points = make([]totals, max(q.Until.Sub(c.start), 0)/c.step+1)
 	return c
 }
@@ -84,7 +85,7 @@ func (t *targetCounts) tool(name []byte) *toolCounts {
 }
 
 func (c *counter) selects(call *traffic.Call) bool {
-	return !call.Time.Before(c.Since.Truncate(time.Millisecond)) && call.Time.Before(c.Until) &&
+	return !call.Time.Before(c.Since) && call.Time.Before(c.Until) &&
 		(c.Target == "" || c.Target == string(call.Target)) && (c.Tool == "" || call.Listing || c.Tool == string(call.Tool)) &&
 		(len(c.User) == 0 || slices.ContainsFunc(c.User, func(who string) bool { return who == string(call.Caller) || who == string(call.Subject) }))
 }
@@ -112,7 +113,7 @@ func (c *counter) add(call *traffic.Call) {
 	tool.callers[who.number] = struct{}{}
 	failure := tool.addOutcome(call)
 	tool.add(call, failure)
-	c.points[min(max(call.Time.Sub(c.start)/c.step, 0), time.Duration(len(c.points)-1))].add(call, failure)
+	c.points[min((call.Time.Unix()-c.start.Unix())/int64(c.step/time.Second), int64(len(c.points)-1))].add(call, failure)
 	if tool.MaxResultBytes = max(tool.MaxResultBytes, call.ResultBytes); call.Time.After(tool.LastCalled) {
 		tool.LastCalled = call.Time
 	}

@@ -44,8 +44,18 @@ func (t *Counts) count(ex *record.Exchange) {
 // Observe counts a latency.
 func (t *Counts) Observe(latency time.Duration) {
 	t.total += max(latency, 0)
-	t.bins[min(latencyBins-1, int(binsPerDoubling*math.Log2(float64(max(1, latency.Microseconds())))))]++
+	// This is binsPerDoubling*math.Log2, at a fraction of its cost.
+	fraction, exponent := math.Frexp(float64(max(1, latency.Microseconds())))
+	bin := binsPerDoubling * (exponent - 1)
+	for _, edge := range binEdges {
+		if fraction >= edge {
+			bin++
+		}
+	}
+	t.bins[min(latencyBins-1, bin)]++
 }
+
+var binEdges = [binsPerDoubling - 1]float64{math.Exp2(-0.75), math.Exp2(-0.5), math.Exp2(-0.25)}
 
 func (t *Counts) timed() (count int64) {
 	for _, inBin := range t.bins {
