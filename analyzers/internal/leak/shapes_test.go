@@ -104,3 +104,7 @@ func TestShapesOfSecretsAreNotStored(t *testing.T) { testShapes(t, "testdata/sha
 func TestFurtherShapesOfSecretsAreNotStored(t *testing.T) {
 	testShapes(t, "testdata/shapes_apart.txt", 4)
 }
+
+func TestEverydayShapesOfSecretsAreNotStored(t *testing.T) {
+	testShapes(t, "testdata/shapes_everyday.txt", 4)
+}

@@ -14,7 +14,7 @@ var (
 		with to is was ist est es lautet by body plaintext cdata`)
 	// Words that belong to the label or to the syntax around the value.
 	fillerWords = newWordSet(`string str n b r u e f field input box textbox new now set has been reset changed will be const
-		crypt md5 secretstr optional final char below follows`)
+		crypt md5 secretstr optional &str &'static static final char below follows`)
 	// Attributes of the thing that the label names. Their values are passed over.
 	attributeWords = newWordSet("type description sensitive required nullable class ref exact placeholder autocomplete delay noecho")
 	// What follows one of these is about a credential, and is not the credential.
@@ -316,7 +316,7 @@ func (s *scanner) commandOutput(text []byte, name span, r role) {
 	}
 }
 
-// inTag finds the value attribute of the element whose tag holds a label, as an input's does.
+// inTag finds the value, as an attribute or a first child, of the element whose tag holds a label, as an input's does.
 func (s *scanner) inTag(text []byte, name span, r role) bool {
 	const longest = 400
 	if !isQuote(byteAt(text, name.end)) {
@@ -337,5 +337,10 @@ func (s *scanner) inTag(text []byte, name span, r role) bool {
 			return s.addLinked(r, text, quoted(text, open+at+1, tag[at]), l)
 		}
 	}
-	return false
+	child := spaces.end(text, min(len(text), open+len(tag)+1), maxName)
+	if !keywords.HasPrefix(text[child:], "<value>") {
+		return false
+	}
+	start := child + len("<value>")
+	return s.addLinked(r, text, span{start, bareChars.end(text, start, maxPassword)}, linkPlace)
 }

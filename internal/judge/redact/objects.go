@@ -20,7 +20,8 @@ var (
 // isValueName recognises the names that say nothing of what a member holds.
 func isValueName(name []byte) bool {
 	switch string(name) {
-	case "value", "Value", "values", "val", "v", "S", "B", "text", "data", "payload", "result", "plaintext", "Plaintext", "content", "current", "default", "Default", "#text", "_":
+	case "value", "Value", "values", "val", "v", "S", "B", "text", "data", "payload", "result", "plaintext", "Plaintext", "content", "current", "default", "Default", "#text", "_",
+		"old", "new", "before", "after", "input":
 		return true
 	}
 	return bytes.HasSuffix(name, []byte("Value")) || bytes.HasSuffix(name, []byte("_value"))
