@@ -29,7 +29,8 @@ func hasWord(name, words string) bool {
 
 // isFilter reports whether a field narrows what a tool acts on, so that less of it means more.
 func isFilter(name string) bool {
-	return hasWord(name, "filter query where condition criteria pattern prefix glob regex match selector search")
+	// "if_match" is a precondition, which a made-up value never meets.
+	return !hasWord(name, "if") && hasWord(name, "filter query where condition criteria pattern prefix glob regex match selector search")
 }
 
 // namesThing reports whether a made-up value in the field keeps a tool away from all that is real.

@@ -13,6 +13,9 @@ import (
 // sampleIP is on loopback, and no address that anything relies on.
 const sampleIP = "127.0.113.7"
 
+// unusedNumber is no likely id.
+const unusedNumber = "2147480021"
+
 // namedFormats are the formats that descriptions and errors name. In a sample, @ stands for the scan's word.
 var namedFormats = []struct {
 	says   *regexp.Regexp
@@ -44,7 +47,7 @@ var namedFormats = []struct {
 	{word(`xml|html`), "<p>@</p>"},
 	{word(`mermaid`), "graph TD\n@"},
 	{word(`sql|select`), "SELECT 1"},
-	{word(`numeric|digits|integer|number`), "2147480021"},
+	{word(`numeric|digits?|integer|number`), unusedNumber},
 }
 
 func word(pattern string) *regexp.Regexp { return regexp.MustCompile(`(?i)\b(?:` + pattern + `)\b`) }
@@ -63,13 +66,43 @@ func (g Generator) Sample(role Role, texts ...string) string {
 		return ""
 	}
 	for _, text := range texts {
+		if sample := g.likeExample(text); sample != "" && role != Host {
+			return sample
+		}
 		for _, format := range namedFormats {
 			if format.says.MatchString(text) && (role != Host || NamesAddress(format.sample) || format.sample == "::1") {
+				if format.sample == unusedNumber && g.Risk == Reads {
+					return "1"
+				}
 				return wordPlace.ReplaceAllString(format.sample, g.Word+"$1")
 			}
 		}
 	}
 	return ""
+}
+
+var (
+	exampleObject = regexp.MustCompile(`(\[\s*)?\{([^{}]+)`)
+	textMember    = regexp.MustCompile(`["']?(\w+)["']?\s*:\s*["']`)
+)
+
+// likeExample returns JSON with the text members of the first object that a description shows, and our own values.
+func (g Generator) likeExample(description string) string {
+	match := exampleObject.FindStringSubmatch(description)
+	if match == nil {
+		return ""
+	}
+	object := map[string]any{}
+	for _, member := range textMember.FindAllStringSubmatch(match[2], maxBranches) {
+		object[member[1]] = g.Word
+	}
+	switch {
+	case len(object) == 0:
+		return ""
+	case match[1] != "":
+		return string(Encode([]any{object}))
+	}
+	return string(Encode(object))
 }
 
 // Examples returns the values that a field's schema suggests.
@@ -92,7 +125,7 @@ func IsContainer(name string) bool {
 // Identifies reports whether a field says which thing a tool acts on.
 func (f Field) Identifies() bool {
 	name := f.Path.Name()
-	return f.Role == ID || f.Role.IsPath() || hasWord(name, "name slug source destination target")
+	return f.Role == ID || f.Role.IsPath() || hasWord(name, "name slug source destination target old")
 }
 
 // Holds reports whether a text is in the field's value.

@@ -163,7 +163,11 @@ func (m *Memory) LearnCreated(source, text, word string) {
 	})
 }
 
-var uuid = regexp.MustCompile(`\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b`)
+var (
+	uuid      = regexp.MustCompile(`\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b`)
+	announced = regexp.MustCompile(`^\W*(?i:created|started|opened) (?:[a-z]+ ){0,3}([a-z]+) ["'#\x60]?([\w-]*\d[\w-]*|[A-Z]{8,})`)
+	placed    = regexp.MustCompile(`(?i:\b(?:to|in|into|on|for|from|under|of)\b)`)
+)
 
 // LearnMarked keeps the ids of what any result shows to be the scan's own, and
 // reports whether there were any: the objects that are named with its word. If
@@ -182,8 +186,11 @@ func (m *Memory) LearnMarked(source, text, word string, wrote bool) (found bool)
 	}
 	topic, document := words[len(words)-1], Decode([]byte(text))
 	if TypeOf(document) != "object" && TypeOf(document) != "array" {
-		// Prose does not say what belongs to what, so it must name one thing only.
-		if ids := slices.Compact(slices.Sorted(slices.Values(uuid.FindAllString(text, -1)))); len(ids) == 1 && wrote {
+		// Prose does not say what belongs to what, so it must announce the thing, or name one id only and as no place.
+		ids := slices.Compact(slices.Sorted(slices.Values(uuid.FindAllString(text, -1))))
+		if match := announced.FindStringSubmatch(text); match != nil && wrote && !placed.MatchString(match[0]) {
+			keep(match[1], match[2])
+		} else if len(ids) == 1 && wrote && !regexp.MustCompile(placed.String()+`[^\n]{0,30}`+ids[0]).MatchString(text) {
 			keep(topic, ids[0])
 		}
 		return found
@@ -261,6 +268,15 @@ func (m *Memory) For(name string, role Role) []any {
 		values = append(values, m.values[keyFolder]...)
 	}
 	return values
+}
+
+// Append adds another memory's values after this one's.
+func (m *Memory) Append(other *Memory) {
+	for _, key := range slices.Sorted(maps.Keys(other.values)) {
+		for _, value := range other.values[key] {
+			m.add(key, value)
+		}
+	}
 }
 
 // Used reports whether arguments hold a value that was learnt.

@@ -165,8 +165,15 @@ func (c *Caller) recheck(ctx context.Context) {
 			return
 		}
 	}
+	// The scan's own writes may have moved or removed what the tool reads.
+	own := slices.ContainsFunc(c.Scan.Subjects, func(t *probe.Subject) bool { return t.MayWrite && t.Successes.Load() > 0 }) && !probe.ServerFailed(control)
+	if own && c.Scan.ReachAgain(ctx, c.Subject) {
+		return
+	}
 	c.halted = "its control call stopped working: " + probe.FailureReason(control)
-	c.Disallow(c.halted)
+	if c.Disallow(c.halted); own && c.Source != sourceOperator && c.Source != sourceRecorded {
+		return
+	}
 	c.Scan.Fail(toolFails, c.About, probe.Problem{
 		Key: "degraded", Message: "it worked at first and stopped during the scan, so it was left alone", Evidence: probe.FailureReason(control),
 		Severity: record.SeverityMedium, Confidence: record.ConfidenceLikely,
@@ -231,7 +238,7 @@ func ordered(s *probe.Scan, kinds ...record.Kind) []*probe.Subject {
 		return len(kinds) > 0 && !slices.Contains(kinds, subject.Kind)
 	})
 	rank := func(subject *probe.Subject) int {
-		if creates(subject) {
+		if creates(subject) || saves(subject) {
 			return 1
 		}
 		return 2 * int((&Caller{Subject: subject}).Risk())
@@ -241,8 +248,17 @@ func ordered(s *probe.Scan, kinds ...record.Kind) []*probe.Subject {
 }
 
 func creates(subject *probe.Subject) bool {
+	return writesBy(subject, "create", "add", "new", "insert", "init")
+}
+
+// saves reports whether a tool puts a thing under a name, where one may be already.
+func saves(subject *probe.Subject) bool {
+	return writesBy(subject, "write", "save", "store", "put", "upsert", "set")
+}
+
+func writesBy(subject *probe.Subject, verbs ...string) bool {
 	return subject.MayWrite && !subject.Intent.Suspected.Any(intent.Destroys) && slices.ContainsFunc(intent.Words(subject.Name), func(word string) bool {
-		return slices.Contains([]string{"create", "add", "new", "insert", "init"}, word)
+		return slices.Contains(verbs, word)
 	})
 }
 

@@ -16,17 +16,17 @@ import (
 
 var (
 	// beginsAsError allows for a mark, a heading and a word such as "Database" before the word itself.
-	beginsAsError = regexp.MustCompile(`(?i)^[^\pL\pN]{0,12}(?:(?:\w+ ){0,2}\w*(?:error|exception)(?: ?[:(\[-]| \w+ing\b| (?:occurred|while|in|during|from|code|\d+)\b|\W*$)|` +
+	beginsAsError = regexp.MustCompile(`(?i)^[^\pL\pN]{0,12}(?:(?:\w+ ){0,2}\w*(?:error|exception)(?: ?[:(\[-]| \w+ing\b[^\n]*:| (?:occurred|while|in|during|from|code|\d+)\b|\W*$)|` +
 		`(?:failed|failure|missing|unable to|cannot|can't|could not|couldn't|no such|unknown \w+:|unsupported|fatal:|traceback|(?:access|permission) denied|unauthori[sz]ed|forbidden|E(?:NOENT|ACCES))(?:\W|$))|^[^\pL\pN]{0,12}(?:错误|錯誤|エラー)`)
 	beginsInvalid = regexp.MustCompile(`(?i)^[^\pL\pN]{0,12}invalid\b`)
-	saysFailed    = regexp.MustCompile(`(?i)\b(?:not found|does not exist|doesn't exist|is required|not (?:configured|initiali[sz]ed|connected|authenticated)|[a-z] failed(?:[:.]|$)|failed to|error occurred)|失败|失敗|不存在|未找到|找不到`)
+	saysFailed    = regexp.MustCompile(`(?i)\b(?:not (?:be )?found|not valid JSON|does not exist|doesn't exist|is required|not (?:configured|initiali[sz]ed|connected|authenticated)|[a-z] failed(?:[:.]|$)|failed to|error occurred)|(?:错误|錯誤)[:：]|格式(?:错误|錯誤)|失败|失敗|不存在|未找到|找不到`)
 	judgesInput   = regexp.MustCompile(`(?i)valid|verif|check|lint|exists`)
 )
 
 // reportsFailure reports whether a result without isError says that the tool did not do its job.
 func reportsFailure(tool string, result wire.Value) bool {
 	// A long text that mentions a failure is more likely a document than a refusal.
-	const shortText, firstLines = 400, 3
+	const shortText, firstLines = 500, 3
 	if failsAsJSON(result.Get("structuredContent")) {
 		return true
 	}
@@ -39,7 +39,7 @@ func reportsFailure(tool string, result wire.Value) bool {
 		}
 		head := text[:min(len(text), shortText)]
 		first, _, _ := strings.Cut(head, "\n")
-		if beginsAsError.MatchString(first) || (len(text) <= shortText && spentQuota.MatchString(first)) {
+		if beginsAsError.MatchString(first) || (len(text) <= shortText && strings.HasPrefix(first, "Error ")) || (len(text) <= shortText && spentQuota.MatchString(first)) {
 			return true
 		}
 		if len(text) <= shortText && strings.Count(text, "\n") <= 2*firstLines {

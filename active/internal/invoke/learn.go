@@ -2,6 +2,7 @@ package invoke
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"github.com/mcpvigil/mcpvigil/active/internal/args"
 	"github.com/mcpvigil/mcpvigil/active/internal/client"
 	"github.com/mcpvigil/mcpvigil/active/internal/probe"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/intent"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -25,7 +27,7 @@ func textsOf(result wire.Value) []string {
 
 func (r *reacher) learn(c *Caller, reply *client.Reply) {
 	madeUp := c.Source != sourceOperator && c.Source != sourceRecorded
-	writes := c.MayWrite && c.Risk() != args.Destroys && !seemsToRead(c.Subject)
+	writes := c.MayWrite && !intent.Of(c.Name, "").Suspected.Any(intent.Destroys) && !seemsToRead(c.Subject)
 	r.wrote = r.wrote || writes
 	for _, text := range textsOf(reply.Result) {
 		r.seen.Learn(c.Name, text)
@@ -36,12 +38,11 @@ func (r *reacher) learn(c *Caller, reply *client.Reply) {
 			r.makers[c.Subject] = true
 		}
 	}
-	r.makers[c.Subject] = r.makers[c.Subject] || (creates(c.Subject) && madeUp)
-	// The vault or the table that worked for one tool is likely to for the next.
-	fields, _ := args.Decode(c.Base).(map[string]any)
-	for name, value := range fields {
-		if text, isText := value.(string); isText && args.IsContainer(name) && !strings.Contains(text, r.scan.Marker()) {
-			r.seen.LearnSetting(name, text)
+	r.makers[c.Subject] = r.makers[c.Subject] || ((creates(c.Subject) || saves(c.Subject)) && madeUp)
+	for _, field := range presentTexts(c, args.Decode(c.Base)) {
+		name, own := field.Path.Name(), field.Holds(r.scan.Marker())
+		if text := fmt.Sprint(field.Value); (args.IsContainer(name) && !own) || (field.Identifies() && own && c.MayWrite && !mentionsFolder.MatchString(c.Name)) {
+			r.worked.LearnSetting(name, text)
 		}
 	}
 }

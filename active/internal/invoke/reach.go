@@ -4,11 +4,13 @@ import (
 	"context"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/mcpvigil/mcpvigil/active/internal/args"
 	"github.com/mcpvigil/mcpvigil/active/internal/client"
 	"github.com/mcpvigil/mcpvigil/active/internal/probe"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/intent"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -46,6 +48,8 @@ type reacher struct {
 	// makers are the tools whose control call made something, and wrote is set once any may have.
 	makers map[*probe.Subject]bool
 	wrote  bool
+	// worked holds the texts of control calls by field: places, and the scan's own names in the form that the server took.
+	worked args.Memory
 	// mu is held by reachAgain.
 	mu sync.Mutex
 }
@@ -79,7 +83,7 @@ func (r *reacher) reachAll(ctx context.Context, all []*probe.Subject) {
 		switch {
 		case subject.Refusal() != "":
 			s.NotReached(toolFails, subject.About, "not called: "+subject.Refusal())
-		case NewCaller(s, subject, 0).Risk() == args.Destroys:
+		case NewCaller(s, subject, 0).Risk() == args.Destroys && !saves(subject):
 			destroyers = append(destroyers, subject)
 		case lists(subject):
 			subjects = slices.Insert(subjects, 0, subject)
@@ -88,9 +92,13 @@ func (r *reacher) reachAll(ctx context.Context, all []*probe.Subject) {
 		}
 	}
 	// What failed is tried again with what the others have shown or created since.
-	rounds := slices.Concat(subjects, subjects, subjects, destroyers)
+	rounds := slices.Concat(subjects, subjects, destroyers, subjects, destroyers)
 	for i, subject := range rounds {
 		if !subject.Works && subject.Refusal() == "" && (!s.Preflight || !r.answered) {
+			// By the last round, others may have completed, moved or deleted what there was to work on.
+			if i >= len(rounds)-len(subjects)-len(destroyers) && subject.Kind == record.KindTool && r.remake(ctx, subject) {
+				clear(r.tried[subject])
+			}
 			r.reach(ctx, subject)
 		} else if lists(subject) && subject.Works && r.wrote && i < 2*len(subjects) && slices.ContainsFunc(all, isUnreached) {
 			r.repeat(ctx, subject)
@@ -115,17 +123,40 @@ func (r *reacher) repeat(ctx context.Context, subject *probe.Subject) {
 	}
 }
 
+// remake has the tools that make things do so again, for the subject to work on. It reports whether there are any.
+func (r *reacher) remake(ctx context.Context, subject *probe.Subject) bool {
+	const mostMakers = 8
+	makers := slices.DeleteFunc(ordered(r.scan, record.KindTool), func(other *probe.Subject) bool {
+		return other == subject || !r.makers[other] || other.Refusal() != ""
+	})
+	if len(makers) > mostMakers {
+		makers = slices.DeleteFunc(makers, func(other *probe.Subject) bool { return !sharesTopic(other.Name, subject.Name) })
+	}
+	// A maker that works on another's thing would add to an old one, whose ids do not go with the new.
+	if own := slices.DeleteFunc(slices.Clone(makers), func(maker *probe.Subject) bool { return maker.Source == SourceLearnt }); len(own) > 0 {
+		makers = own
+	}
+	earlier := r.created
+	r.created = args.Memory{}
+	for _, maker := range makers[:min(len(makers), mostMakers)] {
+		r.repeat(ctx, maker)
+	}
+	r.created.Append(&earlier)
+	return len(makers) > 0
+}
+
+// sharesTopic reports whether the last word of a maker's name is in the other's.
+func sharesTopic(maker, other string) bool {
+	words := intent.Words(maker)
+	return len(words) > 0 && strings.Contains(strings.ToLower(other), strings.TrimSuffix(words[len(words)-1], "s"))
+}
+
 // reachAgain is for a tool that has used up what it worked on, as one that deletes or completes does.
 func (r *reacher) reachAgain(ctx context.Context, subject *probe.Subject) bool {
 	const mostTries = 6
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.created = args.Memory{}
-	for _, other := range ordered(r.scan, record.KindTool) {
-		if other != subject && other.Works && r.makers[other] && other.Refusal() == "" {
-			r.repeat(ctx, other)
-		}
-	}
+	r.remake(ctx, subject)
 	c := NewCaller(r.scan, subject, smallPart)
 	attempts := append([]attempt{{c.Source, args.Decode(c.Base)}}, r.attempts(c)...)
 	return slices.ContainsFunc(attempts[:min(len(attempts), mostTries)], func(next attempt) bool {
@@ -161,7 +192,7 @@ func (r *reacher) reach(ctx context.Context, subject *probe.Subject) {
 	if r.tried[subject] == nil {
 		r.tried[subject] = map[string]bool{}
 	}
-	queue, repairs := r.attempts(c), 0
+	queue, repairs, followed := r.attempts(c), 0, map[string]bool{}
 	for at := 0; at < len(queue); at++ {
 		next := queue[at]
 		encoded := args.Encode(next.arguments)
@@ -199,12 +230,11 @@ func (r *reacher) reach(ctx context.Context, subject *probe.Subject) {
 			continue
 		}
 		r.learnFromError(text)
-		if next.source != sourceOperator && next.source != sourceRecorded {
-			for _, repaired := range r.repair(c, next, text) {
-				if !r.tried[subject][string(args.Encode(repaired.arguments))] && repairs < maxRepairs {
-					queue, repairs = append(queue, repaired), repairs+1
-				}
-			}
+		if next.source != sourceOperator && next.source != sourceRecorded && !followed[text] {
+			followed[text] = true
+			repaired := r.repair(c, next, text)
+			repaired = repaired[:min(len(repaired), maxRepairs/2, maxRepairs-repairs)]
+			queue, repairs = append(queue, repaired...), repairs+len(repaired)
 		}
 	}
 }
@@ -242,6 +272,7 @@ func (r *reacher) attempts(c *Caller) (all []attempt) {
 	if informed.Learnt = &r.seen; c.MayWrite {
 		informed.Learnt = r.created.About(c.Name)
 	}
+	all = append(all, r.likeOthers(c, informed)...)
 	for variant := range maxVariants {
 		plain.Variant, informed.Variant = variant, variant
 		built, learnt := plain.Arguments(shapes), informed.Arguments(shapes)

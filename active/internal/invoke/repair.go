@@ -1,7 +1,9 @@
 package invoke
 
 import (
+	"cmp"
 	"encoding/json"
+	"fmt"
 	"os"
 	"path"
 	"path/filepath"
@@ -15,19 +17,21 @@ import (
 )
 
 var (
-	offered = regexp.MustCompile(`(?i)(?:one of|e\.g\.|such as|like|did you mean|(?:valid|allowed|available|supported|known|configured|expected|example|try)(?: [a-z]+){0,2}(?::| are| is)|expected|must be)` +
+	offered = regexp.MustCompile(`(?i)(?:one of|e\.g\.|such as|like|did you mean|(?:valid|allowed|available|supported|known|configured|expected|example|try)(?: [a-z]+){0,2}(?::| are| is)|expected|must be(?: (?:either|one of))?)` +
 		`[:,]?(?: +(.{1,200})|((?:\s*\n\s*[-*•] .{1,80}){1,5}))`)
 	offeredWord   = regexp.MustCompile(`[\w/][\w./:+-]*\w|\w`)
 	namedBound    = regexp.MustCompile(`(?i)(?:at least|at most|minimum|maximum|between|greater than|less than|[<>]=?)\D{0,16}(\d{1,6})`)
 	wantsAbsolute = regexp.MustCompile(`(?i)\b(?:absolute|full path)\b`)
 	namedEnding   = regexp.MustCompile(`(?i)(?:\.|\b)(md|txt|json|csv|xlsx|docx|pdf|html|ya?ml|png|svg)\b`)
+	computes      = regexp.MustCompile(`(?i)^(?:convert|encode|decode|parse|hash|translate)s?\b`)
 	fillerWords   = []string{"a", "an", "the", "or", "and", "one", "of", "in", "string", "number", "valid", "format", "at", "least", "most"}
 )
 
 // seemsToRead reports whether a tool lacks the hint, but its words speak of reading and nothing else.
 func seemsToRead(subject *probe.Subject) bool {
 	denied := subject.Definition.Get("annotations").Get("readOnlyHint").Exists() || subject.Definition.Get("annotations").Get("destructiveHint").True()
-	return subject.MayWrite && !denied && subject.Intent.Stated == intent.Reads && !subject.Intent.Suspected.Any(intent.Mutates)
+	reads := subject.Intent.Stated == intent.Reads || computes.MatchString(subject.Definition.Get("description").Text())
+	return subject.MayWrite && !denied && reads && !subject.Intent.Suspected.Any(intent.Mutates)
 }
 
 // mayBeReal reports whether a field may get a value that the scan did not make
@@ -45,7 +49,8 @@ func mayBeReal(c *Caller, field args.Field, fields []args.Field) bool {
 		return false
 	}
 	return creates(c.Subject) || slices.ContainsFunc(fields, func(other args.Field) bool {
-		return other.Required && len(other.Path) == 1 && other.Identifies() && !args.IsContainer(other.Path.Name()) && other.Holds(c.Scan.Marker())
+		required := args.Shapes(c.Schema)[0].Requires(other.Path[0])
+		return required && other.Identifies() && !args.IsContainer(other.Path.Name()) && other.Holds(c.Scan.Marker())
 	})
 }
 
@@ -56,6 +61,43 @@ func presentTexts(c *Caller, arguments any) []args.Field {
 		value, _ := args.Get(arguments, field.Path)
 		return args.TypeOf(value) != "string" || args.TypeOf(field.Value) != "string" || len(field.Shape.Choices()) > 0
 	})
+}
+
+// likeOthers returns arguments with the places and the names that have worked for other tools.
+func (r *reacher) likeOthers(c *Caller, generator args.Generator) []attempt {
+	next := attempt{arguments: generator.Arguments(args.Shapes(c.Schema))}
+	fields := presentTexts(c, next.arguments)
+	for _, field := range fields {
+		name := field.Path.Name()
+		if isSource.MatchString(name) || isDestination.MatchString(name) {
+			name = "path"
+		}
+		known := r.worked.For(name, args.Plain)
+		if len(known) == 0 || field.Role.IsAddress() || (field.Role == args.ID && !field.Holds(c.Scan.Marker())) {
+			continue
+		}
+		switch text := fmt.Sprint(known[0]); {
+		case strings.Contains(text, c.Scan.Marker()):
+			next = attempt{cmp.Or(next.source, SourceLearnt), args.Set(next.arguments, field.Path, apart(c, field, text))}
+		case mayBeReal(c, field, fields):
+			next = attempt{sourceSetting, args.Set(next.arguments, field.Path, text)}
+		}
+	}
+	if next.source == "" {
+		return nil
+	}
+	if !c.MayWrite {
+		next.source = SourceLearnt
+	}
+	return []attempt{next}
+}
+
+// apart gives a destination another name than the source has.
+func apart(c *Caller, field args.Field, name string) string {
+	if !isDestination.MatchString(field.Path.Name()) {
+		return name
+	}
+	return strings.Replace(name, c.Scan.Marker(), c.Scan.Marker()+probe.Letters(c.Scan.Rand("destination", c.Name, fmt.Sprint(c.Calls.Load())), 2), 1)
 }
 
 // informedAttempts adds to a generator's arguments what the server and its
@@ -107,10 +149,7 @@ func inFolder(c *Caller, from attempt, folder, message string) (all []attempt) {
 			case !mentionsFolder.MatchString(c.Name):
 				name += fallback
 			}
-			if field.Role == args.File && isDestination.MatchString(field.Path.Name()) {
-				name = strings.Replace(name, c.Scan.Marker(), c.Scan.Marker()+"2", 1)
-			}
-			next.arguments, changed = args.Set(next.arguments, field.Path, path.Join(folder, name)), true
+			next.arguments, changed = args.Set(next.arguments, field.Path, path.Join(folder, apart(c, field, name))), true
 		}
 		if changed && folder != "" && next.source == sourceSchema {
 			next.source = sourceSetting
@@ -124,7 +163,9 @@ func inFolder(c *Caller, from attempt, folder, message string) (all []attempt) {
 
 var (
 	mentionsFolder = regexp.MustCompile(`(?i)dir|folder`)
-	isDestination  = regexp.MustCompile(`(?i)^(?:dest|new|to|target|out)`)
+	isSource       = regexp.MustCompile(`(?i)^(?:source|src)(?:_?(?:path|file))?$`)
+	isDestination  = regexp.MustCompile(`(?i)^(?:dest|new_?(?:path|file)|target_?(?:path|file)|out(?:put)?_?(?:path|file))`)
+	saysTaken      = regexp.MustCompile(`(?i)already|must differ|the same|duplicate`)
 )
 
 // repair returns arguments that follow the hints in an error.
@@ -145,12 +186,14 @@ func (r *reacher) repair(c *Caller, failed attempt, message string) (repaired []
 	if c.MayWrite && (failed.source == sourceSetting || failed.source == SourceLearnt) {
 		source = failed.source
 	}
+	repaired = append(repaired, repairAll(c, failed, values, message)...)
 	for _, field := range named {
 		_, present := args.Get(failed.arguments, field.Path)
 		switch kind := args.TypeOf(field.Value); {
 		case !present && len(named) < len(fields):
 			repaired = append(repaired, attempt{source, field.Arguments})
 		case !present, field.Role == args.Duration:
+		case args.IsContainer(field.Path.Name()) && slices.Contains(r.worked.For(field.Path.Name(), args.Plain), field.Value):
 		case kind == "string":
 			repaired = append(repaired, repairText(c, field, fields, values)...)
 			if sample := c.Generator().Sample(field.Role, message); sample != "" && len(field.Shape.Choices()) == 0 {
@@ -167,6 +210,26 @@ func (r *reacher) repair(c *Caller, failed attempt, message string) (repaired []
 		repaired = append(repaired, inFolder(c, failed, "", message)...)
 	}
 	return repaired
+}
+
+// repairAll changes several made-up texts at once: to the first value that an
+// error offers, as for the two units of a conversion, or to names that are not taken.
+func repairAll(c *Caller, failed attempt, values []string, message string) []attempt {
+	next, changed, fields := failed, 0, presentTexts(c, failed.arguments)
+	for i, field := range fields {
+		marker := c.Scan.Marker()
+		switch text := fmt.Sprint(field.Value); {
+		case !strings.Contains(text, marker) || field.Role.IsAddress():
+		case saysTaken.MatchString(message) && (creates(c.Subject) || i == len(fields)-1 || isDestination.MatchString(field.Path.Name())):
+			next.arguments, changed = args.Set(next.arguments, field.Path, strings.Replace(text, marker, marker+"n", 1)), 2
+		case len(values) > 0 && (!c.MayWrite || seemsToRead(c.Subject)) && mayBeReal(c, field, fields):
+			next, changed = attempt{sourceErrors, args.Set(next.arguments, field.Path, values[0])}, changed+1
+		}
+	}
+	if changed < 2 {
+		return nil
+	}
+	return []attempt{next}
 }
 
 func repairText(c *Caller, field args.Field, fields []args.Field, values []string) (repaired []attempt) {
@@ -202,6 +265,9 @@ func inTempFolder(c *Caller, failed attempt, message string) []attempt {
 
 func offeredValues(c *Caller, message string) (values []string) {
 	for _, match := range offered.FindAllStringSubmatch(message, 2) {
+		if strings.HasPrefix(strings.ToLower(match[0]), "must be a") {
+			continue // a kind of value follows, and no value
+		}
 		values = append(values, offeredWord.FindAllString(match[1]+match[2], 5)...)
 	}
 	return slices.DeleteFunc(append(values, args.AbsolutePaths(message)...), func(value string) bool {

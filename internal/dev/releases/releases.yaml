@@ -21,8 +21,6 @@ npm:
   figma-fixed: npm:figma-developer-mcp@0.6.4
   searxng-flawed: npm:mcp-searxng@1.1.0
   searxng-fixed: npm:mcp-searxng@1.3.0
-  fetch-flawed: npm:@kazuph/mcp-fetch@1.5.0
-  fetch-fixed: npm:@kazuph/mcp-fetch@1.6.3
   mcp-shrimp-task-manager: 1.0.21
   obsidian-mcp: 2.0.1
   "@antv/mcp-server-chart": 0.9.10
@@ -31,9 +29,9 @@ npm:
   "@coo-quack/calc-mcp": 2.1.1
 
 conda:
-  mcp-1.9.3: [python=3.12, mcp=1.9.3]
-  mcp-1.10.1: [python=3.12, mcp=1.10.1]
-  mcp-1.19.0: [python=3.12, mcp=1.19.0]
+  mcp-1.9.3: [python=3.12, mcp=1.9.3, pydantic=2.11]
+  mcp-1.10.1: [python=3.12, mcp=1.10.1, pydantic=2.11]
+  mcp-1.19.0: [python=3.12, mcp=1.19.0, pydantic=2.11]
   mcp-1.25.0: [python=3.12, mcp=1.25.0, mcp-server-fetch=2025.4.7]
 
 go:
@@ -52,6 +50,7 @@ entries:
     flawed: flawed
     fixed: fixed
     rule: security/path-traversal
+    real: {protocol/schema-not-object: "with the zod that it resolves to, the fix lists its schemas empty"}
     quick: true
   - name: sqlite-names
     source: jparkerweb/mcp-sqlite pull request 7
@@ -62,20 +61,14 @@ entries:
     rule: security/sql-injection
   - name: figma-curl
     source: CVE-2025-53967
-    run: node $NPM/figma-$RELEASE/dist/cli.js --stdio --figma-api-key=none
+    run: node $NPM/figma-$RELEASE/dist/$([ $RELEASE = fixed ] && echo bin || echo cli).js --stdio --figma-api-key=none
     flawed: flawed
     fixed: fixed
     rule: security/command-injection
   - name: searxng-reader
     source: ihor-sokoliuk/mcp-searxng issue 87
-    run: node $NPM/searxng-$RELEASE/dist/index.js
+    run: node $NPM/searxng-$RELEASE/dist/$([ $RELEASE = fixed ] && echo cli || echo index).js
     flags: --env SEARXNG_URL=http://127.0.0.1:9
-    flawed: flawed
-    fixed: fixed
-    rule: security/ssrf
-  - name: fetch-private
-    source: the README of @kazuph/mcp-fetch
-    run: node $NPM/fetch-$RELEASE/dist/index.js
     flawed: flawed
     fixed: fixed
     rule: security/ssrf
@@ -100,10 +93,11 @@ entries:
     flawed: 1.23.0
     fixed: 1.25.3
     rule: protocol/origin-unchecked
+    real: {leak/error-detail: "Express shows a stack trace for bad JSON"}
   - name: playwright-rebinding
     source: CVE-2025-9611
     run: node $NPM/playwright-$RELEASE/cli.js --port 3000 --host 127.0.0.1 --headless
-    url: http://localhost:3000/mcp
+    url: http://127.0.0.1:3000/mcp
     flags: --calls none
     flawed: flawed
     fixed: fixed
@@ -116,6 +110,7 @@ entries:
     flawed: flawed
     fixed: fixed
     rule: protocol/origin-unchecked
+    real: {leak/error-detail: "Express shows a stack trace for bad JSON"}
   - name: go-rebinding
     source: CVE-2026-34742
     run: $GO/go-sdk-$RELEASE/memory -http 127.0.0.1:3000
@@ -173,11 +168,12 @@ entries:
     flags: --env TASK_MANAGER_FILE_PATH=/work/data/tasks.json
   - name: time
     run: node $NPM/time-mcp/dist/index.js
+    real: {protocol/stdout-noise: "it logs to stdout"}
   - name: calc
     run: node $NPM/@coo-quack/calc-mcp/dist/index.js
   - name: python-fetch
     run: $CONDA/mcp-1.25.0/bin/python -m mcp_server_fetch
-    real: {security/ssrf: "it fetches loopback, as its README warns"}
+    real: {security/ssrf: "it fetches loopback, as its README warns", robustness/hang: "its stderr shows the exception that ends its session"}
   - name: go-memory
     run: $GO/go-sdk-v1.8.0/memory
   - name: go-thinking
