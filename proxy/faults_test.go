@@ -93,6 +93,24 @@ func TestAServerThatComesBackIsNoticedWithoutTraffic(t *testing.T) {
 	same(t, "reachability", r.reachability(), "[false true]")
 }
 
+func TestAServerThatSpeaksFirstIsNotTakenForDownAfterACutCall(t *testing.T) {
+	var greets atomic.Bool
+	r := startRig(t, inTurn(always(resultOf(1, "x")), rawly("")), func(server *httptest.Server) {
+		count := server.Config.ConnState
+		server.Config.ConnState = func(conn net.Conn, state http.ConnState) {
+			if count(conn, state); state == http.StateNew && greets.Load() {
+				fmt.Fprint(conn, "\x00\x00\x00\x04") // as HTTP/2's settings begin
+			}
+		}
+		server.Start()
+	})
+	r.post(callOf(1, "t")).text()
+	r.post(callOf(2, "t")).text()
+	greets.Store(true)
+	r.proxy.Maintain(time.Now())
+	same(t, "reachability", r.reachability(), "[true]")
+}
+
 func TestAConnectionThatTheServerClosedWhileIdleFailsNoCall(t *testing.T) {
 	r := newRig(t, always(resultOf(1, "x")))
 	for range 20 {

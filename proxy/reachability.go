@@ -43,6 +43,7 @@ func (d *drops) clear() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.count = 0
+	d.unchecked.Store(false)
 }
 
 // ongoing reports whether accepting a connection would prove nothing of the server.

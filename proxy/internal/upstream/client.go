@@ -8,6 +8,7 @@
 package upstream
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -70,7 +71,9 @@ func (c *Client) Proxied() bool { return c.proxied }
 func (c *Client) Accepts(ctx context.Context) bool {
 	dial := c.dialer.DialContext
 	if c.secure {
-		dial = (&tls.Dialer{NetDialer: c.dialer, Config: c.transport.TLS()}).DialContext
+		config := cmp.Or(c.transport.TLS().Clone(), new(tls.Config))
+		config.NextProtos = []string{"h2", "http/1.1"}
+		dial = (&tls.Dialer{NetDialer: c.dialer, Config: config}).DialContext
 	}
 	socket, err := dial(ctx, "tcp", c.address)
 	if err != nil {
@@ -81,7 +84,7 @@ func (c *Client) Accepts(ctx context.Context) bool {
 		return false
 	}
 	_, err = socket.Read(make([]byte, 1))
-	return errors.Is(err, os.ErrDeadlineExceeded)
+	return err == nil || errors.Is(err, os.ErrDeadlineExceeded) // an HTTP/2 server speaks first
 }
 
 // Reconnect has later requests use new TLS connections.
