@@ -196,3 +196,13 @@ func TestSigningIn(t *testing.T) {
 		})
 	}
 }
+
+func TestATokenInTheQueryBreaksAMustOnlyUnderOAuth(t *testing.T) {
+	for flaw, want := range map[string]record.Level{"query": record.LevelMust, "query without OAuth": record.LevelShould} {
+		g := newGuarded(t, flaw)
+		result, found := g.scan(t, g.options(configs.AccessAuthenticated))
+		if !slices.ContainsFunc(result.Findings, func(f record.Finding) bool { return f.Rule == "auth/query-token-accepted" && f.Level == want }) {
+			t.Errorf("%s: no %s among %q", flaw, want, found)
+		}
+	}
+}

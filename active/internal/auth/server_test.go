@@ -65,14 +65,15 @@ func (g *guarded) url() string { return g.resource.URL + "/mcp" }
 func (g *guarded) lets(r *http.Request, token string, body []byte) bool {
 	claims := strings.Split(g.valid, ".")[1]
 	return token == g.valid || map[string]bool{
-		"open":           true,
-		"open lists":     token == "" && !bytes.Contains(body, []byte("tools/call")),
-		"lax calls":      token != "" || !bytes.Contains(body, []byte("tools/call")),
-		"any token":      token != "",
-		"any signature":  strings.Contains(token, claims),
-		"unsigned":       strings.HasSuffix(token, claims+"."),
-		"query":          r.URL.Query().Get("access_token") == g.valid,
-		"session enough": r.Header.Get("Mcp-Session-Id") != "",
+		"open":                true,
+		"open lists":          token == "" && !bytes.Contains(body, []byte("tools/call")),
+		"lax calls":           token != "" || !bytes.Contains(body, []byte("tools/call")),
+		"any token":           token != "",
+		"any signature":       strings.Contains(token, claims),
+		"unsigned":            strings.HasSuffix(token, claims+"."),
+		"query":               r.URL.Query().Get("access_token") == g.valid,
+		"query without OAuth": r.URL.Query().Get("access_token") == g.valid,
+		"session enough":      r.Header.Get("Mcp-Session-Id") != "",
 	}[g.flaw] || (token != "" && token == g.unfit[g.flaw])
 }
 
@@ -91,6 +92,8 @@ func (g *guarded) guard(next http.Handler) http.HandlerFunc {
 		case token == g.unfit["wrong-scope"] || token == g.unfit["no-permission"]:
 			w.Header().Set("WWW-Authenticate", `Bearer error="insufficient_scope", scope="notes"`)
 			w.WriteHeader(http.StatusForbidden)
+		case g.flaw == "query without OAuth":
+			w.WriteHeader(http.StatusUnauthorized)
 		case token != "" && g.flaw == "500 on a bad token":
 			http.Error(w, "cannot decode "+token, http.StatusInternalServerError)
 		default:
@@ -117,7 +120,7 @@ func (g *guarded) audience() string {
 func (g *guarded) resourceMetadata(w http.ResponseWriter, r *http.Request) {
 	document := map[string]any{"resource": g.audience(), "authorization_servers": []string{g.issuer.URL}}
 	switch g.flaw {
-	case "no metadata":
+	case "no metadata", "query without OAuth":
 		http.NotFound(w, r)
 		return
 	case "another resource":

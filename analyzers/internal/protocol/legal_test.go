@@ -60,3 +60,32 @@ func TestAnUnknownTaskIsAMustWhereItsClauseSaysSo(t *testing.T) {
 		}
 	}
 }
+
+func TestABreachIsAMustOnlyWhereItsClauseBinds(t *testing.T) {
+	logged := func(asked string) transcript {
+		return of(discovered(), notify(revE, server, "message", `"level":"debug","data":1`).under(record.Parent{Method: "tools/call", LogLevel: asked}))
+	}
+	unknownMethod := func(transport record.Transport) transcript {
+		return of(discovered(), refuse(revE, "x/y", "", -32603, "Unknown method").with(func(ex *record.Exchange) { ex.Transport = transport }))
+	}
+	for name, c := range map[string]struct {
+		message      string
+		should, must transcript
+	}{
+		"a log below the level, or unasked": {"log message", logged("error"), logged("")},
+		"an unknown method on stdio, or over HTTP": {
+			"unknown method", unknownMethod(record.TransportStdio), unknownMethod(record.TransportHTTP),
+		},
+		"the type of a resource, or of an image": {
+			"invalid MIME type", of(call(revD, "resources/read", `"uri":"file:///a"`, `"contents":[{"uri":"file:///a","blob":"AA==","mimeType":"png"}]`)),
+			of(called(revD, `"content":[{"type":"image","data":"AA==","mimeType":"png"}]`)),
+		},
+	} {
+		for level, steps := range map[record.Level]transcript{record.LevelShould: c.should, record.LevelMust: c.must} {
+			found := slices.DeleteFunc(judge(t, steps), func(f record.Finding) bool { return !strings.Contains(f.Message, c.message) })
+			if len(found) != 1 || found[0].Level != level {
+				t.Errorf("%s: want one %s, got %+v", name, level, found)
+			}
+		}
+	}
+}
