@@ -9,7 +9,7 @@ function troubles({ target, changed, blockedCalls }) {
   const { state, findings, loss } = target;
   return {
     urgent: [state === "down", state === "failing", findings.critical, findings.high, target.hidden_tools].map((each) => Number(each ?? 0)),
-    notable: [blockedCalls, changed, findings.medium, loss && 1, target.blocked_tools?.length].map((each) => Number(each ?? 0)),
+    notable: [blockedCalls, changed, findings.medium, loss && 1].map((each) => Number(each ?? 0)),
   };
 }
 
@@ -29,7 +29,7 @@ export function worstFirst(a, b) {
 export function stateBadges(target) {
   const level = target.trust_level;
   return [
-    badge(target.state, target.state === "unknown" ? "no calls yet" : target.state),
+    badge(target.state, target.state === "unknown" ? "state unknown" : target.state),
     level ? badge(level, "trust " + level) : badge("", "not tested"),
     target.enforced && badge("enforced"),
     !!target.hidden_tools && badge("blocked", `${count(target.hidden_tools, "tool")} hidden`),

@@ -10,9 +10,9 @@ function placeOf({ action, target, subject }) {
   if (target && /^(baseline approved|change rejected|decision undone)$/.test(action)) return [["drift", target]];
 }
 
-/** An entry of an older release has only its subject and detail. @param {AuditEntry} entry */
+/** Some entries, such as those of an older release, have only a subject and a detail. @param {AuditEntry} entry */
 function whatOf(entry) {
-  const words = (entry.what ?? [entry.subject, entry.detail].filter(Boolean).join(" "))
+  const words = (entry.what ?? [entry.subject, entry.detail].filter(Boolean).join(", "))
     .replace(/(?<=until )\d{4}-\d\d-\d\dT[\d:]{8}(Z|[+-]\d\d:\d\d)/g, (moment) => stamp(moment));
   const place = placeOf(entry);
   return box("sentence", h("b", {}, entry.action), words && [": ", place ? link(words, ...place) : words],

@@ -16,14 +16,14 @@ export async function exchangePage(visit) {
     box("row", h("h1", {}, `${labelOf(row)} ${row.name}`), badge(row.outcome),
       box("row links", among("Among its neighbours", { target }), origin === "live" && link("The caller's timeline", ["timeline"], { around: id }))),
     row.error && banner("bad", row.error),
-    card(null, box("columns",
+    card(null, box("columns facts",
       facts({
         Target: link(target, ["targets", target]),
         Time: [when(row.time), ", ", timeTaken(row)],
         "Sent by": origin === "scan" ? "a scan" : "the " + row.from,
         Over: [row.transport, detail.revision].filter(Boolean).join(", "),
         Replica: row.replica,
-        Findings: row.findings && box("badges", findingBadges(row)),
+        Findings: row.findings && box("badges", findingBadges(row, true)),
       }),
       facts({
         User: origin === "live" && among(callerName(row.caller, row.user), { user: row.caller }),

@@ -1,6 +1,7 @@
 import { call, route, session } from "./api.js";
+import { callerLinks } from "./callers.js";
 import { badge, box, card, code, facts, h, link, quiet, table } from "./dom.js";
-import { callerName, when, whole } from "./format.js";
+import { when, whole } from "./format.js";
 import { button, choice, field, forOperators, form } from "./forms.js";
 import { folded } from "./tree.js";
 
@@ -21,7 +22,8 @@ function flowCard({ flow, content }) {
 }
 
 /** @param {Finding} finding @param {Visit} visit */
-function instancesCard({ id, instances, instances_omitted: omitted, waiver }, visit) {
+async function instancesCard({ id, instances, instances_omitted: omitted, waiver }, visit) {
+  const callerLink = await callerLinks(instances ?? []);
   /** @param {Instance} instance */
   const lift = (instance) => call(route(["findings", id, "waiver"], { instances: instance.id }), "DELETE").then(visit.reload);
   return instances && card("Instances",
@@ -31,7 +33,7 @@ function instancesCard({ id, instances, instances_omitted: omitted, waiver }, vi
         : instance.state === "open" ? badge(instance.severity) : instance.state && badge(instance.state),
       [box("sentence", code(instance.content)), box("quiet", instance.id)],
       exchangeLink(instance.exchange),
-      instance.exchange ? link(callerName(instance.caller ?? "") || "its timeline", ["timeline"], { around: instance.exchange }) : instance.caller || "unknown",
+      callerLink(instance),
       [instance.count === 1 ? "once, " : `${whole(instance.count)} times, from `, when(instance.first_seen)],
     ]), ""),
     !!omitted && quiet(`Further instances were seen ${omitted} times and not kept. Only a waiver of all instances covers them.`));
@@ -83,9 +85,9 @@ export async function findingPage(visit) {
         : link("Its traffic", ["traffic"], { target, name: subject, origin }),
       finding.kind === "tool" && subject && forOperators(link("Block the tool", ["blocks"], { tool: subject, target })),
       finding.rule.startsWith("drift/") && link("Review the drift", ["drift", target]))),
+    finding.instances?.map(flowCard),
     finding.evidence && card("Evidence", folded(finding.evidence, 3000)),
-    ...(finding.instances ?? []).map(flowCard),
-    instancesCard(finding, visit),
+    await instancesCard(finding, visit),
     card("Remedy", h("p", {}, finding.remediation), finding.reproduce && [h("h3", {}, "To reproduce it"), h("pre", {}, finding.reproduce)]),
     waiverCard(finding, visit),
   ];

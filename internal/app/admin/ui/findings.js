@@ -20,9 +20,11 @@ export function findingsTable(findings, { oneTarget, unstored } = {}) {
   ]), "No findings.");
 }
 
-/** @param {FindingList} list */
-export function overflowBanners({ overflows }) {
-  return overflows?.map((overflow) => banner("warn",
+/** @param {FindingList} list @param {Record<string, string>} [filters] */
+export function overflowBanners({ overflows = [] }, { severity = "", rule = "" } = {}) {
+  const relevant = overflows.filter((overflow) =>
+    severities.indexOf(overflow.severity) >= severities.indexOf(severity) && overflow.rule.startsWith(rule.split("*")[0]));
+  return relevant.map((overflow) => banner("warn",
     `${overflow.rule} has more findings on ${overflow.target} than are kept. Further ones, up to ${overflow.severity}, `,
     `were left out ${count(overflow.count, "time")}, and are in no count here.`));
 }
@@ -31,7 +33,7 @@ export function overflowBanners({ overflows }) {
 function listCard(list, filters) {
   const offset = Number(filters.offset ?? 0);
   const part = list.findings.length < list.total && list.findings.length > 0;
-  return card(count(list.total, "finding"), overflowBanners(list), findingsTable(list.findings),
+  return card(count(list.total, "finding"), overflowBanners(list, filters), findingsTable(list.findings),
     (part || offset > 0) && box("row links", part && quiet(`These are ${whole(offset + 1)} to ${whole(offset + list.findings.length)}.`),
       offset > 0 && link("Previous page", ["findings"], { ...filters, offset: Math.max(0, offset - pageSize) }),
       !!list.next && link("Next page", ["findings"], { ...filters, offset: list.next })));

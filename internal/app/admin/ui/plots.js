@@ -54,7 +54,7 @@ export function plots(points, filters, noun = "requests", further) {
     plot({ className: "errors", headline: whole(total(points, "errors")), caption: "failed", valueOf: (point) => point.errors, format: whole },
       points, { ...filters, outcome: "failed" }),
     plot({
-      className: "latency", headline: worst ? duration(worst) : "No", caption: worst ? "p95 latency at its worst" : "latency yet",
+      className: "latency", headline: worst ? duration(worst) : "No", caption: worst ? "p95 at worst" : "latency yet",
       valueOf: (point) => point.p95_ms, format: duration,
     }, points, filters),
     further);

@@ -1,6 +1,6 @@
 import { call, route } from "./api.js";
 import { badge, box, h, link, number, span } from "./dom.js";
-import { callerName, duration, size, stamp, timeOfDay } from "./format.js";
+import { callerName, count, duration, size, stamp, timeOfDay } from "./format.js";
 import { messageCards } from "./message.js";
 import { notify } from "./notice.js";
 
@@ -15,15 +15,25 @@ export const timeTaken = (row) => duration(row.duration_ms) + (row.standing ? " 
 /** @param {Row} row */
 export const clientOf = (row) => [row.client, row.client_version].filter(Boolean).join(" ");
 
-/** @param {Row} row */
-export function findingBadges({ findings = [] }) {
-  return [...new Map(findings.map((finding) => [finding.id, finding])).values()].map(({ id, rule, severity }) => link(badge(severity, rule), ["findings", id]));
+/** One badge for each rule. A list sums up the mild ones, of which a listing can have hundreds. @param {Row} row @param {boolean} [all] */
+export function findingBadges({ id, target, findings = [] }, all) {
+  const distinct = [...new Map(findings.map((finding) => [finding.id, finding])).values()];
+  const named = distinct.filter(({ severity }) => all || distinct.length === 1 || (severity !== "low" && severity !== "info"));
+  return [
+    [...new Set(named.map(({ rule }) => rule))].map((rule) => {
+      const [first, ...others] = named.filter((finding) => finding.rule === rule);
+      return others.length
+        ? link(badge(first.severity, `${rule} × ${others.length + 1}`), ["findings"], { target, rule, state: "all" })
+        : link(badge(first.severity, rule), ["findings", first.id]);
+    }),
+    named.length < distinct.length && link(badge("", count(distinct.length - named.length, "mild finding")), ["traffic", id]),
+  ];
 }
 
 /** @param {Row} row @param {boolean} isStep */
 function cells(row, isStep) {
   const result = row.result || row.error;
-  const plain = isStep && row.outcome === "ok";
+  const plain = isStep && row.outcome === "ok" && !row.response_bytes;
   return [
     h("td", {}, timeOfDay(row.time)),
     h("td", { className: "line", title: row.target }, !isStep && row.target),

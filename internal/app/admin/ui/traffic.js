@@ -27,7 +27,7 @@ function filterForm(visit, section, filters, targets, extra) {
   const search = ({ text, origin, ...values }) =>
     openAnew("#/" + route([section], { ...values, origin: origin === "live" ? "" : origin }), { text, focus: visit.memory.focus });
   const element = form("Search", search,
-    input("Text", "text", { type: "search", autocomplete: "off", placeholder: "in any message" }),
+    input("Text", "text", { type: "search", autocomplete: "off", placeholder: "in messages" }),
     choice("Target", "target", ["", ...targets], filters.target),
     input("Tool or name", "name"),
     input("User", "user", { placeholder: "name or hash", required: section === "timeline" }),

@@ -55,9 +55,9 @@ function stringView(node, key, parent, budget) {
   if (budget.unfolded) return span("string", text.includes("\n") ? `"${text}"` : node.token);
   const type = (key === '"data"' || key === '"blob"') && stringOf(member(parent, "mimeType"));
   if (type) return binaryView(text, type);
-  if (text.length <= 120 && !text.includes("\n")) return span("string", node.token);
-  const inner = /^\s*[[{]/.test(text) && parse(text);
-  return inner ? [span("caption", "a string that holds JSON "), valueView(inner, undefined, undefined, budget)] : folded(text);
+  const inner = /^\s*[[{][^]*"/.test(text) && parse(text);
+  if (inner) return [span("caption", "a string that holds JSON "), valueView(inner, undefined, undefined, budget)];
+  return text.length <= 120 && !text.includes("\n") ? span("string", node.token) : folded(text);
 }
 
 /** @param {JSONNode} node @param {number} from @param {Budget} budget @returns {Child} */

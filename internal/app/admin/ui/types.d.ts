@@ -77,7 +77,10 @@ interface DriftItem {
 interface Drift { version: string; rollout_ends?: string; items: DriftItem[]; decisions?: Decision[] }
 interface Result {
   verdict: string; standing?: string; outages?: string[]; blockers?: string[]; findings: Finding[];
-  probing?: { calls: Calls; families: string[]; requests: number; plan?: { probe: string; method: string; name?: string; params?: string }[] };
+  probing?: {
+    calls: Calls; families: string[]; requests: number; plan?: { probe: string; method: string; name?: string; params?: string }[];
+    left_behind?: { tool: string; count: number; names?: string[]; reason: string }[];
+  };
   trust?: {
     level: string; label: string; caps: { level: string; reason: string; raise: string }[];
     dimensions: { title: string; score: number | null }[];

@@ -1,6 +1,7 @@
 import { call, route, targetNames, zone } from "./api.js";
+import { callerLinks } from "./callers.js";
 import { badge, box, card, code, h, link, number, quiet, span, table } from "./dom.js";
-import { callerName, count, duration, size, when, whole } from "./format.js";
+import { count, duration, size, when, whole } from "./format.js";
 import { choice, field, form, refusal } from "./forms.js";
 import { go } from "./navigation.js";
 import { plot, plots } from "./plots.js";
@@ -59,16 +60,17 @@ function mistakesCard(usage, filters) {
 }
 
 /** @param {Usage} usage @param {Query} filters */
-function loopsCard({ loops, loops_omitted: omitted }, filters) {
+async function loopsCard({ loops, loops_omitted: omitted }, filters) {
+  const callerLink = await callerLinks(loops);
   return loops.length > 0 && card("Loops", quiet("One caller sent the same arguments to the same tool, and got the same result."),
     table(["Tool", "Caller", "Outcome", "Repeats", "Tokens", "Last"], loops.map((loop) => [
-      toolLink(filters, loop.target, loop.tool), link(callerName(loop.caller), ["timeline"], { around: loop.exchange }), badge(loop.outcome),
+      toolLink(filters, loop.target, loop.tool), callerLink(loop), badge(loop.outcome),
       number(whole(loop.count)), number(whole(loop.result_tokens)), link(when(loop.last), ["traffic", loop.exchange]),
-    ]), ""), !!omitted && quiet(`${count(omitted, "shorter loop")} are left out.`));
+    ]), ""), !!omitted && quiet(`Left out: ${count(omitted, "further loop")}.`));
 }
 
 /** @param {Usage} usage @param {Query} filters @param {string} order */
-function usageCards(usage, filters, order) {
+async function usageCards(usage, filters, order) {
   const calls = { ...filters, method: "tools/call" };
   const tokens = plot({
     className: "", headline: whole(usage.result_tokens), caption: "tokens of results, estimated", valueOf: (point) => point.result_tokens, format: whole,
@@ -76,7 +78,7 @@ function usageCards(usage, filters, order) {
   return [
     card(null, plots(usage.series, calls, `tool calls by ${count(usage.users, "caller")}`, tokens)),
     toolsCard(usage.tools.filter((tool) => tool.calls), filters, order),
-    loopsCard(usage, filters), mistakesCard(usage, filters), unusedCard(usage),
+    await loopsCard(usage, filters), mistakesCard(usage, filters), unusedCard(usage),
   ];
 }
 
