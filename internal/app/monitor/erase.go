@@ -85,6 +85,7 @@ func (m *Monitor) Erase(ctx context.Context, actor string, request ErasureReques
 			entry.Action, err = "erasure failed", fmt.Errorf("the erasure is not complete; run it again: %w", err)
 		}
 		entry.Detail = e.named.ReplaceAllLiteralString(request.Reason, state.Erased)
+		entry.What, entry.Reason = entry.Subject, entry.Detail
 		m.audit(entry)
 	}
 	result.Erased, result.Unreached = request.Confirm, m.unreached(e.named)
