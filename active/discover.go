@@ -41,7 +41,8 @@ func Discover(ctx context.Context, options Options) (*Surface, error) {
 
 func listSurface(ctx context.Context, s *probe.Scan) *Surface {
 	s.SetListing(s.ListAll(ctx))
-	redactor, opening := redact.New(s.Engine.Key), s.Shared().Handshake()
+	redactor, _ := redact.NewWithPatterns(s.Engine.Key, s.Engine.Rules.Redact) // no scan begins with a broken pattern
+	opening := s.Shared().Handshake()
 	clean := func(value wire.Value) json.RawMessage {
 		raw, _ := redactor.MessageSecrets(value.Raw())
 		return raw

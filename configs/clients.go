@@ -3,9 +3,11 @@ package configs
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/mcpvigil/mcpvigil/internal/base/clientconfig"
+	"github.com/mcpvigil/mcpvigil/internal/base/envrefs"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -14,6 +16,9 @@ func loadClient(path string, text []byte, only string) (Config, error) {
 	file, err := clientconfig.Parse(path, text)
 	if err != nil {
 		return Config{}, err
+	}
+	for _, server := range file.Servers {
+		noteVariables(&server)
 	}
 	if at := slices.IndexFunc(file.Servers, func(s clientconfig.Server) bool { return s.Target == only }); at >= 0 {
 		file.Servers = file.Servers[at : at+1]
@@ -44,6 +49,18 @@ func loadClient(path string, text []byte, only string) (Config, error) {
 		all = append(all, fmt.Errorf("%s:%d: no server can be used; as for %q, %s", path, first.Line, first.Name, first.Skipped))
 	}
 	return config, errors.Join(all...)
+}
+
+func noteVariables(server *clientconfig.Server) {
+	env, _ := server.Env() // clientTarget reports it, if the server is used
+	values := slices.Concat(server.Command, slices.Collect(maps.Values(env)), slices.Collect(maps.Values(server.Headers)))
+	for _, value := range append(values, server.URL) {
+		for _, part := range value.Parts {
+			if !part.Literal() {
+				envrefs.Note("targets."+server.Target+".env.*", part.Variable)
+			}
+		}
+	}
 }
 
 func clientTarget(server *clientconfig.Server) (target Target, unresolved []error) {

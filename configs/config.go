@@ -67,7 +67,7 @@ type Limits struct {
 	// Connections is how many HTTP requests and streams may be open at once.
 	// Fewer are allowed where the limit on open files is too low for them.
 	Connections int `yaml:"connections"`
-	// Memory is the daemon's budget, which bounds the queues and the messages
+	// Memory is the budget of a daemon or a wrapper, which bounds the queues and the messages
 	// in flight. Zero takes it from GOMEMLIMIT or the container's limit.
 	Memory Bytes `yaml:"memory"`
 }

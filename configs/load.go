@@ -27,7 +27,7 @@ func LoadFor(path, target string) (Config, error) {
 		return loadClient(path, text, target)
 	}
 	config := Default()
-	read := references{folder: filepath.Dir(path), variables: map[string][]string{}}
+	read := references{folder: filepath.Dir(path)}
 	file, err := yamlfile.Decode(path, text, &config, read.expand)
 	if err != nil {
 		return Config{}, err

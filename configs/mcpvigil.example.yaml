@@ -62,6 +62,7 @@ targets:
   # files:  # a stdio server, offered over HTTP at /files/mcp
   #   command: [npx, -y, "@modelcontextprotocol/server-filesystem", /srv/docs]
   #   env: {LOG_LEVEL: warn}
+  #   inherit_env: false  # only env, and the likes of PATH and HOME
   #   cwd: /srv
   #   children: {max: 32, idle_timeout: 30m}
 
@@ -70,7 +71,7 @@ limits:               # see docs/reference/limits.md
   request: 256MiB     # a larger request is refused
   queue: 128MiB       # traffic that may wait for analysis and the disk
   connections: 20000  # open requests and streams
-  # memory: 512MiB    # the whole daemon's budget; default: GOMEMLIMIT, or the container's limit
+  # memory: 512MiB    # a daemon's or wrapper's budget; default: GOMEMLIMIT, or the container's limit
 
 recording:             # see docs/reference/storage.md
   capture: full        # or metadata: judge whole messages, but store no bodies

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/mcpvigil/mcpvigil/internal/base/envrefs"
 	"github.com/mcpvigil/mcpvigil/internal/base/textfile"
 )
 
@@ -20,8 +21,6 @@ var reference = regexp.MustCompile(`\$(\$?)\{(?:file:([^-}][^}]*|)|([A-Za-z_]\w*
 // references fills in the values of one config file.
 type references struct {
 	folder string
-	// variables holds the names of the variables that each dotted key reads.
-	variables map[string][]string
 }
 
 // expand replaces ${NAME}, ${NAME:-default} and ${file:PATH}. A doubled $ keeps the text.
@@ -37,7 +36,7 @@ func (r *references) expand(key, text string) (expanded string, err error) {
 			err = cmp.Or(err, failed)
 			return content
 		}
-		r.variables[key] = append(r.variables[key], name)
+		envrefs.Note(key, name)
 		value, isSet := os.LookupEnv(name)
 		if value == "" && fallback != "" {
 			return fallback[len(":-"):]

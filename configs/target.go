@@ -22,6 +22,10 @@ type Target struct {
 	Dir      string            `yaml:"cwd"`
 	Children Children          `yaml:"children"`
 
+	// InheritEnv, if false, leaves the command only Env and what programs need
+	// in order to start, such as PATH and HOME.
+	InheritEnv *bool `yaml:"inherit_env"`
+
 	// Host serves the target for this host name, and Listen on its own
 	// address, both at the server's own paths rather than under /NAME.
 	Host   string `yaml:"host"`
@@ -127,3 +131,6 @@ type Drift struct {
 	// one step: /tools/*/description, /server/serverInfo/version.
 	Ignore []string `yaml:"ignore"`
 }
+
+// InheritsEnv reports whether a command gets mcpvigil's environment, less the credentials in it.
+func (t Target) InheritsEnv() bool { return t.InheritEnv == nil || *t.InheritEnv }

@@ -105,6 +105,18 @@ paths:
         default:
           $ref: '#/components/responses/Error'
       summary: Lift a tool's blocks, and get them. 409 if they have ended already
+  /ca:
+    get:
+      operationId: getForwardCA
+      parameters: []
+      responses:
+        "200":
+          content:
+            '*/*': {}
+          description: A file.
+        default:
+          $ref: '#/components/responses/Error'
+      summary: The CA certificate that agents trust to use the forward proxy, as PEM
   /erasures:
     post:
       operationId: erase

@@ -123,7 +123,8 @@ func (p *Proxy) newRoute(name string, config configs.Config, old *route) (*route
 }
 
 func sameServer(a, b configs.Target) bool {
-	return a.URL == b.URL && slices.Equal(a.Command, b.Command) && maps.Equal(a.Env, b.Env) && a.Dir == b.Dir && a.Children == b.Children
+	return a.URL == b.URL && slices.Equal(a.Command, b.Command) && maps.Equal(a.Env, b.Env) && a.Dir == b.Dir &&
+		a.Children == b.Children && a.InheritsEnv() == b.InheritsEnv()
 }
 
 func (r *route) connectURL(forwardListen string) error {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/base/envrefs"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/process"
 	"github.com/mcpvigil/mcpvigil/proxy/internal/pairing"
 	"github.com/mcpvigil/mcpvigil/proxy/internal/screen"
@@ -87,6 +88,7 @@ func Wrap(ctx context.Context, options WrapOptions) (Exit, error) {
 
 	child, err := process.Start(process.Options{
 		Command: options.Target.Command, Dir: options.Target.Dir, Env: options.Target.Env, Stderr: options.Stderr,
+		MinimalEnv: !options.Target.InheritsEnv(), Withhold: envrefs.Withheld(options.Name),
 	})
 	if err != nil {
 		return Exit{}, err

@@ -1,7 +1,7 @@
 package main
 
 import (
-	"context"
+	"net/http"
 
 	"github.com/spf13/cobra"
 
@@ -15,12 +15,19 @@ func (a *app) caCommand() *cobra.Command {
 		Short:   "Print the CA certificate that agents must trust to use the forward proxy",
 		Example: "  mcpvigil ca > mcpvigil-ca.pem",
 		Args:    cobra.NoArgs,
-		RunE: a.withDataDir(func(_ context.Context, dir string, _ []string) error {
-			certificate, err := proxy.ForwardCA(datadir.CA(dir))
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			client, err := a.clientFor("")
+			if err != nil {
+				return err
+			}
+			if client.Remote != nil {
+				return client.Stream(cmd.Context(), http.MethodGet, "ca", nil, a.stdout)
+			}
+			certificate, err := proxy.ForwardCA(datadir.CA(client.DataDir))
 			if err == nil {
 				_, err = a.stdout.Write(certificate)
 			}
 			return err
-		}),
+		},
 	}
 }

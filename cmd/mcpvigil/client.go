@@ -27,8 +27,11 @@ func (a *app) dataDir(configured string) (dir string, err error) {
 	return filepath.Abs(dir)
 }
 
-// client reaches the data folder's daemon, or its store if none runs.
+// client reaches the daemon at --admin-url, else the data folder's, or its store if none runs.
 func (a *app) client() (admin.Client, error) {
+	if a.adminURL() != "" {
+		return a.remoteClient()
+	}
 	dir, err := a.dataDir("")
 	if err != nil {
 		return admin.Client{}, err
@@ -42,9 +45,21 @@ func (a *app) client() (admin.Client, error) {
 	return admin.Client{DataDir: dir, Actor: userName(), Logger: a.logger}, nil
 }
 
+// clientFor is client without a word about a missing folder, for a config that may name its own.
+func (a *app) clientFor(configuredDir string) (admin.Client, error) {
+	if a.adminURL() != "" {
+		return a.remoteClient()
+	}
+	dir, err := a.dataDir(configuredDir)
+	return admin.Client{DataDir: dir, Actor: userName(), Logger: a.logger}, err
+}
+
 // withDataDir adapts a command that works on the data folder itself.
 func (a *app) withDataDir(run func(ctx context.Context, dir string, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
+		if err := a.refuseRemote(cmd); err != nil {
+			return err
+		}
 		dir, err := a.dataDir("")
 		if err != nil {
 			return err

@@ -34,6 +34,9 @@ func (a *app) configCommand() *cobra.Command {
 				return fmt.Errorf("%s: %w", args[0], err)
 			}
 			a.warnOfUnmatchedTools(config)
+			for _, warning := range accessWarnings(config) {
+				fmt.Fprintln(a.stderr, "mcpvigil: warning:", text.Line(warning))
+			}
 			fmt.Fprintf(a.stdout, "%s is valid, with %s\n", args[0], text.Count(len(config.Targets), "target"))
 			return nil
 		},

@@ -12,6 +12,7 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/app/demo"
+	"github.com/mcpvigil/mcpvigil/internal/base/memory"
 )
 
 func (a *app) demoCommand() *cobra.Command {
@@ -40,6 +41,7 @@ which is removed at the end, unless --data-dir names one.`,
 			if !cmd.Flags().Changed("log-level") {
 				logger = slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: slog.LevelError, ReplaceAttr: maskSecrets}))
 			}
+			memory.Configure(int64(config.Limits.Memory))
 			return demo.Run(ctx, config, out, logger)
 		},
 	}

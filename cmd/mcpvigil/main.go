@@ -20,6 +20,7 @@ type app struct {
 	stdout, stderr io.Writer
 	logger         *slog.Logger
 	dataDirFlag    string
+	remote         remoteFlags
 }
 
 // exitStatus is an error that sets the exit status and prints nothing.

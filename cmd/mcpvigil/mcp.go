@@ -6,7 +6,6 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/spf13/cobra"
 
-	"github.com/mcpvigil/mcpvigil/internal/app/admin"
 	"github.com/mcpvigil/mcpvigil/internal/app/configfile"
 	"github.com/mcpvigil/mcpvigil/internal/app/mcpserver"
 )
@@ -25,11 +24,11 @@ target's active settings allow.`,
 			if err != nil {
 				return err
 			}
-			dir, err := a.dataDir(config.DataDir)
+			client, err := a.clientFor(config.DataDir)
 			if err != nil {
 				return err
 			}
-			client := admin.Client{DataDir: dir, Actor: userName() + " (mcp)", Logger: a.logger}
+			client.Actor += " (mcp)"
 			var prober mcpserver.Prober = client
 			if configFile != "" {
 				prober = &mcpserver.Configured{Config: config, Logger: a.logger}

@@ -37,6 +37,7 @@ Exit status: 0 passed, 1 findings fail the policy, 2 could not do the job.`,
 	})
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.dataDirFlag, "data-dir", "", "the data `folder` (default $MCPVIGIL_DATA_DIR, else the user's state folder)")
+	a.remote.add(root)
 	flags.Var(choice(&level, "debug", "info", "warn", "error"), "log-level", "the minimum level to log")
 	flags.Var(choice(&format, "text", "json"), "log-format", "the format of the log on stderr")
 	flags.BoolFunc("verbose", "the same as --log-level debug", func(given string) error {

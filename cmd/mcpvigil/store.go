@@ -11,7 +11,6 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/mcpvigil/mcpvigil/internal/app/admin"
 	"github.com/mcpvigil/mcpvigil/storage"
 )
 
@@ -22,7 +21,7 @@ func (a *app) storeCommand() *cobra.Command {
 		Use:   "backup FILE",
 		Short: "Write the recording, findings and baselines to a .tar.gz file, or with - to stdout",
 		Args:  cobra.ExactArgs(1),
-		RunE:  a.withDataDir(a.backUp),
+		RunE:  a.backUp,
 	}, &cobra.Command{
 		Use:   "restore FILE",
 		Short: "Restore a backup into a data folder whose daemon is stopped; - reads stdin",
@@ -37,14 +36,19 @@ func (a *app) storeCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) backUp(ctx context.Context, dir string, args []string) error {
-	path := args[0]
-	if _, err := os.Stat(dir); err != nil {
+func (a *app) backUp(cmd *cobra.Command, args []string) error {
+	client, err := a.clientFor("")
+	if err != nil {
+		return err
+	}
+	path, source := args[0], client.DataDir
+	if client.Remote != nil {
+		source = client.Remote.String()
+	} else if _, err := os.Stat(source); err != nil {
 		return fmt.Errorf("there is nothing to back up: %w; pass --data-dir", err)
 	}
-	ctx, stop := untilInterrupted(ctx)
+	ctx, stop := untilInterrupted(cmd.Context())
 	defer stop()
-	client := admin.Client{DataDir: dir, Actor: userName(), Logger: a.logger}
 	if path == "-" {
 		if isTerminal(a.stdout) {
 			return errors.New("a backup is binary; name a file, or redirect stdout")
@@ -68,7 +72,7 @@ func (a *app) backUp(ctx context.Context, dir string, args []string) error {
 	if err := os.Rename(temp.Name(), path); err != nil {
 		return err
 	}
-	fmt.Fprintf(a.stderr, "Backed up %s to %s.\n", dir, path)
+	fmt.Fprintf(a.stderr, "Backed up %s to %s.\n", source, path)
 	return nil
 }
 

@@ -4,12 +4,14 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/app/configfile"
 	"github.com/mcpvigil/mcpvigil/internal/app/wrapper"
 	"github.com/mcpvigil/mcpvigil/internal/base/clientconfig"
+	"github.com/mcpvigil/mcpvigil/internal/base/memory"
 	"github.com/mcpvigil/mcpvigil/internal/base/naming"
 	"github.com/mcpvigil/mcpvigil/proxy"
 )
@@ -32,6 +34,9 @@ It exits with the server's exit status.`,
 			config, err := f.config(command)
 			if err != nil {
 				return err
+			}
+			if budget, source := memory.Configure(int64(config.Limits.Memory)); budget > 0 {
+				a.logger.Debug("memory budget", "target", f.name, "size", humanize.IBytes(uint64(budget)), "from", source)
 			}
 			var dirErr error
 			config.DataDir, dirErr = a.dataDir(config.DataDir)

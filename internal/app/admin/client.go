@@ -28,6 +28,8 @@ const connectTimeout = 45 * time.Second
 // never keeps a daemon from starting.
 type Client struct {
 	DataDir string
+	// Remote, if set, is asked instead.
+	Remote *Remote
 	// Actor is who the audit log names.
 	Actor  string
 	Logger *slog.Logger
@@ -79,6 +81,9 @@ func (c Client) Stream(ctx context.Context, method, path string, body any, out i
 			return err
 		}
 		request.Header.Set(actorHeader, url.PathEscape(c.Actor))
+		if c.Remote != nil {
+			return c.Remote.call(request, out)
+		}
 		if daemon, running := datadir.FindDaemon(c.DataDir); running {
 			err = callDaemon(daemon, request, out)
 		} else {
@@ -151,7 +156,11 @@ func pinned(certificate []byte) *tls.Config {
 func refusal(status int, body io.Reader) error {
 	failure := &Error{Status: status}
 	if json.NewDecoder(body).Decode(failure) != nil || failure.Message == "" {
-		failure.Message = fmt.Sprintf("the daemon answered with HTTP status %d", status)
+		failure.Message = bareStatus(status)
 	}
 	return failure
+}
+
+func bareStatus(status int) string {
+	return fmt.Sprintf("the daemon answered with HTTP status %d", status)
 }

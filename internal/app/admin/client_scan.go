@@ -53,7 +53,7 @@ func (c Client) Health(ctx context.Context, target string) (*active.Health, erro
 
 // probeByDaemon posts to one of a target's routes that contact the server, which only a running daemon does.
 func probeByDaemon[T any](ctx context.Context, c Client, target, route string, body any) (answer T, _ error) {
-	if _, running := datadir.FindDaemon(c.DataDir); running {
+	if _, running := datadir.FindDaemon(c.DataDir); running || c.Remote != nil {
 		return Call[T](ctx, c, http.MethodPost, Path(nil, "targets", target, route), body)
 	}
 	return answer, fmt.Errorf("%q would be a target of the daemon, but none is running on %s; start mcpvigil serve, or give a URL, a command after --, or --config", target, c.DataDir)

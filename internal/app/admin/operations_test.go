@@ -59,6 +59,7 @@ var operations = map[string]operation{
 		query: [][2]string{{"before", "The next of the page before."}, {"limit", "100 by default; 0 is the most, 10,000."}}},
 	"GET fleet":          {id: "getFleet", summary: "The health and lag of a fleet's members", answer: of[fleet.Status]()},
 	"GET backup":         {id: "getBackup", summary: "A backup of the running store, as a .tar.gz"},
+	"GET ca":             {id: "getForwardCA", summary: "The CA certificate that agents trust to use the forward proxy, as PEM"},
 	"GET rules":          {id: "listRules", summary: "The built-in rules", answer: of[ruleList]()},
 	"GET targets":        {id: "listTargets", summary: "Every target, with its trust level and open findings", answer: of[TargetList]()},
 	"GET targets/{name}": {id: "getTarget", summary: "One target", answer: of[monitor.Target]()},

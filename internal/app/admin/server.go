@@ -85,6 +85,7 @@ func (a api) routes() []route {
 		{http.MethodGet, "audit", a.auditLog},
 		{http.MethodGet, "fleet", a.fleet},
 		{http.MethodGet, "backup", a.backup},
+		{http.MethodGet, "ca", a.forwardCA},
 		{http.MethodGet, "rules", a.rules},
 		{http.MethodGet, "targets", a.targets},
 		{http.MethodGet, "targets/{name}", a.target},
@@ -122,7 +123,7 @@ func (a api) routes() []route {
 
 // onReplica disables every route that is not about the replica itself.
 func (r route) onReplica() route {
-	if r.path != "fleet" && r.path != "reload" && r.path != "audit" && r.path != "rules" && r.path != "me" {
+	if r.path != "fleet" && r.path != "reload" && r.path != "audit" && r.path != "rules" && r.path != "me" && r.path != "ca" {
 		r.handle = func(*http.Request) (any, error) { return nil, monitor.ErrReplica }
 	}
 	return r

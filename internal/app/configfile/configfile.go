@@ -12,10 +12,12 @@ import (
 	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/app/rules"
 	"github.com/mcpvigil/mcpvigil/internal/base/text"
+	"github.com/mcpvigil/mcpvigil/internal/judge/redact"
 )
 
 // Load reads a config file, or returns the defaults if path is empty. A target
 // that is not empty is the only one that will be used; see configs.LoadFor.
+// From then on, what rules.redact matches is masked in logs and errors too.
 func Load(path, target string) (config configs.Config, err error) {
 	config = configs.Default()
 	if path != "" {
@@ -23,6 +25,9 @@ func Load(path, target string) (config configs.Config, err error) {
 			return config, err
 		}
 		if err = analyzers.ValidateConfig(config, rules.All()); err != nil {
+			return config, fmt.Errorf("%s: %w", path, err)
+		}
+		if err = redact.MaskAlso(config.Rules.Redact); err != nil {
 			return config, fmt.Errorf("%s: %w", path, err)
 		}
 	}

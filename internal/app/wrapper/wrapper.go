@@ -10,6 +10,7 @@ import (
 	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/app/enforce"
 	"github.com/mcpvigil/mcpvigil/internal/app/monitor"
+	"github.com/mcpvigil/mcpvigil/internal/base/memory"
 	"github.com/mcpvigil/mcpvigil/internal/judge/baseline"
 	"github.com/mcpvigil/mcpvigil/proxy"
 	"github.com/mcpvigil/mcpvigil/record"
@@ -24,6 +25,7 @@ const flushTimeout = 5 * time.Second
 // A server that cannot be enforced is not started. One that cannot be recorded
 // is, since the client needs its server more than we need the recording.
 func Run(ctx context.Context, config configs.Config, dirErr error, options proxy.WrapOptions) (exit proxy.Exit, err error) {
+	config.Limits.Queue = configs.Bytes(memory.QueueLimit(int64(config.Limits.Queue)))
 	options.Target, options.Limits = config.Targets[options.Name], config.Limits
 	trackers := new(baseline.Trackers)
 	if enforce.Needed(config, options.Name) {

@@ -65,6 +65,9 @@ func (f *File) decode(node *yaml.Node, into reflect.Value, key string) {
 	case node.Kind != yaml.ScalarNode:
 		f.fail(node, key, errors.New("expected a single value"))
 	default:
+		if strings.Trim(node.Value, noBreakSpace) != node.Value {
+			f.pasted[key] = node.Line
+		}
 		if err := f.decodeScalar(key, node.Value, into); err != nil {
 			f.fail(node, key, err)
 		}

@@ -18,6 +18,7 @@ import (
 type File struct {
 	name     string
 	lines    map[string]int
+	pasted   map[string]int // the line of each value that begins or ends with a no-break space
 	problems []error
 	visited  int
 	expand   func(key, text string) (string, error)
@@ -28,7 +29,7 @@ var libraryPrefix = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
 // Decode fills the struct that into points to, and leaves alone what the text
 // does not set. Every scalar passes through expand with its dotted key, unless that is nil.
 func Decode(name string, text []byte, into any, expand func(key, text string) (string, error)) (*File, error) {
-	file := &File{name: name, lines: map[string]int{}, expand: expand}
+	file := &File{name: name, lines: map[string]int{}, pasted: map[string]int{}, expand: expand}
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	for filled := false; ; {
 		var document yaml.Node
@@ -77,7 +78,12 @@ func syntaxError(name string, text []byte, err error) error {
 }
 
 // Locate puts the Place of a key in front of err.
-func (f *File) Locate(key string, err error) error { return fmt.Errorf("%s: %w", f.Place(key), err) }
+func (f *File) Locate(key string, err error) error {
+	if line, found := f.pasted[key]; found {
+		err = fmt.Errorf("%w; %s", err, noBreakHint(line))
+	}
+	return fmt.Errorf("%s: %w", f.Place(key), err)
+}
 
 // Place returns the file and the line of a dotted key. A key that the file
 // lacks gets the line of its nearest parent.

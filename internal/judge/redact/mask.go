@@ -1,9 +1,12 @@
 package redact
 
 import (
+	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 )
 
 // masked stands for a value in a log or a report, where no key is at hand.
@@ -11,9 +14,33 @@ const masked = "***"
 
 var unkeyed = New(nil)
 
+// own holds the users' patterns that Mask removes too.
+var own struct {
+	sync.Mutex
+	patterns []string
+	redactor atomic.Pointer[Redactor]
+}
+
+// MaskAlso makes Mask remove what the patterns match, for as long as the
+// process runs: the log is shared by all that a config, old or new, has started.
+func MaskAlso(patterns []string) error {
+	if len(patterns) == 0 {
+		return nil
+	}
+	own.Lock()
+	defer own.Unlock()
+	all := slices.Compact(slices.Sorted(slices.Values(slices.Concat(own.patterns, patterns))))
+	redactor, err := NewWithPatterns(nil, all)
+	if err == nil {
+		own.patterns = all
+		own.redactor.Store(redactor)
+	}
+	return err
+}
+
 // Mask replaces the secrets in text, such as an error's, with asterisks.
 func Mask(text string) string {
-	return placeholderPattern().ReplaceAllString(unkeyed.Secrets(text), masked)
+	return placeholderPattern().ReplaceAllString(cmp.Or(own.redactor.Load(), unkeyed).Secrets(text), masked)
 }
 
 // URL masks the credentials, the query values and the fragment of an address,

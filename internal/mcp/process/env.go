@@ -1,7 +1,9 @@
 package process
 
 import (
+	"maps"
 	"os"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -30,16 +32,33 @@ func foldName(name string) string {
 	return name
 }
 
+// ownCredential matches our variables that hold one. With the admin token a
+// server could approve its own drift, or show the token to an agent.
+var ownCredential = regexp.MustCompile(`^MCPVIGIL_(INPUT_|\w*(TOKEN|KEY|SECRET|PASSWORD)$)`)
+
+// IsEssential reports whether every server gets a variable.
+func IsEssential(name string) bool { return slices.Contains(essential, foldName(name)) }
+
+func (o Options) inherits(name string) bool {
+	same := func(withheld string) bool { return foldName(withheld) == name }
+	return IsEssential(name) || !o.MinimalEnv && !ownCredential.MatchString(name) && !slices.ContainsFunc(o.Withhold, same)
+}
+
+// Inherited returns the names of our variables that a server would get, and that its Env does not set.
+func Inherited(options Options) []string {
+	env := environment(options)
+	for name := range options.Env {
+		delete(env, foldName(name))
+	}
+	return slices.Sorted(maps.Keys(env))
+}
+
 func environment(options Options) variables {
 	env := variables{}
 	for _, entry := range os.Environ() {
-		name, _ := splitEntry(entry)
-		if name = foldName(name); !options.MinimalEnv || slices.Contains(essential, name) {
-			env[name] = entry
+		if name, _ := splitEntry(entry); options.inherits(foldName(name)) {
+			env[foldName(name)] = entry
 		}
-	}
-	for _, name := range options.Withhold {
-		delete(env, foldName(name))
 	}
 	for name, value := range options.Env {
 		env[foldName(name)] = name + "=" + value

@@ -26,7 +26,8 @@ type Options struct {
 	// MinimalEnv passes on only what programs need in order to start, such as
 	// PATH and HOME, so that our own credentials stay with us.
 	MinimalEnv bool
-	// Withhold names variables of ours that the server does not inherit.
+	// Withhold names variables of ours that the server does not inherit, unless
+	// they are essential. mcpvigil's own credentials are never inherited.
 	Withhold []string
 	// Stderr, if set, receives the server's stderr. A file is handed to the
 	// server as it is, and then no tail is kept.

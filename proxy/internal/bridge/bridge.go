@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/base/envrefs"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/process"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
@@ -75,8 +76,9 @@ func New(options Options) (*Bridge, error) {
 	if len(target.Command) == 0 {
 		return nil, errors.New("no command to start")
 	}
-	// With our token a server could approve its own drift, or show the token to an agent.
-	command := process.Options{Command: target.Command, Dir: target.Dir, Env: target.Env, Withhold: []string{"MCPVIGIL_ADMIN_TOKEN"}}
+	// Our exporter's headers are the credential for a collector.
+	withheld := append([]string{"OTEL_EXPORTER_OTLP_HEADERS", "OTEL_EXPORTER_OTLP_METRICS_HEADERS", "OTEL_EXPORTER_OTLP_TRACES_HEADERS"}, envrefs.Withheld(options.Name)...)
+	command := process.Options{Command: target.Command, Dir: target.Dir, Env: target.Env, MinimalEnv: !target.InheritsEnv(), Withhold: withheld}
 	if _, err := process.LookPath(command); err != nil {
 		if target.Source != "" {
 			err = fmt.Errorf("%s: %w", target.Source, err)
