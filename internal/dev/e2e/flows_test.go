@@ -115,7 +115,7 @@ func TestAFlowIsFoundAcrossWrappersByCommandsThatEachSeeAPart(t *testing.T) {
 		}
 		return `{"path":` + product.Quote(path) + `}`
 	}
-	server := fmt.Sprintf("[%q, %q, %q]", mcptest.Program(t, "node"), mcptest.NodeModule(t, "@modelcontextprotocol/server-filesystem/dist/index.js"), files)
+	server := fmt.Sprintf("[%q, %q, %q]", mcptest.SandboxedNode(t), mcptest.NodeModule(t, "@modelcontextprotocol/server-filesystem/dist/index.js"), files)
 	config := folder.WriteFile("config.yaml", fmt.Sprintf(`targets:
   web: {command: %[1]s, content: untrusted}
   files: {command: %[1]s, content: private}

@@ -41,7 +41,7 @@ func TestATokenReachesTheAgentAndNothingElse(t *testing.T) {
 	address := product.FreeAddress(t)
 	host, port, _ := net.SplitHostPort(address)
 	server := memoryServer(t)
-	bridge := exec.Command(server[0], mcptest.NodeModule(t, ".bin/mcp-proxy"), "--host", host, "--port", port, "--", server[0], server[1])
+	bridge := exec.Command(mcptest.Program(t, "node"), mcptest.NodeModule(t, ".bin/mcp-proxy"), "--host", host, "--port", port, "--", server[0], server[1])
 	bridge.Env = append(os.Environ(), "MEMORY_FILE_PATH="+filepath.Join(t.TempDir(), "memory.json"))
 	product.Start(t, bridge).AwaitListening(address)
 

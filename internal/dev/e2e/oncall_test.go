@@ -101,7 +101,7 @@ type site struct {
 }
 
 func (s *site) server(module string, args ...string) []string {
-	return append([]string{mcptest.Program(s.t, "node"), "--import", "file:///" + filepath.ToSlash(filepath.Join(s.files, "faults.mjs")),
+	return append([]string{mcptest.SandboxedNode(s.t), "--import", "file:///" + filepath.ToSlash(filepath.Join(s.files, "faults.mjs")),
 		mcptest.NodeModule(s.t, module+"/dist/index.js")}, args...)
 }
 

@@ -16,7 +16,7 @@ import (
 )
 
 func memoryServer(t *testing.T) []string {
-	return []string{mcptest.Program(t, "node"), mcptest.NodeModule(t, "@modelcontextprotocol/server-memory/dist/index.js")}
+	return []string{mcptest.SandboxedNode(t), mcptest.NodeModule(t, "@modelcontextprotocol/server-memory/dist/index.js")}
 }
 
 // converse holds one conversation with a memory server, and returns all that it wrote.
