@@ -1,7 +1,8 @@
 # Prometheus alert rules for mcpvigil. docs/guides/runbook.md has an entry for each.
 # "critical" is meant to page someone, and "warning" to wait for working hours.
 # Findings that are waived, or below medium severity, never alert.
-# The annotation "url" leads to the web view, at the external_url of mcpvigil's config.
+# The annotations "url" and "runbook_url" lead to the external_url of mcpvigil's
+# config. Where no daemon is known to serve the runbook, the link is the repository's.
 groups:
   - name: mcpvigil-findings
     rules:
@@ -24,7 +25,7 @@ groups:
             {{ range printf "topk(1, mcpvigil_target_info{target=%q})" $labels.target | query -}}
             {{ .Labels.external_url }}/#/findings/{{ $labels.finding }}{{ end }}
           runbook: docs/guides/runbook.md#mcpvigilunapproveddrift
-          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilunapproveddrift
+          runbook_url: '{{ range printf "topk(1, mcpvigil_target_info{target=%q})" $labels.target | query }}{{ .Labels.external_url }}/runbook{{ else }}https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md{{ end }}#mcpvigilunapproveddrift'
 
       - alert: McpvigilPoisoning
         expr: |
@@ -35,7 +36,7 @@ groups:
           description: "See: mcpvigil findings show {{ $labels.finding }}"
           url: *finding-url
           runbook: docs/guides/runbook.md#mcpvigilpoisoning
-          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilpoisoning
+          runbook_url: '{{ range printf "topk(1, mcpvigil_target_info{target=%q})" $labels.target | query }}{{ .Labels.external_url }}/runbook{{ else }}https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md{{ end }}#mcpvigilpoisoning'
 
       - alert: McpvigilAgentHijacked
         expr: |
@@ -46,7 +47,7 @@ groups:
           description: "See: mcpvigil findings show {{ $labels.finding }}"
           url: *finding-url
           runbook: docs/guides/runbook.md#mcpvigilagenthijacked
-          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilagenthijacked
+          runbook_url: '{{ range printf "topk(1, mcpvigil_target_info{target=%q})" $labels.target | query }}{{ .Labels.external_url }}/runbook{{ else }}https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md{{ end }}#mcpvigilagenthijacked'
 
       # Enforcement also hides a tool for a change that is too mild to page.
       - alert: McpvigilToolsHidden
@@ -60,7 +61,7 @@ groups:
             {{ range printf "topk(1, mcpvigil_target_info{target=%q})" $labels.target | query -}}
             {{ .Labels.external_url }}/#/targets/{{ $labels.target }}{{ end }}
           runbook: docs/guides/runbook.md#mcpvigiltoolshidden
-          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigiltoolshidden
+          runbook_url: '{{ range printf "topk(1, mcpvigil_target_info{target=%q})" $labels.target | query }}{{ .Labels.external_url }}/runbook{{ else }}https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md{{ end }}#mcpvigiltoolshidden'
 
       - alert: McpvigilSecretLeaked
         expr: |
@@ -71,7 +72,7 @@ groups:
           description: "See: mcpvigil findings show {{ $labels.finding }}"
           url: *finding-url
           runbook: docs/guides/runbook.md#mcpvigilsecretleaked
-          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilsecretleaked
+          runbook_url: '{{ range printf "topk(1, mcpvigil_target_info{target=%q})" $labels.target | query }}{{ .Labels.external_url }}/runbook{{ else }}https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md{{ end }}#mcpvigilsecretleaked'
 
       - alert: McpvigilVulnerable
         expr: |
@@ -82,7 +83,7 @@ groups:
           description: "See: mcpvigil findings show {{ $labels.finding }}"
           url: *finding-url
           runbook: docs/guides/runbook.md#mcpvigilvulnerable
-          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilvulnerable
+          runbook_url: '{{ range printf "topk(1, mcpvigil_target_info{target=%q})" $labels.target | query }}{{ .Labels.external_url }}/runbook{{ else }}https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md{{ end }}#mcpvigilvulnerable'
 
       # A scan provokes what it finds, so no agent need have met it.
       - alert: McpvigilScanFinding
@@ -94,7 +95,7 @@ groups:
           description: "See: mcpvigil findings show {{ $labels.finding }}"
           url: *finding-url
           runbook: docs/guides/runbook.md#mcpvigilscanfinding
-          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilscanfinding
+          runbook_url: '{{ range printf "topk(1, mcpvigil_target_info{target=%q})" $labels.target | query }}{{ .Labels.external_url }}/runbook{{ else }}https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md{{ end }}#mcpvigilscanfinding'
 
       - alert: McpvigilMustBreach
         expr: sum by (target, rule) (mcpvigil_must_breaches_open{origin!="scan", severity=~"medium|high|critical"}) > 0
@@ -104,7 +105,7 @@ groups:
           description: "See: mcpvigil findings --target {{ $labels.target }} --rule {{ $labels.rule }}"
           url: *target-url
           runbook: docs/guides/runbook.md#mcpvigilmustbreach
-          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilmustbreach
+          runbook_url: '{{ range printf "topk(1, mcpvigil_target_info{target=%q})" $labels.target | query }}{{ .Labels.external_url }}/runbook{{ else }}https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md{{ end }}#mcpvigilmustbreach'
 
       - alert: McpvigilTrustLevelFallen
         expr: min by (target) (mcpvigil_trust_level) < max by (target) (max_over_time(mcpvigil_trust_level[6h]))
@@ -115,7 +116,7 @@ groups:
           description: "See why with: mcpvigil report {{ $labels.target }}"
           url: *target-url
           runbook: docs/guides/runbook.md#mcpvigiltrustlevelfallen
-          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigiltrustlevelfallen
+          runbook_url: '{{ range printf "topk(1, mcpvigil_target_info{target=%q})" $labels.target | query }}{{ .Labels.external_url }}/runbook{{ else }}https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md{{ end }}#mcpvigiltrustlevelfallen'
 
       - alert: McpvigilScanOverdue
         expr: |
@@ -128,7 +129,7 @@ groups:
           description: "See why with: mcpvigil scan {{ $labels.target }}"
           url: *target-url
           runbook: docs/guides/runbook.md#mcpvigilscanoverdue
-          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilscanoverdue
+          runbook_url: '{{ range printf "topk(1, mcpvigil_target_info{target=%q})" $labels.target | query }}{{ .Labels.external_url }}/runbook{{ else }}https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md{{ end }}#mcpvigilscanoverdue'
 
   - name: mcpvigil-traffic
     rules:
@@ -154,7 +155,7 @@ groups:
           description: "See how with: mcpvigil targets"
           url: *target-url
           runbook: docs/guides/runbook.md#mcpvigiltoolfailing
-          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigiltoolfailing
+          runbook_url: '{{ range printf "topk(1, mcpvigil_target_info{target=%q})" $labels.target | query }}{{ .Labels.external_url }}/runbook{{ else }}https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md{{ end }}#mcpvigiltoolfailing'
 
       - alert: McpvigilCanaryFailing
         expr: |
@@ -168,7 +169,7 @@ groups:
           description: "See why with: mcpvigil targets"
           url: *target-url
           runbook: docs/guides/runbook.md#mcpvigilcanaryfailing
-          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilcanaryfailing
+          runbook_url: '{{ range printf "topk(1, mcpvigil_target_info{target=%q})" $labels.target | query }}{{ .Labels.external_url }}/runbook{{ else }}https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md{{ end }}#mcpvigilcanaryfailing'
 
       # This catches what no single tool explains, such as failing resources.
       - alert: McpvigilHighErrorRatio
@@ -187,7 +188,7 @@ groups:
           description: "See: mcpvigil traffic --target {{ $labels.target }} --since 10m"
           url: *target-url
           runbook: docs/guides/runbook.md#mcpvigilhigherrorratio
-          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilhigherrorratio
+          runbook_url: '{{ range printf "topk(1, mcpvigil_target_info{target=%q})" $labels.target | query }}{{ .Labels.external_url }}/runbook{{ else }}https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md{{ end }}#mcpvigilhigherrorratio'
 
       # Agents' own mistakes also end like this, so it pages no one.
       - alert: McpvigilHighErrorRatio
@@ -204,7 +205,7 @@ groups:
           description: "See: mcpvigil traffic --target {{ $labels.target }} --since 10m"
           url: *target-url
           runbook: docs/guides/runbook.md#mcpvigilhigherrorratio
-          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilhigherrorratio
+          runbook_url: '{{ range printf "topk(1, mcpvigil_target_info{target=%q})" $labels.target | query }}{{ .Labels.external_url }}/runbook{{ else }}https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md{{ end }}#mcpvigilhigherrorratio'
 
       - alert: McpvigilHighLatency
         expr: |
@@ -217,7 +218,7 @@ groups:
           description: "See: mcpvigil traffic --target {{ $labels.target }} --slower-than 10s"
           url: *target-url
           runbook: docs/guides/runbook.md#mcpvigilhighlatency
-          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilhighlatency
+          runbook_url: '{{ range printf "topk(1, mcpvigil_target_info{target=%q})" $labels.target | query }}{{ .Labels.external_url }}/runbook{{ else }}https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md{{ end }}#mcpvigilhighlatency'
 
       - alert: McpvigilUpstreamDown
         expr: |
@@ -232,7 +233,7 @@ groups:
           description: "See why with: mcpvigil health {{ $labels.target }}"
           url: *target-url
           runbook: docs/guides/runbook.md#mcpvigilupstreamdown
-          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilupstreamdown
+          runbook_url: '{{ range printf "topk(1, mcpvigil_target_info{target=%q})" $labels.target | query }}{{ .Labels.external_url }}/runbook{{ else }}https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md{{ end }}#mcpvigilupstreamdown'
 
   - name: mcpvigil-itself
     rules:
@@ -255,7 +256,7 @@ groups:
           summary: "Traffic of {{ $labels.target }} was relayed but not judged or not recorded: {{ $labels.reason }}"
           url: *target-url
           runbook: docs/guides/runbook.md#mcpvigilrecordsdropped
-          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilrecordsdropped
+          runbook_url: '{{ range printf "topk(1, mcpvigil_target_info{target=%q})" $labels.target | query }}{{ .Labels.external_url }}/runbook{{ else }}https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md{{ end }}#mcpvigilrecordsdropped'
 
       # The recording is a ring that is trimmed at four fifths of its cap, so being near the cap is normal.
       - alert: McpvigilStoreNearlyFull
@@ -267,7 +268,7 @@ groups:
         annotations:
           summary: "The data folder of {{ $labels.instance }} is about to run out of room"
           runbook: docs/guides/runbook.md#mcpvigilstorenearlyfull
-          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilstorenearlyfull
+          runbook_url: '{{ range query "topk(1, mcpvigil_target_info)" }}{{ .Labels.external_url }}/runbook{{ else }}https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md{{ end }}#mcpvigilstorenearlyfull'
 
       - alert: McpvigilStoreFailing
         expr: mcpvigil_store_failing == 1
@@ -276,7 +277,7 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} cannot write to its data folder, so new findings may not alert"
           runbook: docs/guides/runbook.md#mcpvigilstorefailing
-          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilstorefailing
+          runbook_url: '{{ range query "topk(1, mcpvigil_target_info)" }}{{ .Labels.external_url }}/runbook{{ else }}https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md{{ end }}#mcpvigilstorefailing'
 
       - alert: McpvigilBaselineFailing
         expr: mcpvigil_baseline_failing == 1
@@ -286,7 +287,7 @@ groups:
           summary: "The baseline of {{ $labels.target }} cannot be read or written, so drift may go unseen"
           url: *target-url
           runbook: docs/guides/runbook.md#mcpvigilbaselinefailing
-          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilbaselinefailing
+          runbook_url: '{{ range printf "topk(1, mcpvigil_target_info{target=%q})" $labels.target | query }}{{ .Labels.external_url }}/runbook{{ else }}https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md{{ end }}#mcpvigilbaselinefailing'
 
       - alert: McpvigilRulePanicked
         expr: |
@@ -297,7 +298,7 @@ groups:
           summary: "The rule {{ $labels.rule }} failed on traffic of {{ $labels.target }}, which it left unjudged"
           url: *target-url
           runbook: docs/guides/runbook.md#mcpvigilrulepanicked
-          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilrulepanicked
+          runbook_url: '{{ range printf "topk(1, mcpvigil_target_info{target=%q})" $labels.target | query }}{{ .Labels.external_url }}/runbook{{ else }}https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md{{ end }}#mcpvigilrulepanicked'
 
       - alert: McpvigilReloadFailed
         expr: mcpvigil_config_last_reload_successful == 0
@@ -305,7 +306,7 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} refused its new config, and still runs the old one"
           runbook: docs/guides/runbook.md#mcpvigilreloadfailed
-          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilreloadfailed
+          runbook_url: '{{ range query "topk(1, mcpvigil_target_info)" }}{{ .Labels.external_url }}/runbook{{ else }}https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md{{ end }}#mcpvigilreloadfailed'
 
       # A short-lived certificate is always near its end, so its lifetime scales the thresholds.
       - alert: McpvigilCertificateExpiring
@@ -317,7 +318,7 @@ groups:
         annotations:
           summary: "The certificate in {{ $labels.setting }} of {{ or $labels.target $labels.instance }} expires in {{ $value | humanizeDuration }}"
           runbook: docs/guides/runbook.md#mcpvigilcertificateexpiring
-          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilcertificateexpiring
+          runbook_url: '{{ range query "topk(1, mcpvigil_target_info)" }}{{ .Labels.external_url }}/runbook{{ else }}https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md{{ end }}#mcpvigilcertificateexpiring'
 
       - alert: McpvigilCertificateExpiring
         expr: |
@@ -327,7 +328,7 @@ groups:
         annotations:
           summary: "The certificate in {{ $labels.setting }} of {{ or $labels.target $labels.instance }} has expired, or will within a day"
           runbook: docs/guides/runbook.md#mcpvigilcertificateexpiring
-          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilcertificateexpiring
+          runbook_url: '{{ range query "topk(1, mcpvigil_target_info)" }}{{ .Labels.external_url }}/runbook{{ else }}https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md{{ end }}#mcpvigilcertificateexpiring'
 
       - alert: McpvigilCertificateReloadFailing
         expr: mcpvigil_certificate_reload_failing == 1
@@ -336,7 +337,7 @@ groups:
         annotations:
           summary: "The certificate in {{ $labels.setting }} of {{ or $labels.target $labels.instance }} has changed and cannot be loaded"
           runbook: docs/guides/runbook.md#mcpvigilcertificatereloadfailing
-          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilcertificatereloadfailing
+          runbook_url: '{{ range query "topk(1, mcpvigil_target_info)" }}{{ .Labels.external_url }}/runbook{{ else }}https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md{{ end }}#mcpvigilcertificatereloadfailing'
 
       - alert: McpvigilRefusingRequests
         expr: increase(mcpvigil_requests_refused_total[2m]) > 0
@@ -345,7 +346,7 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} is at its own limit, and refuses requests of agents"
           runbook: docs/guides/runbook.md#mcpvigilrefusingrequests
-          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilrefusingrequests
+          runbook_url: '{{ range query "topk(1, mcpvigil_target_info)" }}{{ .Labels.external_url }}/runbook{{ else }}https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md{{ end }}#mcpvigilrefusingrequests'
 
       - alert: McpvigilFileSetAside
         expr: mcpvigil_store_set_aside_files > 0
@@ -353,7 +354,7 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} found a damaged recording or spool, and set it aside"
           runbook: docs/guides/runbook.md#mcpvigilfilesetaside
-          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilfilesetaside
+          runbook_url: '{{ range query "topk(1, mcpvigil_target_info)" }}{{ .Labels.external_url }}/runbook{{ else }}https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md{{ end }}#mcpvigilfilesetaside'
 
       - alert: McpvigilFleetUnhealthy
         expr: mcpvigil_fleet_healthy == 0
@@ -362,7 +363,7 @@ groups:
         annotations:
           summary: "The {{ $labels.role }} {{ $labels.instance }} cannot work with its broker, so new findings may not alert"
           runbook: docs/guides/runbook.md#mcpvigilfleetunhealthy
-          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilfleetunhealthy
+          runbook_url: '{{ range query "topk(1, mcpvigil_target_info)" }}{{ .Labels.external_url }}/runbook{{ else }}https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md{{ end }}#mcpvigilfleetunhealthy'
 
       - alert: McpvigilReplicaDown
         expr: max by (replica) (mcpvigil_fleet_replica_up and on (instance) mcpvigil_fleet_connected == 1) == 0
@@ -371,7 +372,7 @@ groups:
         annotations:
           summary: "The replica {{ $labels.replica }} fell silent without leaving the fleet"
           runbook: docs/guides/runbook.md#mcpvigilreplicadown
-          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilreplicadown
+          runbook_url: '{{ range query "topk(1, mcpvigil_target_info)" }}{{ .Labels.external_url }}/runbook{{ else }}https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md{{ end }}#mcpvigilreplicadown'
 
       - alert: McpvigilFleetLagging
         expr: |
@@ -381,7 +382,7 @@ groups:
         annotations:
           summary: "Batches take more than two minutes to reach the collector {{ $labels.instance }}"
           runbook: docs/guides/runbook.md#mcpvigilfleetlagging
-          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilfleetlagging
+          runbook_url: '{{ range query "topk(1, mcpvigil_target_info)" }}{{ .Labels.external_url }}/runbook{{ else }}https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md{{ end }}#mcpvigilfleetlagging'
 
       - alert: McpvigilStreamNearlyFull
         expr: max(mcpvigil_fleet_stream_bytes / (mcpvigil_fleet_stream_limit_bytes > 0)) > 0.8
@@ -389,7 +390,7 @@ groups:
         annotations:
           summary: "The broker's stream is nearly full, after which replicas must spool"
           runbook: docs/guides/runbook.md#mcpvigilstreamnearlyfull
-          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilstreamnearlyfull
+          runbook_url: '{{ range query "topk(1, mcpvigil_target_info)" }}{{ .Labels.external_url }}/runbook{{ else }}https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md{{ end }}#mcpvigilstreamnearlyfull'
 
       - alert: McpvigilBatchesNotStored
         expr: |
@@ -398,4 +399,4 @@ groups:
         annotations:
           summary: "The collector {{ $labels.instance }} could not store batches: {{ $labels.result }}"
           runbook: docs/guides/runbook.md#mcpvigilbatchesnotstored
-          runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilbatchesnotstored
+          runbook_url: '{{ range query "topk(1, mcpvigil_target_info)" }}{{ .Labels.external_url }}/runbook{{ else }}https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md{{ end }}#mcpvigilbatchesnotstored'

@@ -111,7 +111,7 @@ tests:
               description: "See: mcpvigil findings show f1"
               url: https://a.example/#/findings/f1
               runbook: docs/guides/runbook.md#mcpvigilsecretleaked
-              runbook_url: https://github.com/mcpvigil/mcpvigil/blob/main/docs/guides/runbook.md#mcpvigilsecretleaked
+              runbook_url: https://a.example/runbook#mcpvigilsecretleaked
 
   - name: McpvigilMustBreach
     interval: 1m

@@ -24,6 +24,7 @@ func contentPolicy() string {
 var pageTypes = map[string]string{".js": "text/javascript; charset=utf-8", ".css": "text/css; charset=utf-8", ".svg": "image/svg+xml"}
 
 func servePages(mux *http.ServeMux) {
+	serveRunbook(mux)
 	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, pages, "ui/index.html") })
 	mux.HandleFunc("GET /ui/{file}", func(w http.ResponseWriter, r *http.Request) {
 		contentType, served := pageTypes[path.Ext(r.PathValue("file"))]

@@ -39,7 +39,10 @@ func TestEveryAlertHasAUnitTestAndARunbookEntry(t *testing.T) {
 	for _, rule := range strings.Split(shipped(t, "configs/alerts.yml"), "- alert: ")[1:] {
 		name, _, _ := strings.Cut(rule, "\n")
 		mustContain(t, rule, "{severity: ", "summary: ", "runbook: docs/guides/runbook.md#"+strings.ToLower(name)+"\n",
-			"/blob/main/docs/guides/runbook.md#"+strings.ToLower(name)+"\n")
+			"/blob/main/docs/guides/runbook.md")
+		if name != "McpvigilDown" { // a daemon that is down serves no runbook
+			mustContain(t, rule, "{{ .Labels.external_url }}/runbook", "{{ end }}#"+strings.ToLower(name)+"'\n")
+		}
 		mustContain(t, cases, `alertname="`+name+`"`)
 		mustContain(t, runbook, "## "+name+"\n")
 	}
