@@ -8,10 +8,10 @@ import { go } from "./navigation.js";
 const pageSize = 100;
 const severities = ["", "info", "low", "medium", "high", "critical"];
 
-/** @param {Finding[]} findings @param {{oneTarget?: boolean, unstored?: boolean}} [options] An unstored finding has no page of its own. */
-export function findingsTable(findings, { oneTarget, unstored } = {}) {
+/** @param {Finding[]} findings @param {{oneTarget?: boolean, ofScan?: boolean, unstored?: boolean}} [options] An unstored finding has no page of its own. */
+export function findingsTable(findings, { oneTarget, ofScan, unstored } = {}) {
   return table(["Severity", "Rule", oneTarget ? "Subject" : "Target", "Finding", "Last seen"], findings.map((finding) => [
-    box("badges", badge(finding.severity), finding.origin === "scan" && badge("scan"), finding.waiver && badge("waived"),
+    box("badges", badge(finding.severity), finding.origin === "scan" && !ofScan && badge("scan"), finding.waiver && badge("waived"),
       finding.state && finding.state !== "open" && badge(finding.state)),
     span("unbroken", unstored ? finding.rule : link(finding.rule, ["findings", finding.id])),
     oneTarget ? finding.subject : [span("unbroken", finding.target), " ", span("quiet", finding.subject)],

@@ -46,11 +46,11 @@ export function plot({ className, headline, caption, valueOf, format }, points, 
 /** @param {Point[]} points @param {"calls" | "errors"} name */
 export const total = (points, name) => points.reduce((sum, point) => sum + point[name], 0);
 
-/** @param {Point[]} points @param {Query} filters @param {string} [noun] @param {Child} [further] */
-export function plots(points, filters, noun = "requests", further) {
+/** @param {Point[]} points @param {Query} filters @param {string} [caption] @param {Child} [further] */
+export function plots(points, filters, caption = total(points, "calls") === 1 ? "request" : "requests", further) {
   const worst = Math.max(...points.map((point) => point.p95_ms), 0);
   return box("plots",
-    plot({ className: "", headline: whole(total(points, "calls")), caption: noun, valueOf: (point) => point.calls, format: whole }, points, filters),
+    plot({ className: "", headline: whole(total(points, "calls")), caption, valueOf: (point) => point.calls, format: whole }, points, filters),
     plot({ className: "errors", headline: whole(total(points, "errors")), caption: "failed", valueOf: (point) => point.errors, format: whole },
       points, { ...filters, outcome: "failed" }),
     plot({

@@ -87,7 +87,7 @@ function dryRunCards({ findings, probing }) {
   const plan = probing?.plan ?? [];
   return [
     banner("warn", "A dry run only lists what the server offers. It sends no probe, so it has no verdict and no score."),
-    findings.length > 0 && card(`Found in the listing (${whole(findings.length)})`, findingsTable(findings, { oneTarget: true, unstored: true })),
+    findings.length > 0 && card(`Found in the listing (${whole(findings.length)})`, findingsTable(findings, { oneTarget: true, ofScan: true, unstored: true })),
     card(`What a scan would send (${whole(plan.length)})`, quiet("A real scan adds the probes that depend on answers."),
       [...new Set(plan.map((request) => request.probe))].map((probe) => {
         const requests = plan.filter((request) => request.probe === probe);
@@ -106,7 +106,7 @@ function resultCards(scan, result) {
   return [
     card("Result", tools.length > 0 && !reached && banner("warn", "No call of a tool worked, so the tools' own code is not tested."),
       trustFacts(result), reportButtons(["scans", scan.id, "report"], `${scan.target}-${scan.id}`)),
-    card(`Findings (${whole(result.findings.length)})`, findingsTable(result.findings, { oneTarget: true })),
+    card(`Findings (${whole(result.findings.length)})`, findingsTable(result.findings, { oneTarget: true, ofScan: true })),
     card(`Tools (${reached} of ${tools.length} reached)`, table(["Tool", "Status", "Calls", "Reason"],
       tools.map((tool) => [tool.name, badge(tool.status), number(whole(tool.calls)), tool.reason]), "It lists no tools.")),
   ];

@@ -22,7 +22,7 @@ const forAPI = ({ outcome, ...filters }) => ({ ...filters, ...(outcome === "fail
 /** @param {Visit} visit @param {string} section @param {Record<string, string>} filters @param {string[]} targets @param {Child} [extra] */
 function filterForm(visit, section, filters, targets, extra) {
   /** @param {string} label @param {string} name @param {Partial<HTMLInputElement>} [properties] */
-  const input = (label, name, properties) => field(label, { name, value: filters[name] ?? "", size: 11, ...properties });
+  const input = (label, name, properties) => field(label, { name, value: filters[name] ?? "", size: 10, ...properties });
   /** @param {Record<string, string>} values */
   const search = ({ text, origin, ...values }) =>
     openAnew("#/" + route([section], { ...values, origin: origin === "live" ? "" : origin }), { text, focus: visit.memory.focus });

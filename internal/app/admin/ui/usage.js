@@ -73,10 +73,10 @@ async function loopsCard({ loops, loops_omitted: omitted }, filters) {
 async function usageCards(usage, filters, order) {
   const calls = { ...filters, method: "tools/call" };
   const tokens = plot({
-    className: "", headline: whole(usage.result_tokens), caption: "tokens of results, estimated", valueOf: (point) => point.result_tokens, format: whole,
+    className: "", headline: whole(usage.result_tokens), caption: "estimated result tokens", valueOf: (point) => point.result_tokens, format: whole,
   }, usage.series, calls);
   return [
-    card(null, plots(usage.series, calls, `tool calls by ${count(usage.users, "caller")}`, tokens)),
+    card(null, plots(usage.series, calls, `tool call${usage.calls === 1 ? "" : "s"} by ${count(usage.users, "caller")}`, tokens)),
     toolsCard(usage.tools.filter((tool) => tool.calls), filters, order),
     await loopsCard(usage, filters), mistakesCard(usage, filters), unusedCard(usage),
   ];
