@@ -40,6 +40,8 @@ targets:
     # rewrite_resource: true          # put our address into OAuth resource metadata
     # keepalive: 30s                  # send an SSE comment on streams that are quiet this long
     # identity_header: X-User         # who is calling; else a JWT's subject, else the credential
+    # identities: clear               # record callers by name too; default: hash
+    # capture: metadata               # overrides recording.capture
     # content: untrusted              # or private; default: by each tool's openWorldHint
     # enforce: true                   # overrides the top-level key
     # tools: {allow: [get_*], deny: [get_salary]}
