@@ -38,7 +38,7 @@ func TestTheExampleShowsEveryKeyWithAValueThatLoads(t *testing.T) {
 			visit(of.Elem())
 		case reflect.Struct:
 			for field := range of.Fields() {
-				if key := field.Tag.Get("yaml"); key != "-" && !regexp.MustCompile(`\W`+key+`:`).MatchString(text) {
+				if key, _, _ := strings.Cut(field.Tag.Get("yaml"), ","); key != "-" && !regexp.MustCompile(`\W`+key+`:`).MatchString(text) {
 					t.Errorf("the example lacks %s of %s", key, of.Name())
 				}
 				visit(field.Type)
