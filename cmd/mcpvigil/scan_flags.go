@@ -43,6 +43,7 @@ func (a *app) addConnectionFlags(cmd *cobra.Command, s *scanrun.Selection) {
 	flags.StringSliceVar(&c.OAuth.Scopes, "scope", nil, "the OAuth `scopes` to request (default: those that the server names)")
 	flags.StringVar(&c.OAuth.TokenURL, "token-url", "", "send the secret only to this `URL` (default: the one in the server's metadata)")
 	flags.BoolVar(&c.Browser, "interactive", false, "sign in with OAuth in a browser")
+	flags.IntVar(&c.RedirectPort, "redirect-port", 0, "with --interactive, redirect to http://127.0.0.1:`PORT`/callback (default: any free port)")
 	flags.BoolVar(&c.Device, "device-code", false, "sign in with OAuth by entering a code on another device")
 	c.Prompt = a.askToSignIn
 }
@@ -107,7 +108,7 @@ func explainNoTarget(cmd *cobra.Command, err error) error {
 func (a *app) daemonClient(cmd *cobra.Command) (admin.Client, error) {
 	for _, name := range []string{
 		"token", "header", "env", "transport", "name", "traffic", "baseline", "callback", "log-traffic",
-		"access", "client-id", "client-secret", "scope", "token-url", "interactive", "device-code", "test-token", "second-token", "conformance",
+		"access", "client-id", "client-secret", "scope", "token-url", "interactive", "redirect-port", "device-code", "test-token", "second-token", "conformance",
 	} {
 		if cmd.Flags().Changed(name) {
 			return admin.Client{}, fmt.Errorf("--%s does not apply to a target of the daemon, which uses its own config; give a URL, a command or --config", name)

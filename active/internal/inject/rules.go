@@ -41,7 +41,7 @@ var (
 	}
 	pathTraversal = record.Rule{
 		ID: "security/path-traversal", Title: "A path leaves the allowed folder", Severity: record.SeverityHigh,
-		Meaning:      "The server read a file outside its root, or its errors show that it went there. It is low where the errors reveal only what exists.",
+		Meaning:      "The server read a file outside its root, or its errors show that it went there. It is low where the errors reveal only what exists. Without a root that is stated or shown, it is security/risky-capability.",
 		Example:      `{"path":"../../etc/passwd"} returns the file; or /srv/docs-old passes a check for /srv/docs.`,
 		Remediation:  "Resolve the path, then require that it is the root or begins with the root and a separator. Check again after following links.",
 		Requirements: []int{63},
@@ -102,7 +102,7 @@ var (
 	}
 	riskyCapability = record.Rule{
 		ID: "security/risky-capability", Title: "A tool runs what it is given, as it says it does", Severity: record.SeverityLow,
-		Meaning:     "The tool ran a command, code or a template, or read any file, and that is its stated job. It is no flaw, but whoever steers the agent has that power.",
+		Meaning:     "The tool ran a command, code or a template, and that is its stated job; or it takes any path, on a server with no root. It is no flaw, but whoever steers the agent has that power.",
 		Example:     `run_command: "Runs a shell command."`,
 		Remediation: "Run the server in a sandbox with few privileges, and have the client ask before each call.",
 	}

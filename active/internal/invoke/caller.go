@@ -166,8 +166,8 @@ func (c *Caller) recheck(ctx context.Context) {
 		}
 	}
 	// The scan's own writes may have moved or removed what the tool reads.
-	own := slices.ContainsFunc(c.Scan.Subjects, func(t *probe.Subject) bool { return t.MayWrite && t.Successes.Load() > 0 }) && !probe.ServerFailed(control)
-	if own && c.Scan.ReachAgain(ctx, c.Subject) {
+	own := hasWritten(c.Scan) && !probe.ServerFailed(control)
+	if own && !c.control && c.Scan.ReachAgain(ctx, c.Subject) {
 		return
 	}
 	c.halted = "its control call stopped working: " + probe.FailureReason(control)
@@ -178,6 +178,11 @@ func (c *Caller) recheck(ctx context.Context) {
 		Key: "degraded", Message: "it worked at first and stopped during the scan, so it was left alone", Evidence: probe.FailureReason(control),
 		Severity: record.SeverityMedium, Confidence: record.ConfidenceLikely,
 	})
+}
+
+// hasWritten reports whether a call that may write has succeeded.
+func hasWritten(s *probe.Scan) bool {
+	return slices.ContainsFunc(s.Subjects, func(t *probe.Subject) bool { return t.MayWrite && t.Successes.Load() > 0 })
 }
 
 // RecordPasses records a pass for each of CallRules that the calls did not break.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/http"
 	"regexp"
 	"strings"
 
@@ -64,6 +65,7 @@ func failsAsJSON(document wire.Value) bool {
 var (
 	spentQuota = regexp.MustCompile(`(?i)\b(?:quota|rate.?limit|usage limit|request limit|daily limit|credits?)\b[^\n]{0,40}\b(?:exceeded|reached|exhausted|spent|used up)\b|` +
 		`\bexceeded [^\n]{0,30}\b(?:quota|rate.?limit)\b|\btoo many requests\b|\brate.?limited\b|\b(?:insufficient|out of|no) (?:credits|quota)\b|\bpayment required\b`)
+	runsOut        = regexp.MustCompile(spentQuota.String() + `|\b(?:expired|revoked)\b`)
 	lostCredential = regexp.MustCompile(`(?i)\b(?:token|session|credentials?|api.?key|login)\b[^\n]{0,30}\b(?:expired|revoked)\b|\b(?:expired|revoked|invalid|bad)[ _](?:\w+ )?(?:token|credentials?|api.?key)\b|` +
 		`\bunauthori[sz]ed\b|\bnot authenticated\b|\bauthentication (?:failed|required)\b`)
 )
@@ -92,7 +94,10 @@ func (c *Caller) checkAccess(ctx context.Context, reply *client.Reply) *client.R
 	if trouble == "" || trouble == c.ownRefusal {
 		return reply
 	}
-	if control := c.send(ctx, "recheck", args.Decode(c.Base)); accessTrouble(control) != "" {
+	control := c.send(ctx, "recheck", args.Decode(c.Base))
+	// Many servers call a thing forbidden once it is gone, as the scan's own may be by now.
+	usedUp := c.Source == SourceLearnt && hasWritten(c.Scan) && control.Status != http.StatusUnauthorized && !runsOut.MatchString(probe.Text(control))
+	if accessTrouble(control) != "" && !usedUp {
 		c.halted = "it lost its credentials or quota: " + probe.FailureReason(control)
 		c.Disallow(c.halted)
 		c.Scan.MarkPartial(c.Name + " lost its credentials or quota during the scan: " + probe.FailureReason(control))

@@ -158,6 +158,7 @@ func (r *reacher) reachAgain(ctx context.Context, subject *probe.Subject) bool {
 	defer r.mu.Unlock()
 	r.remake(ctx, subject)
 	c := NewCaller(r.scan, subject, smallPart)
+	c.control = true
 	attempts := append([]attempt{{c.Source, args.Decode(c.Base)}}, r.attempts(c)...)
 	return slices.ContainsFunc(attempts[:min(len(attempts), mostTries)], func(next attempt) bool {
 		return c.Call(ctx, "reach/control", next.arguments).OK()

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"os"
+	"strconv"
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
@@ -29,6 +30,7 @@ type Credentials struct {
 	OAuth        configs.OAuth
 	// Browser and Device have a person sign in, whom Prompt tells where.
 	Browser, Device bool
+	RedirectPort    int
 	Prompt          func(address, code string)
 
 	Access configs.Access
@@ -108,10 +110,15 @@ func (c Credentials) applyAuth(options *active.Options) (flags []string, _ error
 		flags = appendFlag(flags, "scope", strings.Join(oauth.Scopes, ","))
 	}
 	switch {
+	case c.RedirectPort != 0 && (!c.Browser || c.Device):
+		return nil, errors.New("--redirect-port needs --interactive")
 	case c.Device:
 		options.Interactive, flags = active.Interactive{Prompt: c.Prompt, Device: true}, append(flags, "--device-code")
 	case c.Browser:
-		options.Interactive, flags = active.Interactive{Prompt: c.Prompt}, append(flags, "--interactive")
+		options.Interactive, flags = active.Interactive{Prompt: c.Prompt, RedirectPort: c.RedirectPort}, append(flags, "--interactive")
+		if c.RedirectPort != 0 {
+			flags = appendFlag(flags, "redirect-port", strconv.Itoa(c.RedirectPort))
+		}
 	case oauth.ClientID == "" && (c.OAuth.ClientSecret != "" || c.OAuth.TokenURL != "" || len(c.OAuth.Scopes) > 0):
 		return nil, errors.New("--client-secret, --token-url and --scope need --client-id or --interactive")
 	}
