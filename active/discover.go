@@ -6,6 +6,7 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/active/internal/probe"
 	"github.com/mcpvigil/mcpvigil/internal/judge/redact"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/toolcall"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -30,6 +31,9 @@ type Surface struct {
 // Discover opens a connection, reads every page of every list and calls
 // nothing. Options.OnExchange is given the exchanges, redacted.
 func Discover(ctx context.Context, options Options) (*Surface, error) {
+	if borrower, found := toolcall.From(ctx); found {
+		return lend(ctx, options, borrower)
+	}
 	ctx, s, err := begin(ctx, &options)
 	if err != nil {
 		return nil, err

@@ -82,7 +82,7 @@ const (
 // format is written from one Result.
 type Result struct {
 	SchemaVersion int       `json:"schema_version"`
-	Command       string    `json:"command"` // scan, check, diff or report
+	Command       string    `json:"command"` // scan, replay, check, diff or report
 	Target        string    `json:"target,omitempty"`
 	Started       time.Time `json:"started,omitzero"`
 	Finished      time.Time `json:"finished,omitzero"`
@@ -98,6 +98,7 @@ type Result struct {
 	Server   *ServerInfo `json:"server,omitempty"`
 	Coverage *Coverage   `json:"coverage,omitempty"`
 	Probing  *Probing    `json:"probing,omitempty"`
+	Replay   *Replay     `json:"replay,omitempty"`
 	Surface  *Surface    `json:"surface,omitempty"`
 	Findings []Finding   `json:"findings"`
 	Checks   []Check     `json:"checks,omitempty"`

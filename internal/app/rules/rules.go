@@ -9,6 +9,7 @@ import (
 	"github.com/mcpvigil/mcpvigil/active"
 	"github.com/mcpvigil/mcpvigil/analyzers"
 	"github.com/mcpvigil/mcpvigil/internal/app/fleet"
+	"github.com/mcpvigil/mcpvigil/internal/app/replay"
 	"github.com/mcpvigil/mcpvigil/internal/app/source"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -17,6 +18,7 @@ var all = sync.OnceValue(func() []record.Rule {
 	rules := slices.Concat(
 		analyzers.Rules(),
 		active.Rules(),
+		replay.Rules(),
 		source.Rules(),
 		fleet.Rules(),
 	)
