@@ -113,7 +113,9 @@ func (l *lentSession) Call(conn int, tool string, arguments []byte) toolcall.Rep
 	if mirrors := header.AppendParams(nil, parsed, l.mirrored[tool]); len(mirrors) > 0 && l.Shared().Revision().Stateless() {
 		request.Header = http.Header{}
 		for _, mirror := range mirrors {
-			request.Header.Set(mirror.Header, mirror.Encoded())
+			if mirror.Value.Given() {
+				request.Header.Set(mirror.Header, mirror.Encoded())
+			}
 		}
 	}
 	var reply *client.Reply

@@ -112,6 +112,9 @@ func printItem(out io.Writer, item baseline.Item) {
 	} else if usage != nil {
 		fmt.Fprintf(out, "  used in %s by %s\n", text.Count(usage.Calls, "recorded call"), text.Count(usage.Callers, "caller"))
 	}
+	if usage := item.Usage; usage != nil && usage.Broken > 0 {
+		fmt.Fprintf(out, "  This breaks %d of those calls, from %s.\n", usage.Broken, text.Count(usage.BrokenCallers, "caller"))
+	}
 	if item.State == baseline.StatePending && item.Decision != nil && item.Decision.State == baseline.StateRejected {
 		fmt.Fprintf(out, "  another version of %s\n", text.Line(item.Decision.String()))
 	}

@@ -157,17 +157,19 @@ func (f *replayFlags) setRecording(ctx context.Context, a *app, name string) (er
 	if !since.IsZero() {
 		search.Query.Set("since", since.Format(time.RFC3339Nano))
 	}
-	_, latest, err := search.Bounds(ctx, 0)
-	f.options.Recording = func(use func(*record.Exchange) error) error { return eachRecorded(ctx, search, latest, use) }
+	newest, err := search.Newest(ctx, 0)
+	f.options.Recording = func(use func(*record.Exchange) error) error { return eachRecorded(ctx, search, newest.Latest, use) }
 	return err
 }
 
 // eachRecorded pages through the matches up to latest, oldest first.
-func eachRecorded(ctx context.Context, search admin.Search, latest uint64, use func(*record.Exchange) error) (err error) {
-	for page := (admin.ExchangeList{More: true}); page.More; {
-		if page, err = search.Between(ctx, page.Next, latest+1); err != nil {
+func eachRecorded(ctx context.Context, search admin.Search, latest uint64, use func(*record.Exchange) error) error {
+	for after, more := uint64(0), true; more; {
+		page, err := search.Between(ctx, after, latest+1)
+		if err != nil {
 			return err
 		}
+		after, more = page.Next, page.More
 		for _, ex := range page.Exchanges {
 			if err := use(ex); err != nil {
 				return err

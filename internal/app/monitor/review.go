@@ -25,14 +25,10 @@ const (
 	maxReason = 1000
 	// maxAuditedNames bounds the definitions that one entry of the audit log names.
 	maxAuditedNames = 1000
-	// maxCountedCalls bounds the calls that one review reads, shared among its definitions.
-	maxCountedCalls = 50_000
 
 	// reviewWaiverSpan is how long a decision on poisoned text keeps its finding from paging.
 	reviewWaiverSpan = 365 * 24 * time.Hour
 )
-
-var usingMethods = map[record.Kind]string{record.KindTool: "tools/call", record.KindPrompt: "prompts/get"}
 
 // Review returns the changes of a target that await a decision.
 func (m *Monitor) Review(name string) (baseline.Pending, error) {
@@ -141,40 +137,6 @@ func (m *Monitor) followPoison(target string, items []baseline.Item) error {
 		}
 	}
 	return nil
-}
-
-// countUsage says of each item how much of the recorded traffic uses its definition.
-func (m *Monitor) countUsage(target string, items []baseline.Item) {
-	counted := map[baseline.Subject]*baseline.Usage{}
-	for _, item := range items {
-		if usingMethods[item.Kind] != "" && item.Name != "" {
-			counted[item.Subject()] = nil
-		}
-	}
-	for subject := range counted {
-		counted[subject] = m.usageOf(target, subject, max(100, maxCountedCalls/len(counted)))
-	}
-	for i, item := range items {
-		items[i].Usage = counted[item.Subject()]
-	}
-}
-
-// usageOf returns nil if the recording cannot be read.
-func (m *Monitor) usageOf(target string, subject baseline.Subject, limit int) *baseline.Usage {
-	usage, callers := &baseline.Usage{More: true}, map[string]bool{}
-	query := storage.Query{Target: target, Method: usingMethods[subject.Kind], Name: subject.Name}
-	for usage.More && usage.Calls < limit {
-		query.Limit = min(1000, limit-usage.Calls)
-		page, err := m.store.Exchanges(query)
-		if err != nil {
-			return nil
-		}
-		for _, ex := range page.Exchanges {
-			callers[cmp.Or(ex.Identity, ex.Session)] = true
-		}
-		usage.Calls, usage.Callers, usage.More, query.Before = usage.Calls+len(page.Exchanges), len(callers), page.More, page.Next
-	}
-	return usage
 }
 
 func describeDecision(decided baseline.Approved) string {

@@ -72,6 +72,7 @@ func renderMarkdown(result *record.Result, options Options) ([]byte, error) {
 	d.causes("Findings", v.Problems, v.Full)
 	d.causeTable("Advice", v.Advice)
 	d.causeTable("Not counted", v.Uncounted)
+	d.replay(v)
 	d.coverage(v)
 	d.clients(v)
 	if v.Full && len(v.Directory) > 0 {

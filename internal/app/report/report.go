@@ -83,7 +83,7 @@ func (f Format) Write(w io.Writer, result *record.Result, options Options) error
 // assessment needs, so a minimal result assesses as the full one does.
 func minimalResult(full *record.Result) *record.Result {
 	result := *full
-	result.Findings = withoutEvidence(full.Findings)
+	result.Findings, result.Replay = withoutEvidence(full.Findings), withoutExamples(full.Replay)
 	if full.Comparison != nil {
 		result.Comparison = new(*full.Comparison)
 		result.Comparison.Fixed = withoutEvidence(full.Comparison.Fixed)

@@ -37,7 +37,7 @@ func makePrintable(value reflect.Value, escape func(string) string) {
 		}
 	case reflect.Struct:
 		for field, member := range value.Fields() {
-			if field.Name == "Evidence" || field.Name == "Reproduce" {
+			if field.Name == "Evidence" || field.Name == "Reproduce" || field.Name == "Before" || field.Name == "After" {
 				makePrintable(member, text.Block)
 			} else if field.IsExported() {
 				makePrintable(member, text.Line)

@@ -35,6 +35,7 @@ func renderText(result *record.Result, options Options) ([]byte, error) {
 	}
 	p.shortList("Advice", v.Advice, v.Full)
 	p.shortList("Not counted", v.Uncounted, v.Full)
+	p.replay(v)
 	p.plan(v)
 	p.coverage(v)
 	if v.Full {

@@ -58,6 +58,10 @@ func (p Policy) blockers(result *record.Result) []string {
 	if untested := p.Untested(result); len(untested) > 0 {
 		blockers = append(blockers, text.Count(len(untested), "untested tool")+": "+text.List(toolNames(untested), 3))
 	}
+	// A replay gates a deploy, so one that could not compare must not read as a pass.
+	if result.Command == "replay" && result.Partial != "" {
+		blockers = append(blockers, "the replay is incomplete")
+	}
 	return blockers
 }
 

@@ -88,6 +88,9 @@ type Item struct {
 type Usage struct {
 	Calls   int `json:"calls"`
 	Callers int `json:"callers"`
+	// Broken counts the calls that worked and that the new definition rejects, and BrokenCallers who made them.
+	Broken        int `json:"broken,omitempty"`
+	BrokenCallers int `json:"broken_callers,omitempty"`
 	// More is set if only the newest calls were counted.
 	More bool `json:"more,omitempty"`
 }

@@ -132,7 +132,7 @@ func (d *differ) followsClock(before, after timeValue) bool {
 	case after.Sub(d.afterAt).Abs() < day:
 		return true
 	case shift%(15*time.Minute) == 0, after.Equal(before.Truncate(time.Minute)): // another zone, or a rounding
-		return (shift - elapsed).Abs() < time.Minute && elapsed > time.Minute
+		return (shift-elapsed).Abs() < time.Minute && elapsed > time.Minute
 	}
 	return shift-slack <= elapsed
 }
