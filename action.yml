@@ -1,5 +1,5 @@
 name: mcpvigil
-description: Scan an MCP server for protocol faults, poisoning, leaks and injection flaws
+description: Scan an MCP server for protocol faults, poisoning, leaks and injection flaws, or replay recorded calls against a new release
 branding:
   icon: shield
   color: blue
@@ -9,6 +9,14 @@ inputs:
     description: The server's URL, or the command that starts it
   config-file:
     description: A config file whose targets are scanned, in place of server
+  candidate:
+    description: A new release's URL or command. The step then replays traffic against it, and does not scan
+  control:
+    description: With candidate, the present release's URL or command
+  traffic:
+    description: A traffic export, which holds the calls to replay or to start a scan from
+  write-surface:
+    description: With candidate, the file that gets what it offers if the replay passes
   source:
     description: A source folder to check as well
   access:
@@ -27,7 +35,7 @@ inputs:
   max-concurrency:
     description: The most requests at once
   extra-args:
-    description: More arguments for mcpvigil scan, split at white space
+    description: More arguments for mcpvigil scan or replay, split at white space
   output-dir:
     description: The folder that gets the report in every format
     default: mcpvigil-report
@@ -89,6 +97,10 @@ runs:
       env:
         IN_SERVER: ${{ inputs.server }}
         IN_CONFIG: ${{ inputs.config-file }}
+        IN_CANDIDATE: ${{ inputs.candidate }}
+        IN_CONTROL: ${{ inputs.control }}
+        IN_TRAFFIC: ${{ inputs.traffic }}
+        IN_SURFACE: ${{ inputs.write-surface }}
         IN_SOURCE: ${{ inputs.source }}
         IN_ACCESS: ${{ inputs.access }}
         IN_MCPSPEC: ${{ inputs.mcpspec }}
@@ -106,6 +118,10 @@ runs:
         flag() { if [ -n "$2" ]; then args+=("--$1=$2"); fi; }
         flag server "$IN_SERVER"
         flag config "$IN_CONFIG"
+        flag candidate "$IN_CANDIDATE"
+        flag control "$IN_CONTROL"
+        flag traffic "$IN_TRAFFIC"
+        flag write-surface "$IN_SURFACE"
         flag source "$IN_SOURCE"
         flag access "$IN_ACCESS"
         flag mcpspec "$IN_MCPSPEC"
@@ -121,7 +137,9 @@ runs:
 
         rm -f "$IN_OUTPUT/result.json"
         status=0
-        mcpvigil scan "${args[@]}" || status=$?
+        command=scan
+        if [ -n "$IN_CANDIDATE" ]; then command=replay; fi
+        mcpvigil "$command" "${args[@]}" || status=$?
         if [ -f "$IN_OUTPUT/result.json" ]; then
           # By their indentation, as not every runner has jq.
           sed -n -e 's/^  "verdict": "\([a-z]*\)".*/verdict=\1/p' -e 's/^    "level": "\(L[1-5]\)".*/trust-level=\1/p' \

@@ -28,6 +28,9 @@ type Active struct {
 	// Canaries call tools on a schedule, so that an outage behind the server
 	// is noticed while no agent calls. Calls and Tools must allow them.
 	Canaries []Canary `yaml:"canaries"`
+	// Candidates name other targets, which run new releases of this server. The
+	// API and the web view replay this target's recording against those only.
+	Candidates []string `yaml:"candidates"`
 	// Headers are the scan's own credentials. Recorded ones are never used.
 	Headers map[string]string `yaml:"headers"`
 	// SecondHeaders are the credentials of another user, with which a scan

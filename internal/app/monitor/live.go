@@ -51,6 +51,7 @@ type live struct {
 	drainFailed  atomic.Bool
 	drainAsked   chan chan struct{}
 	scans        scanner
+	replays      replayList
 
 	ctx     context.Context // ends with the monitor
 	stop    context.CancelFunc
@@ -205,6 +206,7 @@ func (m *Monitor) stopLive(ctx context.Context) error {
 	m.live.scans.Lock() // no scan starts after this
 	m.live.stop()
 	m.live.scans.Unlock()
+	m.Replays() // takes their lock, so no replay starts after this either
 	stopped := make(chan struct{})
 	go func() {
 		m.live.workers.Wait()

@@ -194,7 +194,11 @@ func encoded(value any) string {
 }
 
 // findRegressions replays five distinct calls of each tool against a broken release and a sound twin.
-func findRegressions(t *testing.T, tools []tool, atLeast int) {
+func findRegressions(t *testing.T, planted []tool, atLeast int) {
+	tools := slices.Clone(planted)
+	for i := range tools {
+		tools[i].name = fmt.Sprint("get_", i) // a word such as "order" could cost a tool its consent
+	}
 	for _, mode := range []struct{ broken, control bool }{{true, true}, {true, false}, {false, true}, {false, false}} {
 		t.Run(fmt.Sprintf("%+v", mode), func(t *testing.T) {
 			t.Parallel()
@@ -209,14 +213,14 @@ func findRegressions(t *testing.T, tools []tool, atLeast int) {
 			}
 			result := mustRun(t, options)
 			var missed []string
-			for _, one := range tools {
+			for i, one := range tools {
 				if !slices.ContainsFunc(result.Findings, func(f record.Finding) bool { return f.Subject == one.name && f.Severity == record.SeverityHigh }) {
-					missed = append(missed, one.name)
+					missed = append(missed, planted[i].name)
 				}
 			}
 			if mode.broken {
 				if t.Logf("found %d of %d; missed %v", len(tools)-len(missed), len(tools), missed); len(tools)-len(missed) < atLeast {
-					t.Errorf("too few; the noise was %s", encoded(result.Replay.Noise))
+					t.Error("too few")
 				}
 				return
 			}

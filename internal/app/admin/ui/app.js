@@ -10,6 +10,7 @@ import { findingsPage } from "./findings.js";
 import { button } from "./forms.js";
 import { focusOn, keyOf, memory, openAnew, refresh } from "./navigation.js";
 import { notify } from "./notice.js";
+import { replayPage, replaysPage } from "./replays.js";
 import { scanPage, scansPage } from "./scans.js";
 import { targetPage, targetsPage } from "./targets.js";
 import { timelinePage, trafficPage } from "./traffic.js";
@@ -24,6 +25,7 @@ const sections = new Map([
   ["timeline", [timelinePage]],
   ["usage", [usagePage]],
   ["scans", [scansPage, scanPage]],
+  ["replays", [replaysPage, replayPage]],
   ["blocks", [blocksPage]],
   ["audit", [auditPage]],
   ["account", [accountPage]],

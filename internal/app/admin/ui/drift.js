@@ -111,6 +111,7 @@ function definitionCard(visit, versions) {
   return card(null,
     box("row", h("h2", {}, label(first)), [...new Set(versions.map((item) => item.severity))].map((severity) => badge(severity)),
       usage && span("quiet", `${usage.more ? "over " : ""}${count(usage.calls, "recorded call")} by ${count(usage.callers, "caller")}`),
+      usage?.broken ? badge("high", `breaks ${count(usage.broken, "call")}, from ${count(usage.broken_callers ?? 0, "caller")}`) : null,
       link("The calls since", ["traffic"], { target: visit.id, name: first.name, since: first.seen && stamp(first.seen) })),
     decision && quiet(`${decision.actor} rejected another version `, when(decision.time), decision.reason && `: ${decision.reason}`),
     versions.map(versionView),

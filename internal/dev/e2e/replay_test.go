@@ -1,0 +1,62 @@
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/mcpvigil/mcpvigil/internal/app/monitor"
+	"github.com/mcpvigil/mcpvigil/internal/dev/mcptest/product"
+	"github.com/mcpvigil/mcpvigil/record"
+)
+
+func TestRecordReplayAndApproveAhead(t *testing.T) {
+	t.Parallel()
+	present, next, folder := product.NewStub(t), product.NewStub(t), product.NewFolder(t)
+	next.Describe("Returns the text that it is given, unchanged.")
+	daemon := folder.Serve("--config", folder.WriteFile("config.yaml", fmt.Sprintf(
+		"targets:\n  shop: {url: %q, active: {candidates: [next]}}\n  next: {url: %q, active: {calls: read-only}}\n", present.Endpoint, next.Endpoint)))
+	product.Send(t, daemon.URL("shop"), "tools/list")
+	product.Echo(t, daemon.URL("shop"), "one")
+	product.Echo(t, daemon.URL("shop"), "two")
+
+	surface := folder.WriteFile("next.json", "")
+	folder.Must("replay", "shop", "--candidate", next.Endpoint, "--write-surface", surface)
+	if approved := folder.Must("baseline", "approve", "shop", surface); !strings.Contains(approved, "unchanged") || next.Calls.Load() != 2 {
+		t.Errorf("after %d calls: %s", next.Calls.Load(), approved)
+	}
+	for _, refused := range []string{`{"candidate":"shop"}`, `{"candidate":"` + next.Endpoint + `"}`, `{"candidate":"next","replay_writes":["echo"]}`} {
+		if status, answer := daemon.API(http.MethodPost, "targets/shop/replays", refused); status != http.StatusForbidden {
+			t.Errorf("%s: %d %s", refused, status, answer)
+		}
+	}
+	_, answer := daemon.API(http.MethodPost, "targets/shop/replays", `{"candidate":"next"}`)
+	run := product.Decode[monitor.Replay](t, answer)
+	product.Eventually(t, "the replay has ended", func() bool {
+		_, answer = daemon.API(http.MethodGet, "replays/"+run.ID, "")
+		run = product.Decode[monitor.Replay](t, answer)
+		return run.Status != "running"
+	})
+	if run.Verdict != record.VerdictPass || run.Result.Replay.Compared != 2 || run.Surface == nil || present.Calls.Load() != 2 {
+		t.Errorf("got %s", answer)
+	}
+	if left := len(folder.Traffic("--target", "next", "--origin", "any")) + len(folder.Findings("--target", "next")); left > 0 {
+		t.Errorf("the replays left %d exchanges and findings", left)
+	}
+}
+
+func TestTheActionReplaysAnExport(t *testing.T) {
+	t.Parallel()
+	export := product.NewFolder(t).WriteFile("calls.jsonl", "\ufeff"+
+		`{"request":{"method":"tools/call","params":{"name":"echo","arguments":{"text":"a"}}},"response":{"result":{"content":[{"type":"text","text":"b"}]}}}`+"\r\n")
+	cmd := actionScan(t, map[string]string{"candidate": product.NewStub(t).Endpoint, "traffic": export, "write-surface": "next.json"})
+	cmd.Dir = t.TempDir()
+	cmd.Env = append(cmd.Env, "HOME="+cmd.Dir, "GITHUB_ACTIONS=true", "GITHUB_OUTPUT=outputs")
+	log, _ := cmd.CombinedOutput()
+	if _, err := os.Stat(filepath.Join(cmd.Dir, "next.json")); err == nil || cmd.ProcessState.ExitCode() != 1 || !strings.Contains(string(log), "::error title=replay/result-changed") {
+		t.Errorf("exit status %d, the surface: %v\n%s", cmd.ProcessState.ExitCode(), err, log)
+	}
+}
