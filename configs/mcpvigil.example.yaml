@@ -53,6 +53,7 @@ targets:
       # stress: true                  # allow load and oversized-input probes
       # every: 24h                    # scan on this schedule
       # list_every: 5m                # list the surface, to notice drift or an outage while idle
+      # candidates: [billing-next]  # other targets, against which the web view may replay this one; see docs/guides/replay.md
       # canaries: [{tool: search_invoices, arguments: '{"text": "A-1"}', every: 1m, timeout: 10s}]  # see docs/guides/alerts.md
       # headers: {Authorization: "Bearer ${SCAN_TOKEN:-unset}"}  # the scan's own credentials
       # oauth: {client_id: scanner, client_secret: "${SCAN_SECRET:-unset}", scopes: [read], token_url: "https://auth.example.com/token"}

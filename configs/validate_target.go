@@ -35,6 +35,11 @@ func (p *problems) targets(targets map[string]Target) {
 		claim(name, "address", target.Listen, key+".listen")
 		p.target(key, target)
 		p.active(key+".active", target.Active)
+		for i, candidate := range target.Active.Candidates {
+			if _, found := targets[candidate]; !found {
+				p.add(key+".active.candidates."+strconv.Itoa(i), "no target is named %q; add one for the new release", candidate)
+			}
+		}
 	}
 }
 

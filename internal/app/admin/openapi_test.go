@@ -103,7 +103,7 @@ func describe(t *testing.T, r route, schemas object) object {
 	if op.answer != nil {
 		success = object{"description": "Done.", "content": jsonContent(t, op.answer, schemas)}
 	}
-	if op.id == "startScan" {
+	if op.id == "startScan" || op.id == "startReplay" {
 		status = "202"
 	}
 	described := object{

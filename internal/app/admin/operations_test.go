@@ -83,6 +83,12 @@ var operations = map[string]operation{
 	"GET scans/{id}":        {id: "getScan", summary: "A scan's progress or result", answer: of[monitor.Scan]()},
 	"DELETE scans/{id}":     {id: "cancelScan", summary: "Cancel a scan, and get its partial result", answer: of[monitor.Scan]()},
 	"GET scans/{id}/report": {id: "getScanReport", summary: "A scan's result in any format", answer: of[record.Result](), query: reportQuery},
+	"POST targets/{name}/replays": {id: "startReplay", body: of[monitor.ReplayRequest](), answer: of[monitor.Replay](),
+		summary: "Replay the recording against one of active.candidates. 403 for another or above a ceiling, 409 if a replay is running"},
+	"GET replays":             {id: "listReplays", summary: "The last 20 replays without their results, and the configured candidates", answer: of[ReplayList]()},
+	"GET replays/{id}":        {id: "getReplay", summary: "A replay's progress or result", answer: of[monitor.Replay]()},
+	"DELETE replays/{id}":     {id: "cancelReplay", summary: "Cancel a replay, and get its partial result", answer: of[monitor.Replay]()},
+	"GET replays/{id}/report": {id: "getReplayReport", summary: "A replay's result in any format", answer: of[record.Result](), query: reportQuery},
 	"GET findings": {id: "listFindings", summary: "Findings, most severe first", answer: of[FindingList](), query: [][2]string{
 		{"target", "Only this target's."}, {"rule", "A rule's id, or a family such as drift/*."}, {"subject", "A tool, prompt or resource."},
 		{"origin", "live or scan."}, {"severity", "The minimum severity."}, {"state", "open (the default), resolved, expired or all."},

@@ -117,7 +117,7 @@ func (d *differ) line(path string, a, b line) {
 		at.freeText += " " + a.head()
 	}
 	first := len(d.found)
-	if !d.reorderedClauses(at, a, b) {
+	if !d.asLists(at, a, b) {
 		d.words(at, a.tokens, b.tokens)
 		reworded := 0
 		for _, found := range d.found[first:] {
@@ -155,8 +155,8 @@ func sortedTexts(tokens []token, text func(token) string) []string {
 	return texts
 }
 
-// reorderedClauses compares two lines as lists, if they hold one in another order.
-func (d *differ) reorderedClauses(at Difference, a, b line) bool {
+// asLists compares two lines as lists, if they hold one that is shuffled or cut.
+func (d *differ) asLists(at Difference, a, b line) bool {
 	own := func(t token) string { return t.text }
 	if !mayBeReordered(a.tokens, b.tokens) {
 		return false
@@ -165,12 +165,20 @@ func (d *differ) reorderedClauses(at Difference, a, b line) bool {
 	m := match(lineItems(partsA), lineItems(partsB), true)
 	textsA, textsB := sortedTexts(a.tokens, own), sortedTexts(b.tokens, own)
 	sameWords := slices.Equal(textsA, textsB)
-	if !sameWords && !m.reordered() {
+	const shortestList = 4
+	cut := len(partsA) >= shortestList && len(partsB) < len(partsA) && !slices.ContainsFunc(b.tokens, func(t token) bool {
+		_, shared := slices.BinarySearch(textsA, t.text)
+		return !shared && t.class == word
+	})
+	if !sameWords && !cut && !m.reordered() {
 		return false
 	}
 	order := Difference{Kind: Reordered, Path: at.Path, Before: a.text, After: b.text, keys: []string{at.freeText + " order"}}
 	order.Moved, order.WasSorted = m.displaced()
-	if d.add(order); sameWords {
+	if sameWords || m.reordered() {
+		d.add(order)
+	}
+	if sameWords {
 		return true
 	}
 	// The words around a list stay where they are, and so join another item's clause.

@@ -71,7 +71,7 @@ interface DriftItem {
   /** The item token by token, which the page adds. */
   recorded?: JSONNode;
   reverted?: boolean; seen?: string; digest: string; seen_by?: string[];
-  decision?: Decision; poison?: string; usage?: { calls: number; callers: number; more?: boolean };
+  decision?: Decision; poison?: string; usage?: { calls: number; callers: number; broken?: number; broken_callers?: number; more?: boolean };
   offer?: { patterns?: { path: string; text: string }[]; ignore: string[] };
 }
 interface Drift { version: string; rollout_ends?: string; items: DriftItem[]; decisions?: Decision[] }

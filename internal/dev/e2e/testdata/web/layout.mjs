@@ -21,7 +21,8 @@ export const places = {
   findings: () => "findings?severity=medium", finding: () => "findings/" + findings.leak, flow: () => "findings/" + findings.flow,
   traffic: () => "traffic", timeline: () => "timeline?around=" + exchanges.slow, usage: () => "usage?since=1h",
   picture: () => "traffic/" + exchanges.chart, text: () => "traffic/" + exchanges.log, exchange: () => "traffic/" + exchanges.slow,
-  scans: () => "scans", scan: () => "scans/" + scans.whole, "dry-run": () => "scans/" + scans.dry, blocks: () => "blocks", audit: () => "audit",
+  scans: () => "scans", scan: () => "scans/" + scans.whole, "dry-run": () => "scans/" + scans.dry, replays: () => "replays",
+  blocks: () => "blocks", audit: () => "audit",
 };
 
 export default Object.fromEntries(Object.entries(places).map(([name, place]) => [`the ${name} page fits a phone`, async () => {
