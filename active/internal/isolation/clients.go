@@ -139,7 +139,7 @@ func (r *race) run(ctx context.Context) (found bool) {
 		return false
 	}
 	answered, losses, began := 0, 0, time.Now()
-	for round := 0; round < rounds && (round < 2 || time.Since(began).Seconds() < timePart*r.Scan.Limits.Duration.Seconds()); round++ {
+	for round := 0; round < rounds && losses < lossesNeeded && (round < 2 || time.Since(began).Seconds() < timePart*r.Scan.Limits.Duration.Seconds()); round++ {
 		sides := r.both(ctx, round, true)
 		if problem := r.judge(sides); problem != nil {
 			r.report(*problem)
@@ -176,7 +176,8 @@ func (r *race) report(problem probe.Problem) {
 
 var milliseconds = regexp.MustCompile(`(?i)ms$|milli`)
 
-// prepare looks for a field that the subject repeats, and returns a control call's reply.
+// prepare looks for a field that the subject repeats, and returns a control call's
+// reply. It uses the later client, as a shared server object answers only that one.
 func (r *race) prepare(ctx context.Context) (control *client.Reply) {
 	const mostFields, longEnough = 3, 80
 	r.base = args.Decode(r.Base)
@@ -195,13 +196,16 @@ func (r *race) prepare(ctx context.Context) (control *client.Reply) {
 	for _, field := range fields[:min(len(fields), mostFields)] {
 		r.echoed = &field
 		marker := r.marker()
-		if control = r.send(ctx, r.peers[0], r.id(), marker); control.OK() && strings.Contains(probe.Text(control), marker) {
+		if control = r.send(ctx, r.peers[1], r.id(), marker); control.OK() && strings.Contains(probe.Text(control), marker) {
 			r.usual = control.Took
 			return control
 		}
+		if control.Err != nil {
+			break
+		}
 	}
 	r.echoed = nil
-	control = r.send(ctx, r.peers[0], r.id(), r.marker())
+	control = r.send(ctx, r.peers[1], r.id(), r.marker())
 	r.usual = control.Took
 	return control
 }

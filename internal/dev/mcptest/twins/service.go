@@ -3,7 +3,9 @@ package twins
 import (
 	"bufio"
 	_ "embed"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
@@ -64,4 +66,18 @@ func Serve(t testing.TB, program string, arguments ...string) string {
 		t.Fatalf("%s printed no port: %v", program, err)
 	}
 	return "http://127.0.0.1:" + strings.TrimSpace(port)
+}
+
+//go:embed sdk.mjs
+var sdkSource []byte
+
+// StartOnSDK runs a server on a release of the TypeScript SDK, and returns its
+// origin. Its clients share one "transport", one "server" or "nothing".
+func StartOnSDK(t testing.TB, version, shared string) string {
+	t.Helper()
+	script := filepath.Join(t.TempDir(), "sdk.mjs")
+	if err := os.WriteFile(script, sdkSource, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return Serve(t, mcptest.Program(t, "node"), script, mcptest.NodeModule(t, "sdk-"+version), shared)
 }
