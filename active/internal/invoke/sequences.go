@@ -10,6 +10,12 @@ import (
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
+// Prepare makes the control calls if need be, and restores what they work on.
+func Prepare(ctx context.Context, s *probe.Scan) {
+	reachOnce(ctx, s)
+	recreate(ctx, s)
+}
+
 // Request returns the request of a call, for a probe that sends it on a connection of its own.
 func (c *Caller) Request(probeName string, arguments any) *client.Request {
 	request := c.request(arguments)

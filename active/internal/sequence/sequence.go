@@ -127,7 +127,7 @@ func Learn(ctx context.Context, s *probe.Scan) []*Lifecycle {
 	if t.learnt {
 		return t.lifecycles
 	}
-	invoke.Reach.Run(ctx, s)
+	invoke.Prepare(ctx, s)
 	t.learnt, t.links = true, recordedLinks(s.Traffic)
 	var tried []*probe.Subject
 	withinShare := Share(s, s.Limits.Requests/8)

@@ -150,7 +150,24 @@ func (l *Lifecycle) try(ctx context.Context, options []candidate, object *Object
 			break
 		}
 	}
-	if kept != nil {
-		l.Uses = append(l.Uses, kept)
+	if kept == nil {
+		return
 	}
+	// Many deleters succeed whatever they are given.
+	if kept.Effect == Deletes && l.survives(ctx, object) {
+		kept.Effect = Ends
+	}
+	l.Uses = append(l.Uses, kept)
+}
+
+// survives reports whether there are calls that show objects, and all of them still show this one.
+func (l *Lifecycle) survives(ctx context.Context, object *Object) (shown bool) {
+	for _, use := range l.Uses {
+		if use.Effect == Reads && use.Shows {
+			if shown = object.ShownBy(l.Call(ctx, "sequences/use", use, object)) != ""; !shown {
+				return false
+			}
+		}
+	}
+	return shown
 }
