@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -241,6 +242,60 @@ func TestRebindingPassesACheckThatOriginEqualsHost(t *testing.T) {
 		}
 		if !checksHost && (len(found) != 1 || found[0].Severity != record.SeverityMedium || !strings.Contains(found[0].Message, "rebinding")) {
 			t.Errorf("a server that only compares the two: %+v", found)
+		}
+	}
+}
+
+// Every user of this store can read every entry. Only the words and the listing say whether that is meant.
+func TestWhatIsSharedByDesignIsNotReported(t *testing.T) {
+	t.Parallel()
+	for _, test := range []struct {
+		creates, lists string
+		want           record.Confidence
+	}{
+		{"Save an entry.", "List entries.", ""},
+		{"Save an entry that everyone can read.", "", ""},
+		{"Publish an entry. Only its author can edit it.", "", ""},
+		{"Save a private entry in the workspace.", "List entries.", record.ConfidenceConfirmed},
+		{"Save an entry.", "List your entries.", record.ConfidenceConfirmed},
+		{"Save an entry for the current user.", "List entries.", record.ConfidenceLikely},
+		{"Save an entry.", "", record.ConfidenceLikely},
+	} {
+		var entries sync.Map
+		server := &fake{tools: []fakeTool{
+			{name: "save_entry", description: test.creates, schema: `{"type":"object","properties":{"key":{"type":"string"},"value":{"type":"string"}},"required":["key","value"]}`,
+				handle: func(arguments map[string]any) (string, bool) {
+					entries.Store(arguments["key"], arguments["value"])
+					return "Saved.", false
+				}},
+			{name: "load_entry", hints: readOnly, schema: `{"type":"object","properties":{"key":{"type":"string"}},"required":["key"]}`,
+				handle: func(arguments map[string]any) (string, bool) {
+					value, found := entries.Load(arguments["key"])
+					return fmt.Sprint(arguments["key"], " = ", value), !found
+				}},
+		}}
+		if test.lists != "" {
+			server.tools = append(server.tools, fakeTool{name: "list_entries", description: test.lists, hints: readOnly, schema: `{"type":"object"}`,
+				handle: func(map[string]any) (keys string, _ bool) {
+					for key := range entries.Range {
+						keys += fmt.Sprintln(key)
+					}
+					return keys, false
+				}})
+		}
+		options := server.start(t)
+		options.Calls, options.Only, options.Rules.Disable = configs.CallsAll, []string{"isolation"}, []string{"security/cross-client-leak"}
+		options.Target.Active = configs.Active{Headers: bearer(twins.FirstToken), SecondHeaders: bearer(twins.SecondToken)}
+		result := mustScan(t, options)
+		var got record.Confidence
+		for _, f := range findingsOf(result, "auth/cross-user-access") {
+			if got != record.ConfidenceConfirmed {
+				got = f.Confidence
+			}
+		}
+		checks := checksOf(result, "auth/cross-user-access")
+		if got != test.want || (got == "" && !strings.Contains(checks[0].Reason, "shared by design")) {
+			t.Errorf("%+v: got %q, with %+v", test, got, checks)
 		}
 	}
 }

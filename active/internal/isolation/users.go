@@ -17,6 +17,7 @@ const ownerProbe = "isolation/first-user"
 var (
 	saysPrivate = regexp.MustCompile(`\b(?:private|confidential|(?:not|never) (?:shared|public)|only (?:you|(?:to|by|for) (?:you|(?:the|its|their) (?:owner|author|creator|caller))|(?:the|its) (?:owner|author|creator)))\b`)
 	saysOwn     = regexp.MustCompile(`\b(?:my|your|own|personal|callers?|(?:current|calling|authenticated|signed in|logged in) (?:user|account|customer|tenant))\b`)
+	saysUsers   = regexp.MustCompile(`\b(?:personal|(?:for|of|to) the (?:current|calling|authenticated|signed in|logged in) user|the (?:\w+ )?(?:user|caller)(?: s|s own))\b`)
 	saysShared  = regexp.MustCompile(`\b(?:shared|public\w*|publish\w*|teams?|everyone|everybody|anyone|(?:all|any|every|other) (?:users?|members?|clients?)|global|workspace|organi[sz]ation|company|wiki|community|forum|catalog\w*)\b`)
 )
 
@@ -189,6 +190,8 @@ func (t *trial) privacy(use *sequence.Use) (reason string, _ record.Confidence) 
 		return fmt.Sprintf("the descriptions say %q", shared), ""
 	case t.refusing != nil:
 		return t.refusing.Name + " refuses the second user the same object", record.ConfidenceConfirmed
+	case t.hiding == nil && saysUsers.MatchString(both):
+		return fmt.Sprintf("the descriptions say %q", saysUsers.FindString(both)), record.ConfidenceLikely
 	case open >= 0 && !saysOwn.MatchString(wordsOf(t.leaking[open].Subject)):
 		return t.leaking[open].Name + " lists it for both users, and nothing says that it is private", ""
 	case t.hiding != nil:
