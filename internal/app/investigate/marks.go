@@ -79,6 +79,9 @@ func ExchangeOf(ctx context.Context, db *database.DB, findingID string) (uint64,
 	for _, in := range slices.Backward(f.Instances.All()) {
 		if in.Exchange != 0 {
 			candidates = append(candidates, only(in.Exchange))
+		} else if !in.LastSeen.IsZero() {
+			// A scan's findings bear the time of its end, and only their instances that of an exchange.
+			candidates = append(candidates, endedAt(in.LastSeen))
 		}
 	}
 	for _, filter := range append(candidates, endedAt(f.FirstSeen)) {

@@ -6,7 +6,7 @@ import { button, choice, field, forOperators, form } from "./forms.js";
 import { folded } from "./tree.js";
 
 /** @param {number | undefined} id */
-const exchangeLink = (id) => (id ? link("#" + id, ["traffic", id]) : "not recorded");
+const exchangeLink = (id) => (id ? link("#" + id, ["traffic", id]) : "not known");
 
 /** @param {Instance} instance */
 function flowCard({ flow, content }) {
@@ -82,7 +82,7 @@ export async function findingPage(visit) {
     }), box("row links",
       origin === "live"
         ? [link("Its traffic", ["traffic"], { target, finding: id }), link("The caller's timeline", ["timeline"], { finding: id })]
-        : link("Its traffic", ["traffic"], { target, name: subject, origin }),
+        : link("Its traffic", ["traffic"], { target, origin, ...(finding.instances ? { finding: id } : { name: subject, until: finding.last_seen }) }),
       finding.kind === "tool" && subject && forOperators(link("Block the tool", ["blocks"], { tool: subject, target })),
       finding.rule.startsWith("drift/") && link("Review the drift", ["drift", target]))),
     finding.instances?.map(flowCard),

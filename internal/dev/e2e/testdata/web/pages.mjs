@@ -56,6 +56,13 @@ export default {
     await open("scans", "dry run", "quick", "read-only", "Noor (web)", "up to ");
   },
 
+  async "a scan's finding leads to the exchange that showed it"() {
+    await scan("poisoned", "warehouse");
+    await click("security/tool-poisoning", "by scans");
+    await click("Its traffic", "none older");
+    assert.match(await shown(".call[aria-current]"), /tools\/list[^]*tool-poisoning/);
+  },
+
   async "counts agree with their tables, and an overflow is shown"() {
     await open("findings/" + findings.leak, "Waive");
     await enter("reason", "a test key");
