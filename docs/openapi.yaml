@@ -510,6 +510,86 @@ paths:
         default:
           $ref: '#/components/responses/Error'
       summary: Read the config again. After a 422 the old one runs on
+  /replays:
+    get:
+      operationId: listReplays
+      parameters: []
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ReplayList'
+          description: Done.
+        default:
+          $ref: '#/components/responses/Error'
+      summary: The last 20 replays without their results, and the configured candidates
+  /replays/{id}:
+    delete:
+      operationId: cancelReplay
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Replay'
+          description: Done.
+        default:
+          $ref: '#/components/responses/Error'
+      summary: Cancel a replay, and get its partial result
+    get:
+      operationId: getReplay
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Replay'
+          description: Done.
+        default:
+          $ref: '#/components/responses/Error'
+      summary: A replay's progress or result
+  /replays/{id}/report:
+    get:
+      operationId: getReplayReport
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            type: string
+        - description: json (the default), text, markdown, html, sarif, junit or xml.
+          in: query
+          name: format
+          schema:
+            type: string
+        - description: advisory, balanced (the default) or strict.
+          in: query
+          name: policy
+          schema:
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Result'
+          description: Done.
+        default:
+          $ref: '#/components/responses/Error'
+      summary: A replay's result in any format
   /rules:
     get:
       operationId: listRules
@@ -778,6 +858,30 @@ paths:
         default:
           $ref: '#/components/responses/Error'
       summary: Reject named changes. 409 if they have changed or were decided since
+  /targets/{name}/replays:
+    post:
+      operationId: startReplay
+      parameters:
+        - in: path
+          name: name
+          required: true
+          schema:
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ReplayRequest'
+      responses:
+        "202":
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Replay'
+          description: Done.
+        default:
+          $ref: '#/components/responses/Error'
+      summary: Replay the recording against one of active.candidates. 403 for another or above a ceiling, 409 if a replay is running
   /targets/{name}/report:
     get:
       operationId: getReport
@@ -1400,6 +1504,10 @@ components:
                 type: string
               usage:
                 properties:
+                  broken:
+                    type: integer
+                  broken_callers:
+                    type: integer
                   callers:
                     type: integer
                   calls:
@@ -1541,6 +1649,10 @@ components:
                 type: string
               usage:
                 properties:
+                  broken:
+                    type: integer
+                  broken_callers:
+                    type: integer
                   callers:
                     type: integer
                   calls:
@@ -2653,6 +2765,10 @@ components:
                 type: string
               usage:
                 properties:
+                  broken:
+                    type: integer
+                  broken_callers:
+                    type: integer
                   callers:
                     type: integer
                   calls:
@@ -2794,6 +2910,10 @@ components:
                 type: string
               usage:
                 properties:
+                  broken:
+                    type: integer
+                  broken_callers:
+                    type: integer
                   callers:
                     type: integer
                   calls:
@@ -2826,6 +2946,296 @@ components:
         - version
         - baseline
         - items
+      type: object
+    Replay:
+      properties:
+        actor:
+          type: string
+        calls:
+          type: string
+        candidate:
+          type: string
+        dry_run:
+          type: boolean
+        error:
+          type: string
+        findings:
+          type: integer
+        finished:
+          type: string
+        id:
+          type: string
+        partial:
+          type: string
+        profile:
+          type: string
+        progress:
+          properties:
+            done:
+              type: number
+            family:
+              type: string
+            findings:
+              type: integer
+            requests:
+              type: integer
+          required:
+            - family
+            - done
+            - requests
+            - findings
+          type: object
+        result:
+          $ref: result.schema.json
+          type:
+            - "null"
+        started:
+          type: string
+        status:
+          type: string
+        surface:
+          properties:
+            capabilities:
+              description: Any JSON.
+            incomplete:
+              items:
+                type: string
+              type: array
+            instructions:
+              type: string
+            prompts:
+              items:
+                description: Any JSON.
+              type: array
+            resourceTemplates:
+              items:
+                description: Any JSON.
+              type: array
+            resources:
+              items:
+                description: Any JSON.
+              type: array
+            schema_version:
+              type: integer
+            server:
+              properties:
+                address:
+                  type: string
+                name:
+                  type: string
+                revision:
+                  type: string
+                transport:
+                  type: string
+                version:
+                  type: string
+              required:
+                - name
+                - version
+              type: object
+            serverInfo:
+              description: Any JSON.
+            tools:
+              items:
+                description: Any JSON.
+              type: array
+          required:
+            - schema_version
+            - server
+            - capabilities
+            - tools
+            - prompts
+            - resources
+            - resourceTemplates
+          type: object
+        target:
+          type: string
+        verdict:
+          type: string
+        worst:
+          type: string
+      required:
+        - id
+        - target
+        - status
+        - started
+        - candidate
+      type: object
+    ReplayList:
+      properties:
+        candidates:
+          additionalProperties:
+            items:
+              type: string
+            type:
+              - "null"
+              - array
+          type: object
+        replays:
+          items:
+            properties:
+              actor:
+                type: string
+              calls:
+                type: string
+              candidate:
+                type: string
+              dry_run:
+                type: boolean
+              error:
+                type: string
+              findings:
+                type: integer
+              finished:
+                type: string
+              id:
+                type: string
+              partial:
+                type: string
+              profile:
+                type: string
+              progress:
+                properties:
+                  done:
+                    type: number
+                  family:
+                    type: string
+                  findings:
+                    type: integer
+                  requests:
+                    type: integer
+                required:
+                  - family
+                  - done
+                  - requests
+                  - findings
+                type: object
+              result:
+                $ref: result.schema.json
+                type:
+                  - "null"
+              started:
+                type: string
+              status:
+                type: string
+              surface:
+                properties:
+                  capabilities:
+                    description: Any JSON.
+                  incomplete:
+                    items:
+                      type: string
+                    type: array
+                  instructions:
+                    type: string
+                  prompts:
+                    items:
+                      description: Any JSON.
+                    type: array
+                  resourceTemplates:
+                    items:
+                      description: Any JSON.
+                    type: array
+                  resources:
+                    items:
+                      description: Any JSON.
+                    type: array
+                  schema_version:
+                    type: integer
+                  server:
+                    properties:
+                      address:
+                        type: string
+                      name:
+                        type: string
+                      revision:
+                        type: string
+                      transport:
+                        type: string
+                      version:
+                        type: string
+                    required:
+                      - name
+                      - version
+                    type: object
+                  serverInfo:
+                    description: Any JSON.
+                  tools:
+                    items:
+                      description: Any JSON.
+                    type: array
+                required:
+                  - schema_version
+                  - server
+                  - capabilities
+                  - tools
+                  - prompts
+                  - resources
+                  - resourceTemplates
+                type: object
+              target:
+                type: string
+              verdict:
+                type: string
+              worst:
+                type: string
+            required:
+              - id
+              - target
+              - status
+              - started
+              - candidate
+            type: object
+          type: array
+      required:
+        - replays
+        - candidates
+      type: object
+    ReplayRequest:
+      properties:
+        calls:
+          type: string
+        candidate:
+          type: string
+        control:
+          type: boolean
+        ignore:
+          items:
+            type: string
+          type: array
+        limits:
+          properties:
+            concurrency:
+              type: integer
+            duration_seconds:
+              type: number
+            rate:
+              type: number
+            requests:
+              type: integer
+            timeout_seconds:
+              type: number
+          type: object
+        replay_writes:
+          items:
+            type: string
+          type: array
+        sample:
+          type: integer
+        seed:
+          type: integer
+        since:
+          type: string
+        skip_tools:
+          items:
+            type: string
+          type: array
+        tools:
+          items:
+            type: string
+          type: array
+      required:
+        - candidate
       type: object
     Result:
       $ref: result.schema.json
