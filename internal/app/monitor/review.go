@@ -40,7 +40,7 @@ func (m *Monitor) Review(name string) (baseline.Pending, error) {
 		m.markPoison(name, items)
 		m.countUsage(name, items)
 	}
-	return pending, explainMissing(name, err)
+	return pending, cmp.Or(explainMissing(name, err), m.redactItems(pending.Items, pending.Rejected))
 }
 
 // Approve changes a target's baseline, and resolves the findings that this settles.
@@ -93,7 +93,7 @@ func (m *Monitor) decide(ctx context.Context, action string, request baseline.Re
 	if err := cmp.Or(m.appendOwn(record.Batch{Rechecks: decided.Rechecks}), m.followPoison(name, decided.Items)); err != nil {
 		return decided, fmt.Errorf("the decision holds, but its findings are not up to date: %w", err)
 	}
-	return decided, nil
+	return decided, m.redactItems(decided.Items, decided.Rejected)
 }
 
 // markPoison marks the items that enforcement would block as poisoned.
