@@ -107,3 +107,14 @@ func TestNothingIsCalledWithoutConsent(t *testing.T) {
 		}
 	}
 }
+
+func TestLosingARequestAfterABrokenLineBreaksNoMust(t *testing.T) {
+	t.Parallel()
+	target := configs.Target{Command: []string{os.Args[0]}, Env: map[string]string{flawVariable: "drops the rest of a read", "GORACE": "atexit_sleep_ms=0"}}
+	found := scan(t, target, active.Settings{Limits: active.Limits{TimeoutSeconds: 5}}).Findings
+	if !slices.ContainsFunc(found, func(f record.Finding) bool {
+		return strings.Contains(f.Message, "in one write") && f.Level == record.LevelShould
+	}) {
+		t.Errorf("found %+v", found)
+	}
+}

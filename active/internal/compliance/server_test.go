@@ -3,6 +3,7 @@ package compliance_test
 import (
 	"bufio"
 	"crypto/rand"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -150,6 +151,10 @@ func (s *server) use(m *wire.Envelope) (string, int) {
 func (s *server) serveStdio() {
 	lines := bufio.NewScanner(os.Stdin)
 	for lines.Scan() {
+		if s.flaw == "drops the rest of a read" && !json.Valid(lines.Bytes()) {
+			lines = bufio.NewScanner(os.Stdin)
+			continue
+		}
 		if answer, _ := s.answer(lines.Bytes()); answer != "" {
 			fmt.Println(answer)
 		}
