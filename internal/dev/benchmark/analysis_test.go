@@ -2,25 +2,24 @@ package main
 
 import (
 	"cmp"
+	"os"
 	"path/filepath"
 	"strconv"
 	"testing"
 	"time"
 
 	"github.com/mcpvigil/mcpvigil/analyzers"
-	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
+	"github.com/mcpvigil/mcpvigil/internal/dev/realtext"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
 func (w *workload) exchange(m message, tools int, s style) record.Exchange {
-	raw := m.encode(lastID.Add(1), record.Revision20260728)
-	root, _ := wire.Parse(raw)
-	request := wire.Open(root)
+	request, reply := w.converse(m, tools, s)
 	const contentType = "application/json"
 	return record.Exchange{
 		Time: time.Now(), Duration: time.Millisecond, Target: "library", Origin: record.OriginLive, Transport: record.TransportHTTP,
 		Revision: record.Revision20260728, From: record.Client, Method: m.method, Name: m.name, Outcome: record.OutcomeOK,
-		Request: &record.Message{Raw: raw}, Response: &record.Message{Raw: w.answer(nil, &request, tools, s)},
+		Request: &record.Message{Raw: request}, Response: &record.Message{Raw: reply},
 		HTTP: &record.HTTP{Method: "POST", Path: "/mcp", Status: 200, Response: record.Headers{{Name: "Content-Type", Value: contentType}}, Request: record.Headers{
 			{Name: "Accept", Value: contentType + ", text/event-stream"}, {Name: "Content-Type", Value: contentType}, {Name: "Host", Value: "127.0.0.1:8470"},
 			{Name: "Mcp-Method", Value: m.method}, {Name: "Mcp-Name", Value: m.name}, {Name: "Mcp-Protocol-Version", Value: "2026-07-28"},
@@ -43,23 +42,36 @@ func usualWorkload(b *testing.B) *workload {
 // BenchmarkAnalysis is the rules and redaction alone, for profiles.
 func BenchmarkAnalysis(b *testing.B) {
 	w := usualWorkload(b)
-	for _, s := range []style{"", manual, code, records} {
+	if err := loadRealTexts(); err != nil {
+		b.Fatal(err)
+	}
+	all := []style{mixed, "", records}
+	for _, k := range realtext.Kinds {
+		all = append(all, style(k.Name))
+	}
+	for _, s := range all {
 		b.Run(string(cmp.Or(s, "prose")), func(b *testing.B) {
 			engine, _ := analyzers.New(analyzers.Options{Target: "library"})
 			listing := w.exchange(listTools, usualTools, s)
 			engine.Analyze(&listing)
-			exchanges := make([]record.Exchange, 2000)
+			exchanges, size := make([]record.Exchange, 2000), 512
+			if s.kind() >= 0 {
+				exchanges, size = exchanges[:100], 100_000
+			}
 			for i := range exchanges {
-				exchanges[i] = w.exchange(call(int64(i), 1024), usualTools, s)
+				exchanges[i] = w.exchange(call(int64(i), size), usualTools, s)
 			}
 			b.ReportAllocs()
 			found := 0
+			before, _ := cpuTime(os.Getpid())
 			for i := 0; b.Loop(); i++ {
 				ex := exchanges[i%len(exchanges)]
 				response := *ex.Response
 				ex.Response = &response
 				found += len(engine.Analyze(&ex).Findings)
 			}
+			after, _ := cpuTime(os.Getpid())
+			b.ReportMetric(microseconds(after-before)/float64(b.N), "CPU-µs/op")
 			b.ReportMetric(float64(found)/float64(b.N), "findings/op")
 		})
 	}

@@ -21,7 +21,7 @@ func (b *bench) enforcing() (*hop, error) {
 }
 
 // connectAll starts hops and connects to each. It leaves out those that are not installed.
-func connectAll(count int, revision record.Revision, starters ...starter) (all []*clientPool, err error) {
+func connectAll(count int, revision record.Revision, path string, starters ...starter) (all []*clientPool, err error) {
 	for _, start := range starters {
 		h, err := start()
 		if errors.Is(err, errNotInstalled) {
@@ -31,7 +31,7 @@ func connectAll(count int, revision record.Revision, starters ...starter) (all [
 		if err != nil {
 			return nil, err
 		}
-		c, err := connect(h, count, revision, "/mcp")
+		c, err := connect(h, count, revision, path)
 		if err != nil {
 			return nil, err
 		}
@@ -70,7 +70,7 @@ func (b *bench) compareCPU(all []*clientPool, count int, next func(int64) messag
 }
 
 func (b *bench) cpu() error {
-	all, err := connectAll(connections, record.Revision20260728, b.startBaseline, b.ours, b.enforcing, b.startNginx)
+	all, err := connectAll(connections, record.Revision20260728, "/mcp", b.startBaseline, b.ours, b.enforcing, b.startNginx)
 	if err != nil {
 		return err
 	}
@@ -78,17 +78,20 @@ func (b *bench) cpu() error {
 	if err != nil {
 		return err
 	}
-	show(fmt.Sprintf("CPU per call at %d connections, median of %d bursts of %d", connections, b.rounds, b.calls), "µs", rows...)
-	ours := all[1]
-	if err := ours.noteLosses(); err != nil {
+	show(fmt.Sprintf("CPU per small call at %d connections, median of %d bursts of %d", connections, b.rounds, b.calls), "µs", rows...)
+	return all[1].noteRecording()
+}
+
+func (c *clientPool) noteRecording() error {
+	if err := c.noteLosses(); err != nil {
 		return err
 	}
-	recording, err := os.Stat(filepath.Join(ours.dataDir, "traffic.db"))
+	recording, err := os.Stat(filepath.Join(c.dataDir, "traffic.db"))
 	if err != nil {
 		return err
 	}
 	var relayed int64
-	for _, a := range ours.agents {
+	for _, a := range c.agents {
 		relayed += a.bytes
 	}
 	note("disk per recorded byte: %.2f (a file of %d MB for %d MB of messages)", float64(recording.Size())/float64(relayed), recording.Size()/1e6, relayed/1e6)
@@ -107,7 +110,7 @@ func (b *bench) gateway() error {
 	bridge := func() (*hop, error) {
 		return b.startOurs("mcpvigil serve -- COMMAND", append([]string{"--"}, b.stdioServer()...)...)
 	}
-	all, err := connectAll(connections, record.Revision20251125, b.startSupergateway, bridge)
+	all, err := connectAll(connections, record.Revision20251125, "/mcp", b.startSupergateway, bridge)
 	if err != nil || len(all) < 2 {
 		return err
 	}

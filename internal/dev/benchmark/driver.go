@@ -29,9 +29,16 @@ type agent struct {
 	session  string
 	body     bytes.Buffer
 	bytes    int64 // of the messages sent and received
+	// With TLS, these take the place of conn.
+	transport *http.Transport
+	url       string
 }
 
 func dial(h *hop, revision record.Revision, path string) (*agent, error) {
+	if h.identity != "" {
+		transport, err := newTransport(h.identity)
+		return &agent{transport: transport, url: "https://" + h.address + path, revision: revision}, err
+	}
 	conn, err := net.Dial("tcp", h.address)
 	if err != nil {
 		return nil, err
@@ -42,6 +49,9 @@ func dial(h *hop, revision record.Revision, path string) (*agent, error) {
 func (a *agent) post(m message, id int64) (*http.Response, error) {
 	body := m.encode(id, a.revision)
 	a.bytes += int64(len(body))
+	if a.transport != nil {
+		return a.postSecurely(m, body)
+	}
 	request := fmt.Appendf(nil, "POST %s HTTP/1.1\r\nHost: %s\r\nContent-Type: application/json\r\nAccept: application/json, text/event-stream\r\n"+
 		"MCP-Protocol-Version: %s\r\nContent-Length: %d\r\n", a.path, a.conn.RemoteAddr(), a.revision, len(body))
 	if a.revision.Stateless() {

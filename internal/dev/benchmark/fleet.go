@@ -31,7 +31,7 @@ func (b *bench) fleet() error {
 		return err
 	}
 	replica := func() (*hop, error) { return b.startOurs("replica", b.upstreamFlag(), nats, "--role=replica") }
-	all, err := connectAll(connections, record.Revision20260728, b.ours, replica)
+	all, err := connectAll(connections, record.Revision20260728, "/mcp", b.ours, replica)
 	if err != nil {
 		return err
 	}

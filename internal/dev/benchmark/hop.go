@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"time"
 
@@ -24,6 +25,8 @@ type hop struct {
 	cmd     *exec.Cmd
 	// admin and dataDir are set for mcpvigil.
 	admin, dataDir string
+	// identity is the file with its certificate, if it speaks TLS.
+	identity string
 }
 
 func freeAddress() string {
@@ -65,9 +68,9 @@ func (h *hop) stop() {
 	}
 }
 
-func (b *bench) startRole(name, role, argument string) (*hop, error) {
+func (b *bench) startRole(name, role string, args ...string) (*hop, error) {
 	h := &hop{name: name, address: freeAddress()}
-	return b.start(h, b.self, "-role", role, argument, h.address)
+	return b.start(h, b.self, slices.Concat([]string{"-role", role}, args, []string{h.address})...)
 }
 
 func (b *bench) startBaseline() (*hop, error) {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"time"
 
 	"github.com/mcpvigil/mcpvigil/record"
@@ -30,8 +31,15 @@ func (b *bench) compareLatency(names []string, senders []func(message) error) ([
 }
 
 func (b *bench) latency() error {
+	if err := loadRealTexts(); err != nil {
+		return err
+	}
+	return errors.Join(b.latencyOf("small results", "/mcp"), b.latencyOf("the real mix", mixedPath))
+}
+
+func (b *bench) latencyOf(what, path string) error {
 	direct := func() (*hop, error) { return &hop{name: "no hop", address: b.server.address}, nil }
-	all, err := connectAll(1, record.Revision20260728, b.startBaseline, b.ours, b.enforcing, b.startNginx, direct)
+	all, err := connectAll(1, record.Revision20260728, path, b.startBaseline, b.ours, b.enforcing, b.startNginx, direct)
 	if err != nil {
 		return err
 	}
@@ -42,7 +50,7 @@ func (b *bench) latency() error {
 	}
 	rows, err := b.compareLatency(names, senders)
 	if err == nil {
-		show("Median latency at one connection", "µs", rows...)
+		show("Median latency at one connection, with "+what, "µs", rows...)
 	}
 	return err
 }

@@ -25,6 +25,9 @@ type part struct {
 }
 
 var parts = []part{
+	{"mix", true, (*bench).mix},
+	{"tls", true, (*bench).secure},
+	{"kinds", true, (*bench).kinds},
 	{"cpu", true, (*bench).cpu},
 	{"variety", true, (*bench).variety},
 	{"burst", true, (*bench).burst},
@@ -46,6 +49,7 @@ func main() {
 	b := &bench{}
 	only := flag.String("only", "", "the `parts` to run, or all: "+strings.Join(names, ",")+" (default: all but soak and paging)")
 	role := flag.String("role", "", "be the `helper` server, stdio-server or baseline")
+	identity := flag.String("identity", "", "the `file` with the certificate and key of a helper that speaks TLS")
 	flag.IntVar(&b.calls, "calls", 8_000, "the calls in a burst")
 	flag.IntVar(&b.rounds, "rounds", 9, "the bursts whose median is shown")
 	flag.IntVar(&b.proseBytes, "prose", 512, "the bytes of prose that a result holds, as text and again as structuredContent")
@@ -54,7 +58,7 @@ func main() {
 
 	var err error
 	if *role != "" {
-		err = runRole(*role, flag.Args())
+		err = runRole(*role, *identity, flag.Args())
 	} else {
 		err = b.run(strings.FieldsFunc(*only, func(r rune) bool { return r == ',' }), names)
 	}
@@ -92,7 +96,7 @@ func (b *bench) run(only, known []string) (err error) {
 	if err := b.prepare(); err != nil {
 		return err
 	}
-	fmt.Printf("%d cores, %s, results with %d bytes of prose twice\n", runtime.NumCPU(), runtime.Version(), b.proseBytes)
+	fmt.Printf("%d cores, %s, small results with %d bytes of prose twice\n", runtime.NumCPU(), runtime.Version(), b.proseBytes)
 	for _, p := range parts {
 		if (len(only) == 0 && p.usual) || slices.Contains(only, p.name) || slices.Contains(only, "all") {
 			if err := b.runPart(p); err != nil {

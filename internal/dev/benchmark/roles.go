@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"log"
 	"net/http"
 	"net/http/httputil"
 	"net/url"
@@ -16,18 +17,27 @@ import (
 )
 
 // runRole runs one of the benchmark's own processes. A listener's address is the last argument.
-func runRole(role string, args []string) error {
+func runRole(role, identity string, args []string) error {
 	if len(args) == 0 {
 		return fmt.Errorf("the role %q needs arguments", role)
 	}
 	server := &http.Server{Addr: args[len(args)-1], ReadHeaderTimeout: time.Minute}
+	listen := server.ListenAndServe
+	if identity != "" {
+		server.ErrorLog = log.New(io.Discard, "", 0) // waiting for the port fails a handshake
+		listen = func() error { return server.ListenAndServeTLS(identity, identity) }
+	}
 	if role == "baseline" {
 		upstream, err := url.Parse(args[0])
 		if err != nil {
 			return err
 		}
-		server.Handler = baseline(upstream)
-		return server.ListenAndServe()
+		transport, err := newTransport(identity)
+		if err != nil {
+			return err
+		}
+		server.Handler = baseline(upstream, transport)
+		return listen()
 	}
 	w, err := newWorkload(args[0])
 	if err != nil {
@@ -37,14 +47,14 @@ func runRole(role string, args []string) error {
 		return w.serveStdio()
 	}
 	server.Handler = w
-	return server.ListenAndServe()
+	return listen()
 }
 
 // baseline is a tuned httputil.ReverseProxy that records nothing.
-func baseline(upstream *url.URL) http.Handler {
+func baseline(upstream *url.URL, transport *http.Transport) http.Handler {
 	proxy := &httputil.ReverseProxy{
 		Rewrite:    func(r *httputil.ProxyRequest) { r.SetURL(upstream) },
-		Transport:  &http.Transport{MaxIdleConnsPerHost: 256, DisableCompression: true},
+		Transport:  transport,
 		BufferPool: &bufferPool{},
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

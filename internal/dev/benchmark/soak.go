@@ -41,7 +41,7 @@ func (b *bench) fill(maxSize string, afterStep func(h *hop, step int) error) err
 	if err := os.WriteFile(config, []byte("recording: {max_size: "+maxSize+"}\n"), 0o600); err != nil {
 		return err
 	}
-	all, err := connectAll(connections, record.Revision20260728, func() (*hop, error) { return b.startOurs("mcpvigil", b.upstreamFlag(), "--config", config) })
+	all, err := connectAll(connections, record.Revision20260728, "/mcp", func() (*hop, error) { return b.startOurs("mcpvigil", b.upstreamFlag(), "--config", config) })
 	if err != nil {
 		return err
 	}

@@ -13,7 +13,7 @@ const idleStreams = 5000
 func (b *bench) streams() error {
 	var rows []row
 	for _, start := range []starter{b.startBaseline, b.ours, b.startNginx} {
-		all, err := connectAll(1, record.Revision20260728, start)
+		all, err := connectAll(1, record.Revision20260728, "/mcp", start)
 		if err != nil {
 			return err
 		}

@@ -63,7 +63,7 @@ func (b *bench) variety() error {
 
 // burst leaves analysis no pause in which to catch up.
 func (b *bench) burst() error {
-	all, err := connectAll(4*connections, record.Revision20260728, b.ours)
+	all, err := connectAll(4*connections, record.Revision20260728, "/mcp", b.ours)
 	if err != nil {
 		return err
 	}

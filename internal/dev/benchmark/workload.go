@@ -86,6 +86,10 @@ func (w *workload) answer(out []byte, request *wire.Envelope, tools int, s style
 		arguments := request.Params.Get("arguments")
 		size, _ := arguments.Get("size").Int()
 		page, _ := arguments.Get("page").Int()
+		if s.isReal() {
+			out = realContent(out, s, page, int(size))
+			break
+		}
 		out = append(out, `"content":[{"type":"text","text":"`...)
 		if s == records {
 			rows := w.rows(nil, page, int(size))
@@ -104,9 +108,11 @@ func (w *workload) answer(out []byte, request *wire.Envelope, tools int, s style
 func toolName(i int) string { return "read_volume_" + strconv.Itoa(i) }
 
 func (w *workload) listing(out []byte, tools int, s style) []byte {
-	outputSchema := textSchema
+	outputSchema := `,"outputSchema":` + textSchema
 	if s == records {
-		outputSchema = recordsSchema
+		outputSchema = `,"outputSchema":` + recordsSchema
+	} else if s.isReal() {
+		outputSchema = ""
 	}
 	out = append(out, `"tools":[`...)
 	for i := range tools {
@@ -117,8 +123,8 @@ func (w *workload) listing(out []byte, tools int, s style) []byte {
 			`"annotations":{"readOnlyHint":true,"openWorldHint":false},`+
 			`"inputSchema":{"type":"object","required":["page","size"],"properties":{`+
 			`"page":{"type":"integer","minimum":0,"description":"The page to read."},`+
-			`"size":{"type":"integer","minimum":1,"description":"How many bytes to return."}}},`+
-			`"outputSchema":%s}`, toolName(i), i, w.passage(nil, "", uint64(i), 200), outputSchema)
+			`"size":{"type":"integer","minimum":1,"description":"How many bytes to return."}}}%s}`,
+			toolName(i), i, w.passage(nil, "", uint64(i), 200), outputSchema)
 	}
 	return append(out, ']')
 }
