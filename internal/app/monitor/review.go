@@ -68,7 +68,14 @@ func (m *Monitor) Undo(ctx context.Context, request baseline.Request) (baseline.
 	if err := m.CheckTarget(request.Target); err != nil {
 		return baseline.Approved{}, err
 	}
-	return m.decide(ctx, "decision undone", request, baseline.Undo)
+	undone, err := m.decide(ctx, "decision undone", request, baseline.Undo)
+	if err != nil {
+		return undone, err
+	}
+	if err := m.reopenDrift(request.Target, undone.Items); err != nil {
+		return undone, fmt.Errorf("the decision is undone, but its findings reopen only at the next listing: %w", err)
+	}
+	return undone, nil
 }
 
 func (m *Monitor) decide(ctx context.Context, action string, request baseline.Request,
