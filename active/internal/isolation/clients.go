@@ -26,6 +26,8 @@ const (
 	// maxRaced is how many of the slowest subjects are called by both clients at once.
 	maxRaced = 8
 	rounds   = 6
+	// askedDelay, in milliseconds, is given to a tool that takes a delay.
+	askedDelay = 80
 	// lossesNeeded is how often a reply must go missing under one id, and come under two.
 	lossesNeeded = 3
 	// grace is how long a call may outlast the other client's, beyond its own usual time.
@@ -97,7 +99,7 @@ func testClients(ctx context.Context, s *probe.Scan) {
 		return
 	}
 	// Replies cross while a handler waits, so the slowest show it best.
-	slices.SortStableFunc(subjects, func(a, b *probe.Subject) int { return cmp.Compare(b.Latency, a.Latency) })
+	slices.SortStableFunc(subjects, func(a, b *probe.Subject) int { return cmp.Compare(expectedWait(b), expectedWait(a)) })
 	found := 0
 	for _, subject := range subjects[:min(len(subjects), maxRaced)] {
 		r := &race{Caller: invoke.NewCaller(s, subject, timePart), peers: peers, random: s.Rand("isolation", subject.Name)}
@@ -107,6 +109,14 @@ func testClients(ctx context.Context, s *probe.Scan) {
 			found++
 		}
 	}
+}
+
+// expectedWait allows for a delay that the race will ask for.
+func expectedWait(subject *probe.Subject) time.Duration {
+	if slices.ContainsFunc(args.Shapes(subject.Schema)[0].Properties(), func(name string) bool { return args.RoleOf(name, args.Shape{}) == args.Duration }) {
+		return subject.Latency + askedDelay*time.Millisecond
+	}
+	return subject.Latency
 }
 
 // madeUp reports whether a control call can name nothing real.
@@ -179,14 +189,14 @@ var milliseconds = regexp.MustCompile(`(?i)ms$|milli`)
 // prepare looks for a field that the subject repeats, and returns a control call's
 // reply. It uses the later client, as a shared server object answers only that one.
 func (r *race) prepare(ctx context.Context) (control *client.Reply) {
-	const mostFields, longEnough = 3, 80
+	const mostFields = 3
 	r.base = args.Decode(r.Base)
 	fields, _ := r.Fields(r.base)
 	for _, field := range fields {
 		_, most := field.Shape.Bounds()
-		if field.Role == args.Duration && args.TypeOf(field.Value) == "number" && len(field.Path) == 1 && milliseconds.MatchString(field.Path.Name()) && most >= longEnough {
+		if field.Role == args.Duration && args.TypeOf(field.Value) == "number" && len(field.Path) == 1 && milliseconds.MatchString(field.Path.Name()) && most >= askedDelay {
 			least, _ := field.Shape.Bounds()
-			r.base = args.Set(r.base, field.Path, args.Number(max(least, longEnough)))
+			r.base = args.Set(r.base, field.Path, args.Number(max(least, askedDelay)))
 		}
 	}
 	fields, _ = r.Fields(r.base)
