@@ -94,6 +94,25 @@ func merge(results []*record.Result, failures []error) *record.Result {
 		line, _, _ := strings.Cut(failure.Error(), "\n")
 		partial = append(partial, line)
 	}
-	merged.Partial = strings.Join(partial, "; ")
+	merged.Partial, merged.Probing = strings.Join(partial, "; "), cmp.Or(merged.Probing, leftBehind(results))
 	return merged
+}
+
+// leftBehind sums up several scans if any has left something, under "target:tool". Otherwise it is nil.
+func leftBehind(results []*record.Result) *record.Probing {
+	var all *record.Probing
+	requests := 0
+	for _, result := range results {
+		probing := result.Probing
+		requests += probing.Requests
+		for _, left := range probing.LeftBehind {
+			all = cmp.Or(all, &record.Probing{Seed: probing.Seed, Calls: probing.Calls, Families: probing.Families, Marker: "mcpvigil"})
+			left.Tool = result.Target + ":" + left.Tool
+			all.LeftBehind = append(all.LeftBehind, left)
+		}
+	}
+	if all != nil {
+		all.Requests = requests
+	}
+	return all
 }
