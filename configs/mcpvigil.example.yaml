@@ -56,6 +56,7 @@ targets:
       # candidates: [billing-next]  # other targets, against which the web view may replay this one; see docs/guides/replay.md
       # canaries: [{tool: search_invoices, arguments: '{"text": "A-1"}', every: 1m, timeout: 10s}]  # see docs/guides/alerts.md
       # headers: {Authorization: "Bearer ${SCAN_TOKEN:-unset}"}  # the scan's own credentials
+      # second_headers: {Authorization: "Bearer ${OTHER_USER_TOKEN:-unset}"}  # another user, to test that users are kept apart
       # oauth: {client_id: scanner, client_secret: "${SCAN_SECRET:-unset}", scopes: [read], token_url: "https://auth.example.com/token"}
       # access: authenticated         # public, authenticated or enterprise; see docs/reference/auth.md
       # test_tokens: {expired: "${EXPIRED_TOKEN:-unset}"}  # real tokens that must be refused
