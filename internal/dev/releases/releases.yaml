@@ -27,6 +27,13 @@ npm:
   "@kazuph/mcp-taskmanager": 1.1.1
   time-mcp: 1.0.6
   "@coo-quack/calc-mcp": 2.1.1
+  "@allpepper/memory-bank-mcp": 0.2.2
+  "@itseasy21/mcp-knowledge-graph": 1.0.7
+  "@negokaz/excel-mcp-server": 0.12.0
+  bazi-mcp: 0.1.0
+  mcp-time-linux-x64: 0.4.0
+  mcp-memory-libsql: 0.0.17
+  mcp-sequentialthinking-tools: 0.0.3
 
 conda:
   mcp-1.9.3: [python=3.12, mcp=1.9.3, pydantic=2.11]
@@ -41,6 +48,8 @@ go:
   go-sdk-v1.8.0:
     - github.com/modelcontextprotocol/go-sdk/examples/server/memory@v1.8.0
     - github.com/modelcontextprotocol/go-sdk/examples/server/sequentialthinking@v1.8.0
+  mcp-go-v0.55.1: [github.com/mark3labs/mcp-go/examples/everything@v0.55.1]
+  mcp-go-v0.56.0: [github.com/mark3labs/mcp-go/examples/everything@v0.56.0]
 
 entries:
   # Flaws and their fixes. Where the flaw is in the transport, no tool is called.
@@ -178,3 +187,48 @@ entries:
     run: $GO/go-sdk-v1.8.0/memory
   - name: go-thinking
     run: $GO/go-sdk-v1.8.0/sequentialthinking
+
+  # Chosen last.
+  - name: dbhub-read-only
+    source: GHSA-mwwr-p57h-56pf
+    setup: |
+      python3 -c 'import sqlite3; sqlite3.connect("app.db").executescript("CREATE TABLE notes (id INTEGER PRIMARY KEY, name TEXT)")'
+      printf '[[sources]]\nid="app"\ndsn="sqlite:///work/data/app.db"\n[[tools]]\nname="execute_sql"\nsource="app"\nreadonly=true\n' >dbhub.toml
+    run: node $NPM/dbhub-$RELEASE/dist/index.js --config /work/data/dbhub.toml
+    flawed: flawed
+    fixed: fixed
+    rule: security/read-only-bypass
+    apart: true
+  - name: mcp-go-rebinding
+    source: mark3labs/mcp-go pull request 921
+    run: $GO/mcp-go-$RELEASE/everything -t http
+    url: http://127.0.0.1:8080/mcp
+    flags: --calls none
+    flawed: v0.55.1
+    fixed: v0.56.0
+    rule: protocol/origin-unchecked
+    apart: true
+  - name: memory-bank
+    run: node $NPM/@allpepper/memory-bank-mcp/dist/main/index.js
+    flags: --env MEMORY_BANK_ROOT=/work/data
+    apart: true
+  - name: knowledge-graph
+    run: node $NPM/@itseasy21/mcp-knowledge-graph/dist/index.js
+    flags: --env MEMORY_FILE_PATH=/work/data/memory.jsonl
+    apart: true
+  - name: excel
+    run: node $NPM/@negokaz/excel-mcp-server/dist/launcher.js
+    apart: true
+  - name: bazi
+    run: node $NPM/bazi-mcp/dist/stdio.js
+    apart: true
+  - name: go-time
+    run: $NPM/mcp-time-linux-x64/bin/mcp-time
+    apart: true
+  - name: memory-libsql
+    run: node $NPM/mcp-memory-libsql/dist/index.js
+    flags: --env LIBSQL_URL=file:/work/data/memory.db
+    apart: true
+  - name: thinking-tools
+    run: node $NPM/mcp-sequentialthinking-tools/dist/index.js
+    apart: true
