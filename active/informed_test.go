@@ -29,6 +29,7 @@ func TestNamedFormatsAndHintsInErrorsAreUsed(t *testing.T) {
 			address, err := netip.ParseAddr(text)
 			return err == nil && address.IsLoopback()
 		}),
+		accepting("get_later", "duration", "", "that has no unit", func(text string) bool { return text == "1s" }),
 		accepting("get_size", "path", "", "the path is not absolute", path.IsAbs),
 		accepting("get_shelf", "shelf", "", "Unknown. Available shelves:\n- attic\n- cellar", func(text string) bool { return text == "attic" }),
 	}}

@@ -192,6 +192,8 @@ func (r *reacher) repair(c *Caller, failed attempt, message string) (repaired []
 		switch kind := args.TypeOf(field.Value); {
 		case !present && len(named) < len(fields):
 			repaired = append(repaired, attempt{source, field.Arguments})
+		case present && field.Role == args.Duration && kind == "string":
+			repaired = append(repaired, attempt{source, field.With("1s")}, attempt{source, field.With("PT1S")})
 		case !present, field.Role == args.Duration:
 		case args.IsContainer(field.Path.Name()) && slices.Contains(r.worked.For(field.Path.Name(), args.Plain), field.Value):
 		case kind == "string":
