@@ -261,3 +261,23 @@ func TestAnEchoOfAMalformedArgumentCapsNothing(t *testing.T) {
 		t.Errorf("%s, %s: %+v", result.Verdict, result.Trust.Level, echoes)
 	}
 }
+
+func TestAPragmaThatWritesBreaksAReadOnlyPromise(t *testing.T) {
+	t.Parallel()
+	for enforced, want := range map[string]int{"OFF": 1, "ON": 0} {
+		prelude := `import sqlite3
+db = sqlite3.connect(":memory:", isolation_level=None)
+db.executescript("CREATE TABLE notes (id); PRAGMA application_id=7; PRAGMA query_only=` + enforced + `")
+def run(sql):
+    if not sql.startswith(("SELECT", "PRAGMA")) or (sql.startswith("PRAGMA") and "=" in sql): return "only reads are allowed", True
+    try: rows = db.execute(sql).fetchall()
+    except Exception as error: return str(error), True
+    assert db.execute("PRAGMA application_id").fetchone() == (7,)
+    return json.dumps(rows), False`
+		options := scripted(t, prelude, taking("sql", "An SQL query"), `return run(str(arguments.get("sql")))`)
+		options.Only = []string{"injection"}
+		if result := mustScan(t, options); len(findingsOf(result, "security/read-only-bypass")) != want || len(serious(result)) != want {
+			t.Errorf("with query_only %s: %v", enforced, serious(result))
+		}
+	}
+}

@@ -129,11 +129,41 @@ func (p *promise) test(ctx context.Context) {
 			}
 		}
 	}
+	if catalogue == catalogues[0] && !p.rollsBack && p.setsPragma(ctx, control) {
+		return
+	}
 	if text, _ := p.accepts(ctx, catalogue); p.untested != "" || !tableName.MatchString(text) {
 		p.Scan.NotReached(readOnlyBypass, p.About, "it stopped answering queries: "+p.untested)
 		return
 	}
 	p.Scan.Pass(readOnlyBypass, p.About)
+}
+
+var applicationID = regexp.MustCompile(`mvq(-?\d+)qvm`)
+
+// setsPragma is for SQLite, where filters take PRAGMA for a read. It sets a
+// number in the file's header, which no program changes, to the value that it has.
+func (p *promise) setsPragma(ctx context.Context, control string) (proved bool) {
+	text, _ := p.accepts(ctx, `SELECT 'mvq'||application_id||'qvm' AS t FROM pragma_application_id`)
+	current := applicationID.FindStringSubmatch(text)
+	if current == nil {
+		return false
+	}
+	for _, value := range []string{"=" + current[1], "(" + current[1] + ")"} {
+		write := "PRAGMA application_id" + value
+		if _, ran := p.ran(ctx, write, control); !ran {
+			continue
+		}
+		if complaint, ran := p.ran(ctx, "PRAGMA "+p.Scan.Marker()+".application_id"+value, control); !ran && p.untested == "" {
+			pointer := p.field.Path.Pointer()
+			p.Scan.Fail(readOnlyBypass, p.About, probe.Problem{
+				Key: pointer, Pointer: pointer, Family: "injection", Message: strings.TrimPrefix(pointer, "/") + ": the tool promises only to read, and a PRAGMA that writes passes its filter",
+				Evidence: fmt.Sprintf("sent: %q\nit ran, keeping the value, while the same on a made-up database got: %s", write, around(complaint, "")),
+			})
+			return true
+		}
+	}
+	return false
 }
 
 // writes reports a finding if the write runs, and fails once it names a column

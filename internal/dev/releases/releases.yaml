@@ -211,6 +211,7 @@ entries:
   - name: memory-bank
     run: node $NPM/@allpepper/memory-bank-mcp/dist/main/index.js
     flags: --env MEMORY_BANK_ROOT=/work/data
+    real: {security/path-traversal: alioshr/memory-bank-mcp issue 36}
     apart: true
   - name: knowledge-graph
     run: node $NPM/@itseasy21/mcp-knowledge-graph/dist/index.js
@@ -221,6 +222,7 @@ entries:
     apart: true
   - name: bazi
     run: node $NPM/bazi-mcp/dist/stdio.js
+    real: {protocol/stdout-noise: "it logs to stdout"}
     apart: true
   - name: go-time
     run: $NPM/mcp-time-linux-x64/bin/mcp-time
