@@ -38,13 +38,15 @@ admin_sso: {header: X-Forwarded-Email, from: [127.0.0.1], operators: [ada@exampl
 targets:
 `, viewer)
 	own := map[string]string{"warehouse": ", enforce: true", "web": ", content: untrusted", "files": ", content: private"}
+	candidates := map[string]string{"shop": "tickets"}
 	names := strings.Fields("billing calendar crm docs files legacy mail search shop tickets warehouse web")
 	for _, name := range names {
 		address := server.URL
 		if name == "search" {
 			address = down.URL
 		}
-		config += fmt.Sprintf("  %s: {url: %s/%[1]s, identity_header: X-User, identities: clear, active: {calls: read-only}%[3]s}\n", name, address, own[name])
+		config += fmt.Sprintf("  %s: {url: %s/%[1]s, identity_header: X-User, identities: clear, active: {calls: read-only, candidates: [%[4]s]}%[3]s}\n",
+			name, address, own[name], candidates[name])
 	}
 	daemon := folder.Serve("--config", folder.WriteFile("mcpvigil.yaml", config))
 	for _, name := range names {
@@ -166,6 +168,8 @@ func (s *showcase) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprintf(w, "data: %s\n\n", answer("complete", s.results["order"]))
 	case id == "refund" && !request.Params.Get("requestState").Given():
 		fmt.Fprint(w, answer("input_required", `"requestState":"asked"`))
+	case r.URL.Path == "/tickets":
+		fmt.Fprint(w, answer("complete", s.results[""]))
 	case s.results[id] != "":
 		fmt.Fprint(w, answer("complete", s.results[id]))
 	default:

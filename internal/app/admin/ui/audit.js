@@ -6,6 +6,7 @@ import { stamp, when } from "./format.js";
 function placeOf({ action, target, subject }) {
   if (subject && /^(finding waived|waiver lifted)$/.test(action)) return [["findings", subject]];
   if (subject && /^scan (started|cancelled)$/.test(action)) return [["scans", subject]];
+  if (subject && /^replay (started|cancelled)$/.test(action)) return [["replays", subject]];
   if (subject && /^tool (un)?blocked$/.test(action)) return [["traffic"], { target, name: subject }];
   if (target && /^(baseline approved|change rejected|decision undone)$/.test(action)) return [["drift", target]];
 }

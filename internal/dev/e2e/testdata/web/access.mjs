@@ -14,7 +14,7 @@ export default {
     await signIn(setting.Viewer);
     await sees("Sign out");
     assert.match(await shown("#account"), /dev\s+viewer/);
-    for (const name of ["target", "drift", "decided", "finding", "flow", "blocks"]) {
+    for (const name of ["target", "drift", "decided", "finding", "flow", "replays", "blocks"]) {
       await open(places[name]());
       const changes = (await texts("main button, main a")).filter((text) => /^(Start|Approve|Reject|Serve|Undo|Waive|Lift|Block|Unblock|Count)/.test(text));
       assert.deepEqual(changes, []);

@@ -23,6 +23,7 @@ export const places = {
   picture: () => "traffic/" + exchanges.chart, text: () => "traffic/" + exchanges.log, exchange: () => "traffic/" + exchanges.slow,
   scans: () => "scans", scan: () => "scans/" + scans.whole, "dry-run": () => "scans/" + scans.dry, replays: () => "replays",
   blocks: () => "blocks", audit: () => "audit",
+  replay: () => "replays/" + scans.replay,
 };
 
 export default Object.fromEntries(Object.entries(places).map(([name, place]) => [`the ${name} page fits a phone`, async () => {

@@ -2,7 +2,7 @@ import assert from "node:assert";
 import { api, click, enter, eventually, lookup, open, page, sees, shown, texts, until } from "./browser.mjs";
 import { findings } from "./seed.mjs";
 
-/** The ids of the scans that the cases start. */
+/** The ids of the scans and the replay that the cases start. */
 export const scans = {};
 
 async function scan(name, target, dry) {
@@ -61,6 +61,12 @@ export default {
     await click("security/tool-poisoning", "by scans");
     await click("Its traffic", "none older");
     assert.match(await shown(".call[aria-current]"), /tools\/list[^]*tool-poisoning/);
+  },
+
+  async "a replay is started, and shows what would break"() {
+    await open("replays", "Replay the recording of shop");
+    await click("Start a replay", "Replay of shop against tickets", "Verdict", "The smallest example");
+    scans.replay = page.url().split("/").at(-1);
   },
 
   async "counts agree with their tables, and an overflow is shown"() {
