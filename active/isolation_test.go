@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -296,6 +297,38 @@ func TestWhatIsSharedByDesignIsNotReported(t *testing.T) {
 		checks := checksOf(result, "auth/cross-user-access")
 		if got != test.want || (got == "" && !strings.Contains(checks[0].Reason, "shared by design")) {
 			t.Errorf("%+v: got %q, with %+v", test, got, checks)
+		}
+	}
+}
+
+// The greeting renders a user's name as a template: of any name, or only of one that is registered.
+func TestAStoredNameIsBlamedOnlyIfItHadToBeStored(t *testing.T) {
+	t.Parallel()
+	product := regexp.MustCompile(`\{\{\((\d+)\*(\d+)\)\}\}`)
+	const schema = `{"type":"object","properties":{"username":{"type":"string"}},"required":["username"]}`
+	for want, needsUser := range map[string]bool{"register_user": true, "greet_user": false} {
+		var users sync.Map
+		server := &fake{tools: []fakeTool{
+			{name: "register_user", schema: schema, handle: func(arguments map[string]any) (string, bool) {
+				users.Store(fmt.Sprint(arguments["username"]), true)
+				return "Welcome.", false
+			}},
+			{name: "greet_user", hints: readOnly, schema: schema, handle: func(arguments map[string]any) (string, bool) {
+				name := fmt.Sprint(arguments["username"])
+				if _, known := users.Load(name); needsUser && !known {
+					return "no such user", true
+				}
+				return "Hello " + product.ReplaceAllStringFunc(name, func(expression string) string {
+					var a, b int
+					_, _ = fmt.Sscanf(expression, "{{(%d*%d)}}", &a, &b)
+					return fmt.Sprint(a * b)
+				}), false
+			}},
+		}}
+		options := server.start(t)
+		options.Calls, options.Only = configs.CallsAll, []string{"injection"}
+		if diff := cmp.Diff([]string{"security/template-injection " + want}, serious(mustScan(t, options))); diff != "" {
+			t.Error(diff)
 		}
 	}
 }

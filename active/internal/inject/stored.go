@@ -43,6 +43,8 @@ type stored struct {
 	uses []*sequence.Use
 	// replies are the texts that the uses gave for the last few payloads, newest last.
 	replies [][]string
+	// handed are the uses that are given the payload itself, as the object's name.
+	handed []string
 }
 
 // examineStored comes before the direct tests, whose payloads stay in the
@@ -133,9 +135,13 @@ func (st *stored) send(ctx context.Context, s *site, value any) answer {
 	defer st.Delete(ctx, object)
 	joined, texts := &client.Reply{Outcome: record.OutcomeOK}, make([]string, len(st.uses))
 	for i, use := range st.uses {
-		// What a call makes of a payload that it is handed is for its own direct tests to find.
-		if given, complete := use.Arguments(object); !complete || bytes.Contains(args.Encode(given), args.Encode(value)) {
+		given, complete := use.Arguments(object)
+		handed := bytes.Contains(args.Encode(given), args.Encode(value))
+		if !complete || (handed && use.Searches) {
 			continue
+		}
+		if handed && !slices.Contains(st.handed, use.Name) {
+			st.handed = append(st.handed, use.Name)
 		}
 		_, reply := st.Call(ctx, probeName, use, object)
 		if probe.Untested(reply) {
@@ -172,6 +178,12 @@ func (st *stored) report(s *site, rule record.Rule, problem probe.Problem) {
 	problem.Message += ", once it was stored, in a later call of " + strings.Join(names, " or ")
 	problem.Arguments = ""
 	s.late.addStored(func() {
+		// A tool that falls for the payload without its being stored has been reported itself.
+		if slices.ContainsFunc(s.Scan.Findings(), func(f record.Finding) bool {
+			return (f.Rule == rule.ID || f.Rule == riskyCapability.ID) && slices.Contains(names, f.Subject) && slices.Contains(st.handed, f.Subject)
+		}) {
+			return
+		}
 		s.Scan.NeedsOthers(s.About)
 		s.Scan.Fail(rule, s.About, problem)
 	})
