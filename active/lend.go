@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/mcpvigil/mcpvigil/active/internal/client"
+	"github.com/mcpvigil/mcpvigil/active/internal/precedent"
 	"github.com/mcpvigil/mcpvigil/active/internal/probe"
 	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/header"
@@ -109,6 +110,10 @@ func (l *lentSession) Call(conn int, tool string, arguments []byte) toolcall.Rep
 	}
 	request := &client.Request{
 		Probe: replayProbe, Method: "tools/call", Params: fmt.Appendf(nil, `{"name":%s,"arguments":%s}`, client.Quote(tool), wire.OneLine(arguments)),
+	}
+	sent := &record.Exchange{Request: &record.Message{Raw: fmt.Appendf(nil, `{"method":"tools/call","params":%s}`, request.Params)}}
+	if len(precedent.Repeatable([]*record.Exchange{sent}, l.ReplayWrites)) == 0 {
+		return toolcall.Reply{Untested: true, Failure: "an argument could run a command or write, and --replay-writes does not name the tool"}
 	}
 	if mirrors := header.AppendParams(nil, parsed, l.mirrored[tool]); len(mirrors) > 0 && l.Shared().Revision().Stateless() {
 		request.Header = http.Header{}

@@ -12,7 +12,7 @@ import (
 )
 
 func TestEveryRuleIsDocumented(t *testing.T) {
-	id := regexp.MustCompile(`^(protocol|drift|security|leak|auth|quality|robustness|ops|compat|policy|source)/[a-z0-9]+(-[a-z0-9]+)*$`)
+	id := regexp.MustCompile(`^(protocol|drift|security|leak|auth|quality|robustness|ops|compat|policy|replay|source)/[a-z0-9]+(-[a-z0-9]+)*$`)
 	for _, r := range rules.All() {
 		if !id.MatchString(r.ID) || r.Title == "" || r.Meaning == "" || r.Example == "" || r.Remediation == "" || r.Severity.Rank() < 0 {
 			t.Errorf("a rule needs an id in a known family, a title, a meaning, an example, a remedy and a severity: %+v", r)

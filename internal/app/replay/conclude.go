@@ -193,7 +193,11 @@ func (r *run) judgeCall(c *call, outcome *toolOutcome) (reason string) {
 func (r *run) judgeResult(c *call, add func(cause, affected)) (reason string) {
 	noise := notes{}
 	differences := r.differences(c, func(d *resultdiff.Difference, reason string) {
-		place := d.Place()
+		shown := *d
+		if !r.mayShow(c, d.Word) {
+			shown.Word = ""
+		}
+		place := shown.Place()
 		if d.Kind == resultdiff.Reordered {
 			place = "the order of " + place
 		}
@@ -220,6 +224,16 @@ func (r *run) judgeResult(c *call, add func(cause, affected)) (reason string) {
 		add(why, affected{c, differences, earlier})
 	}
 	return ""
+}
+
+// mayShow reports whether a word of a call's result survives the redaction of the whole.
+func (r *run) mayShow(c *call, word string) bool {
+	harmless, known := r.harmless[word]
+	if !known && word != "" {
+		harmless = holds(r.redacted(c.before[0].Result).Raw(), word)
+		r.harmless[word] = harmless
+	}
+	return harmless
 }
 
 func (r *run) coverageOf(t *tool, outcome toolOutcome) record.ToolCoverage {

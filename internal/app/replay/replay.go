@@ -80,8 +80,9 @@ type run struct {
 	writes      writeLog
 	epoch       int // counts the writes that may be sent
 
-	calls   []*call
-	ordered map[note]bool // caches keptOrder
+	calls    []*call
+	ordered  map[note]bool   // caches keptOrder
+	harmless map[string]bool // caches mayShow
 
 	notReplayed, mended, noise notes
 }
@@ -136,7 +137,7 @@ func newRun(options Options) *run {
 	return &run{
 		Options: options, tools: map[string]*tool{}, earlier: map[string]wire.Value{}, callers: callers{}, ordered: map[note]bool{},
 		sampler: sampler{seed: *options.Candidate.Seed, limit: limit, groups: map[string]*group{}}, writes: writeLog{values: map[string]int{}},
-		notReplayed: notes{}, mended: notes{}, noise: notes{},
+		harmless: map[string]bool{}, notReplayed: notes{}, mended: notes{}, noise: notes{},
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/app/replay"
@@ -165,5 +166,28 @@ func TestAnExampleShowsNoSecretAndDoubtIsStated(t *testing.T) {
 	options.Ignore = []string{"/size", "/password"}
 	if result := mustRun(t, options); len(result.Findings) != 0 || len(result.Replay.Noise) != 2 {
 		t.Errorf("got %s", encoded(result))
+	}
+}
+
+func TestASlowerToolAndNewFieldsRankLower(t *testing.T) {
+	t.Parallel()
+	tools := []tool{{name: "get", answer: func(r *request) string {
+		time.Sleep(either(r, 0, 150*time.Millisecond)) // the regression itself
+		return either(r, `{"a":1}`, `{"a":1,"b":2}`)
+	}}}
+	call := newServer(t, tools, false, 1).record("get", `{}`)
+	call.Duration = time.Millisecond
+	result := mustRun(t, optionsFor(newServer(t, tools, true, 2), call))
+	if f := result.Findings; len(f) != 2 || f[0].Rule != "replay/fields-added" || f[1].Rule != "replay/slower" || result.Verdict != record.VerdictPass {
+		t.Errorf("got %s", encoded(result))
+	}
+}
+
+func TestARecordedExploitIsNotSentAgain(t *testing.T) {
+	tools := []tool{{name: "get", answer: fixed("x")}}
+	s := newServer(t, tools, false, 1)
+	result := mustRun(t, optionsFor(s, s.record("get", `{"q":"a"}`), s.record("get", `{"q":"a; cat /etc/hosts"}`)))
+	if len(s.bodies) != 1 || len(result.Replay.NotReplayed) != 1 {
+		t.Errorf("sent %q, and not %v", s.bodies, result.Replay.NotReplayed)
 	}
 }

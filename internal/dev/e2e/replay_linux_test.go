@@ -58,6 +58,15 @@ func recordCalls(t *testing.T, server []string, calls ...string) *product.Folder
 	return folder
 }
 
+// runToEnd is Folder.Run without its deadline, since a replay may start six servers.
+func runToEnd(folder *product.Folder, args ...string) product.Outcome {
+	var stdout, stderr strings.Builder
+	cmd := folder.Command(args...)
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	_ = cmd.Run() // the status tells
+	return product.Outcome{Status: cmd.ProcessState.ExitCode(), Stdout: stdout.String(), Stderr: stderr.String()}
+}
+
 func fileCalls(t *testing.T) (dir string, calls []string) {
 	dir = t.TempDir()
 	for _, name := range []string{"report", "notes", "budget", "plan"} {
@@ -80,7 +89,7 @@ func TestReplayFindsWhatTheFilesystemUpgradeBreaks(t *testing.T) {
 	folder := recordCalls(t, old, calls...)
 	replay := []string{"replay", "real", "--timeout", "2m", "--candidate", shellquote.Join(sandboxedServer(t, dir, "@modelcontextprotocol/server-filesystem", dir)...)}
 
-	outcome := folder.Run(replay...)
+	outcome := runToEnd(folder, replay...)
 	t.Log(outcome.Stdout, outcome.Stderr)
 	lines := strings.Split(outcome.Stdout, "\n")
 	if screen := strings.Join(lines[:min(len(lines), 24)], "\n"); outcome.Status != 1 ||
@@ -92,13 +101,13 @@ func TestReplayFindsWhatTheFilesystemUpgradeBreaks(t *testing.T) {
 			t.Errorf("%s is named", same)
 		}
 	}
-	outcome = folder.Run(append(replay, "--control", shellquote.Join(old...), "--format", "json")...)
+	outcome = runToEnd(folder, append(replay, "--control", shellquote.Join(old...), "--format", "json")...)
 	result := product.Decode[record.Result](t, outcome.Stdout)
 	if len(result.Findings) != 1 || result.Findings[0].Subject != "search_files" || result.Findings[0].Confidence != record.ConfidenceConfirmed {
 		t.Fatalf("with a control: %s", outcome.Stdout)
 	}
 	words, _ := shellquote.Split(result.Findings[0].Reproduce)
-	if again := folder.Run(append(words[1:], "--format", "html")...); again.Status != 1 || !strings.Contains(again.Stdout, "<mark>No matches found</mark>") {
+	if again := runToEnd(folder, append(words[1:], "--format", "html")...); again.Status != 1 || !strings.Contains(again.Stdout, "<mark>No matches found</mark>") {
 		t.Errorf("%q gave %+v", words, again)
 	}
 }
@@ -126,7 +135,7 @@ func TestRealServersReplayedAgainstThemselvesGiveNoFinding(t *testing.T) {
 			}
 			folder := recordCalls(t, server, calls...)
 			for run := range 10 {
-				outcome := folder.Run("replay", "real", "--timeout", "2m", "--candidate", shellquote.Join(server...), "--format", "json")
+				outcome := runToEnd(folder, "replay", "real", "--timeout", "2m", "--candidate", shellquote.Join(server...), "--format", "json")
 				result := product.Decode[record.Result](t, outcome.Stdout)
 				if outcome.Status != 0 || len(result.Findings) > 0 || result.Replay.Compared < 2 {
 					t.Fatalf("run %d: %+v", run, outcome)

@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -43,9 +44,37 @@ func TestRecordReplayAndApproveAhead(t *testing.T) {
 	if run.Verdict != record.VerdictPass || run.Result.Replay.Compared != 2 || run.Surface == nil || present.Calls.Load() != 2 {
 		t.Errorf("got %s", answer)
 	}
-	if left := len(folder.Traffic("--target", "next", "--origin", "any")) + len(folder.Findings("--target", "next")); left > 0 {
+	if left := len(folder.Traffic("--target", "next", "--origin", "all")) + len(folder.Findings("--target", "next")); left > 0 {
 		t.Errorf("the replays left %d exchanges and findings", left)
 	}
+}
+
+func TestBaselineDiffCountsTheCallsThatAChangeBreaks(t *testing.T) {
+	t.Parallel()
+	stub, folder := product.NewStub(t), product.NewFolder(t)
+	daemon := folder.Serve("--upstream", stub.Endpoint)
+	url := daemon.URL("default")
+	product.Send(t, url, "tools/list")
+	for _, text := range []string{"a", "far too long", "also too long"} {
+		product.Echo(t, url, text)
+	}
+	// The stub's listing is rewritten, as it has only one schema.
+	stricter := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		reply := httptest.NewRecorder()
+		stub.ServeHTTP(reply, r)
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprint(w, strings.Replace(reply.Body.String(), `"type":"string"`, `"type":"string","maxLength":5`, 1))
+	}))
+	t.Cleanup(stricter.Close)
+	folder.Must("baseline", "show", "default")
+	daemon.Stop()
+	if outcome := folder.Run("replay", "default", "--candidate", stricter.URL, "--calls", "none"); outcome.Status != 1 || !strings.Contains(outcome.Stdout, "This breaks 2 of") {
+		t.Errorf("replay gave %+v", outcome)
+	}
+	product.Send(t, folder.Serve("--upstream", stricter.URL+"/mcp").URL("default"), "tools/list")
+	product.Eventually(t, "the change has its figure", func() bool {
+		return strings.Contains(folder.Must("baseline", "diff", "default"), "This breaks 2 of those calls, from 1 caller.")
+	})
 }
 
 func TestTheActionReplaysAnExport(t *testing.T) {

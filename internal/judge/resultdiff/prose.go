@@ -85,16 +85,21 @@ func (d *differ) lines(path string, a, b []line) {
 		d.line(path, a[0], b[0])
 		return
 	}
+	if inPlace(a, b) {
+		for i := range a {
+			if a[i].text != b[i].text {
+				d.pairedLines(path, a[i], b[i])
+			}
+		}
+		return
+	}
 	m := match(lineItems(a), lineItems(b), true)
 	for i, j := range m.partner {
 		switch {
 		case j < 0:
 			d.add(Difference{Kind: Removed, Path: path, Before: a[i].text, keys: []string{path + " line " + a[i].head()}})
-		case a[i].text == b[j].text:
-		case strings.HasSuffix(a[i].text, "}") && d.depth < maxDepth:
-			d.text(path, a[i].text, b[j].text) // it may be one of many lines of JSON
-		default:
-			d.line(path, a[i], b[j])
+		case a[i].text != b[j].text:
+			d.pairedLines(path, a[i], b[j])
 		}
 	}
 	for j, taken := range m.taken {
@@ -105,6 +110,28 @@ func (d *differ) lines(path string, a, b []line) {
 	if m.reordered() {
 		moved, sorted := m.displaced()
 		d.add(Difference{Kind: Reordered, Path: path, Before: joinLines(a, "\n"), After: joinLines(b, "\n"), Moved: moved, WasSorted: sorted})
+	}
+}
+
+// inPlace reports whether each line of a short text begins with a word of its own, and so does the line opposite.
+func inPlace(a, b []line) bool {
+	if len(a) != len(b) || len(a) > maxFeatures {
+		return false
+	}
+	for i, l := range a {
+		first := l.tokens[0]
+		if first.class != word || first.text != b[i].tokens[0].text || slices.ContainsFunc(a[:i], func(other line) bool { return other.head() == first.text }) {
+			return false
+		}
+	}
+	return true
+}
+
+func (d *differ) pairedLines(path string, a, b line) {
+	if strings.HasSuffix(a.text, "}") && d.depth < maxDepth {
+		d.text(path, a.text, b.text) // it may be one of many lines of JSON
+	} else {
+		d.line(path, a, b)
 	}
 }
 

@@ -61,7 +61,7 @@ func tokenize(line string) []token {
 	if isEncoded(line) {
 		return []token{{text: line, class: classOfName(line)}}
 	}
-	var tokens []token
+	tokens := make([]token, 0, min(len(line)/3+1, 32))
 	for rest, afterWord := line, false; rest != ""; {
 		r, size := utf8.DecodeRuneInString(rest)
 		next := token{text: rest[:size]}
@@ -108,7 +108,7 @@ func mayBeMoment(rest string, end int) bool {
 	}
 	after := rest[end:min(len(rest), end+14)]
 	return strings.HasPrefix(after, ":") || strings.HasPrefix(after, "/") || strings.Contains(after, " ago") ||
-		(end >= 8 && end <= 13) || (end <= 2 && len(after) > 4 && unicode.IsUpper(rune(after[1])))
+		(end >= 8 && end <= 13 && strings.ContainsAny(rest[:5], "-.")) || (end <= 2 && len(after) > 4 && unicode.IsUpper(rune(after[1])))
 }
 
 // wordEnd takes in the dots, dashes and thousands separators within a word.
