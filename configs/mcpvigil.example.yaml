@@ -53,7 +53,7 @@ targets:
       # stress: true                  # allow load and oversized-input probes
       # every: 24h                    # scan on this schedule
       # list_every: 5m                # list the surface, to notice drift or an outage while idle
-      # candidates: [billing-next]  # other targets, against which the web view may replay this one; see docs/guides/replay.md
+      # candidates: [files]  # other targets, against which the web view may replay this one; see docs/guides/replay.md
       # canaries: [{tool: search_invoices, arguments: '{"text": "A-1"}', every: 1m, timeout: 10s}]  # see docs/guides/alerts.md
       # headers: {Authorization: "Bearer ${SCAN_TOKEN:-unset}"}  # the scan's own credentials
       # second_headers: {Authorization: "Bearer ${OTHER_USER_TOKEN:-unset}"}  # another user, to test that users are kept apart
