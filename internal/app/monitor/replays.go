@@ -85,7 +85,7 @@ func (m *Monitor) StartReplay(ctx context.Context, actor, name string, request R
 	run.Scan.Scan = state.Scan{ID: strings.ToLower(rand.Text()[:12]), Target: name, Status: state.ScanRunning, Started: time.Now().UTC(), Actor: actor}
 	list.all = slices.Insert(list.all[:min(len(list.all), maxReplays-1)], 0, run)
 	m.audit(state.AuditEntry{
-		Actor: actor, Action: "replay started", Target: name, Subject: run.ID,
+		Actor: actor, Action: "replay started", Target: name, Subject: run.ID, What: "against " + request.Candidate,
 		Detail: fmt.Sprintf("%.1000s", fmt.Sprintf("candidate %s, control %t, writes %q", request.Candidate, request.Control, request.ReplayWrites)),
 	})
 	m.live.workers.Go(func() { m.runReplay(runCtx, run, options) })

@@ -17,7 +17,7 @@ function whatOf(entry) {
     .replace(/(?<=until )\d{4}-\d\d-\d\dT[\d:]{8}(Z|[+-]\d\d:\d\d)/g, (moment) => stamp(moment));
   const place = placeOf(entry);
   return box("sentence", h("b", {}, entry.action), words && [": ", place ? link(words, ...place) : words],
-    entry.action === "scan started" && entry.what && entry.detail !== "{}" && box("quiet", code(entry.detail)));
+    entry.action.endsWith(" started") && entry.what && entry.detail !== "{}" && box("quiet", code(entry.detail)));
 }
 
 /** @type {Page} */
