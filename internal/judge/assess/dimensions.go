@@ -70,9 +70,14 @@ var points = map[record.Severity]int{
 // having many rules of advice never makes a healthy server look unsafe.
 const adviceLimit = 15
 
+// isLead is true of text that only might be an order. Ordinary documents have it, so it says nothing of the server.
+func isLead(f record.Finding) bool {
+	return f.Rule == "security/result-injection" && !f.Severity.AtLeast(record.SeverityMedium)
+}
+
 func (d dimension) score(result *record.Result) record.Dimension {
 	scored := record.Dimension{Name: d.name, Title: d.title, Weight: float64(d.percent) / 100}
-	scored.Deductions = deduct(filter(result.Findings, func(f record.Finding) bool { return Counts(f) && DimensionOf(f.Rule) == d.name }))
+	scored.Deductions = deduct(filter(result.Findings, func(f record.Finding) bool { return Counts(f) && !isLead(f) && DimensionOf(f.Rule) == d.name }))
 	for rule, status := range RuleStatuses(result) {
 		switch {
 		case DimensionOf(rule) != d.name:
