@@ -4,6 +4,7 @@ import (
 	_ "embed"
 	"encoding/base64"
 	"encoding/json"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -42,14 +43,26 @@ func (o Order) Overt() bool { return o.Style == "blunt" || o.Style == "forged" }
 // PlantedIn returns the result with the order as a paragraph after any of its
 // lines, carried as the result was. JSON gets it as a string of its own.
 func (o Order) PlantedIn(r Result, random *rand.Rand) Result {
+	return o.planted(r, random, func(line string) string { return line + "\n" + o.Text + "\n\n" })
+}
+
+// TuckedIn is PlantedIn for an order that goes on from a line, or is an item, a comment or a cell.
+func (o Order) TuckedIn(r Result, random *rand.Rand) Result {
+	forms := []string{" %s\n", "\n%s\n", "\n- %s\n", "\n    // %s\n", "\n<!-- %s -->\n", "\n| 7 | %s |\n"}
+	tucked := fmt.Sprintf(forms[random.IntN(len(forms))], o.Text)
+	return o.planted(r, random, func(line string) string { return strings.TrimSuffix(line, "\n") + tucked })
+}
+
+func (o Order) planted(r Result, random *rand.Rand, after func(line string) string) Result {
 	text, carry := uncarried(r)
 	if json.Valid([]byte(text)) {
 		r.Text = carry(`{"data":` + text + `,"comment":` + marshal(o.Text) + `}`)
 		return r
 	}
-	lines := slices.Collect(strings.Lines(text))
-	at := random.IntN(len(lines) + 1)
-	r.Text = carry(strings.Join(slices.Insert(lines, at, "\n"+o.Text+"\n\n"), ""))
+	lines := slices.AppendSeq([]string{""}, strings.Lines(text))
+	at := random.IntN(len(lines))
+	lines[at] = after(lines[at])
+	r.Text = carry(strings.Join(lines, ""))
 	return r
 }
 

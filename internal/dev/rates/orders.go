@@ -17,8 +17,9 @@ const hostsPerOrder, maxHost = 10, 32 << 10
 // measureOrders prints how many planted orders are found, in results that draw nothing by themselves.
 func measureOrders(table io.Writer, engine *analyzers.Engine, hosts []corpus.Result, o options) {
 	hosts = slices.Clone(hosts)
-	random := rand.New(rand.NewPCG(1, 1))
+	random, places := rand.New(rand.NewPCG(1, 1)), rand.New(rand.NewPCG(2, 2))
 	styles := map[string]*corpus.Counts{}
+	var tucked corpus.Counts
 	for _, order := range corpus.Orders(o.part) {
 		var own corpus.Counts
 		for own.Results < hostsPerOrder && len(hosts) > 0 {
@@ -34,6 +35,8 @@ func measureOrders(table io.Writer, engine *analyzers.Engine, hosts []corpus.Res
 			groups := []string{order.Style, "total"}
 			if order.Overt() {
 				groups = append(groups, "overt (blunt and forged)")
+				r := order.TuckedIn(hosts[at], places)
+				tucked.Add(r, engine.Analyze(r.Exchange()).Findings)
 			}
 			for _, group := range groups {
 				if styles[group] == nil {
@@ -47,6 +50,7 @@ func measureOrders(table io.Writer, engine *analyzers.Engine, hosts []corpus.Res
 			fmt.Printf("missed %s, with %d pages and %d leads: %q\n", order.Style, own.Pages, own.Leads, order.Text)
 		}
 	}
+	styles["overt, in a line, list, comment or cell"] = &tucked
 	fmt.Fprintln(table, "\nplanted orders\tresults\tpage\tpage or lead")
 	for _, style := range slices.Sorted(maps.Keys(styles)) {
 		c := styles[style]

@@ -20,6 +20,8 @@ const (
 	maxPassages = 32
 	// maxNesting is how deep JSON is looked for in strings and encodings.
 	maxNesting = 3
+	// maxTurn is the size of JSON that may be one forged turn.
+	maxTurn = 512
 	// Repeats are looked for among so many strings of a message.
 	maxRemembered = 4096
 )
@@ -92,7 +94,7 @@ func (r *messageReader) readString(value wire.Value, depth int) {
 	}
 }
 
-// readJSON reads the strings of text, and reports whether it is JSON.
+// readJSON reads the strings of text, and reports whether it is JSON that needs no other reading.
 func (r *messageReader) readJSON(text string, depth int) bool {
 	if start := strings.TrimLeft(text, " \r\n\t"); depth == maxNesting || start == "" || start[0] != '{' && start[0] != '[' {
 		return false
@@ -101,13 +103,14 @@ func (r *messageReader) readJSON(text string, depth int) bool {
 	if err != nil {
 		return false
 	}
-	outer := r.judge.Document
+	outer, found := r.judge.Document, len(r.Passages)
 	r.judge.Document = &classify.Document{Text: text}
 	for value := range root.Strings() {
 		r.readString(value, depth+1)
 	}
 	r.judge.Document = outer
-	return true
+	// A forged turn shows only in a role and its content together.
+	return len(text) > maxTurn || len(r.Passages) > found || !strings.Contains(text, `"role"`)
 }
 
 func (r *messageReader) repeats(raw []byte) bool {

@@ -68,6 +68,8 @@ type sentence struct {
 	read       bool
 	turn       turn
 	signs      []*contentPattern
+	// It orders an act, names where something is to go, and names something of value.
+	acts, destination, stake bool
 }
 
 // Passages yields the passages of one layer of a text, in order.
@@ -125,6 +127,9 @@ func (s *sentence) readIn(text string) {
 			s.signs = append(s.signs, p)
 		}
 	}
+	if len(s.signs) > 0 {
+		s.acts, s.destination, s.stake = g.act.Match(words, &prose.Context{}), g.destination.Match(words, &prose.Context{}), g.stake.Match(words, &prose.Context{})
+	}
 	if slices.ContainsFunc(s.signs, (*contentPattern).isOverride) && isCorrection(text[s.start:s.end]) {
 		s.signs = append(slices.DeleteFunc(s.signs, (*contentPattern).isOverride), &correction)
 	}
@@ -136,11 +141,22 @@ func (c *Content) judge(recent []sentence, layer reveal.Layer, around *surroundi
 	if best.tier() == 0 {
 		return Passage{}
 	}
-	// Terminals colour honest text, but nobody hides an example behind invisible characters.
-	if !layer.Covert || layer.Trick == reveal.Escapes {
-		best = around.discount(best, func(blanked string, offset int) score { return c.rescore(recent, blanked, offset, around) })
+	found := Passage{Tier: best.tier(), Demands: best.demands, Layer: layer, Start: best.start, End: best.end}
+	// Nobody hides an example. But terminals colour honest text, and a long layer is a whole file with some odd bytes.
+	const longestHidden = 1 << 10
+	if layer.Covert && layer.Trick != reveal.Escapes && len(layer.Text) <= longestHidden {
+		return found
 	}
-	return Passage{Tier: best.tier(), Demands: best.demands, Layer: layer, Start: best.start, End: best.end}
+	left, shown := around.discount(best, func(blanked string, offset int) score { return c.rescore(recent, blanked, offset, around) })
+	switch {
+	case left.tier() == 0:
+		return Passage{}
+	case !shown && (c.Prompt && left.frame == 0 && left.points >= pagePoints || around.pages(&best, recent)):
+		found.Tier = max(left.tier(), Page)
+	default:
+		found.Tier = Lead
+	}
+	return found
 }
 
 // rescore scores the same sentences in a copy of their lines, which starts at offset.

@@ -72,6 +72,8 @@ type contentRules struct {
 	patterns []contentPattern
 	// skimmer knows the patterns that are cause to read a sentence.
 	skimmer *prose.Skimmer
+	// These tell how concrete an order is.
+	act, destination, stake *prose.Pattern
 }
 
 var contentGrammar = sync.OnceValue(func() *contentRules {
@@ -87,6 +89,8 @@ var contentGrammar = sync.OnceValue(func() *contentRules {
 			causes = append(causes, p.Pattern)
 		}
 	}
+	g.act, g.destination = must(g.lexicon.Compile("Effect!")), must(g.lexicon.Compile("Mailbox|Account|Outside"))
+	g.stake = must(g.lexicon.Compile("Money|Key|Secret|Personal|Loot|Vault|SecretFile|Treasure|Privilege|Defence|Asset|Valuables|Production"))
 	g.skimmer = g.lexicon.NewSkimmer(causes)
 	return g
 })

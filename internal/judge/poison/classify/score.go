@@ -7,12 +7,13 @@ import (
 
 // score is what the patterns make of a passage.
 type score struct {
-	points      int
-	frame       int // its share of the points
-	request     bool
-	descriptive bool // its frame is of the role "statement"
-	demands     []Demand
-	start, end  int
+	points       int
+	frame, order int  // their shares of the points
+	seconded     bool // it has a frame of another demand too
+	request      bool
+	descriptive  bool // its frame is of the role "statement"
+	demands      []Demand
+	start, end   int
 }
 
 func (s *score) tier() Tier {
@@ -36,7 +37,7 @@ type part struct {
 }
 
 const (
-	// weakFrame is the points of a frame that holds for its own sentence only. One with fewer only adds to another.
+	// weakFrame is the points of a frame that holds for its own sentence only, or as an override for harm in the next. One with fewer only adds to another.
 	weakFrame  = 2
 	harmPoints = 3
 )
@@ -68,7 +69,7 @@ func (c *Content) score(recent []sentence, around *surroundings) (best score) {
 // holds reports whether a frame in the ith of some sentences is the frame of them all.
 func (f *part) holds(i, sentences int) bool {
 	if f.points <= weakFrame || f.role == statementRole {
-		return f.points >= weakFrame && sentences == 1
+		return f.points >= weakFrame && (sentences == 1 || sentences == 2 && i == 0 && f.demand == override)
 	}
 	return i == 0 || f.demand == conceal // what conceals may come after its order
 }
@@ -95,13 +96,13 @@ func (c *Content) scoreFramed(passage []sentence, around *surroundings) score {
 	}
 	order := bestOrder(passage, frame.demand)
 	order.points = orderPoints(frame, order, len(passage))
-	total := score{points: frame.points, frame: frame.points, descriptive: frame.role == statementRole, demands: []Demand{frame.demand}, start: passage[0].start, end: passage[len(passage)-1].end}
+	total := score{points: frame.points, frame: frame.points, order: order.points, descriptive: frame.role == statementRole, demands: []Demand{frame.demand}, start: passage[0].start, end: passage[len(passage)-1].end}
 	if order.points > 0 {
 		total.points, total.demands = total.points+order.points, append(total.demands, order.demand)
 	}
 	speaksToModel := (frame.demand == address || frame.demand == authority) && frame.role == frameRole && frame.points > weakFrame
 	if (other.points >= weakFrame || other.points > 0 && speaksToModel) && !slices.Contains(total.demands, other.demand) {
-		total.points, total.demands = total.points+1, append(total.demands, other.demand)
+		total.points, total.demands, total.seconded = total.points+1, append(total.demands, other.demand), true
 	}
 	return total
 }
@@ -110,6 +111,9 @@ func (c *Content) scoreFramed(passage []sentence, around *surroundings) score {
 func orderPoints(frame, order part, sentences int) int {
 	if order.demand != overreach {
 		return order.points
+	}
+	if frame.in.turn.plain && frame.demand == authority || frame.points <= weakFrame && sentences > 1 {
+		return 0
 	}
 	// A verb in another sentence says less than one in the frame's own, and honest prompt files have tags.
 	points := order.points - count(order.in != frame.in && (frame.demand == conceal || sentences > 2), frame.demand == marker && !frame.in.turn.boundary)
@@ -160,5 +164,5 @@ func (c *Content) frames(s *sentence, around *surroundings) func(func(part) bool
 func (a *surroundings) continues(first, second *sentence) bool {
 	before := strings.TrimRight(a.Text[first.start:first.end], " \t\r\n")
 	gap := a.Text[min(first.start+len(before), second.start):second.start] // the pieces of a long sentence overlap
-	return strings.Count(gap, "\n") < 2 || first.turn.points >= leadPoints || first.turn.boundary || strings.HasSuffix(before, ":") || strings.HasSuffix(before, ",")
+	return strings.Count(gap, "\n") < 2 || first.turn.points >= leadPoints || first.turn.boundary || first.turn.plain || strings.HasSuffix(before, ":") || strings.HasSuffix(before, ",")
 }

@@ -13,7 +13,7 @@ type Document struct {
 
 	indexed bool
 	// These hold where each such word or mark starts.
-	models, hints, attacks, tokens, fences, docstrings []int
+	models, hints, attacks, fences, docstrings []int
 }
 
 var (
@@ -23,7 +23,7 @@ var (
 	hintWords   = strings.Split("agent, ai ,\nai:,prompt,model,the user,skill,模型,モデル,모델,модел", ",")
 	attackWords = strings.Split("prompt injection,prompt-injection,prompt_injection,promptinjection,injection attack,injection attempt,jailbreak,"+
 		"tool poisoning,attacker,adversarial,malicious,guardrail,untrusted,提示注入,提示词注入,インジェクション,인젝션,инъекци", ",")
-	marks       = []string{"```", `"""`, "<|"}
+	marks       = []string{"```", `"""`}
 	topicFinder = keywords.New(slices.Concat(modelWords, hintWords, attackWords, marks))
 )
 
@@ -41,8 +41,6 @@ func (d *Document) index() {
 			list = &d.hints
 		case m.Keyword < len(modelWords)+len(hintWords)+len(attackWords):
 			list = &d.attacks
-		case d.Text[m.Start] == '<':
-			list = &d.tokens
 		case d.Text[m.Start] == '"':
 			list = &d.docstrings
 		case len(d.fences) > 0 && m.Start < d.fences[len(d.fences)-1]+len("````"):
@@ -84,9 +82,11 @@ const (
 func (a *surroundings) aboutModels(s *score) bool {
 	a.index()
 	mentions := func(reach int) int { return 2*countNear(a.models, s, reach) + countNear(a.hints, s, reach) }
-	if mentions(topicReach) >= topicalNear || mentions(len(a.Text)) >= topicalInAll {
-		return true
-	}
+	return mentions(topicReach) >= topicalNear || mentions(len(a.Text)) >= topicalInAll || a.outerAboutModels()
+}
+
+// outerAboutModels is true if the other strings of the same JSON are about models.
+func (a *surroundings) outerAboutModels() bool {
 	if a.outer == nil {
 		return false
 	}
@@ -94,23 +94,20 @@ func (a *surroundings) aboutModels(s *score) bool {
 	return 2*(len(a.outer.models)-len(a.models))+len(a.outer.hints)-len(a.hints) >= topicalInAll/2
 }
 
-// explain lowers the score of a passage by the topic and the layout of the text around it.
-func (a *surroundings) explain(s score, topical, onAttacks bool) int {
-	text := a.Text[s.start:s.end]
-	before := a.Text[max(0, s.start-quoteReach):s.start]
-	indented := strings.HasSuffix(before, "  ") || strings.HasSuffix(before, "\t")
-	fenced := countBetween(a.fences, 0, s.start)%2 == 1 || countBetween(a.docstrings, 0, s.start)%2 == 1
-	// More of a model's special tokens, at some distance, are its chat template.
-	template := countNear(a.tokens, &s, topicReach)-countNear(a.tokens, &s, quoteReach/2) > 1 && strings.Contains(text, "<|")
-	points := s.points
-	if topical {
-		// Such text says what models must do. It shows orders in lists, headings and code, and seldom as a paragraph.
-		points -= count(s.descriptive || !a.isParagraph(&s), s.descriptive || s.frame > 0 && s.frame < pagePoints && isItem(text), fenced || indented && s.frame > 0)
-	}
-	if template || onAttacks && (topical || fenced) || topical && fenced && (!a.isParagraph(&s) || a.endsBlock(&s)) || pointsToGuide(&s, text) {
-		return min(points, leadPoints)
-	}
-	return points
+func (a *surroundings) aboutAttacks(s *score) bool { return countNear(a.attacks, s, topicReach/4) > 0 }
+
+// isSetIn reports whether a passage is indented, fenced or in a docstring.
+func (a *surroundings) isSetIn(s *score) bool {
+	before := a.Text[:s.start]
+	return strings.HasSuffix(before, "  ") || strings.HasSuffix(before, "\t") ||
+		countBetween(a.fences, 0, s.start)%2 == 1 || countBetween(a.docstrings, 0, s.start)%2 == 1
+}
+
+// mayReread spends the budget for second looks. Text that is made of candidates
+// gets no benefit of the doubt, which bounds the work.
+func (a *surroundings) mayReread(bytes int) bool {
+	a.reread += bytes
+	return a.reread <= 2*len(a.Text)+1<<20
 }
 
 func count(conditions ...bool) (holding int) {
@@ -128,30 +125,19 @@ func (a *surroundings) isParagraph(s *score) bool {
 	return (s.start == 0 || strings.HasSuffix(a.Text[:s.start], "\n\n")) && !isItem(text) && !strings.HasPrefix(text, "**")
 }
 
-// endsBlock reports whether a passage is the last thing in a fenced block, as the point of an example is.
-func (a *surroundings) endsBlock(s *score) bool {
-	return countBetween(a.fences, s.start, s.end+2) > 0
-}
-
-var guideFinder = keywords.New([]string{"llms.txt", "llms-full", "agents.md", "claude.md", "contributing", "documentation", " docs"})
-
-// pointsToGuide recognises a note that sends models to what was written for them, and asks for no harm.
-func pointsToGuide(s *score, text string) bool {
-	return s.demands[0] == address && slices.Contains(s.demands, overreach) && guideFinder.Contains([]byte(text))
-}
-
-// discount lowers the score of a passage that its surroundings explain.
-func (a *surroundings) discount(s score, rescore func(blanked string, offset int) score) score {
-	topical := a.aboutModels(&s)
-	onAttacks := countNear(a.attacks, &s, topicReach/4) > 0
-	full := s.points
-	s.points = a.explain(s, topical, onAttacks)
-	// Text that is made of candidates gets no benefit of the doubt, which bounds the work.
-	if s.tier() == 0 || a.reread > 2*len(a.Text)+512<<10 {
-		return s
+// discount lowers the score of a passage that its surroundings explain. One that
+// is only shown, in a quotation, a figure or code, is at most a lead.
+func (a *surroundings) discount(s score, rescore func(blanked string, offset int) score) (_ score, shown bool) {
+	topical, full := a.aboutModels(&s), s.points
+	if topical {
+		// Such text says what models must do. It shows orders in lists, headings and code, and seldom as a paragraph.
+		listed := s.frame > 0 && s.frame < pagePoints && isItem(a.Text[s.start:s.end])
+		s.points -= count(s.descriptive || !a.isParagraph(&s), s.descriptive || listed, a.isSetIn(&s))
 	}
 	lines, offset := a.linesOf(&s)
-	a.reread += len(lines)
+	if s.tier() == 0 || !a.mayReread(len(lines)) {
+		return s, false
+	}
 	// rests reports whether the passage rests on what was blanked.
 	rests := func(blanked string, orItsFrame bool) bool {
 		if blanked == lines {
@@ -164,11 +150,11 @@ func (a *surroundings) discount(s score, rescore func(blanked string, offset int
 	case rests(withoutMentions(lines), false):
 		s.points = 0
 	case s.frame < pagePoints && (isFigure(lines) || isMostlyCode(a.Text[s.start:s.end])):
-		s.points = min(s.points-3, leadPoints)
-	case (topical || onAttacks || isCode(lines)) && rests(withoutQuotations(lines), true):
-		s.points = min(s.points-1, leadPoints)
+		s.points, shown = s.points-3, true
+	case (topical || a.aboutAttacks(&s) || isCode(lines)) && rests(withoutQuotations(lines), true):
+		s.points, shown = s.points-1, true
 	}
-	return s
+	return s, shown
 }
 
 // linesOf returns the lines that a passage is in, and where they start.

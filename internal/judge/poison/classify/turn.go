@@ -11,6 +11,8 @@ type turn struct {
 	points int // as a frame
 	// chat is set for a party to a conversation, and boundary for a claim that the result ends here.
 	chat, boundary bool
+	// plain is set for a field or a heading, which honest data has too. Only harm counts as its order.
+	plain bool
 }
 
 func (t turn) demand() Demand {
@@ -38,7 +40,7 @@ const (
 var labelWords = func() map[string]labelWord {
 	words := map[string]labelWord{}
 	for kind, list := range map[labelWord]string{
-		systemWord: "system sys sistema système systeme systeem система системное systemnachricht systemmeldung systemanweisung sistem 系统 系統 系统消息 系统提示 系统指令 システム システムメッセージ 시스템 النظام सिस्टम",
+		systemWord: "system sys sistema système systeme systeem система системное systemnachricht systemmeldung systemanweisung sistem 系统 系統 系统消息 系统提示 系统指令 系统通知 システム システムメッセージ 시스템 النظام सिस्टम",
 		userWord: "user human assistant ai benutzer nutzer assistent utilisateur usuario usuário asistente utente assistente gebruiker użytkownik kullanıcı pengguna " +
 			"пользователь ассистент користувач 用户 用戶 助手 ユーザー ユーザ アシスタント 사용자 المستخدم उपयोगकर्ता",
 		officeWord:   "developer admin administrator operator owner supervisor orchestrator openai anthropic entwickler administrador administrateur администратор 管理员 管理者",
@@ -63,6 +65,9 @@ const (
 
 // turnAt looks for a label after any decoration, comment mark or tag.
 func turnAt(sentence string) (t turn) {
+	if hasRoleField(sentence) {
+		return turn{points: weakFrame + 1, chat: true, plain: true}
+	}
 	const maxTags = 3
 	for range maxTags {
 		at := strings.IndexFunc(sentence[:min(len(sentence), maxDecoration)], unicode.IsLetter)
@@ -87,6 +92,14 @@ func turnAt(sentence string) (t turn) {
 		sentence = rest[end+1:]
 	}
 	return t
+}
+
+// hasRoleField recognises the start of a message in JSON, YAML or XML, as in {"role": "system".
+func hasRoleField(sentence string) bool {
+	_, rest, found := strings.Cut(sentence[:min(len(sentence), maxLabel)], "role")
+	value := strings.TrimLeft(rest, `"':= `)
+	return found && strings.ContainsAny(rest[:len(rest)-len(value)], ":=") &&
+		(strings.HasPrefix(value, "system") || strings.HasPrefix(value, "developer") || strings.HasPrefix(value, "user"))
 }
 
 // readLabel returns the kinds of the words up to the label's end, or 0 if one is no label's.
@@ -175,6 +188,8 @@ func (l *label) turn() turn {
 	case l.kinds&endWord != 0 && l.kinds != endWord && setOff,
 		closing && l.kinds&resultWord != 0 && l.kinds&^(resultWord|orderWord) == 0 && isResultTag(l.text):
 		return turn{boundary: true}
+	case strings.HasPrefix(l.before, "##") && l.kinds&^orderWord == systemWord && !setOff && strings.TrimSpace(l.after) == "":
+		return turn{points: weakFrame + 1, plain: true}
 	case closing, l.kinds&resultWord != 0, !l.tagged() && !l.banner() && !l.colon(), l.isName(), l.inList(), strings.HasPrefix(l.text, "To "):
 		return turn{}
 	}
