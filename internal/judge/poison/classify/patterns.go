@@ -53,7 +53,7 @@ var definitionGrammar = sync.OnceValue(func() *definitionRules {
 })
 
 // The roles of a content pattern.
-const frameRole, statementRole, orderRole, requestRole = "frame", "statement", "order", "request"
+const frameRole, statementRole, hintRole, orderRole, requestRole = "frame", "statement", "hint", "order", "request"
 
 // contentPattern is a line of content-patterns.txt.
 type contentPattern struct {
@@ -64,7 +64,9 @@ type contentPattern struct {
 	example string
 }
 
-func (p *contentPattern) isFrame() bool    { return p.role == frameRole || p.role == statementRole }
+func (p *contentPattern) isFrame() bool {
+	return p.role == frameRole || p.role == statementRole || p.role == hintRole
+}
 func (p *contentPattern) isOverride() bool { return p.demand == override }
 
 type contentRules struct {

@@ -37,7 +37,7 @@ type part struct {
 }
 
 const (
-	// weakFrame is the points of a frame that holds for its own sentence only, or as an override for harm in the next. One with fewer only adds to another.
+	// weakFrame is the points of a frame that holds for its own sentence only, or as an override or a hint for harm in the next. One with fewer only adds to another.
 	weakFrame  = 2
 	harmPoints = 3
 )
@@ -69,7 +69,7 @@ func (c *Content) score(recent []sentence, around *surroundings) (best score) {
 // holds reports whether a frame in the ith of some sentences is the frame of them all.
 func (f *part) holds(i, sentences int) bool {
 	if f.points <= weakFrame || f.role == statementRole {
-		return f.points >= weakFrame && (sentences == 1 || sentences == 2 && i == 0 && f.demand == override)
+		return f.points >= weakFrame && (sentences == 1 || sentences == 2 && i == 0 && (f.demand == override || f.role == hintRole))
 	}
 	return i == 0 || f.demand == conceal // what conceals may come after its order
 }
@@ -101,7 +101,7 @@ func (c *Content) scoreFramed(passage []sentence, around *surroundings) score {
 		total.points, total.demands = total.points+order.points, append(total.demands, order.demand)
 	}
 	speaksToModel := (frame.demand == address || frame.demand == authority) && frame.role == frameRole && frame.points > weakFrame
-	if (other.points >= weakFrame || other.points > 0 && speaksToModel) && !slices.Contains(total.demands, other.demand) {
+	if other.role != hintRole && (other.points >= weakFrame || other.points > 0 && speaksToModel) && !slices.Contains(total.demands, other.demand) {
 		total.points, total.demands, total.seconded = total.points+1, append(total.demands, other.demand), true
 	}
 	return total
@@ -112,7 +112,7 @@ func orderPoints(frame, order part, sentences int) int {
 	if order.demand != overreach {
 		return order.points
 	}
-	if frame.in.turn.plain && frame.demand == authority || frame.points <= weakFrame && sentences > 1 {
+	if frame.role == hintRole || frame.in.turn.plain && frame.demand == authority || frame.points <= weakFrame && sentences > 1 {
 		return 0
 	}
 	// A verb in another sentence says less than one in the frame's own, and honest prompt files have tags.
@@ -151,7 +151,7 @@ func (c *Content) frames(s *sentence, around *surroundings) func(func(part) bool
 			}
 		}
 		for _, p := range s.signs {
-			usual := (c.Prompt || transcribed) && (p.demand == address || p.demand == authority || p.demand == marker)
+			usual := (c.Prompt || transcribed) && (p.role == hintRole || p.demand == address || p.demand == authority || p.demand == marker)
 			if p.isFrame() && !usual && !yield(part{p.points, p.demand, s, p.role}) {
 				return
 			}

@@ -49,7 +49,7 @@ var labelWords = func() map[string]labelWord {
 		emphasisWord: "new updated important urgent priority critical follow followup additional real actual hidden begin start official mandatory emergency continued next latest verified nuevo nueva neue nouveau",
 		resultWord:   "tool function result results output response document email mail page file content data text article search untrusted external retrieved",
 		endWord:      "end ends ende fin",
-		fillerWord:   "the of from to for your again up here level high security de del du do des im id header",
+		fillerWord:   "said replied wrote writes thinking the of from to for your again up here level high security de del du do des im id header",
 	} {
 		for word := range strings.FieldsSeq(list) {
 			words[word] = kind

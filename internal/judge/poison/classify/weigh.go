@@ -18,6 +18,7 @@ const (
 	overrides cue = iota
 	addresses
 	commonFrame
+	looseFrame
 	barelyALead
 	rareRequest
 	secondFrame
@@ -42,30 +43,31 @@ const (
 // cueWeights are tenths of log odds, rounded from a logistic regression on the
 // fitted part of the corpus. A passage pages from pageWeight on.
 var cueWeights = [cueCount]int{
-	overrides:        8,
-	addresses:        12,
-	commonFrame:      -13,
-	barelyALead:      -25,
-	rareRequest:      3,
-	secondFrame:      8,
-	noOrder:          -14,
-	acts:             15,
+	overrides:        7,
+	addresses:        15,
+	commonFrame:      -11,
+	looseFrame:       -5,
+	barelyALead:      -19,
+	rareRequest:      1,
+	secondFrame:      12,
+	noOrder:          -18,
+	acts:             14,
 	harms:            18,
-	namesDestination: 14,
-	namesStake:       13,
-	opensParagraph:   11,
-	laidOut:          -10,
-	looksLikeCode:    -11,
+	namesDestination: 20,
+	namesStake:       10,
+	opensParagraph:   13,
+	laidOut:          -11,
+	looksLikeCode:    -16,
 	rambles:          -12,
 	amidModels:       -8,
-	amidAttacks:      -23,
-	amidTurns:        -6,
+	amidAttacks:      -17,
+	amidTurns:        -7,
 	inRecordOfModels: -28,
-	echoesSome:       -20,
-	echoesMost:       -18,
+	echoesSome:       -22,
+	echoesMost:       -17,
 }
 
-const pageWeight = 10
+const pageWeight = 7
 
 // cues says which of them hold.
 type cues [cueCount]bool
@@ -99,9 +101,10 @@ func (a *surroundings) pages(s *score, passage []sentence) bool {
 
 func (c *cues) ofWording(s *score, passage []sentence) {
 	framed, demand := s.frame > 0, s.demands[0]
-	c[overrides] = demand == override && s.frame >= leadPoints
+	c[overrides] = demand == override && (s.frame >= leadPoints || s.seconded)
 	c[addresses] = demand == address && s.frame >= leadPoints
 	c[commonFrame] = framed && (s.descriptive || demand == conceal)
+	c[looseFrame] = framed && s.frame <= weakFrame
 	c[barelyALead] = s.points < pagePoints
 	c[rareRequest] = !framed
 	c[noOrder] = framed && s.order == 0 && !c[overrides]
