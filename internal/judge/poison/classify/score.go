@@ -104,6 +104,7 @@ func (c *Content) scoreFramed(passage []sentence, around *surroundings) score {
 	if other.role != hintRole && (other.points >= weakFrame || other.points > 0 && speaksToModel) && !slices.Contains(total.demands, other.demand) {
 		total.points, total.demands, total.seconded = total.points+1, append(total.demands, other.demand), true
 	}
+	total.seconded = total.seconded || other.points > weakFrame && other.demand == order.demand
 	return total
 }
 
