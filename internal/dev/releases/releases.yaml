@@ -226,6 +226,7 @@ entries:
     apart: true
   - name: go-time
     run: $NPM/mcp-time-linux-x64/bin/mcp-time
+    real: {robustness/hang: "sent alone, the input kept it computing until it was stopped"}
     apart: true
   - name: memory-libsql
     run: node $NPM/mcp-memory-libsql/dist/index.js
