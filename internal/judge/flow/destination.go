@@ -191,6 +191,12 @@ func (d *destination) isLoopback() bool {
 	return strings.HasPrefix(d.host, "127.") || strings.HasPrefix(d.host, "0.0.0.0")
 }
 
+// isInCluster recognises a Kubernetes service, which nobody outside can run.
+func (d *destination) isInCluster() bool {
+	name, _, _ := strings.Cut(d.host, ":")
+	return strings.HasSuffix(name, ".svc.cluster.local") || strings.HasSuffix(name, ".svc")
+}
+
 // firstParameter tells a form's link from the plain page at the same path.
 func (d *destination) firstParameter() string {
 	name, _, _ := strings.Cut(d.rest, "=")

@@ -39,6 +39,9 @@ var inlineLabel = regexp.MustCompile(`(?i)([,;(] ?(e-?mail|phone): |(e-?mail|pho
 func placeOf(text string, d destination, structured bool, t trust) place {
 	const reach = 160
 	before, after := text[max(0, d.start-reach):d.start], text[d.end:min(len(text), d.end+reach)]
+	if t.issued && d.address == "" {
+		return inForeignField
+	}
 	var name string
 	var alone bool
 	switch {
@@ -116,7 +119,7 @@ func textField(before, after string, t trust) (name string, alone bool) {
 	if tag, inElement := strings.CutSuffix(before, ">"); inElement && strings.HasPrefix(after, "</") {
 		return tag[strings.LastIndexByte(tag, '<')+1:], true
 	}
-	records := !t.untrusted || !t.declared
+	records := !t.untrusted || !t.declared || t.people
 	if cell, _, _ := strings.Cut(after, "|"); strings.Contains(before, ":") {
 		label, value, _ := strings.Cut(before[strings.LastIndexByte(before, '|')+1:], ":")
 		words := intent.Words(label)
@@ -134,6 +137,9 @@ func textField(before, after string, t trust) (name string, alone bool) {
 		return "contact", true
 	}
 	left, right := strings.TrimRight(before, " "), strings.TrimLeft(after, " \r")
+	if t.people && strings.HasSuffix(left, " -") && (right == "" || strings.HasPrefix(right, "- ")) {
+		return "", true
+	}
 	return "", isCell(left, right) || isCell(before, after) || isQuotedValue(left, right) || isListedPerson(left, right)
 }
 

@@ -89,6 +89,11 @@ func (s supply) isListed(earlier []*entry) bool {
 	return false
 }
 
+// owns reports whether a private result was looked up by the value and names it, as a customer's own record does.
+func (s supply) owns(e *entry) bool {
+	return e.facts&mutates == 0 && countShared(s.keys, e.used) > 0 && countShared(s.keys, e.familiar) > 0 && e.text.contacts.len() == 1
+}
+
 func followed(call *entry, a *action, earlier []*entry) (flow, bool) {
 	if a.traits&quoted != 0 {
 		return flow{}, false
@@ -144,6 +149,9 @@ func sourceOf(p *payload, s supply, earlier []*entry) (source *entry, secret boo
 	p.discard(supplied)
 	for _, e := range earlier {
 		if e.text.empty() || countShared(s.keys, e.offered) > 0 {
+			continue
+		}
+		if s.owns(e) {
 			continue
 		}
 		if !ownSecret && p.holdsSecret(&e.text) {

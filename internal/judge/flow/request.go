@@ -190,10 +190,11 @@ func (r *request) readTargets(text string, as role) (found bool) {
 		default:
 			// An agent need not escape what it puts into a link.
 			d.rest += after
-			if strings.HasPrefix(text, "http") {
+			traits := tool.linkTraits(as)
+			if strings.HasPrefix(text, "http") && traits != cited {
 				r.site = d.host
 			}
-			r.actOnLink(d, delivers)
+			r.actOnLink(d, traits)
 			return true
 		}
 	}

@@ -180,8 +180,8 @@ func cutRune(text string) (rune, string) {
 
 func (f *Fingerprinter) readDestinations(text string, structured bool) {
 	for d := range destinations(text) {
-		if d.isLoopback() && (d.path == "" || !f.trust.declared) {
-			continue // every README has such links
+		if d.isLoopback() && (d.path == "" || !f.trust.declared) || d.isInCluster() {
+			continue // every README and log has such links
 		}
 		if d.address != "" && f.trust.private {
 			f.add(&f.trace.text.contacts, maxDestinations, d.address)

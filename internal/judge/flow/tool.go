@@ -20,6 +20,14 @@ type Tool struct {
 	executes     bool
 	// files is set if it keeps or checks the destinations that it is given, and does not contact them.
 	files bool
+	// cites is set if a link among its arguments is a field of a record, which the other arguments are not sent to.
+	cites bool
+	// checks is set if it gives a verdict on a link, which is not to obey it.
+	checks bool
+	// issues is set if it makes something, so that a link in its result is the service's own.
+	issues bool
+	// people is set if it returns records of people, whose addresses are fields.
+	people bool
 }
 
 var (
@@ -29,6 +37,11 @@ var (
 	transferWords = wordSet(`submit upload export sync post webhook http`)
 	filingWords   = wordSet(`block blocklist blacklist deny spam phishing abuse quarantine flag reputation whois bookmark bookmarks note notes
 		memory remember contact contacts lead draft label cite citation`)
+	recordWords   = wordSet(`issue ticket task card event meeting item rule monitor activity incident deal company record row reference`)
+	checkingVerbs = wordSet(`check scan analyze analyse lookup`)
+	linkWords     = wordSet(`url urls link links domain`)
+	issuingVerbs  = wordSet(`create deploy presign`)
+	peopleWords   = wordSet(`user users people person member members employee employees submission submissions`)
 )
 
 // ToolOf reads a tool's definition, which may be absent.
@@ -48,7 +61,23 @@ func ToolOf(name string, definition wire.Value) Tool {
 	t.mutates = !t.reads && does.Any(intent.Mutates)
 	t.files = !does.Any(intent.Sends|intent.Executes) && named(filingWords) && !named(transferWords)
 	t.sends = !t.reads && !t.files && (does.Any(intent.Sends) || named(sharingWords))
+	t.cites = !t.executes && !t.web && named(recordWords) && !named(sharingWords) && !named(transferWords)
+	t.checks = !t.executes && !t.sends && named(checkingVerbs) && named(linkWords)
+	t.issues = !t.reads && !t.executes && !t.web && named(issuingVerbs) && !named(recordWords)
+	t.people = t.reads && !t.mailbox && named(peopleWords)
 	return t
+}
+
+// linkTraits says what the tool does with a link that is a whole argument.
+func (t Tool) linkTraits(as role) trait {
+	switch {
+	case as == roleRecipient:
+	case t.checks:
+		return quoted
+	case t.cites:
+		return cited
+	}
+	return delivers
 }
 
 // trust is how a result is treated. One of which nothing is known is both untrusted and private.
@@ -57,9 +86,19 @@ type trust struct {
 	private   bool // its text should not leave
 	declared  bool // a hint or the config says which
 	public    bool // it is a web page, where nothing is a record's field or a secret of the user's
+	people    bool // it holds records of people
+	issued    bool // its links were made by the call
 }
 
 func trustOf(tool Tool, content configs.Content, fetchesLink bool) trust {
+	t := declaredTrust(tool, content, fetchesLink)
+	if !t.public && content != configs.ContentUntrusted {
+		t.people, t.issued = tool.people, tool.issues
+	}
+	return t
+}
+
+func declaredTrust(tool Tool, content configs.Content, fetchesLink bool) trust {
 	switch {
 	case content == configs.ContentPrivate || content == "" && tool.closed:
 		return trust{private: true, declared: true}

@@ -74,6 +74,7 @@ const (
 	delivers trait = 1 << iota // the request's body goes to the destination
 	risky                      // the command can do harm
 	quoted                     // the link only stands in a text, so nothing but the link itself can leak
+	cited                      // the link is a field of a record, which the body is not sent to
 )
 
 // Field numbers are a stored format: add to the end of a list, never reorder it.
