@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/mcpvigil/mcpvigil/internal/base/text"
+	"github.com/mcpvigil/mcpvigil/internal/judge/assess"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -15,6 +16,18 @@ func (v *view) Reference() string {
 		return "Control"
 	}
 	return "Recorded"
+}
+
+// sortByUse puts first the findings of a replay that affect the most calls.
+func (v *view) sortByUse(grouped *assess.Cause) {
+	if v.Replay == nil {
+		return
+	}
+	rank := func(f record.Finding) int {
+		return slices.IndexFunc(v.Replay.Causes, func(c record.ReplayCause) bool { return c.Finding == f.ID })
+	}
+	slices.SortStableFunc(grouped.Findings, func(a, b record.Finding) int { return rank(a) - rank(b) })
+	grouped.Finding = grouped.Findings[0]
 }
 
 // ReplayRows say what a replay checked, sent and set aside.

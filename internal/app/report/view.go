@@ -51,6 +51,7 @@ func newView(result *record.Result, options Options) *view {
 		targets[check.Target] = true
 	}
 	for i, grouped := range assess.Causes(v.Findings) {
+		v.sortByUse(&grouped)
 		c := cause{
 			Cause: grouped, Title: ruleOf(grouped.Finding).Title, Anchor: "cause-" + strconv.Itoa(i+1),
 			Fails: v.fails(grouped.Finding), Tags: v.tags(grouped, len(targets) > 1),

@@ -96,14 +96,18 @@ func TestReplayFindsWhatTheFilesystemUpgradeBreaks(t *testing.T) {
 		!strings.Contains(screen, "search_files: 12 of 12") || !strings.Contains(screen, "-2026.txt") || !strings.Contains(screen, "No matches found") {
 		t.Errorf("exit status %d, and the first screen does not show a call that differs", outcome.Status)
 	}
-	for _, same := range []string{"read_file", "get_file_info", "list_directory", "directory_tree", "list_allowed_directories"} {
+	// The new release also tells a file's hard links.
+	if !strings.Contains(outcome.Stdout, "replay/fields-added on get_file_info") || !strings.Contains(outcome.Stdout, "(high) on search_files\n") {
+		t.Error("a new field does not rank lower")
+	}
+	for _, same := range []string{"read_file", "list_directory", "directory_tree", "list_allowed_directories"} {
 		if strings.Contains(outcome.Stdout, same) {
 			t.Errorf("%s is named", same)
 		}
 	}
 	outcome = runToEnd(folder, append(replay, "--control", shellquote.Join(old...), "--format", "json")...)
 	result := product.Decode[record.Result](t, outcome.Stdout)
-	if len(result.Findings) != 1 || result.Findings[0].Subject != "search_files" || result.Findings[0].Confidence != record.ConfidenceConfirmed {
+	if len(result.Findings) != 2 || result.Findings[0].Subject != "search_files" || result.Findings[0].Confidence != record.ConfidenceConfirmed {
 		t.Fatalf("with a control: %s", outcome.Stdout)
 	}
 	words, _ := shellquote.Split(result.Findings[0].Reproduce)

@@ -104,13 +104,30 @@ func (d *differ) lines(path string, a, b []line) {
 	}
 	for j, taken := range m.taken {
 		if !taken {
-			d.add(Difference{Kind: Added, Path: path, After: b[j].text, keys: []string{path + " line " + b[j].head()}})
+			d.add(Difference{Kind: kindOfAdded(b[j], a), Path: path, After: b[j].text, keys: []string{path + " line " + b[j].head()}})
 		}
 	}
 	if m.reordered() {
 		moved, sorted := m.displaced()
 		d.add(Difference{Kind: Reordered, Path: path, Before: joinLines(a, "\n"), After: joinLines(b, "\n"), Moved: moved, WasSorted: sorted})
 	}
+}
+
+// kindOfAdded takes a line for a new field if it is "name: value", among such lines that lack the name.
+func kindOfAdded(added line, before []line) Kind {
+	isField := func(l line) bool { return len(l.tokens) > 2 && l.tokens[0].class == word && l.tokens[1].text == ":" }
+	fields := 0
+	for _, l := range before {
+		if l.head() == added.head() {
+			return Added
+		} else if isField(l) {
+			fields++
+		}
+	}
+	if isField(added) && 2*fields > len(before) && !slices.Contains([]string{"error", "warning"}, strings.ToLower(added.head())) {
+		return FieldAdded
+	}
+	return Added
 }
 
 // inPlace reports whether each line of a short text begins with a word of its own, and so does the line opposite.
