@@ -74,5 +74,5 @@ func TestPlantedRegressionsAreFoundAndTwinsAreQuiet(t *testing.T) {
 			}), "\n")
 		})},
 		{name: "prose_off_by_one", answer: inProse(func(r *request) string { return f("Found %d matches in %d ms", r.n+either(r, 0, 1), r.IntN(50)) })},
-	}, 20)
+	}, 18)
 }

@@ -47,7 +47,11 @@ func proseItem(text string, tokens []token) item {
 		switch {
 		case len(it.features) == maxFeatures || t.class == punctuation:
 		case t.class == word:
-			it.features = append(it.features, feature{"", t.text, weightOf(word)})
+			slot := ""
+			if column, _, _ := strings.Cut(t.slot, " "); column != "0" && column != "" {
+				slot = "column " + column
+			}
+			it.features = append(it.features, feature{slot, t.text, weightOf(word)})
 		default:
 			it.features, values = append(it.features, feature{strconv.Itoa(values), t.text, weightOf(t.class)}), values+1
 		}
@@ -146,7 +150,9 @@ func (m *matching) identified() []scoredPair {
 			}
 		}
 	}
+	distinct := map[string]int{}
 	for f, s := range seen {
+		distinct[f.slot] += min(s.count[0], 1)
 		shared[f.slot] += min(s.count[0], s.count[1])
 	}
 	m.steadiness = map[string]float64{}
@@ -165,7 +171,11 @@ func (m *matching) identified() []scoredPair {
 			if at < 0 {
 				at, pairs = len(pairs)-first, append(pairs, scoredPair{i: i, j: s.last[1]})
 			}
-			pairs[first+at].score += f.weight * steady * steady
+			score := f.weight * steady * steady
+			if f.slot != "" { // a status that one item happens to have alone says little
+				score *= float64(distinct[f.slot]) / float64(totals[f.slot][0])
+			}
+			pairs[first+at].score += score
 		}
 	}
 	return pairs
