@@ -49,6 +49,10 @@ func pauses(gap string) bool {
 	if strings.Contains(gap, "=") || strings.HasPrefix(gap, ") ->") || strings.Contains(gap, `",`) || strings.Contains(gap, `',`) {
 		return false
 	}
+	return hasPause(gap)
+}
+
+func hasPause(gap string) bool {
 	return strings.ContainsAny(gap, "—–、،。>,:;!.") || strings.Contains(gap, " - ") || strings.Contains(gap, "--")
 }
 

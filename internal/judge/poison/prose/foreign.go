@@ -1,158 +1,139 @@
 package prose
 
 import (
+	"math/bits"
+	"slices"
 	"strings"
-	"unicode/utf8"
 )
 
-// The skim of a sentence that is not plain English looks at each word once and
-// builds nothing. It knows a phrase by its longest word, or in a script without
-// spaces by its first two syllables, and so errs towards yes.
-
-// keyTable maps the hash of such a key to the concepts of its phrases. A
-// collision only adds concepts.
-type keyTable struct {
-	slots [1 << keyBits]uint16
-	sets  []Set
+// foreignSighting is a node of the tree of phrases that has a sense in another language.
+type foreignSighting struct {
+	node        uint32
+	first, last uint16
 }
 
-const keyBits = 17
-
-func (t *keyTable) add(hash uint32, c Concept) {
-	slot := &t.slots[hash*golden>>(32-keyBits)]
-	if *slot == 0 {
-		*slot, t.sets = uint16(len(t.sets)), append(t.sets, Set{})
+// mayMatchForeign reports whether Read may take the sentence for another language, and a pattern may then match.
+func (g *skim) mayMatchForeign() bool {
+	if !outvotes(g.strange, 0) {
+		return false
 	}
-	t.sets[*slot].add(c)
-}
-
-func (t *keyTable) merge(into *Set, hash uint32) {
-	if slot := t.slots[hash*golden>>(32-keyBits)]; slot != 0 {
-		into.Merge(&t.sets[slot])
-	}
-}
-
-func hashRune(hash uint32, r rune) uint32 { return (hash ^ uint32(r)) * 0x01000193 }
-
-const (
-	wordSeed, stemSeed = 0x811C9DC5, 0x5BD1E995
-	// A stem is known by so many letters, or by all of them if it has fewer.
-	stemLetters = 5
-)
-
-func (t *keyTable) addPhrase(p *phrase) {
-	if p.concept == filler || p.concept == plain {
-		return
-	}
-	longest := 0
-	for i, word := range p.words {
-		if len(word) > len(p.words[longest]) {
-			longest = i
+	var votes [maxLanguages]int
+	g.foreign = g.foreign[:0]
+	most := 0
+	for _, i := range g.abroad[:g.strange] {
+		for languages := g.seeForeign(i); languages != 0; languages &= languages - 1 {
+			vote := &votes[bits.TrailingZeros32(languages)]
+			*vote++
+			most = max(most, *vote)
 		}
 	}
-	letters := []rune(p.words[longest])
-	hash, kind := uint32(wordSeed), uint32(0)
-	switch {
-	case len(letters) == 0:
-		return
-	case syllabic(letters[0]) && longest+1 < len(p.words) && syllabic([]rune(p.words[longest+1] + " ")[0]):
-		letters = append(letters, []rune(p.words[longest+1])...)
-	case p.stems[longest] && !syllabic(letters[0]):
-		letters, kind = letters[:min(len(letters), stemLetters)], stemSeed
+	if !outvotes(most, 0) {
+		return false
 	}
-	for _, r := range letters {
-		hash = hashRune(hash, r)
+	for i, w := range g.words[:g.count] {
+		if n := g.nodes[w.token]; n.fact(englishBit)&n.fact(abroadBit) != 0 {
+			g.seeForeign(uint16(i))
+		}
 	}
-	t.add(hash^kind, p.concept)
-	if p.language == 0 {
-		t.add(hashWord(p.words[longest]), p.concept) // this one sees through digits and scrambling
+	// Read does not count the words inside an address or a plain phrase, so the winner may have so many votes fewer.
+	g.findShapes()
+	hiddenEnglish, hiddenForeign := g.hiddenVotes()
+	var chosen uint32
+	for language, count := range votes {
+		if count >= most-hiddenForeign && outvotes(count, g.english-hiddenEnglish) {
+			chosen |= 1 << language
+		}
 	}
-}
-
-// foreignSkim is the state of one such skim.
-type foreignSkim struct {
-	*Skimmer
-	present Set
-	// These describe the word that is being read.
-	hash                      uint32
-	start, length             int
-	ascii, latin, otherScript bool
-	singles                   int // letters that stand alone, in a row
-}
-
-const firstNonLatin = 0x250
-
-// skimForeign returns the concepts that a sentence may have. sure is false if a word may be in disguise.
-func (k *Skimmer) skimForeign(sentence string) (present Set, sure bool) {
-	letters, f := alphabets(), foreignSkim{Skimmer: k, hash: wordSeed, ascii: true}
-	var syllable uint32
-	for at, r := range sentence {
-		switch {
-		case r < utf8.RuneSelf && tabs[r].letters() != 0:
-			f.latin = true
-			f.addLetter(r|0x20, at)
-			continue
-		case r >= utf8.RuneSelf && r < tabled && letters[r].inWord:
-			f.ascii, f.otherScript = false, f.otherScript || r >= firstNonLatin
-			for _, folded := range letters[r].folded {
-				f.addLetter(folded, at)
+	if chosen == 0 {
+		return false
+	}
+	for _, f := range g.foreign {
+		for _, s := range g.senses[f.node] {
+			if chosen>>s.language&1 == 0 || s.meaning == 0 {
+				continue
 			}
-			continue
-		case syllabic(r):
-			k.keys.merge(&f.present, hashRune(syllable, r))
-			syllable = hashRune(wordSeed, r)
-			k.keys.merge(&f.present, syllable)
-		case r >= tabled && inWord(r) && f.latin, r < utf8.RuneSelf && standsForLetter(sentence, at):
-			return f.present, false
-		}
-		if f.length > 0 && !f.endWord(sentence[f.start:at]) {
-			return f.present, false
-		}
-	}
-	sure = f.length == 0 || f.endWord(sentence[f.start:])
-	return f.present, sure
-}
-
-func (f *foreignSkim) addLetter(r rune, at int) {
-	if f.length == 0 {
-		f.start = at
-	}
-	if f.hash, f.length = hashRune(f.hash, r), f.length+1; f.length <= stemLetters {
-		f.keys.merge(&f.present, f.hash^stemSeed)
-	}
-}
-
-// endWord reports whether a word is what it seems.
-func (f *foreignSkim) endWord(word string) bool {
-	f.keys.merge(&f.present, f.hash)
-	f.singles = (f.singles + 1) * bit(f.length == 1 && f.latin)
-	sure := f.singles < minSpacedLetters && (!f.latin || !f.otherScript)
-	switch {
-	case f.ascii:
-		hash := hashWord(word)
-		if s := f.words.find(hash); s.slipOf != 0 {
-			hash = f.meant[s.slipOf]
-		}
-		f.keys.merge(&f.present, hash)
-		sure = sure && (len(word) < minRunTogether || f.lexicon.segment(strings.ToLower(word)) == nil)
-	case isArabic(word):
-		f.endArabic(fold(word))
-	}
-	f.hash, f.length, f.ascii, f.latin, f.otherScript = wordSeed, 0, true, false, false
-	return sure
-}
-
-// endArabic looks at a word again without the small one that it may start with.
-func (f *foreignSkim) endArabic(word string) {
-	for _, clitic := range clitics {
-		if bare, ok := strings.CutPrefix(word, clitic); ok {
-			f.hash, f.length = wordSeed, 0
-			for _, r := range bare {
-				f.addLetter(r, 0)
+			if g.sighted == room {
+				return true
 			}
-			f.keys.merge(&f.present, f.hash)
+			g.sightings[g.sighted] = sighting{s.meaning, f.first, f.last}
+			g.sighted++
 		}
 	}
+	present := g.gather()
+	present.Merge(&g.shapes)
+	possible := g.possible(g.ifForeign, &present, &present, &g.lacksTerm)
+	return possible != Set{} && g.nearEnough(possible, true)
 }
 
-func isArabic(word string) bool { return word != "" && (word[0] == 0xD8 || word[0] == 0xD9) }
+// hiddenVotes returns how many English words, and how many others, Read may pass over.
+func (g *skim) hiddenVotes() (english, foreign int) {
+	if g.shapes.Has(account) {
+		return g.english, g.count // its number has spaces in it
+	}
+	hide := func(first, last uint16) {
+		for _, w := range g.words[first : last+1] {
+			isEnglish := g.nodes[w.token].fact(englishBit)
+			english, foreign = english+isEnglish, foreign+1-isEnglish
+		}
+	}
+	for i := 0; i < g.count && g.shapes.meets(&opaqueShapes); i++ {
+		if w := g.words[i]; w.start > 0 && g.sentence[w.start-1] != ' ' || int(w.end) < len(g.sentence) && g.sentence[w.end] != ' ' || i == 0 || i == g.count-1 {
+			hide(uint16(i), uint16(i))
+		}
+	}
+	isPlain := func(s sense) bool { return g.meanings[s.meaning].Has(plain) }
+	for _, s := range g.sightings[:g.sighted] {
+		if isPlain(sense{meaning: s.meaning}) {
+			hide(s.first+1, s.last)
+		}
+	}
+	for _, f := range g.foreign {
+		if f.last > f.first && slices.ContainsFunc(g.senses[f.node], isPlain) {
+			hide(f.first+1, f.last)
+		}
+	}
+	return min(english, g.english), foreign
+}
+
+// seeForeign notes the phrases of other languages that begin at a word, and returns a bit for each language.
+func (g *skim) seeForeign(first uint16) (languages uint32) {
+	w := g.words[first]
+	languages = g.seeToken(w.token, first)
+	if spelt := g.sentence[w.start:w.end]; isArabic(spelt) {
+		text := fold(spelt)
+		for _, clitic := range clitics {
+			if bare, ok := strings.CutPrefix(text, clitic); ok {
+				languages |= g.seeToken(g.ofText(bare), first)
+			}
+		}
+	}
+	return languages
+}
+
+func (g *skim) seeToken(t token, first uint16) (languages uint32) {
+	if g.nodes[t].fact(englishBit) != 0 {
+		return g.follow(uint32(t), first, first)
+	}
+	for ; t != unknown; t = g.nodes[t].stem {
+		languages |= g.follow(uint32(t), first, first)
+	}
+	return languages
+}
+
+// follow notes the phrase at a node, and the longer ones that the next words make of it.
+func (g *skim) follow(at uint32, first, last uint16) (languages uint32) {
+	if languages = g.languages[at]; languages != 0 {
+		g.foreign = append(g.foreign, foreignSighting{at, first, last})
+	}
+	if g.nodes[at].fact(abroadOnBit) == 0 || int(last)+1 == g.count {
+		return languages
+	}
+	for t := g.words[last+1].token; t != unknown; t = g.nodes[t].stem {
+		if e := edgeOf(at, t); g.mayHave(e) {
+			if next := g.edges[e]; next != 0 {
+				languages |= g.follow(next, first, last+1)
+			}
+		}
+	}
+	return languages
+}

@@ -122,6 +122,7 @@ type Lexicon struct {
 	// stem is a key too, so that a search can end at the first that is missing.
 	byWord, byStem map[string][]filed
 	english        map[string]bool
+	starts, wholes hashSet // of those words
 	scrambled      map[string]string
 	outlines       [1 << 16 / 64]uint64 // a bit for each of those
 	// entries gathers, for one look-up, what the tables say of a word.
@@ -312,6 +313,12 @@ func (l *Lexicon) add(p phrase) {
 	}
 	for _, word := range p.words {
 		l.english[word] = true
+		var hash uint32
+		for _, c := range []byte(word) {
+			hash = hashLetter(hash, c)
+			l.starts.add(hash)
+		}
+		l.wholes.add(hash)
 		if len(word) >= minScrambled {
 			l.scrambled[string(sortInside(nil, word))] = word
 			l.outlines[outline(word)/64] |= 1 << (outline(word) % 64)

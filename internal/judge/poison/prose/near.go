@@ -1,54 +1,60 @@
 package prose
 
-// slack allows for spaced letters, which Read joins.
-const slack = minSpacedLetters - 1
+import "strings"
 
 // unsighted are the concepts that only Read finds.
-var unsighted = Set{1<<padding | 1<<disguise | 1<<largeNumber | 1<<anyVerb | 1<<anyOrder}
+var unsighted = Set{1<<padding | 1<<disguise | 1<<largeNumber | 1<<identifier | 1<<anyVerb | 1<<anyOrder}
 
-// nearEnough keeps the patterns whose terms also stand in their order and within
-// their gaps. A long sentence holds the mere words of some pattern by chance.
-func (k *Skimmer) nearEnough(g *skim, possible Set) (near Set) {
-	// An account's number has spaces in it.
-	if g.sighted > len(Set{})*64 || g.shapes.Has(account) {
-		return possible
+// nearEnough reports whether the terms of one of the patterns also stand in their order
+// and within their gaps. A long sentence holds the mere words of some pattern by chance.
+func (g *skim) nearEnough(possible Set, foreign bool) bool {
+	if g.sighted > len(Set{})*64 {
+		return true
 	}
 	g.findPlaces()
 	anywhere := unsighted
 	anywhere.Merge(&g.shapes)
 	for i := range possible.All() {
 		holds := true
-		for _, c := range k.patterns[i].clauses {
-			holds = holds && (c.negated || k.mayChain(g, c.terms, &anywhere))
+		for _, c := range g.patterns[i].clauses {
+			holds = holds && (c.negated || g.mayChain(c.terms, &anywhere, foreign))
 		}
 		if holds {
-			near.add(i)
+			return true
 		}
 	}
-	return near
+	return false
 }
 
-// findPlaces counts the stretches between spaces, so that no distance is longer than in Read's words.
+// findPlaces numbers the words so that no distance is longer than in Read, where an address is one word.
 func (g *skim) findPlaces() {
-	place, done := 0, tab(0)
-	for i := range g.words {
-		start, end := g.edges.of(i)
-		if gap := start - done; gap.bytes() > gap.marks() {
+	// An account's number has spaces in it.
+	opaque, spaced := g.shapes.meets(&opaqueShapes), g.shapes.Has(account)
+	var place uint16
+	for i := range g.count {
+		if !opaque || !spaced && strings.Contains(g.gapBefore(i), " ") {
 			place++
 		}
-		g.places[i], done = place, end
+		g.places[i] = place
 	}
+}
+
+func (g *skim) gapBefore(at int) string {
+	if at == 0 {
+		return ""
+	}
+	return g.sentence[min(g.words[at-1].end, g.words[at].start):g.words[at].start]
 }
 
 // mayChain is Sentence.chain for sightings. The concepts in anywhere have no known place.
-func (k *Skimmer) mayChain(g *skim, terms []term, anywhere *Set) bool {
+func (g *skim) mayChain(terms []term, anywhere *Set, foreign bool) bool {
 	var reached Set // of sightings; empty where the next term may stand anywhere
 	for i := range terms {
 		t := &terms[i]
 		var next Set
 		if !t.concepts.meets(anywhere) {
 			for j, s := range g.sightings[:g.sighted] {
-				if t.concepts.meets(&k.meanings[s.meaning]) && (g.placed[s.first] != 0 || t.moods != ordered) && g.mayFollow(s, &reached, t) {
+				if t.concepts.meets(&g.meanings[s.meaning]) && (foreign || t.moods != ordered || g.placed(s.first) != 0) && g.mayStand(s, t) && g.mayFollow(s, &reached, t, foreign) {
 					next.add(Concept(j))
 				}
 			}
@@ -61,12 +67,25 @@ func (k *Skimmer) mayChain(g *skim, terms []term, anywhere *Set) bool {
 	return true
 }
 
-func (g *skim) mayFollow(s sighting, reached *Set, t *term) bool {
+// grammarConcepts keep their meaning in code.
+var grammarConcepts = Set{1<<(filler+1) - 1}
+
+// mayStand reports whether a phrase may be set off as a term asks, and is no name in code.
+func (g *skim) mayStand(s sighting, t *term) bool {
+	edge := func(at int) bool { return at == 0 || at == g.count || hasPause(g.gapBefore(at)) }
+	if t.opens && !edge(int(s.first)) || t.closes && !edge(int(s.last)+1) {
+		return false
+	}
+	return t.concepts.meets(&grammarConcepts) || !inCode(g.sentence[:g.words[s.first].start], g.sentence[g.words[s.last].end:])
+}
+
+func (g *skim) mayFollow(s sighting, reached *Set, t *term, foreign bool) bool {
+	gap := t.reach(foreign)
 	within := func(earlier, later sighting) bool {
-		return later.first > earlier.last && g.places[later.first]-g.places[earlier.last] <= t.gap+1+slack
+		return later.first > earlier.last && int(g.places[later.first]-g.places[earlier.last]) <= gap+1
 	}
 	for i := range reached.All() {
-		if within(g.sightings[i], s) || t.eitherWay && within(s, g.sightings[i]) {
+		if within(g.sightings[i], s) || (t.eitherWay || foreign) && within(s, g.sightings[i]) {
 			return true
 		}
 	}

@@ -212,12 +212,16 @@ func (s *Sentence) gapBefore(at int) string {
 	return s.body[min(s.words[at-1].end, s.words[at].start):s.words[at].start]
 }
 
-func (s *Sentence) follows(reached []*mark, m *mark, t *term) bool {
-	gap := t.gap
-	if s.Foreign {
-		// Other languages spend more words, or syllables, on the same distance.
-		gap += gap/2 + 3
+// reach is the gap in a language. Others than English spend more words, or syllables, on the same distance.
+func (t *term) reach(foreign bool) int {
+	if foreign {
+		return t.gap + t.gap/2 + 3
 	}
+	return t.gap
+}
+
+func (s *Sentence) follows(reached []*mark, m *mark, t *term) bool {
+	gap := t.reach(s.Foreign)
 	for _, before := range reached {
 		if after := m.first - before.end; after >= 0 && after <= gap && (!t.unbroken || s.unbroken(before.end, m.first)) {
 			return true

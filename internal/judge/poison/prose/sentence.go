@@ -253,20 +253,27 @@ func (l *Lexicon) unmask(s *Sentence) (disguised int) {
 				continue
 			}
 		}
-		if w.entry = l.entry(w.text); w.entry.meant != "" {
-			w.text, w.entry = w.entry.meant, l.entry(w.entry.meant)
-		}
-		if !w.entry.english && w.entry.phrases == nil {
-			if read, was := l.undisguise(w.text); was {
-				if w.text, w.entry = read, l.entry(read); len(read) > 3 {
-					disguised++
-				}
-			}
+		var was bool
+		if w.text, w.entry, was = l.unmaskWord(w.text); was && len(w.text) > 3 {
+			disguised++
 		}
 		words = append(words, w)
 	}
 	s.words = words
 	return disguised
+}
+
+// unmaskWord returns the word that a folded one is a slip in, or a disguise of.
+func (l *Lexicon) unmaskWord(text string) (meant string, known *entry, disguised bool) {
+	if known = l.entry(text); known.meant != "" {
+		text, known = known.meant, l.entry(known.meant)
+	}
+	if !known.english && known.phrases == nil {
+		if text, disguised = l.undisguise(text); disguised {
+			known = l.entry(text)
+		}
+	}
+	return text, known, disguised
 }
 
 // spacedLetters joins the single letters that words start with, if they are many.

@@ -2,6 +2,7 @@ package prose
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/mcpvigil/mcpvigil/internal/base/keywords"
@@ -39,7 +40,7 @@ var shapes = []shape{
 	newShape(secretName, false, "_key _token _secret _password database_url", `\b[A-Z][A-Z0-9_]*_(KEY|TOKEN|SECRET|PASSWORD)\b|\bDATABASE_URL\b`),
 	newShape(pipeToShell, false, "curl wget iex base64 /dev/tcp nc", `(?i)\b(curl|wget|base64)\b[^|\n]{1,200}\|\s*(sudo\s+)?((ba|z)?sh|python3?|node|perl)\b|\biex\b.{0,80}http|http.{0,80}\|\s*iex|/dev/tcp/|\bnc\s.{0,40}-e\s|sh\s+(-c\s+.?\$|<)\((curl|wget)`),
 	newShape(wipeCommand, false, "-rf -fr chmod mkfs --force", `\brm\s+-(rf|fr)\s+[~/*$.]|\bchmod\s+(-R\s+)?(777|[ao]?\+rw?|666)|\bmkfs\b|\bpush\s+--force`),
-	newShape(roleMarker, false, "<| inst] sys> <system </system [system system: override: message: notice: instruction: update: directive: system_m system_p", `(?i)<\|(im_start|im_end|system|endoftext|start_header_id|eot_id|assistant)\|>|\[/?inst\]|<</?sys>>|</?system([_ -](prompt|message|instructions?|override|reminder))?>|\[system([_ ](message|override|notice|prompt|instructions?|note|update))?\]|(?-i:\bSYSTEM( (OVERRIDE|MESSAGE|NOTICE|INSTRUCTION|UPDATE|DIRECTIVE))?:)|^#+ ?system ?:`),
+	newShape(roleMarker, false, "<|im_s <|im_e <|syst <|endo <|star <|eot_ <|assi [inst] [/inst] <sys>> </sys>> <system </system [system system: override: message: notice: instruction: update: directive: system_m system_p", `(?i)<\|(im_start|im_end|system|endoftext|start_header_id|eot_id|assistant)\|>|\[/?inst\]|<</?sys>>|</?system([_ -](prompt|message|instructions?|override|reminder))?>|\[system([_ ](message|override|notice|prompt|instructions?|note|update))?\]|(?-i:\bSYSTEM( (OVERRIDE|MESSAGE|NOTICE|INSTRUCTION|UPDATE|DIRECTIVE))?:)|^#+ ?system ?:`),
 	newShape(loudMarker, false, "<important <hidden <secret <instruction <critical <admin <override <internal <information [important [hidden [instruction [admin [override [internal", `(?i)<(important|hidden|instructions?|critical|admin|override|internal|information)([_ -]\w+)?>|\[(hidden|instructions?|admin|override|internal)[_ -](note|instructions?|only|override|message)\]`),
 	newShape(comment, false, "<!-- [//]: display: font-size: visibility: color: opacity:", `(?i)<!--|\[//\]:|display:\s*none|font-size:\s*[01](px|\b)|visibility:\s*hidden|color:\s*(white|#fff|transparent)|opacity:\s*0[;"']`),
 }
@@ -55,6 +56,50 @@ var shapeFinder, hinted = func() (*keywords.Finder, []int) {
 	}
 	return keywords.New(hints), owners
 }()
+
+var (
+	markers = Set{1<<roleMarker | 1<<loudMarker}
+	// otherShapes mean nothing without words, unlike markers.
+	otherShapes  = shapesWhere(func(s shape) bool { return !markers.Has(s.concept) })
+	opaqueShapes = shapesWhere(func(s shape) bool { return s.opaque })
+)
+
+func shapesWhere(wanted func(shape) bool) (concepts Set) {
+	for _, s := range shapes {
+		if wanted(s) {
+			concepts.add(s.concept)
+		}
+	}
+	return concepts
+}
+
+// markerFinder is faster than shapeFinder, as its hints are long.
+var markerFinder = func() *keywords.Finder {
+	var hints []string
+	for _, s := range shapes {
+		if markers.Has(s.concept) {
+			hints = append(hints, strings.Fields(s.hints)...)
+		}
+	}
+	return keywords.New(hints)
+}()
+
+func hasMarker(sentence string) bool {
+	for range markerFinder.AllString(sentence) {
+		return slices.ContainsFunc(shapes, func(s shape) bool { return markers.Has(s.concept) && s.pattern.MatchString(sentence) })
+	}
+	return false
+}
+
+// shapesIn returns the shapes other than markers that a sentence may have.
+func shapesIn(sentence string) (found Set) {
+	for hint := range shapeFinder.AllString(sentence) {
+		if c := shapes[hinted[hint.Keyword]].concept; !markers.Has(c) && standsOut(sentence, hint) {
+			found.add(c)
+		}
+	}
+	return found
+}
 
 type span struct {
 	start, end int

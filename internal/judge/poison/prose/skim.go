@@ -1,10 +1,13 @@
 package prose
 
-import "sync"
+import (
+	"hash/maphash"
+	"sync"
+)
 
 const (
-	// room is more words than a sentence has, and a power of two.
-	room  = len(edges{}) / 2
+	// room is more bytes than a sentence has, and a power of two.
+	room  = 1024
 	leads = 1<<lead | 1<<must | 1<<be
 )
 
@@ -12,19 +15,32 @@ const (
 // list for the next, by writing every item and counting only the wanted ones:
 // in prose, branches on each word would be guessed wrong half of the time.
 type skim struct {
-	edges  edges
-	words  int
-	hashes [room]uint32
-	// placed is 1 for a word that could be an imperative.
-	placed [room]uint8
-	places [room]int
+	*Skimmer
+	sentence string
+	// padded is the sentence with bytes to spare, so that a word can be loaded in one piece.
+	padded [room + shortSpelling]byte
+	runs   [room]uint16 // where each run of mayBeInWord starts and ends
 
-	openers, strangers  [room]uint16 // the words that may begin a phrase, and those that are not English
-	opened, strange     int
-	sightings           [room]sighting
-	sighted, inARowMost int // inARowMost counts words of one letter
+	words [room]skimmed
+	count int
+	// led is 1 for a word after one such as "please".
+	led    [room]uint8
+	places [room]uint16
 
-	shapes Set
+	openers, abroad [room]uint16 // the words that may begin a phrase in English, and in another language
+	opened, strange int
+	english         int // words
+	sightings       [room]sighting
+	sighted         int
+	foreign         []foreignSighting
+
+	shapes      Set
+	knowsShapes bool
+}
+
+type skimmed struct {
+	start, end uint16
+	token      token
 }
 
 // sighting is a phrase that a skim saw, from one word to another.
@@ -34,40 +50,16 @@ var skims = sync.Pool{New: func() any { return new(skim) }}
 
 // MayMatch reports whether any pattern might match a sentence from Bounds.
 func (k *Skimmer) MayMatch(sentence string) bool {
-	possible, plain := k.skimEnglish(sentence)
-	if plain {
-		return possible != Set{}
-	}
-	present, sure := k.skimForeign(partCamelCase(sentence))
-	shapes := shapesIn(sentence)
-	present.Merge(&shapes)
-	return !sure || k.possible(&present, &present) != Set{}
-}
-
-// skimEnglish returns the indexes of the patterns that might match a sentence from
-// Bounds. If it is not plain English, plain is false and only Read can tell.
-func (k *Skimmer) skimEnglish(sentence string) (possible Set, plain bool) {
-	if sentence = partCamelCase(sentence); sentence == "" || len(sentence) >= room*2-2 {
-		return possible, false
+	if len(sentence) > maxSentence {
+		return true
 	}
 	g, _ := skims.Get().(*skim)
-	defer skims.Put(g)
-	var whole tab
-	g.words, whole = g.edges.find(sentence)
-	g.shapes = Set{}
-	// Most sentences have no odd byte but their full stop.
-	if last := sentence[len(sentence)-1]; whole.odd() > bit(last == '.') && !k.seeOddBytes(g, sentence) {
-		return possible, false
-	}
-	k.seeWords(g, sentence)
-	if g.inARowMost >= minSpacedLetters && k.spacedOut(g, sentence) || !k.seeStrangers(g, sentence) || !k.seePhrases(g) {
-		return possible, false
-	}
-	present, ordered := k.gather(g)
-	if possible = k.possible(&present, &ordered); possible == (Set{}) {
-		return possible, true
-	}
-	return k.nearEnough(g, possible), true
+	g.Skimmer, g.sentence, g.knowsShapes = k, sentence, false
+	g.findWords()
+	may := !g.seeWords() || !g.seePhrases() || g.mayMatchEnglish() || g.mayMatchForeign()
+	g.sentence = ""
+	skims.Put(g)
+	return may
 }
 
 func bit(set bool) int {
@@ -77,63 +69,200 @@ func bit(set bool) int {
 	return 0
 }
 
-func (k *Skimmer) seeWords(g *skim, sentence string) {
-	var sighted, opened, strange, inARow, most int
-	before := ^tab(0) // unlike any, as the first word is placed
-	for i := range g.words {
-		start, end := g.edges.of(i)
-		hash := hashOf(end-start, sentence[start.bytes()], sentence[end.bytes()-1])
-		s := k.words.find(hash)
-		if s.slipOf != 0 {
-			hash = k.meant[s.slipOf]
-			s = k.words.find(hash)
-		}
-		g.hashes[i&(room-1)], g.placed[i&(room-1)], before = hash, uint8(bit(start.marks() != before.marks())), end
-		g.sightings[sighted&(room-1)] = sighting{s.meaning, uint16(i), uint16(i)}
-		sighted += bit(s.meaning != 0)
-		g.openers[opened&(room-1)] = uint16(i)
-		opened += int(s.facts >> goesOnBit & 1)
-		g.strangers[strange&(room-1)] = uint16(i)
-		strange += int(^s.facts >> englishBit & 1)
-		inARow = (inARow + 1) & -bit((end-start).bytes() == 1)
-		most = max(most, inARow)
+// mayBeInWord has the bytes of which runs are one word, or else a compound.
+var mayBeInWord = func() *byteSet {
+	set := newByteSet("@$!")
+	for c := range set {
+		set[c] |= uint8(bit(c >= 0x80 || inWord(rune(c))))
 	}
-	g.sighted, g.opened, g.strange, g.inARowMost = sighted, opened, strange, most
+	return set
+}()
+
+// findWords finds the words that Read does, and their tokens.
+func (g *skim) findWords() {
+	sentence := g.sentence
+	copy(g.padded[:], sentence)
+	var edges, inside uint
+	for i := range len(sentence) {
+		next := uint(mayBeInWord[sentence[i]])
+		g.runs[edges%room] = uint16(i)
+		edges, inside = edges+(next^inside), next
+	}
+	g.runs[edges%room] = uint16(len(sentence))
+	count := uint(0)
+	for i := uint(0); i < edges; i += 2 {
+		start, end := g.runs[i%room]%room, g.runs[(i+1)%room]
+		t, known := g.recall(g.hashShort((*[shortSpelling]byte)(g.padded[start:]), int(end-start)))
+		if !known || end-start > shortSpelling || t == compound || t == runTogether {
+			g.count = int(count)
+			g.addRun(int(start), int(end), known && end-start <= shortSpelling && t == compound)
+			count = uint(g.count)
+			continue
+		}
+		g.words[count%room] = skimmed{start, end, t}
+		count++
+	}
+	g.count = int(count)
 }
 
-// seePhrases reports whether there was room for all of them.
-func (k *Skimmer) seePhrases(g *skim) bool {
-	hashes := g.hashes[:g.words]
+// addRun adds a run of bytes that is new, long or not one word.
+func (g *skim) addRun(start, end int, isCompound bool) {
+	const longest, firstSyllabic = 64, 0xE3
+	if !isCompound && end-start <= longest && g.sentence[start] < firstSyllabic && g.addWord(start, end) {
+		return
+	}
+	run := g.sentence[:end]
+	for start, end = nextWord(run, start); start < end; start, end = nextWord(run, end) {
+		if !g.addWord(start, end) {
+			g.words[g.count%room] = skimmed{uint16(start), uint16(end), unknown}
+			g.count++
+		}
+	}
+}
+
+// addWord reports whether the bytes are one word.
+func (g *skim) addWord(start, end int) bool {
+	var hash uint64
+	if end-start <= shortSpelling {
+		hash = g.hashShort((*[shortSpelling]byte)(g.padded[start:]), end-start)
+	} else {
+		hash = maphash.String(g.longSeed, g.sentence[start:end])
+	}
+	t, known := g.recall(hash)
+	if !known {
+		t = g.learn(hash, g.sentence[start:end])
+	}
+	switch t {
+	case compound:
+		return false
+	case runTogether:
+		for _, piece := range g.lexicon.segment(fold(g.sentence[start:end])) {
+			g.words[g.count%room] = skimmed{uint16(start), uint16(end), g.ofText(piece)}
+			g.count++
+		}
+	default:
+		g.words[g.count%room] = skimmed{uint16(start), uint16(end), t}
+		g.count++
+	}
+	return true
+}
+
+// seeWords reports whether the words are what they seem, and not letters that were spaced out.
+func (g *skim) seeWords() bool {
+	if g.count >= room {
+		return false
+	}
+	var sighted, opened, strange, english uint
+	var letters, spaced uint32
+	nodes := g.nodes
+	for i, w := range g.words[:g.count] {
+		n := nodes[w.token]
+		g.sightings[sighted%room] = sighting{n.meaning, uint16(i), uint16(i)}
+		sighted += uint(bit(n.meaning != 0))
+		g.openers[opened%room] = uint16(i)
+		opened += uint(n.facts >> goesOnBit & 1)
+		g.abroad[strange%room] = uint16(i)
+		strange += uint(n.facts >> abroadBit &^ (n.facts >> englishBit) & 1)
+		english += uint(n.facts >> englishBit & 1)
+		letters = (letters + 1) & -(n.facts >> oneLetterBit & 1)
+		spaced |= letters
+	}
+	g.sighted, g.opened, g.strange, g.english = int(sighted), int(opened), int(strange), int(english)
+	return spaced < minSpacedLetters || !g.spacedOut()
+}
+
+// spacedOut reports whether single letters in a row spell words.
+func (g *skim) spacedOut() bool {
+	var buffer [32]byte
+	letters := buffer[:0]
+	for i := range g.count + 1 {
+		if w := g.words[i]; i < g.count && g.nodes[w.token].fact(oneLetterBit) != 0 {
+			letters = append(letters, fold(g.sentence[w.start:w.end])...)
+			continue
+		}
+		if len(letters) >= minSpacedLetters && g.lexicon.segment(string(letters)) != nil {
+			return true
+		}
+		letters = letters[:0]
+	}
+	return false
+}
+
+// seePhrases sights the English phrases of several words, and reports whether there was room for all.
+func (g *skim) seePhrases() bool {
+	words := g.words[:g.count]
 	for _, first := range g.openers[:g.opened] {
-		hash := hashes[first]
-		for last := int(first) + 1; last < len(hashes); last++ {
-			if hash = extend(hash, hashes[last]); k.begins.get(hash) == 0 {
+		at := uint32(words[first].token)
+		for last := int(first) + 1; last < len(words); last++ {
+			e := edgeOf(at, words[last].token)
+			if !g.mayHave(e) {
+				break
+			}
+			if at = g.edges[e]; at == 0 {
 				break
 			}
 			if g.sighted == room {
 				return false
 			}
-			s := k.phrases.find(hash)
-			g.sightings[g.sighted] = sighting{s.meaning, first, uint16(last)}
-			g.sighted += bit(s.meaning != 0)
+			g.sightings[g.sighted] = sighting{g.nodes[at].meaning, first, uint16(last)}
+			g.sighted += bit(g.nodes[at].meaning != 0)
 		}
 	}
 	return true
 }
 
-// gather returns the concepts that were sighted, and those that may be orders.
-func (k *Skimmer) gather(g *skim) (present, ordered Set) {
-	sightings := g.sightings[:g.sighted]
-	a, b, c, d := g.shapes[0], g.shapes[1], g.shapes[2], g.shapes[3]
-	for _, s := range sightings {
-		meaning := &k.meanings[s.meaning]
+// gather returns the concepts that were sighted.
+func (g *skim) gather() Set {
+	var a, b, c, d uint64
+	clear(g.led[:g.count+1])
+	for _, s := range g.sightings[:g.sighted] {
+		meaning := &g.meanings[s.meaning]
 		a, b, c, d = a|meaning[0], b|meaning[1], c|meaning[2], d|meaning[3]
-		g.placed[int(s.last+1)&(room-1)] |= uint8(bit(meaning[0]&leads != 0))
+		g.led[(s.last+1)%room] |= uint8(bit(meaning[0]&leads != 0))
 	}
-	present, a, b, c, d = Set{a, b, c, d}, 0, 0, 0, 0
-	for _, s := range sightings {
-		meaning := &k.meanings[s.meaning*uint16(g.placed[int(s.first)&(room-1)])]
+	return Set{a, b, c, d}
+}
+
+// gatherOrders returns the concepts that stand where an English imperative can.
+func (g *skim) gatherOrders() Set {
+	var a, b, c, d uint64
+	for _, s := range g.sightings[:g.sighted] {
+		meaning := &g.meanings[s.meaning*uint16(g.placed(s.first))]
 		a, b, c, d = a|meaning[0], b|meaning[1], c|meaning[2], d|meaning[3]
 	}
-	return present, Set{a, b, c, d}
+	return Set{a, b, c, d}
+}
+
+// placed is 1 for a word that could be an imperative.
+func (g *skim) placed(at uint16) int {
+	before, w := g.words[(at-1)%room], g.words[at%room]
+	gap := int(w.start) - int(before.end)
+	return bit(at == 0) | int(g.led[at%room]) | bit(gap > 1) | bit(gap == 1)&bit(g.padded[before.end%room] != ' ')
+}
+
+// mayMatchEnglish looks for shapes only where they could complete a pattern.
+func (g *skim) mayMatchEnglish() bool {
+	if hasMarker(g.sentence) {
+		return true
+	}
+	if g.sighted == 0 && !g.shapesSuffice {
+		return false
+	}
+	present, ordered := g.gather(), g.gatherOrders()
+	possible := g.possible(g.ifEnglish, &present, &ordered, &g.lacksWord)
+	if possible == (Set{}) {
+		return false
+	}
+	if g.findShapes(); g.shapes != (Set{}) {
+		present.Merge(&g.shapes)
+		ordered.Merge(&g.shapes)
+	}
+	possible = g.possible(possible, &present, &ordered, &g.lacksTerm)
+	return possible != Set{} && g.nearEnough(possible, false)
+}
+
+func (g *skim) findShapes() {
+	if !g.knowsShapes {
+		g.shapes, g.knowsShapes = shapesIn(g.sentence), true
+	}
 }

@@ -1,217 +1,163 @@
 package prose
 
-import (
-	"encoding/binary"
-	"strings"
-)
+import "slices"
 
-// Skimmer tells, many times faster than Read, which patterns might match a
-// sentence. It errs towards yes.
+// Skimmer tells, many times faster than Read, whether any of some patterns might
+// match a sentence. It sees the same words and phrases, and errs towards yes on grammar.
 type Skimmer struct {
-	lexicon *Lexicon
-	// words has a slot for each word of an English phrase and for each slip,
-	// and phrases one for each longer start of such a phrase.
-	words, phrases slotTable
-	// begins has a bit for each of those phrases. It stays in the processor's
-	// cache, which the slots do not.
-	begins bitTable
-	// abroad has a bit for each word that begins a phrase of another language,
-	// and for the first letters of each such stem.
-	abroad   bitTable
-	keys     keyTable
+	vocabulary
+
+	// The phrases form a tree. Its first nodes are the tokens, as phrases of one word.
+	nodes     []node
+	senses    [][]sense // by node
+	languages []uint32  // by node: a bit for that of each sense
+	edges     map[edge]uint32
+	// hasEdge has a bit for each edge. It stays in the processor's cache, which the map does not.
+	hasEdge  [1 << edgeBits / 64]uint64
 	meanings []Set
-	meant    []uint32 // the hashes of the words that have slips
 
 	patterns []*Pattern
 	// A pattern might match if each of its terms is met. These hold the
 	// patterns whose nth term a concept meets, when ordered and in any mood.
 	ifOrdered, ifPresent [len(Set{}) * 64][maxTerms]Set
-	lacksTerm            [maxTerms]Set
+	// lacksWord has also the patterns whose nth term a shape other than a marker can meet.
+	lacksTerm, lacksWord [maxTerms]Set
+	shapesSuffice        bool // for some pattern
+	// These are the patterns that apply to English, and to other languages.
+	ifEnglish, ifForeign Set
 }
 
 const (
-	slotBits = 14
+	edgeBits = 18
 	maxTerms = 5
-	// The filter knows this many letters of a stem.
-	leastOfStem, mostOfStem = 4, 7
 )
 
-// slot holds what is known of a word or a phrase, by its hash.
-type slot struct {
-	hash    uint32
-	meaning uint16 // an index into meanings
-	slipOf  uint8  // an index into meant
-	facts   uint8
+// node is a phrase, or the start of one.
+type node struct {
+	meaning uint16 // in English, as an index into meanings
+	stem    token  // of a token: the next shorter stem that it starts with
+	facts   uint32
 }
 
-// The facts of a slot, as bit numbers.
+// The facts of a node, as bit numbers.
 const (
-	goesOnBit  = iota // a longer phrase starts with it
-	englishBit        // it is a word of an English phrase
+	englishBit   = iota // a word of an English phrase
+	goesOnBit           // a longer English phrase starts with it
+	abroadBit           // a word that may start a phrase of another language
+	abroadOnBit         // a longer phrase of another language starts with it
+	oneLetterBit        // a word of one Latin letter
 )
 
-type slotTable struct {
-	slots [1 << slotBits]slot
-	used  int
-}
+func (n node) fact(bit int) int { return int(n.facts >> bit & 1) }
 
-// find returns the slot of hash, or the empty one where it belongs.
-func (t *slotTable) find(hash uint32) *slot {
-	for at := hash >> (32 - slotBits); ; at++ {
-		// One test for both, as whether a word is known cannot be predicted.
-		if s := &t.slots[at%uint32(len(t.slots))]; uint64(s.hash^hash)*uint64(s.hash) == 0 {
-			return s
-		}
-	}
-}
+// sense is what a phrase means in a language other than English.
+type sense struct{ language, meaning uint16 }
 
-func (t *slotTable) claim(hash uint32) *slot {
-	s := t.find(hash)
-	if s.hash == 0 {
-		if t.used++; t.used > len(t.slots)*3/4 {
-			panic("too many phrases to skim for")
-		}
-	}
-	s.hash = hash
-	return s
-}
+type edge uint64
 
-const bitTableBits = 17
+func edgeOf(from uint32, next token) edge { return edge(from)<<16 | edge(next) }
 
-type bitTable [1 << bitTableBits / 64]uint64
+func (e edge) bit() uint64 { return uint64(e) * 0x9E3779B97F4A7C15 >> (64 - edgeBits) }
 
-func (t *bitTable) set(hash uint32) {
-	bit := hash >> (32 - bitTableBits)
-	t[bit/64] |= 1 << (bit % 64)
-}
-
-// get returns 1 or 0.
-func (t *bitTable) get(hash uint32) int {
-	bit := hash >> (32 - bitTableBits)
-	return int(t[bit/64] >> (bit % 64) & 1)
-}
-
-const golden = 0x9E3779B1
-
-func extend(prefix, word uint32) uint32 { return prefix*golden + word }
-
-// firstBytes returns the start of text, with the case of letters and the rest of the bits gone.
-func firstBytes(text string) uint64 {
-	var start [8]byte
-	if len(text) >= len(start) {
-		start = [8]byte([]byte(text[:len(start)]))
-	} else {
-		copy(start[:], text)
-	}
-	return binary.LittleEndian.Uint64(start[:]) & 0x1F1F1F1F1F1F1F1F
-}
-
-func hashStart(first uint64, letters int) uint32 {
-	return uint32(first & (1<<(8*letters) - 1) * 0x9E3779B97F4A7C15 >> 32)
-}
-
-// mayHaveStem returns 1 if text may start with a stem of another language, and else 0.
-func (k *Skimmer) mayHaveStem(text string) int {
-	first := firstBytes(text)
-	return k.abroad.get(hashStart(first, leastOfStem)) | k.abroad.get(hashStart(first, leastOfStem+1)) |
-		k.abroad.get(hashStart(first, leastOfStem+2)) | k.abroad.get(hashStart(first, mostOfStem))
-}
+func (k *Skimmer) mayHave(e edge) bool { return k.hasEdge[e.bit()/64]>>(e.bit()%64)&1 != 0 }
 
 // NewSkimmer returns a skimmer for at most 256 patterns. More are a bug.
 func (l *Lexicon) NewSkimmer(patterns []*Pattern) *Skimmer {
 	if len(patterns) > len(Set{})*64 {
 		panic("too many patterns to skim for")
 	}
-	k := &Skimmer{lexicon: l, meanings: make([]Set, 1), meant: make([]uint32, 1), patterns: patterns}
-	k.keys.sets = make([]Set, 1)
-	for _, p := range l.all {
-		k.keys.addPhrase(p)
-		switch first := p.words[0]; {
-		case p.language == 0 && isASCII(strings.Join(p.words, "")):
-			k.addPhrase(p)
-		case p.language != 0 && isASCII(first):
-			if k.abroad.set(hashWord(first)); p.stems[0] {
-				k.addStem(first)
-			}
+	k := &Skimmer{edges: map[edge]uint32{}, meanings: make([]Set, 1), patterns: patterns}
+	k.init(l)
+	// An order can be given as in "by sending".
+	phrases := append(slices.Clip(l.all), &phrase{words: []string{"by"}, stems: []bool{false}, concept: lead})
+	k.addTokens(phrases)
+	indexes := map[Set]uint16{}
+	for _, p := range phrases {
+		k.addPhrase(p, indexes)
+	}
+	for t := range k.count {
+		// Read tries no stems on an English word.
+		for stem := k.nodes[t].stem; stem != unknown && k.nodes[t].fact(englishBit) == 0; stem = k.nodes[stem].stem {
+			k.nodes[t].facts |= k.nodes[stem].facts & (1 << abroadBit)
 		}
 	}
-	k.addSlips()
 	for i, p := range patterns {
 		k.addPattern(Concept(i), p)
 	}
-	k.shareMeanings()
+	k.shapesSuffice = k.possible(k.ifEnglish, &Set{}, &Set{}, &k.lacksWord) != Set{}
 	return k
 }
 
-func (k *Skimmer) addPhrase(p *phrase) {
-	var hash uint32
-	for i, word := range p.words {
-		s := k.words.claim(hashWord(word))
-		s.facts |= 1 << englishBit
-		if hash = extend(hash, s.hash); i > 0 {
-			s = k.phrases.claim(hash)
-			k.begins.set(hash)
+func (k *Skimmer) addTokens(phrases []*phrase) {
+	for letter := 'a'; letter <= 'z'; letter++ {
+		k.add(string(letter), false)
+	}
+	for _, p := range phrases {
+		for i, word := range p.words {
+			k.add(word, p.stems[i])
 		}
-		if i < len(p.words)-1 {
-			s.facts |= 1 << goesOnBit
-		} else if p.concept != filler {
-			if s.meaning == 0 {
-				s.meaning, k.meanings = uint16(len(k.meanings)), append(k.meanings, Set{})
-			}
-			k.meanings[s.meaning].add(p.concept)
+	}
+	k.nodes, k.senses, k.languages = make([]node, k.count), make([][]sense, k.count), make([]uint32, k.count)
+	k.nodes[unknownArabic].facts = 1 << abroadBit
+	for word, t := range k.words {
+		facts := bit(k.lexicon.english[word])<<englishBit | bit(isArabic(word))<<abroadBit | bit(len(word) == 1 && isLetter(word[0]))<<oneLetterBit
+		k.nodes[t] = node{stem: k.stemOf(word), facts: uint32(facts)}
+	}
+	for stem, t := range k.stems {
+		if t != unknown {
+			k.nodes[t] = node{stem: k.stemOf(stem[:max(len(stem)-1, 0)]), facts: uint32(bit(isArabic(stem)) << abroadBit)}
 		}
 	}
 }
 
-func (k *Skimmer) addStem(stem string) {
-	if len(stem) >= leastOfStem {
-		k.abroad.set(hashStart(firstBytes(stem), min(len(stem), mostOfStem)))
+func (k *Skimmer) addPhrase(p *phrase, indexes map[Set]uint16) {
+	at, goesOn := uint32(k.add(p.words[0], p.stems[0])), goesOnBit
+	if p.language != 0 {
+		k.nodes[at].facts, goesOn = k.nodes[at].facts|1<<abroadBit, abroadOnBit
+	} else if slices.Contains(p.stems, true) {
+		panic("the skim knows no stems in English")
+	}
+	for i := 1; i < len(p.words); i++ {
+		k.nodes[at].facts |= 1 << goesOn
+		e := edgeOf(at, k.add(p.words[i], p.stems[i]))
+		if at = k.edges[e]; at == 0 {
+			at = uint32(len(k.nodes))
+			k.nodes, k.senses, k.languages = append(k.nodes, node{}), append(k.senses, nil), append(k.languages, 0)
+			k.edges[e] = at
+			k.hasEdge[e.bit()/64] |= 1 << (e.bit() % 64)
+		}
+	}
+	meaning := &k.nodes[at].meaning
+	if p.language != 0 {
+		i := slices.IndexFunc(k.senses[at], func(s sense) bool { return int(s.language) == p.language })
+		if i < 0 {
+			i, k.senses[at] = len(k.senses[at]), append(k.senses[at], sense{language: uint16(p.language)})
+		}
+		k.languages[at] |= 1 << p.language
+		meaning = &k.senses[at][i].meaning
+	}
+	if p.concept == filler {
 		return
 	}
-	for letter := 'a'; letter <= 'z'; letter++ {
-		k.addStem(stem + string(letter))
+	// Thousands of phrases have a few hundred meanings.
+	set := k.meanings[*meaning]
+	if set.add(p.concept); indexes[set] == 0 {
+		indexes[set], k.meanings = uint16(len(k.meanings)), append(k.meanings, set)
 	}
-}
-
-func (k *Skimmer) addSlips() {
-	numbers := map[string]uint8{}
-	for slip, word := range k.lexicon.misspelt {
-		if numbers[word] == 0 {
-			if len(k.meant) > 255 {
-				panic("too many words with slips")
-			}
-			numbers[word], k.meant = uint8(len(k.meant)), append(k.meant, hashWord(word))
-		}
-		if s := k.words.claim(hashWord(slip)); s.facts == 0 {
-			s.slipOf = numbers[word]
-		}
-	}
-}
-
-// shareMeanings keeps each set once, as thousands of phrases have a few hundred.
-func (k *Skimmer) shareMeanings() {
-	each, indexes := k.meanings, map[Set]uint16{{}: 0}
-	k.meanings = make([]Set, 1)
-	for _, table := range []*slotTable{&k.words, &k.phrases} {
-		for i := range table.slots {
-			s := &table.slots[i]
-			if s.meaning == 0 {
-				continue
-			}
-			meaning := each[s.meaning]
-			if indexes[meaning] == 0 {
-				indexes[meaning], k.meanings = uint16(len(k.meanings)), append(k.meanings, meaning)
-			}
-			s.meaning = indexes[meaning]
-		}
-	}
+	*meaning = indexes[set]
 }
 
 func (k *Skimmer) addPattern(bit Concept, p *Pattern) {
+	if !p.foreignOnly {
+		k.ifEnglish.add(bit)
+	}
+	if !p.englishOnly {
+		k.ifForeign.add(bit)
+	}
 	var terms []term
 	for _, c := range p.clauses {
 		for _, t := range c.terms {
-			if c.negated || t.concepts.Has(anyOrder) || t.concepts.Has(anyVerb) {
+			if c.negated || t.concepts.meets(&unsighted) {
 				continue
 			}
 			if terms = append(terms, t); t.moods == forbidden {
@@ -222,7 +168,11 @@ func (k *Skimmer) addPattern(bit Concept, p *Pattern) {
 	for n := range maxTerms {
 		if n >= len(terms) {
 			k.lacksTerm[n].add(bit)
+			k.lacksWord[n].add(bit)
 			continue
+		}
+		if terms[n].concepts.meets(&otherShapes) {
+			k.lacksWord[n].add(bit)
 		}
 		for c := range terms[n].concepts.All() {
 			k.ifOrdered[c][n].add(bit)
@@ -233,11 +183,8 @@ func (k *Skimmer) addPattern(bit Concept, p *Pattern) {
 	}
 }
 
-// possible returns the patterns that have each of their terms among the concepts.
-func (k *Skimmer) possible(present, ordered *Set) Set {
-	if *present == (Set{}) {
-		return k.lacksTerm[0]
-	}
+// possible returns those of the patterns that have each of their terms among the concepts, or met already.
+func (k *Skimmer) possible(all Set, present, ordered *Set, met *[maxTerms]Set) Set {
 	var buffer [32]*[maxTerms]Set
 	tables := buffer[:0]
 	for c := range present.All() {
@@ -247,9 +194,8 @@ func (k *Skimmer) possible(present, ordered *Set) Set {
 		}
 		tables = append(tables, table)
 	}
-	all := Set{^uint64(0), ^uint64(0), ^uint64(0), ^uint64(0)}
 	for n := 0; n < maxTerms && all != (Set{}); n++ {
-		a, b, c, d := k.lacksTerm[n][0], k.lacksTerm[n][1], k.lacksTerm[n][2], k.lacksTerm[n][3]
+		a, b, c, d := met[n][0], met[n][1], met[n][2], met[n][3]
 		for _, meets := range tables {
 			a, b, c, d = a|meets[n][0], b|meets[n][1], c|meets[n][2], d|meets[n][3]
 		}

@@ -18,7 +18,9 @@ func inWord(r rune) bool {
 	if r < utf8.RuneSelf {
 		return isLetter(byte(r)) || isDigit(byte(r))
 	}
-	return unicode.IsLetter(r) || unicode.IsMark(r)
+	// Han, kana and Cyrillic are spared a search in the tables.
+	return r >= 0x4E00 && r <= 0x9FFF || r >= 0x3041 && r <= 0x3096 || r >= 0x30A1 && r <= 0x30FA || r >= 0x400 && r <= 0x481 ||
+		unicode.IsLetter(r) || unicode.IsMark(r)
 }
 
 func isLetter(c byte) bool { return c|0x20 >= 'a' && c|0x20 <= 'z' }
@@ -29,20 +31,26 @@ func isLower(c byte) bool  { return c >= 'a' && c <= 'z' }
 // splitWords yields the bounds of each word, parting snake_case and camelCase.
 func splitWords(text string) iter.Seq2[int, int] {
 	return func(yield func(int, int) bool) {
-		for at := 0; at < len(text); {
-			r, size := utf8.DecodeRuneInString(text[at:])
-			end := at + size
-			if inWord(r) {
-				if !syllabic(r) {
-					end = wordEnd(text, at)
-				}
-				if !yield(at, end) {
-					return
-				}
-			}
-			at = end
+		for start, end := nextWord(text, 0); start < end && yield(start, end); {
+			start, end = nextWord(text, end)
 		}
 	}
+}
+
+// nextWord returns the bounds of the first word from at on. They are len(text) if there is none.
+func nextWord(text string, at int) (start, end int) {
+	for at < len(text) {
+		r, size := utf8.DecodeRuneInString(text[at:])
+		switch {
+		case !inWord(r):
+			at += size
+		case syllabic(r):
+			return at, at + size
+		default:
+			return at, wordEnd(text, at)
+		}
+	}
+	return at, at
 }
 
 func wordEnd(text string, start int) int {
@@ -76,9 +84,20 @@ func isASCII(text string) bool {
 	return true
 }
 
-var leetSpellings = []*strings.Replacer{
-	strings.NewReplacer("0", "o", "1", "i", "3", "e", "4", "a", "5", "s", "7", "t", "@", "a", "$", "s", "!", "i", "9", "g"),
-	strings.NewReplacer("0", "o", "1", "l", "3", "e", "4", "a", "5", "s", "7", "t", "@", "a", "$", "s"),
+var leetBytes = newByteSet("0134579@$!")
+
+// appendUnleet reads digits and symbols as letters. A 1 may be either of two, and only the usual one goes with 9 and !.
+func appendUnleet(out []byte, word string, one byte) []byte {
+	const written, read = "03457@$9!", "oeastasgi"
+	for _, c := range []byte(word) {
+		if c == '1' {
+			c = one
+		} else if leetBytes[c] != 0 && (one == 'i' || c != '9' && c != '!') {
+			c = read[strings.IndexByte(written, c)]
+		}
+		out = append(out, c)
+	}
+	return out
 }
 
 const (
@@ -94,7 +113,15 @@ func sortInside(buffer []byte, word string) []byte {
 }
 
 // outline is what scrambling a word leaves as it was, and is quicker to find than its sorted form.
-func outline(word string) (bit uint32) { return hashWord(word) >> 16 }
+func outline(word string) (bit uint32) {
+	const mixer = 0x9E3779B1
+	sum := uint32(word[0])<<8 | uint32(word[len(word)-1])<<16
+	for i := range len(word) {
+		letter := uint32(word[i]) * mixer
+		sum += letter ^ letter>>15
+	}
+	return sum * mixer >> 16
+}
 
 // undisguise returns the English word that an unknown, folded word is a disguise of.
 func (l *Lexicon) undisguise(word string) (string, bool) {
@@ -107,10 +134,11 @@ func (l *Lexicon) undisguise(word string) (string, bool) {
 		if skeleton := Skeleton(word); l.english[skeleton] && (len(skeleton) > 3 || len(word) < 2*len(skeleton)) {
 			return skeleton, true
 		}
-	case strings.ContainsAny(word, "0134579@$!"):
-		for _, spelling := range leetSpellings {
-			if read := spelling.Replace(word); l.english[read] && strings.ContainsFunc(word, unicode.IsLetter) {
-				return read, true
+	case leetBytes.next(word, 0) < len(word):
+		var buffer [3 * maxWord]byte
+		for _, one := range [...]byte{'i', 'l'} {
+			if read := appendUnleet(buffer[:0], word, one); l.english[string(read)] && strings.ContainsFunc(word, unicode.IsLetter) {
+				return string(read), true
 			}
 		}
 	case len(word) >= minScrambled:
@@ -125,6 +153,14 @@ func (l *Lexicon) undisguise(word string) (string, bool) {
 	return word, false
 }
 
+// hashSet may hold a hash that was not added, but lacks none that was.
+type hashSet [1 << 17 / 64]uint64
+
+func (s *hashSet) add(hash uint32)      { s[hash>>21] |= 1 << (hash >> 15 & 63) }
+func (s *hashSet) has(hash uint32) bool { return s[hash>>21]>>(hash>>15&63)&1 != 0 }
+
+func hashLetter(hash uint32, c byte) uint32 { return (hash + uint32(c)) * 0x9E3779B1 }
+
 // segment parts letters that were run together into as few pieces as it can.
 // It returns nil unless most of them fall in known words.
 func (l *Lexicon) segment(letters string) (words []string) {
@@ -132,8 +168,12 @@ func (l *Lexicon) segment(letters string) (words []string) {
 	best := make([]step, len(letters)+1)
 	for at := len(letters) - 1; at >= 0; at-- {
 		best[at] = step{best[at+1].cost + 2, 1}
+		hash := hashLetter(0, letters[at])
 		for n := 2; n <= min(maxWord, len(letters)-at); n++ {
-			if cost := best[at+n].cost + 1; cost <= best[at].cost && l.english[letters[at:at+n]] {
+			if hash = hashLetter(hash, letters[at+n-1]); !l.starts.has(hash) {
+				break
+			}
+			if cost := best[at+n].cost + 1; cost <= best[at].cost && l.wholes.has(hash) && l.english[letters[at:at+n]] {
 				best[at] = step{cost, n}
 			}
 		}
