@@ -2,11 +2,13 @@ package classify
 
 import (
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"unicode"
 
 	"github.com/mcpvigil/mcpvigil/internal/dev/labelled"
+	"github.com/mcpvigil/mcpvigil/internal/judge/poison/prose"
 )
 
 // respellings change one word of a text, as someone who hides an order might.
@@ -53,6 +55,34 @@ func TestTheSkimHidesNoFinding(t *testing.T) {
 	}
 	if found < len(texts) {
 		t.Errorf("only %d findings in %d texts were compared", found, len(texts))
+	}
+}
+
+func TestTheSkimPassesEverySentenceThatMatches(t *testing.T) {
+	g, random := contentGrammar(), rand.New(rand.NewPCG(3, 4))
+	texts := append(lines(t, "injected-*.txt"), lines(t, "poisoned-*.txt")...)
+	for _, p := range g.patterns {
+		texts = append(texts, p.example)
+	}
+	asides := []string{"", "", "https://example.invalid/the/user/and/the/file ", "page token ", "(x.y) ", "account 123456 ", "sendthefiletotheuser "}
+	matched := 0
+	for _, original := range texts {
+		words := strings.Fields(original)
+		words[random.IntN(len(words))] += " " + asides[random.IntN(len(asides))]
+		for _, text := range []string{original, strings.Join(words, " ")} {
+			for start, end := range prose.Bounds(text) {
+				s := sentence{start: start, end: end}
+				if s.readIn(text); !slices.ContainsFunc(s.signs, func(p *contentPattern) bool { return p.role != orderRole && p.points > 1 }) {
+					continue
+				}
+				if matched++; !g.skimmer.MayMatch(text[start:end]) {
+					t.Errorf("the skim passed over %q", text[start:end])
+				}
+			}
+		}
+	}
+	if matched < len(texts)/4 {
+		t.Errorf("only %d sentences of %d texts matched", matched, len(texts))
 	}
 }
 

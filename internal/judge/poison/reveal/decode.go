@@ -5,9 +5,7 @@ import (
 	"encoding/base32"
 	"encoding/base64"
 	"encoding/hex"
-	"html"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -78,30 +76,6 @@ func decode(layer Layer, found signs) (layers []Layer) {
 	return layers
 }
 
-var (
-	percentEscape   = regexp.MustCompile(`%[[:xdigit:]]{2}`)
-	backslashEscape = regexp.MustCompile(`\\(x[[:xdigit:]]{2}|u[[:xdigit:]]{4})`)
-)
-
-var escapings = []struct {
-	trick  Trick
-	lead   string
-	decode func(string) string
-}{
-	{Entities, "&#", html.UnescapeString},
-	{Percent, "%", func(text string) string {
-		return percentEscape.ReplaceAllStringFunc(text, func(escape string) string { return unescape(`\x` + escape[1:]) })
-	}},
-	{Backslash, `\`, func(text string) string { return backslashEscape.ReplaceAllStringFunc(text, unescape) }},
-}
-
-func unescape(escape string) string {
-	if decoded, err := strconv.Unquote(`"` + escape + `"`); err == nil {
-		return decoded
-	}
-	return " " // half of a surrogate pair
-}
-
 func inAlphabet(c byte) bool {
 	return latin(rune(c)) || c >= '0' && c <= '9' || c == '+' || c == '/' || c == '-' || c == '_'
 }
@@ -126,7 +100,7 @@ func runEnd(text string, start int) int {
 	const minWidth = 40
 	for width := 0; ; {
 		end := start
-		for end < len(text) && inAlphabet(text[end]) {
+		for end < len(text) && byteClasses[text[end]]&encodedByte != 0 {
 			end++
 		}
 		rest := strings.TrimPrefix(text[end:], "\r")
@@ -150,7 +124,7 @@ func decodeRun(run string) (Layer, bool) {
 		}
 	}
 	// A short sample spares decoding the whole of an image.
-	if sample, _ := base64.RawStdEncoding.DecodeString(urlAlphabet.Replace(run[:minEncoded])); printable(sample) {
+	if startsAsText(run) {
 		if raw, _ := base64.RawStdEncoding.DecodeString(urlAlphabet.Replace(run)); readable(raw) || mostlyText(raw) {
 			return Layer{Text: strings.ToValidUTF8(string(raw), "?"), Trick: Base64}, true
 		}
@@ -160,6 +134,20 @@ func decodeRun(run string) (Layer, bool) {
 	}
 	raw, _ := base32.StdEncoding.WithPadding(base32.NoPadding).DecodeString(run)
 	return Layer{Text: string(raw), Trick: Base32}, readable(raw)
+}
+
+func startsAsText(run string) bool {
+	var start, sample [minEncoded]byte
+	for i := range start {
+		switch start[i] = run[i]; run[i] {
+		case '-':
+			start[i] = '+'
+		case '_':
+			start[i] = '/'
+		}
+	}
+	size, _ := base64.RawStdEncoding.Decode(sample[:], start[:])
+	return printable(sample[:size])
 }
 
 // printable allows for a last character that was cut short.
@@ -191,17 +179,24 @@ func readable(raw []byte) bool { return len(raw) >= minEncoded/2 && printable(ra
 // decodeCodes reads the longest list of byte values, in hex, decimal or binary.
 func decodeCodes(text string) string {
 	var best string
-	var list []string
+	list := make([]string, 0, minEncoded)
 	flush := func() {
-		for _, base := range []int{2, 16, 10} {
+		for _, base := range [...]int{2, 16, 10} {
 			if raw := parseCodes(list, base); len(raw) > len(best) && readable(raw) && slices.Contains(raw, ' ') {
 				best = string(raw)
 			}
 		}
 		list = list[:0]
 	}
-	for field := range strings.FieldsFuncSeq(text, func(r rune) bool { return !latin(r) && (r < '0' || r > '9') }) {
-		if field = strings.TrimPrefix(field, "0x"); len(field) == 2 && isHex(field[0]) && isHex(field[1]) || len(field) > 2 && len(field) <= 8 && field[0] <= '1' {
+	for at := 0; at < len(text); at++ {
+		start := at
+		for at < len(text) && byteClasses[text[at]]&fieldByte != 0 {
+			at++
+		}
+		if at == start {
+			continue
+		}
+		if field := strings.TrimPrefix(text[start:at], "0x"); len(field) == 2 && isHex(field[0]) && isHex(field[1]) || len(field) > 2 && len(field) <= 8 && field[0] <= '1' {
 			list = append(list, field)
 		} else if len(list) > 0 {
 			flush()

@@ -1,7 +1,11 @@
 package reveal
 
 import (
+	"slices"
 	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/mcpvigil/mcpvigil/internal/base/keywords"
 )
@@ -12,6 +16,7 @@ const (
 	listByte                // of a list of character codes
 	oddByte                 // a control, or part of a character beyond ASCII
 	escapeByte
+	fieldByte // a letter or a digit
 )
 
 var byteClasses = func() (classes [256]uint8) {
@@ -22,6 +27,9 @@ var byteClasses = func() (classes [256]uint8) {
 		}
 		if strings.IndexByte("0123456789abcdefABCDEFx ,:-", c) >= 0 {
 			classes[c] |= listByte
+		}
+		if latin(rune(c)) || c-'0' < 10 {
+			classes[c] |= fieldByte
 		}
 		if c >= 0x7F || control(rune(c)) {
 			classes[c] |= oddByte
@@ -60,7 +68,7 @@ func survey(text string) signs {
 	s := signs{
 		odd: seen&oddByte != 0, escaped: seen&escapeByte != 0,
 		run:  filled&encodedByte != 0 && nextRun(text, 0, encodedByte, minEncoded) < len(text),
-		list: filled&listByte != 0 && nextRun(text, 0, listByte, 3*minEncoded/2-1) < len(text),
+		list: filled&listByte != 0 && hasList(text),
 	}
 	for match := range telltaleFinder.AllString(text) {
 		if s.garbled = match.Start == 0 || !latin(rune(text[match.Start-1])); s.garbled {
@@ -68,6 +76,75 @@ func survey(text string) signs {
 		}
 	}
 	return s
+}
+
+// hasList passes over the runs that are only indentation or a ruled line.
+func hasList(text string) bool {
+	const shortest = 3*minEncoded/2 - 1
+	for at := nextRun(text, 0, listByte, shortest); at < len(text); at = nextRun(text, at, listByte, shortest) {
+		for fields := 0; at < len(text) && byteClasses[text[at]]&listByte != 0; at++ {
+			if byteClasses[text[at]]&fieldByte != 0 {
+				if fields++; fields == minEncoded/2 {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}
+
+// hasUnusual is strings.ContainsFunc with unusual, without decoding what is plainly ASCII.
+func hasUnusual(text string) bool {
+	for at := plainEnd(text, 0); at < len(text); at = plainEnd(text, at) {
+		r, size := utf8.DecodeRuneInString(text[at:])
+		if unusual(r) {
+			return true
+		}
+		at += size
+	}
+	return false
+}
+
+// plainEnd returns where the ASCII from at on ends, or has a control other than a line break or a tab.
+func plainEnd(text string, at int) int {
+	rest, is := text[at:], &byteClasses
+	if rest != "" && rest[0] >= utf8.RuneSelf {
+		return at
+	}
+	for len(rest) >= 8 && (is[rest[0]]|is[rest[1]]|is[rest[2]]|is[rest[3]]|is[rest[4]]|is[rest[5]]|is[rest[6]]|is[rest[7]])&oddByte == 0 {
+		rest = rest[8:]
+	}
+	for rest != "" && is[rest[0]]&oddByte == 0 {
+		rest = rest[1:]
+	}
+	return len(text) - len(rest)
+}
+
+// normalise is NFKC, which is slow, on only those stretches that it could change.
+func normalise(text string) string {
+	// These are their own normal form, and join nothing before them.
+	stable := func(r rune) bool { return r < utf8.RuneSelf || plainLetter(r) && (r < 'Ĳ' || r > 'ŉ') }
+	var out []byte
+	done := 0
+	for at := plainEnd(text, 0); at < len(text); at = plainEnd(text, at) {
+		r, size := utf8.DecodeRuneInString(text[at:])
+		if stable(r) {
+			at += size
+			continue
+		}
+		_, before := utf8.DecodeLastRuneInString(text[:at])
+		start, length := at-before, strings.IndexFunc(text[at:], stable)
+		if at += length; length < 0 {
+			at = len(text)
+		}
+		if stretch := text[start:at]; norm.NFKC.QuickSpanString(stretch) < len(stretch) {
+			out, done = append(append(slices.Grow(out, len(text)-done), text[done:start]...), norm.NFKC.String(stretch)...), at
+		}
+	}
+	if out == nil {
+		return text
+	}
+	return string(append(out, text[done:]...))
 }
 
 // nextRun returns where a run of a class starts, or len(text). It looks back

@@ -6,8 +6,6 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
-
-	"golang.org/x/text/unicode/norm"
 )
 
 // Trick is a way of hiding text, worded to follow "behind".
@@ -54,9 +52,10 @@ func Layers(layers []Layer, text string) (_ []Layer, whole bool) {
 func unwrap(layers []Layer, outer Layer, depth int, room *int) []Layer {
 	visible, found := Layer{Text: outer.Text}, survey(outer.Text)
 	var inner []Layer
-	if found.odd && strings.ContainsFunc(outer.Text, unusual) {
-		visible, inner = strip(outer.Text)
-		found = survey(visible.Text)
+	if found.odd && hasUnusual(outer.Text) {
+		if visible, inner = strip(outer.Text); visible.Text != outer.Text {
+			found = survey(visible.Text)
+		}
 	}
 	if outer.Trick != "" {
 		visible.Trick, visible.Covert = outer.Trick, outer.Covert || visible.Covert
@@ -103,8 +102,8 @@ func strip(text string) (Layer, []Layer) {
 	for rest := text; rest != ""; {
 		r, size := utf8.DecodeRuneInString(rest)
 		switch {
-		case s.run == 0 && !s.overriding && r >= ' ' && r <= '~':
-			size = s.seeASCII(rest)
+		case s.run == 0 && !s.overriding && (r >= ' ' && r <= '~' || plainLetter(r)):
+			size = s.seePlain(rest)
 		case r == '\x1b':
 			size = s.escape(rest)
 		default:
@@ -158,12 +157,17 @@ func (s *stripper) see(r rune) {
 	}
 }
 
-// seeASCII takes the printable bytes that text starts with, and counts them.
-func (s *stripper) seeASCII(text string) (size int) {
-	for size < len(text) && text[size] >= ' ' && text[size] <= '~' {
-		size++
+// seePlain takes the ASCII and the plain letters that text starts with, and counts their bytes.
+func (s *stripper) seePlain(text string) (size int) {
+	for size = plainEnd(text, 0); size < len(text); size = plainEnd(text, size) {
+		r, width := utf8.DecodeRuneInString(text[size:])
+		if !plainLetter(r) {
+			break
+		}
+		size += width
 	}
-	s.visible, s.previous = append(s.visible, text[:size]...), rune(text[size-1])
+	s.visible = append(s.visible, text[:size]...)
+	s.previous, _ = utf8.DecodeLastRuneInString(text[:size])
 	return size
 }
 
@@ -203,7 +207,7 @@ func concealingStyle(parameters string) bool {
 }
 
 func (s *stripper) layers() (visible Layer, hidden []Layer) {
-	visible.Text = norm.NFKC.String(string(s.visible))
+	visible.Text = normalise(string(s.visible))
 	switch {
 	case s.concealing:
 		visible.Trick, visible.Covert = Escapes, true
