@@ -162,6 +162,7 @@ func describe(all []affected) string {
 	for _, a := range all {
 		for _, d := range a.differences {
 			phrase := fmt.Sprintf(phrasing[d.Kind], text.Clip(d.Field(), 60))
+			phrase = strings.Replace(phrase, "/content/*/text is new", "the text has a new line", 1)
 			phrase = strings.Replace(phrase, "/content/*/text", "the text", 1)
 			if counts[phrase]++; counts[phrase] == 1 {
 				phrases = append(phrases, phrase)
