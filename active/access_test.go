@@ -192,3 +192,20 @@ func TestAnUnknownTaskIsAskedForAsAClientOfTasks(t *testing.T) {
 		t.Errorf("%+v", found)
 	}
 }
+
+func TestASimpleRequestFromAnotherSiteIsMoreThanASlip(t *testing.T) {
+	t.Parallel()
+	for wantsJSON, want := range map[bool]record.Severity{false: record.SeverityMedium, true: record.SeverityLow} {
+		server := lookups()
+		server.intercept = func(w http.ResponseWriter, r *http.Request, _ fakeRequest) bool {
+			refused := !strings.HasPrefix(r.Host, "127.0.0.1:") || (wantsJSON && r.Header.Get("Content-Type") != "application/json")
+			if refused {
+				w.WriteHeader(http.StatusForbidden)
+			}
+			return refused
+		}
+		if found := findingsOf(scanAll(t, server, "transport"), "protocol/origin-unchecked"); len(found) != 1 || found[0].Severity != want {
+			t.Errorf("insisting on JSON is %t: %+v", wantsJSON, found)
+		}
+	}
+}
