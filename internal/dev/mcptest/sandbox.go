@@ -3,8 +3,12 @@ package mcptest
 import (
 	"os"
 	"path/filepath"
-	"strings"
+	"slices"
 	"testing"
+
+	"github.com/kballard/go-shellquote"
+
+	"github.com/mcpvigil/mcpvigil/internal/dev/bubblewrap"
 )
 
 // SandboxedNode returns a program that stands in for node, for a stdio server
@@ -12,23 +16,17 @@ import (
 // installed packages, and can write only to the test's temporary folders.
 func SandboxedNode(t testing.TB) string {
 	t.Helper()
-	node, err := filepath.EvalSymlinks(Program(t, "node"))
+	Program(t, "node") // skips the test if there is none
+	node, prefix, err := bubblewrap.Node()
 	if err != nil {
 		t.Fatal(err)
 	}
 	own := t.TempDir()
 	work := filepath.Dir(own) // it holds each TempDir of the test
-	words := []string{Program(t, "bwrap"), "--unshare-all", "--die-with-parent", "--cap-drop", "ALL", "--proc", "/proc", "--dev", "/dev"}
-	for _, path := range []string{"/usr", "/bin", "/lib", "/lib64", "/etc/passwd", filepath.Dir(filepath.Dir(node)), NodeModule(t, "")} {
-		words = append(words, "--ro-bind-try", path, path)
-	}
-	words = append(words, "--bind", work, work, "--remount-ro", "/dev", "--remount-ro", "/", "--chdir", own, node)
-	script := "#!/bin/sh\nexec"
-	for _, word := range words {
-		script += " '" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-	}
+	confined := bubblewrap.Arguments([]string{prefix, NodeModule(t, "")}, "--bind", work, work)
+	words := slices.Concat([]string{Program(t, "bwrap")}, confined, []string{"--chdir", own, node})
 	path := filepath.Join(own, "node")
-	if err := os.WriteFile(path, []byte(script+` "$@"`+"\n"), 0o700); err != nil {
+	if err := os.WriteFile(path, []byte("#!/bin/sh\nexec "+shellquote.Join(words...)+` "$@"`+"\n"), 0o700); err != nil {
 		t.Fatal(err)
 	}
 	return path

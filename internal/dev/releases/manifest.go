@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 
 	"github.com/mcpvigil/mcpvigil/internal/base/yamlfile"
+	"github.com/mcpvigil/mcpvigil/internal/dev/bubblewrap"
 )
 
 //go:embed releases.yaml
@@ -74,7 +75,7 @@ func (m manifest) install(ctx context.Context, cache string) error {
 		return err
 	}
 	if binding := filepath.Join(folder, "node_modules", "sqlite3"); !exists(filepath.Join(binding, "build", "Release", "node_sqlite3.node")) {
-		node, err := nodePrefix()
+		_, node, err := bubblewrap.Node()
 		if err != nil {
 			return err
 		}
@@ -100,16 +101,6 @@ func (m manifest) install(ctx context.Context, cache string) error {
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
-}
-
-// nodePrefix returns the folder that holds Node's bin, lib and include.
-func nodePrefix() (string, error) {
-	node, err := exec.LookPath("node")
-	if err != nil {
-		return "", err
-	}
-	node, err = filepath.EvalSymlinks(node)
-	return filepath.Dir(filepath.Dir(node)), err
 }
 
 func command(ctx context.Context, dir string, env []string, name string, arguments ...string) error {

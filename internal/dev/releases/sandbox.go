@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/mcpvigil/mcpvigil/internal/dev/bubblewrap"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -67,7 +68,7 @@ func (b sandbox) scan(ctx context.Context, e entry, release string) (*record.Res
 
 // arguments show the server the system's programs and the installed packages, and nothing of the user's.
 func (b sandbox) arguments(temp, release string) ([]string, error) {
-	node, err := nodePrefix()
+	_, node, err := bubblewrap.Node()
 	if err != nil {
 		return nil, err
 	}
@@ -80,16 +81,13 @@ func (b sandbox) arguments(temp, release string) ([]string, error) {
 	if err := os.CopyFS(temp, servers); err != nil {
 		return nil, err
 	}
-	arguments := []string{"--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL", "--clearenv", "--proc", "/proc", "--dev", "/dev"}
-	for _, path := range []string{"/usr", "/bin", "/lib", "/lib64", "/etc/passwd", "/etc/group", "/etc/hosts", "/etc/nsswitch.conf", "/etc/alternatives", node} {
-		arguments = append(arguments, "--ro-bind-try", path, path)
-	}
 	// A conda environment works only at the path that it was made at.
 	conda := filepath.Join(b.cache, "conda")
-	arguments = append(arguments,
-		"--ro-bind-try", conda, conda, "--ro-bind-try", filepath.Join(b.cache, "go"), "/opt/go", "--ro-bind", b.nodeModules, "/opt/node_modules",
+	arguments := bubblewrap.Arguments([]string{"/etc/group", "/etc/hosts", "/etc/nsswitch.conf", "/etc/alternatives", node, conda},
+		"--ro-bind-try", filepath.Join(b.cache, "go"), "/opt/go", "--ro-bind", b.nodeModules, "/opt/node_modules",
 		"--ro-bind", filepath.Join(temp, "servers"), "/opt/servers", "--ro-bind", b.scanner, "/opt/mcpvigil",
-		"--bind", work, "/work", "--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/work/data")
+		"--bind", work, "/work")
+	arguments = append(arguments, "--new-session", "--clearenv", "--chdir", "/work/data")
 	for name, value := range map[string]string{
 		"PATH": filepath.Join(node, "bin") + ":/usr/bin:/bin", "HOME": "/work", "TMPDIR": "/work/tmp",
 		"NPM": "/opt/node_modules", "CONDA": conda, "GO": "/opt/go", "SERVERS": "/opt/servers", "RELEASE": release,
