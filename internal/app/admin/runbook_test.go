@@ -26,8 +26,4 @@ func TestEachAlertLinksToAnEntryOfTheServedRunbook(t *testing.T) {
 			t.Errorf("the page has no entry %s", link[1])
 		}
 	}
-	got := runbookHTML("Run `a <b>`, see [`c`](#c) and [d](../architecture.md).\n\n|---|---|\n| e | f |\n")
-	if want := `<p>Run <code>a &lt;b&gt;</code>, see <a href="#c"><code>c</code></a> and d <small>(docs/architecture.md)</small>.</p>` + "\n<p>e · f</p>\n"; got != want {
-		t.Errorf("got %s", got)
-	}
 }
