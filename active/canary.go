@@ -9,19 +9,17 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/active/internal/client"
 	"github.com/mcpvigil/mcpvigil/active/internal/probe"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/toolcall"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
-// ErrNotTested is the error of a canary call that says nothing of the server.
-var ErrNotTested = errors.New("not tested")
-
-// CallCanary connects, lists the tools and calls one of them once, within the
+// callCanary connects, lists the tools and calls one of them once, within the
 // ceiling. It sends the tool's Options.Arguments, or else those of its newest
 // call in Options.Traffic if the tool is read-only, or else none if it requires
 // none. It returns how long the call took, and why it did not succeed, redacted.
 // With Options.DryRun it only checks that the tool may be called.
-func CallCanary(ctx context.Context, options Options, tool string) (time.Duration, error) {
+func callCanary(ctx context.Context, options Options, tool string) (time.Duration, error) {
 	checkOnly := options.DryRun
 	options.Tools, options.DryRun = []string{tool}, false
 	ctx, s, err := begin(ctx, &options)
@@ -48,7 +46,7 @@ func CallCanary(ctx context.Context, options Options, tool string) (time.Duratio
 	case reply.Outcome == record.OutcomeOK && reply.Result.Exists():
 		return reply.Took, nil
 	case reply.Outcome == record.OutcomeInputRequired:
-		return 0, fmt.Errorf("%w: %s", ErrNotTested, reason)
+		return 0, fmt.Errorf("%w: %s", toolcall.ErrNotTested, reason)
 	default:
 		return reply.Took, fmt.Errorf("the call ended as %s: %s", reply.Outcome, reason)
 	}
@@ -59,7 +57,7 @@ func canaryArguments(s *probe.Scan, tool *probe.Subject) ([]byte, error) {
 		return []byte(given), nil
 	}
 	if tool.MayWrite {
-		return nil, fmt.Errorf("%w: the tool may write, so the canary needs its own arguments", ErrNotTested)
+		return nil, fmt.Errorf("%w: the tool may write, so the canary needs its own arguments", toolcall.ErrNotTested)
 	}
 	for _, ex := range slices.Backward(s.Traffic) {
 		if ex.Request == nil || ex.Name != tool.Name || ex.Outcome != record.OutcomeOK {
@@ -71,7 +69,7 @@ func canaryArguments(s *probe.Scan, tool *probe.Subject) ([]byte, error) {
 		}
 	}
 	if tool.Schema.Get("required").Len() > 0 {
-		return nil, fmt.Errorf("%w: the canary has no arguments, and no recorded call can be sent again", ErrNotTested)
+		return nil, fmt.Errorf("%w: the canary has no arguments, and no recorded call can be sent again", toolcall.ErrNotTested)
 	}
 	return []byte("{}"), nil
 }

@@ -31,6 +31,11 @@ type Surface struct {
 // Discover opens a connection, reads every page of every list and calls
 // nothing. Options.OnExchange is given the exchanges, redacted.
 func Discover(ctx context.Context, options Options) (*Surface, error) {
+	if canary, found := toolcall.CanaryFrom(ctx); found {
+		var err error
+		canary.Took, err = callCanary(ctx, options, canary.Tool)
+		return nil, err
+	}
 	if borrower, found := toolcall.From(ctx); found {
 		return lend(ctx, options, borrower)
 	}

@@ -26,17 +26,13 @@ type followedBaseline struct {
 	trouble  string // what was last logged about its files
 }
 
-// withTracker lets a process give the engine the tracker that its gate uses too.
-// It then takes the place of BaselineFile, Learn and Drift.
-type withTracker = private.Field[*baseline.Tracker] //nolint:unused // Options embeds it
-
 func follow(tracker *baseline.Tracker) *followedBaseline {
 	return &followedBaseline{tracker: tracker, tools: map[string]*rule.Definition{}}
 }
 
 func openBaseline(options Options) (*followedBaseline, error) {
 	ignore, err := baseline.NewIgnore(options.Drift)
-	switch shared := private.Get(&options); {
+	switch shared := private.Get(&options).Tracker; {
 	case shared != nil:
 		return follow(shared), nil
 	case err != nil || options.BaselineFile == "":

@@ -16,6 +16,7 @@ import (
 	"github.com/mcpvigil/mcpvigil/internal/judge/finding"
 	"github.com/mcpvigil/mcpvigil/internal/judge/flow"
 	"github.com/mcpvigil/mcpvigil/internal/judge/redact"
+	"github.com/mcpvigil/mcpvigil/internal/judge/wiring"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -37,10 +38,6 @@ type Options struct {
 	Learn bool
 	// Drift tunes the comparison with the baseline.
 	Drift configs.Drift
-	// Content gives the targets' `content` settings by name, for flows between calls.
-	Content map[string]configs.Content
-	// Capture, if it is metadata, keeps addresses and commands out of an exchange's Fingerprints.
-	Capture configs.Capture
 	// Recorded says that the input was saved earlier, so a placeholder stands
 	// for the secret that it replaced.
 	Recorded bool
@@ -53,8 +50,10 @@ type Options struct {
 	OnPanic func(ruleID string)
 	Logger  *slog.Logger
 
-	withTracker //nolint:unused // read through private.Get
+	withWiring //nolint:unused // read through private.Get
 }
+
+type withWiring = private.Field[wiring.Engine] //nolint:unused // Options embeds it
 
 // Engine judges the exchanges of one target, in the order in which they ended.
 // It is not safe for concurrent use.

@@ -9,6 +9,7 @@ import (
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/poison"
 	"github.com/mcpvigil/mcpvigil/analyzers/internal/rule"
 	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/base/private"
 	"github.com/mcpvigil/mcpvigil/internal/judge/flow"
 	"github.com/mcpvigil/mcpvigil/internal/judge/inputfile"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
@@ -28,14 +29,15 @@ func (e *Engine) fingerprint(ex *rule.Exchange) {
 	if !carriesContent || ex.From == record.Server || e.options.Origin != record.OriginLive {
 		return
 	}
+	wired := private.Get(&e.options)
 	if e.fingerprinter == nil {
 		if e.options.Rules.Disabled(injectionFollowed.ID) && e.options.Rules.Disabled(exfiltration.ID) {
 			return
 		}
-		e.fingerprinter = flow.NewFingerprinter(flow.Options{Key: e.options.Key, Discreet: e.options.Capture == configs.CaptureMetadata, Redact: e.scrub})
+		e.fingerprinter = flow.NewFingerprinter(flow.Options{Key: e.options.Key, Discreet: wired.Capture == configs.CaptureMetadata, Redact: e.scrub})
 		e.flowRule.Rule = exfiltration
 	}
-	call.Content, call.Result, call.Error = e.options.Content[ex.Target], ex.Resp.Result, ex.Resp.Error
+	call.Content, call.Result, call.Error = wired.Content[ex.Target], ex.Resp.Result, ex.Resp.Error
 	call.Sent, call.Received = ex.Req.Hits, ex.Resp.Hits
 	e.run(&e.flowRule, ex.Revision, ex.Name, func(*rule.Pass) {
 		for _, p := range poison.Passages(ex) {

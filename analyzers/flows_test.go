@@ -11,7 +11,9 @@ import (
 	"time"
 
 	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/base/private"
 	"github.com/mcpvigil/mcpvigil/internal/judge/flow"
+	"github.com/mcpvigil/mcpvigil/internal/judge/wiring"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -147,7 +149,7 @@ func TestFlowIsReportedOnceInWhateverOrderItArrives(t *testing.T) {
 func TestContentSettingOverridesTheHints(t *testing.T) {
 	for target, content := range map[string]configs.Content{"web": configs.ContentPrivate, "files": configs.ContentUntrusted} {
 		options := flowKey
-		options.Content = map[string]configs.Content{target: content}
+		private.Set(&options, wiring.Engine{Content: map[string]configs.Content{target: content}})
 		findings := flowsOf(analysed(t, options, theft(t)))
 		if slices.ContainsFunc(findings, func(f record.Finding) bool { return f.Rule == flow.Exfiltration.ID }) {
 			t.Errorf("%s is %s, and yet: %+v", target, content, findings)
@@ -157,7 +159,7 @@ func TestContentSettingOverridesTheHints(t *testing.T) {
 
 func TestFingerprintsHoldNoContentUnderMetadataCapture(t *testing.T) {
 	options := flowKey
-	options.Capture = configs.CaptureMetadata
+	private.Set(&options, wiring.Engine{Capture: configs.CaptureMetadata})
 	exchanges := analysed(t, options, theft(t))
 	for _, ex := range exchanges {
 		if strings.Contains(ex.Fingerprints, "review") || strings.Contains(ex.Fingerprints, "Larch") {

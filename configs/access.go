@@ -1,7 +1,6 @@
 package configs
 
 import (
-	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
@@ -9,6 +8,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/mcpvigil/mcpvigil/internal/base/network"
 	"github.com/mcpvigil/mcpvigil/internal/base/text"
 )
 
@@ -42,21 +42,6 @@ type AdminSSO struct {
 	// GroupsHeader holds the user's groups, separated by commas.
 	GroupsHeader   string   `yaml:"groups_header"`
 	OperatorGroups []string `yaml:"operator_groups"`
-}
-
-// Trusts reports whether a peer's address is in From.
-func (s AdminSSO) Trusts(peer netip.Addr) bool {
-	return slices.ContainsFunc(s.From, func(from string) bool {
-		network, err := parseNetwork(from)
-		return err == nil && network.Contains(peer.Unmap().WithZone(""))
-	})
-}
-
-func parseNetwork(from string) (netip.Prefix, error) {
-	if address, err := netip.ParseAddr(from); err == nil {
-		return address.Unmap().Prefix(address.Unmap().BitLen())
-	}
-	return netip.ParsePrefix(from)
 }
 
 // adminTokens never quotes a token.
@@ -94,9 +79,9 @@ func (p *problems) adminSSO(sso AdminSSO) {
 		p.add("admin_sso.from", "list the proxy's addresses, such as [10.0.0.5]; anyone else could send the header too")
 	}
 	for i, from := range sso.From {
-		if network, err := parseNetwork(from); err != nil {
+		if prefix, err := network.Parse(from); err != nil {
 			p.add("admin_sso.from."+strconv.Itoa(i), "%q is not an IP address or a network; write one like 10.0.0.5 or 10.0.4.0/24", from)
-		} else if network.Bits() == 0 {
+		} else if prefix.Bits() == 0 {
 			p.add("admin_sso.from."+strconv.Itoa(i), "%s would let anyone sign in under any name; list only the proxy's addresses", from)
 		}
 	}

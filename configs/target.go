@@ -1,7 +1,6 @@
 package configs
 
 import (
-	"cmp"
 	"time"
 
 	"github.com/mcpvigil/mcpvigil/record"
@@ -78,11 +77,6 @@ const (
 	IdentitiesClear Identities = "clear"
 )
 
-// CaptureOf returns how much of a target's exchanges is stored.
-func (c Config) CaptureOf(target string) Capture {
-	return cmp.Or(c.Targets[target].Capture, c.Recording.Capture)
-}
-
 // Content is whose text a server returns.
 type Content string
 
@@ -131,6 +125,3 @@ type Drift struct {
 	// one step: /tools/*/description, /server/serverInfo/version.
 	Ignore []string `yaml:"ignore"`
 }
-
-// InheritsEnv reports whether a command gets mcpvigil's environment, less the credentials in it.
-func (t Target) InheritsEnv() bool { return t.InheritEnv == nil || *t.InheritEnv }

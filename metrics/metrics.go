@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/mcpvigil/mcpvigil/internal/base/private"
 	"github.com/mcpvigil/mcpvigil/internal/base/version"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -24,6 +25,7 @@ type Options struct {
 
 // Metrics is one registry. It is safe for concurrent use.
 type Metrics struct {
+	withCountUnread
 	registry *prometheus.Registry
 	requests *prometheus.CounterVec
 	duration *prometheus.HistogramVec
@@ -39,6 +41,9 @@ type Metrics struct {
 	mu      sync.Mutex
 	targets map[string]*target
 }
+
+// withCountUnread lends countUnread to the daemon.
+type withCountUnread = private.Field[func([]record.Finding)]
 
 // Tool calls range from a cache hit to minutes of work.
 var durationBuckets = []float64{.001, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10, 30, 60, 300}
@@ -67,6 +72,7 @@ func New(options Options) *Metrics {
 		unread:   counter("mcpvigil_not_analysed_total", "Times that a rule left part of a live definition or message unread.", "target"),
 		targets:  map[string]*target{},
 	}
+	private.Set(m, m.countUnread)
 	with.NewGauge(prometheus.GaugeOpts{
 		Name: "mcpvigil_build_info", Help: "Always 1; the label gives the version.",
 		ConstLabels: prometheus.Labels{"version": version.String()},
@@ -140,8 +146,8 @@ func (m *Metrics) Opened(finding record.Finding) {
 	m.opened.WithLabelValues(m.targetLabel(finding.Target), finding.Rule, string(finding.Severity), string(finding.Origin)).Inc()
 }
 
-// Sighted takes the findings of one batch, and counts those that say that text went unread.
-func (m *Metrics) Sighted(findings []record.Finding) {
+// countUnread takes the findings of one batch, and counts those that say that text went unread.
+func (m *Metrics) countUnread(findings []record.Finding) {
 	for i := range findings {
 		if f := &findings[i]; f.Rule == "security/not-analysed" && f.Origin == record.OriginLive {
 			m.unread.WithLabelValues(m.targetLabel(f.Target)).Add(float64(max(f.Count, 1)))

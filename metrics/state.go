@@ -6,6 +6,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/mcpvigil/mcpvigil/internal/base/private"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -40,8 +41,6 @@ type TargetState struct {
 	Name string
 	// Relayed is set if this process relays the target, and so knows Up.
 	Relayed, Up bool
-	// Untried is set while nothing has shown whether the server is up.
-	Untried bool
 	// TrustLevel is 1 to 5, or 0 where nothing assesses the target.
 	TrustLevel int
 	// BaselineFailing is set while the baseline cannot be read or written, so that drift may go unseen.
@@ -49,7 +48,12 @@ type TargetState struct {
 	ScanRunning     bool
 	LastScan        time.Time // the end of the last scan that ran to its end
 	ScanEvery       time.Duration
+
+	withUntried //nolint:unused // read through private.Get
 }
+
+// withUntried is true while nothing has shown whether the server is up.
+type withUntried = private.Field[bool] //nolint:unused // TargetState embeds it
 
 func describe(name, help string, labels ...string) *prometheus.Desc {
 	return prometheus.NewDesc(name, help, labels, nil)
@@ -89,7 +93,7 @@ func (c stateCollector) Collect(out chan<- prometheus.Metric) {
 	}
 	state := c.state()
 	for _, t := range state.Targets {
-		if t.Relayed && !t.Untried {
+		if t.Relayed && !private.Get(&t) {
 			gauge(upstreamUp, oneIf(t.Up), t.Name)
 		}
 		if t.Relayed {

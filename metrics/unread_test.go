@@ -3,13 +3,14 @@ package metrics
 import (
 	"testing"
 
+	"github.com/mcpvigil/mcpvigil/internal/base/private"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
 func TestUnreadTextIsCounted(t *testing.T) {
 	m := New(Options{})
 	unread := record.Finding{Rule: "security/not-analysed", Target: "wiki", Origin: record.OriginLive, Count: 2}
-	m.Sighted([]record.Finding{unread, unread, {Rule: "leak/secret", Target: "wiki", Origin: record.OriginLive, Count: 1}})
+	private.Get(m)([]record.Finding{unread, unread, {Rule: "leak/secret", Target: "wiki", Origin: record.OriginLive, Count: 1}})
 	families, err := m.registry.Gather()
 	if err != nil {
 		t.Fatal(err)

@@ -18,6 +18,7 @@ import (
 	"github.com/mcpvigil/mcpvigil/internal/base/certwatch"
 	"github.com/mcpvigil/mcpvigil/internal/base/outbound"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/hostguard"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/process"
 	"github.com/mcpvigil/mcpvigil/proxy/internal/bridge"
 	"github.com/mcpvigil/mcpvigil/proxy/internal/upstream"
 )
@@ -124,7 +125,7 @@ func (p *Proxy) newRoute(name string, config configs.Config, old *route) (*route
 
 func sameServer(a, b configs.Target) bool {
 	return a.URL == b.URL && slices.Equal(a.Command, b.Command) && maps.Equal(a.Env, b.Env) && a.Dir == b.Dir &&
-		a.Children == b.Children && a.InheritsEnv() == b.InheritsEnv()
+		a.Children == b.Children && process.InheritsEnv(a) == process.InheritsEnv(b)
 }
 
 func (r *route) connectURL(forwardListen string) error {

@@ -88,7 +88,7 @@ func Wrap(ctx context.Context, options WrapOptions) (Exit, error) {
 
 	child, err := process.Start(process.Options{
 		Command: options.Target.Command, Dir: options.Target.Dir, Env: options.Target.Env, Stderr: options.Stderr,
-		MinimalEnv: !options.Target.InheritsEnv(), Withhold: envrefs.Withheld(options.Name),
+		MinimalEnv: !process.InheritsEnv(options.Target), Withhold: envrefs.Withheld(options.Name),
 	})
 	if err != nil {
 		return Exit{}, err

@@ -1,8 +1,6 @@
 package record
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"time"
 )
 
@@ -42,10 +40,4 @@ func (list *Instances) All() []Instance {
 		return nil
 	}
 	return *list
-}
-
-// InstanceID derives an instance's id from its whole content, after redaction.
-func InstanceID(content string) string {
-	sum := sha256.Sum256([]byte(content))
-	return hex.EncodeToString(sum[:8])
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/base/naming"
 	"github.com/mcpvigil/mcpvigil/internal/store/boltfile"
 	"github.com/mcpvigil/mcpvigil/internal/store/codec"
 	"github.com/mcpvigil/mcpvigil/internal/store/spool"
@@ -133,8 +134,8 @@ func wantFixture(t *testing.T, store *Store, format int) {
 }
 
 func TestInstanceIDsNeverChange(t *testing.T) {
-	if in := fixtureBatch(2).Findings[0].Instances.All()[0]; record.InstanceID(in.Content) != in.ID {
-		t.Errorf("the id of %q is now %s, so stored waivers no longer cover it", in.Content, record.InstanceID(in.Content))
+	if in := fixtureBatch(2).Findings[0].Instances.All()[0]; naming.InstanceID(in.Content) != in.ID {
+		t.Errorf("the id of %q is now %s, so stored waivers no longer cover it", in.Content, naming.InstanceID(in.Content))
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/mcpvigil/mcpvigil/configs"
+	"github.com/mcpvigil/mcpvigil/internal/base/naming"
 	"github.com/mcpvigil/mcpvigil/internal/store/state"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -18,7 +19,7 @@ func leak(at time.Time, severity record.Severity, contents ...string) record.Fin
 	f.Severity, f.Message, f.Evidence = severity, "sent "+contents[0], "text with "+contents[0]
 	var list record.Instances
 	for _, content := range contents {
-		list = append(list, record.Instance{ID: record.InstanceID(content), Content: content, Message: "sent " + content, Severity: severity})
+		list = append(list, record.Instance{ID: naming.InstanceID(content), Content: content, Message: "sent " + content, Severity: severity})
 	}
 	f.Instances = &list
 	return f

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/active/internal/client"
 	"github.com/mcpvigil/mcpvigil/analyzers"
+	"github.com/mcpvigil/mcpvigil/internal/base/naming"
 	"github.com/mcpvigil/mcpvigil/internal/judge/finding"
 	"github.com/mcpvigil/mcpvigil/internal/judge/redact"
 	"github.com/mcpvigil/mcpvigil/record"
@@ -156,7 +157,7 @@ func (r *results) maskOwnWords(f *record.Finding) {
 	for i := range masked {
 		in := &masked[i]
 		if content := r.ownWords.Replace(in.Content); content != in.Content {
-			in.ID, in.Content = record.InstanceID(content), content
+			in.ID, in.Content = naming.InstanceID(content), content
 		}
 		in.Message = r.ownWords.Replace(in.Message)
 	}

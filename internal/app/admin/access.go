@@ -14,6 +14,7 @@ import (
 
 	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/app/monitor"
+	"github.com/mcpvigil/mcpvigil/internal/base/network"
 	"github.com/mcpvigil/mcpvigil/internal/base/text"
 )
 
@@ -111,7 +112,7 @@ func tokenUser(r *http.Request, named []configs.AdminToken, adminTokens []string
 // fromProxy goes by the connection alone, since anyone can write X-Forwarded-For.
 func fromProxy(r *http.Request, sso configs.AdminSSO) bool {
 	peer, err := netip.ParseAddrPort(r.RemoteAddr)
-	return err == nil && sso.Trusts(peer.Addr())
+	return err == nil && network.Contains(sso.From, peer.Addr())
 }
 
 func ssoUser(r *http.Request, sso configs.AdminSSO) (User, bool) {

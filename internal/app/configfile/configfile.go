@@ -11,6 +11,7 @@ import (
 	"github.com/mcpvigil/mcpvigil/analyzers"
 	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/app/rules"
+	"github.com/mcpvigil/mcpvigil/internal/base/private"
 	"github.com/mcpvigil/mcpvigil/internal/base/text"
 	"github.com/mcpvigil/mcpvigil/internal/judge/redact"
 )
@@ -64,9 +65,11 @@ func AddRules(options *analyzers.Options, path string) error {
 	if len(names) == 1 {
 		options.Drift.Ignore = slices.Concat(config.Targets[names[0]].Drift.Ignore, options.Drift.Ignore)
 	}
-	options.Rules, options.Content = config.Rules, map[string]configs.Content{}
+	wired := private.Get(options)
+	options.Rules, wired.Content = config.Rules, map[string]configs.Content{}
 	for name, target := range config.Targets {
-		options.Content[name] = target.Content
+		wired.Content[name] = target.Content
 	}
+	private.Set(options, wired)
 	return err
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/app/scanrun"
 	"github.com/mcpvigil/mcpvigil/internal/judge/redact"
+	"github.com/mcpvigil/mcpvigil/internal/mcp/toolcall"
 	"github.com/mcpvigil/mcpvigil/record"
 	"github.com/mcpvigil/mcpvigil/storage"
 )
@@ -92,7 +93,7 @@ func CheckCanaries(config configs.Config) error {
 			checks.Go(func() {
 				options := canaryOptions(scanrun.WithinCeiling(config, name), canary)
 				options.DryRun, options.Logger = true, slog.New(slog.DiscardHandler)
-				if _, err := active.CallCanary(ctx, options, canary.Tool); errors.Is(err, active.ErrAboveCeiling) {
+				if _, err := sendCanary(ctx, options, canary.Tool); errors.Is(err, active.ErrAboveCeiling) {
 					mu.Lock()
 					defer mu.Unlock()
 					key := fmt.Sprintf("targets.%s.active.canaries.%d", name, i)
@@ -141,7 +142,7 @@ func (m *Monitor) runCanary(key canaryKey, run *canaryRun) {
 	if err != nil {
 		latest.State, latest.Reason, every = CanaryFailing, redact.Mask(err.Error()), min(every, retryProbeAfter)
 	}
-	if errors.Is(err, active.ErrNotTested) {
+	if errors.Is(err, toolcall.ErrNotTested) {
 		latest.State = CanaryUnknown
 	}
 	m.live.canaries.Lock()
@@ -159,7 +160,7 @@ func (m *Monitor) runCanary(key canaryKey, run *canaryRun) {
 func (m *Monitor) callCanary(key canaryKey, run *canaryRun) (took time.Duration, err error) {
 	defer m.survive(&err)
 	if m.live.blocklist.Refuses(key.target, key.Tool) {
-		return 0, fmt.Errorf("%w: the tool is blocked", active.ErrNotTested)
+		return 0, fmt.Errorf("%w: the tool is blocked", toolcall.ErrNotTested)
 	}
 	options, err := m.ProbeOptions(key.target)
 	if err != nil {
@@ -178,7 +179,13 @@ func (m *Monitor) callCanary(key canaryKey, run *canaryRun) (took time.Duration,
 		options.Traffic = append(options.Traffic, &record.Exchange{Name: ex.Name, Outcome: ex.Outcome, Request: ex.Request})
 	}
 	run.recorded = options.Traffic // without the responses
-	return active.CallCanary(m.live.ctx, options, key.Tool)
+	return sendCanary(m.live.ctx, options, key.Tool)
+}
+
+func sendCanary(ctx context.Context, options active.Options, tool string) (time.Duration, error) {
+	canary := toolcall.Canary{Tool: tool}
+	_, err := active.Discover(toolcall.WithCanary(ctx, &canary), options)
+	return canary.Took, err
 }
 
 // canariesOf returns the latest run of each of a target's canaries.

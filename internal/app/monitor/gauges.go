@@ -3,6 +3,7 @@ package monitor
 import (
 	"context"
 
+	"github.com/mcpvigil/mcpvigil/internal/base/private"
 	"github.com/mcpvigil/mcpvigil/internal/store/datadir"
 	"github.com/mcpvigil/mcpvigil/metrics"
 )
@@ -40,14 +41,16 @@ func (m *Monitor) gauges() metrics.State {
 		target := m.describe(name, overview{})
 		_, configured := config.Targets[target.Name]
 		gauges := metrics.TargetState{
-			Name: target.Name, Relayed: configured && !m.isCollector(), Untried: target.Up == nil, Up: target.Up != nil && *target.Up, TrustLevel: m.live.levels.of(name).Number(),
+			Name: target.Name, Relayed: configured && !m.isCollector(), Up: target.Up != nil && *target.Up, TrustLevel: m.live.levels.of(name).Number(),
 			ScanRunning: target.RunningScan != "", LastScan: target.LastScan, ScanEvery: config.Targets[target.Name].Active.Every,
 		}
 		if m.IsReplica() {
-			gauges = metrics.TargetState{Name: gauges.Name, Relayed: gauges.Relayed, Up: gauges.Up, Untried: gauges.Untried} // the rest is the collector's to say
+			gauges = metrics.TargetState{Name: gauges.Name, Relayed: gauges.Relayed, Up: gauges.Up} // the rest is the collector's to say
 		} else if !m.scansOnSchedule(target.Name) {
 			continue // it is another collector's
 		}
+		untried := target.Up == nil
+		private.Set(&gauges, untried)
 		if configured {
 			gauges.BaselineFailing = m.live.trackers.For(m.dir, target.Name).Err() != nil
 		}

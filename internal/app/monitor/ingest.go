@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/mcpvigil/mcpvigil/internal/app/pipeline"
+	"github.com/mcpvigil/mcpvigil/internal/base/private"
 	"github.com/mcpvigil/mcpvigil/internal/store/spool"
 	"github.com/mcpvigil/mcpvigil/record"
 	"github.com/mcpvigil/mcpvigil/storage"
@@ -23,9 +24,10 @@ func (m *Monitor) append(batches ...record.Batch) (storage.Commit, error) {
 	if len(commit.Opened) > 0 {
 		m.logEvents(linkWait)
 	}
+	countUnread := private.Get(m.live.metrics)
 	for _, batch := range commit.Stored {
 		m.surveys.outdate(batch.Exchanges)
-		m.live.metrics.Sighted(batch.Findings)
+		countUnread(batch.Findings)
 		if m.isCollector() {
 			m.followReplica(batch)
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/mcpvigil/mcpvigil/internal/base/private"
 	"github.com/mcpvigil/mcpvigil/internal/store/database"
 	"github.com/mcpvigil/mcpvigil/internal/store/state"
+	"github.com/mcpvigil/mcpvigil/internal/store/traffic"
 	"github.com/mcpvigil/mcpvigil/metrics"
 	"github.com/mcpvigil/mcpvigil/storage"
 )
@@ -92,7 +93,7 @@ func open(dir string, config configs.Config, lockTimeout time.Duration, logger *
 	}
 	m := &Monitor{dir: dir, store: Store{store, private.Get(store)}, logger: logger}
 	m.config.Store(&config)
-	m.store.CaptureBy(func(target string) configs.Capture { return m.config.Load().CaptureOf(target) })
+	m.store.CaptureBy(func(target string) configs.Capture { return traffic.CaptureOf(*m.config.Load(), target) })
 	return m, nil
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/mcpvigil/mcpvigil/internal/judge/assess"
 	"github.com/mcpvigil/mcpvigil/internal/judge/redact"
 	"github.com/mcpvigil/mcpvigil/internal/store/state"
+	"github.com/mcpvigil/mcpvigil/internal/store/traffic"
 	"github.com/mcpvigil/mcpvigil/record"
 	"github.com/mcpvigil/mcpvigil/storage"
 )
@@ -113,7 +114,7 @@ type scanLog struct {
 }
 
 func (l *scanLog) add(ex *record.Exchange) {
-	if l.monitor.Config().CaptureOf(ex.Target) == configs.CaptureMetadata {
+	if traffic.CaptureOf(l.monitor.Config(), ex.Target) == configs.CaptureMetadata {
 		pipeline.OmitBodies(ex, record.OmittedByCapture)
 	}
 	l.exchanges = append(l.exchanges, ex)

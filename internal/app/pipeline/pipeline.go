@@ -19,6 +19,8 @@ import (
 	"github.com/mcpvigil/mcpvigil/configs"
 	"github.com/mcpvigil/mcpvigil/internal/base/private"
 	"github.com/mcpvigil/mcpvigil/internal/judge/baseline"
+	"github.com/mcpvigil/mcpvigil/internal/judge/wiring"
+	"github.com/mcpvigil/mcpvigil/internal/store/traffic"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -85,7 +87,7 @@ func (p *Pipeline) Prepare(config configs.Config) (apply func(), err error) {
 	defer p.reloading.Unlock()
 	fresh := map[string]*judge{}
 	for name, target := range config.Targets {
-		wanted := settings{config.Rules, target.Drift, config.CaptureOf(name), p.options.Key, target.Content}
+		wanted := settings{config.Rules, target.Drift, traffic.CaptureOf(config, name), p.options.Key, target.Content}
 		if running := (*p.lanes.Load())[name]; running != nil && reflect.DeepEqual(running.judge.Load().settings, wanted) {
 			continue
 		}
@@ -106,17 +108,16 @@ func (p *Pipeline) SetKey(key []byte) {
 func (p *Pipeline) newJudge(name string, wanted settings) (_ *judge, err error) {
 	options := analyzers.Options{
 		Target: name, Key: wanted.key, Rules: wanted.rules, Drift: wanted.drift, Peer: p.peer, Logger: p.options.Logger,
-		Content: map[string]configs.Content{name: wanted.content}, Capture: wanted.capture,
 		OnPanic: func(ruleID string) { p.options.Counter.RulePanicked(name, ruleID) },
 	}
+	wired := wiring.Engine{Content: map[string]configs.Content{name: wanted.content}, Capture: wanted.capture}
 	j := &judge{settings: wanted, applyDrift: func() {}}
 	if p.options.DataDir != "" {
-		var tracker *baseline.Tracker
-		if tracker, j.applyDrift, err = p.options.Trackers.Prepare(p.options.DataDir, name, wanted.drift); err != nil {
+		if wired.Tracker, j.applyDrift, err = p.options.Trackers.Prepare(p.options.DataDir, name, wanted.drift); err != nil {
 			return nil, err
 		}
-		private.Set(&options, tracker)
 	}
+	private.Set(&options, wired)
 	j.engine, err = analyzers.New(options)
 	p.peer = cmp.Or(p.peer, j.engine)
 	return j, err

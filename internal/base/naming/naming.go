@@ -1,4 +1,4 @@
-// Package naming says which names users may give.
+// Package naming says which names users may give, and derives the ids of instances.
 package naming
 
 import (

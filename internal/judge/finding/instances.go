@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcpvigil/mcpvigil/internal/base/naming"
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 	"github.com/mcpvigil/mcpvigil/record"
 )
@@ -46,7 +47,7 @@ func (c *Collector) setInstances(f *record.Finding, found []Instance) {
 			continue
 		}
 		content := strings.Join(strings.Fields(c.Redact(in.Content)), " ")
-		made.ID, made.Content = record.InstanceID(content), Excerpt(content, "", maxContent)
+		made.ID, made.Content = naming.InstanceID(content), Excerpt(content, "", maxContent)
 		if in.Message != "" {
 			made.Message = Excerpt(c.Redact(in.Message), "", MaxMessage)
 		}

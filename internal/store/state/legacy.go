@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpvigil/mcpvigil/internal/base/naming"
 	"github.com/mcpvigil/mcpvigil/record"
 )
 
@@ -65,7 +66,7 @@ func deriveInstances(f *record.Finding, required bool) {
 	}
 	for _, content := range contents {
 		f.Instances = new(append(record.Instances(f.Instances.All()), record.Instance{
-			ID: record.InstanceID(content), Content: content, Message: f.Message, Severity: f.Severity, Pointer: f.Pointer,
+			ID: naming.InstanceID(content), Content: content, Message: f.Message, Severity: f.Severity, Pointer: f.Pointer,
 			State: f.State, Count: 1, FirstSeen: f.LastSeen, LastSeen: f.LastSeen, // the text is that of the last sighting
 		}))
 	}

@@ -78,7 +78,7 @@ func New(options Options) (*Bridge, error) {
 	}
 	// Our exporter's headers are the credential for a collector.
 	withheld := append([]string{"OTEL_EXPORTER_OTLP_HEADERS", "OTEL_EXPORTER_OTLP_METRICS_HEADERS", "OTEL_EXPORTER_OTLP_TRACES_HEADERS"}, envrefs.Withheld(options.Name)...)
-	command := process.Options{Command: target.Command, Dir: target.Dir, Env: target.Env, MinimalEnv: !target.InheritsEnv(), Withhold: withheld}
+	command := process.Options{Command: target.Command, Dir: target.Dir, Env: target.Env, MinimalEnv: !process.InheritsEnv(*target), Withhold: withheld}
 	if _, err := process.LookPath(command); err != nil {
 		if target.Source != "" {
 			err = fmt.Errorf("%s: %w", target.Source, err)
