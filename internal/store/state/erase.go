@@ -33,10 +33,16 @@ type Erasure struct {
 	Callers []string
 }
 
-// fixedMembers hold our own words and times, which must stay readable.
+// fixedMembers hold our own words, which must stay readable.
 var fixedMembers = []string{
 	"id", "rule", "target", "origin", "kind", "severity", "confidence", "level", "fault", "lifetime", "state", "status", "event", "action", "actor",
-	"time", "first_seen", "last_seen", "expires", "ended", "started", "finished",
+	"verdict", "standing", "outcome", "transport",
+}
+
+// isTime recognises a timestamp, whose digits may match by chance. With a part replaced, its document could not be read.
+func isTime(text string) bool {
+	_, err := time.Parse(time.RFC3339Nano, text)
+	return err == nil
 }
 
 // replaceText returns a JSON document with the text replaced in its string values, or nil if there is none.
@@ -52,7 +58,7 @@ func (e *Erasure) replaceText(document []byte) (out []byte) {
 		for item := range value.Items() {
 			visit(item)
 		}
-		if value.Kind() == wire.String && e.Text.Match(value.Bytes()) {
+		if value.Kind() == wire.String && e.Text.Match(value.Bytes()) && !isTime(value.Text()) {
 			replaced, _ := json.Marshal(e.Text.ReplaceAllLiteralString(value.Text(), Erased)) // a string always encodes
 			out, done = append(append(out, document[done:value.Offset()]...), replaced...), value.Offset()+len(value.Raw())
 		}
