@@ -3,6 +3,8 @@ package traffic
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -201,7 +203,11 @@ func (f *filter) inJSON(raw []byte, parser *wire.Parser) bool {
 	if found := f.in(raw); found || bytes.IndexByte(raw, '\\') < 0 {
 		return found
 	}
-	root, _ := parser.Parse(raw) // what is not JSON has no strings
+	root, err := parser.Parse(raw)
+	if err != nil {
+		// Prose and logs quote JSON too.
+		return bytes.Contains(raw, []byte(`\u`)) && f.in(unicodeEscapes.ReplaceAllFunc(raw, unescape))
+	}
 	var inner wire.Parser
 	for text := range root.Strings() {
 		if bytes.IndexByte(text.Raw(), '\\') >= 0 && f.inJSON(text.Bytes(), &inner) {
@@ -209,4 +215,12 @@ func (f *filter) inJSON(raw []byte, parser *wire.Parser) bool {
 		}
 	}
 	return false
+}
+
+var unicodeEscapes = regexp.MustCompile(`(\\u[0-9a-fA-F]{4})+`)
+
+func unescape(escapes []byte) []byte {
+	var text string
+	_ = json.Unmarshal([]byte(`"`+string(escapes)+`"`), &text) // such a string is always valid
+	return []byte(text)
 }
