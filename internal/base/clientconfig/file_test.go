@@ -3,6 +3,7 @@ package clientconfig
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -21,5 +22,15 @@ func TestIsBareEntry(t *testing.T) {
 		if got := IsBareEntry(path); got != want {
 			t.Errorf("%s: got %v", content, got)
 		}
+	}
+}
+
+func TestACommentBeforeABareCRIsRefusedWithItsCause(t *testing.T) {
+	const servers = `"mcpServers": {"a": {"url": "http://127.0.0.1:1/mcp"}}`
+	if _, err := Parse("mcp.json", []byte("{\r// mine\r"+servers+"\r}\r")); err == nil || !strings.Contains(err.Error(), "bare CR") {
+		t.Errorf("with a comment: %v", err)
+	}
+	if _, err := Parse("mcp.json", []byte("{\r"+servers+"\r}\r")); err != nil {
+		t.Errorf("without one: %v", err)
 	}
 }

@@ -1,6 +1,7 @@
 package clientconfig
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"regexp"
@@ -86,6 +87,9 @@ var jsonPlace = regexp.MustCompile(`^hujson: line (\d+), column (\d+): `)
 func parseJSON(text []byte) (*node, error) {
 	// A line comment may end the file, but hujson wants a line break after it.
 	value, err := hujson.Parse(append(slices.Clip(text), '\n'))
+	if err != nil && bytes.Contains(text, []byte("//")) && bytes.Contains(bytes.TrimSpace(text), []byte("\r")) && !bytes.Contains(bytes.TrimSpace(text), []byte("\n")) {
+		return nil, errors.New("1: broken JSON: its lines end in a bare CR, at which a // comment does not end; save it with LF or CRLF")
+	}
 	if err != nil {
 		reason := quotedText.ReplaceAllString(err.Error(), "$1; check its quotes and backslashes")
 		return nil, errors.New(jsonPlace.ReplaceAllString(reason, "$1:$2: broken JSON: "))
