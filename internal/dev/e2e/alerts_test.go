@@ -126,7 +126,15 @@ func TestDriftPagesAndAnApprovalResolvesIt(t *testing.T) {
 	for _, panel := range product.Decode[dashboard](t, shipped(t, "configs/grafana-dashboard.json")).Panels {
 		for _, target := range panel.Targets {
 			expression := strings.NewReplacer("$target", ".*", "$__rate_interval", "1m").Replace(target.Expr)
-			product.Eventually(t, "data for "+expression, func() bool { return strings.Contains(query(t, prometheus, expression), `"value"`) })
+			product.Eventually(t, "data for "+expression, func() bool {
+				if strings.Contains(query(t, prometheus, expression), `"value"`) {
+					return true
+				}
+				// A rate is above zero only if there are calls, and failures, between scrapes.
+				product.Echo(t, daemon.URL("default"), "hello")
+				product.Send(t, daemon.URL("default"), "tools/call", "echo", `{"text":1}`)
+				return false
+			})
 		}
 	}
 	_, exposition := daemon.Request(http.MethodGet, "/metrics", "")
