@@ -7,6 +7,8 @@ import (
 	"slices"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	basetext "github.com/mcpvigil/mcpvigil/internal/base/text"
 )
 
 // escapes searches text again without its escapes, as found in URLs, HTML,
@@ -162,6 +164,9 @@ func nextIntroducer(text []byte, introducers string) int {
 // decode appends text without the escapes that start with the introducers.
 func decode(out, text []byte, introducers string) []byte {
 	for {
+		if introducers == `\` {
+			out, text = basetext.AppendUnescaped(out, text, &shortEscapes)
+		}
 		at := nextIntroducer(text, introducers)
 		if out = append(out, text[:at]...); at == len(text) {
 			return out

@@ -1,13 +1,15 @@
 package wire
 
 import (
-	"bytes"
 	"iter"
 	"strconv"
 	"strings"
 	"unicode/utf8"
+	"unsafe"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/mcpvigil/mcpvigil/internal/base/text"
 )
 
 // Kind is a JSON type.
@@ -102,18 +104,9 @@ func (v Value) AppendBytes(out []byte) []byte {
 		return out
 	}
 	raw, start := v.Raw(), len(out)
-	for rest := raw[1 : len(raw)-1]; ; {
-		at := bytes.IndexByte(rest, '\\')
-		if at < 0 {
-			if out = append(out, rest...); !v.doc.nodes[v.at].escaped || utf8.Valid(raw) {
-				return out
-			}
-			break
-		}
-		if rest[at+1] == 'u' {
-			break
-		}
-		out, rest = append(append(out, rest[:at]...), unescaped[rest[at+1]]), rest[at+2:]
+	out, rest := text.AppendUnescaped(out, raw[1:len(raw)-1], &unescaped)
+	if len(rest) == 0 && (!v.doc.nodes[v.at].escaped || utf8.Valid(raw)) {
+		return out
 	}
 	// The only possible error is invalid UTF-8, which is replaced.
 	out, _ = jsontext.AppendUnquote(out[:start], raw)
@@ -121,7 +114,13 @@ func (v Value) AppendBytes(out []byte) []byte {
 }
 
 // Text is Bytes as a string.
-func (v Value) Text() string { return string(v.Bytes()) }
+func (v Value) Text() string {
+	content := v.Bytes()
+	if len(content) > 0 && v.doc.nodes[v.at].escaped {
+		return unsafe.String(&content[0], len(content)) // it is a copy already
+	}
+	return string(content)
+}
 
 // Is reports whether the value is the string text.
 func (v Value) Is(text string) bool { return v.Kind() == String && string(v.Bytes()) == text }

@@ -127,6 +127,7 @@ type Lexicon struct {
 	outlines       [1 << 16 / 64]uint64 // a bit for each of those
 	// entries gathers, for one look-up, what the tables say of a word.
 	entries map[string]*entry
+	entered hashSet // spares most other words the look-up
 	// misspelt maps the likely slips in a few telling words to the words.
 	misspelt map[string]string
 	all      []*phrase
@@ -140,7 +141,12 @@ type entry struct {
 
 var unknownWord entry
 
-func (l *Lexicon) entry(word string) *entry { return cmp.Or(l.entries[word], &unknownWord) }
+func (l *Lexicon) entry(word string) *entry {
+	if !l.entered.has(hashWord(word)) {
+		return &unknownWord
+	}
+	return cmp.Or(l.entries[word], &unknownWord)
+}
 
 func (l *Lexicon) gatherEntries() {
 	l.entries = make(map[string]*entry, len(l.byWord)+len(l.misspelt))
@@ -152,6 +158,9 @@ func (l *Lexicon) gatherEntries() {
 	}
 	for word, phrases := range l.byWord {
 		l.entries[word] = &entry{phrases: phrases, english: l.english[word]}
+	}
+	for word := range l.entries {
+		l.entered.add(hashWord(word))
 	}
 }
 

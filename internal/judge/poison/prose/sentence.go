@@ -58,7 +58,10 @@ func Bounds(text string) iter.Seq2[int, int] {
 	}
 }
 
-var mayEnd = newByteSet(".!?\n\xE3\xE0")
+var (
+	mayEnd = newByteSet(".!?\n\xE3\xE0")
+	goesOn = newByteSet("abcdefghijklmnopqrstuvwxyz~/'`(")
+)
 
 func sentenceEnd(text string, start int) (end, next int) {
 	limit := min(len(text), start+maxSentence)
@@ -89,8 +92,10 @@ func terminator(text string, at int) int {
 	switch text[at] {
 	case '\n':
 		// A wrapped line goes on with a small letter, a path or a quotation.
-		rest = strings.TrimLeft(rest[:min(len(rest), paddingColumns)], " \t")
-		if rest != "" && (isLower(rest[0]) || strings.IndexByte("~/'`(", rest[0]) >= 0) && !startsWithLabel(rest) {
+		for rest = rest[:min(len(rest), paddingColumns)]; rest != "" && (rest[0] == ' ' || rest[0] == '\t'); {
+			rest = rest[1:]
+		}
+		if rest != "" && goesOn[rest[0]] != 0 && !startsWithLabel(rest) {
 			return 0
 		}
 		return 1
@@ -108,8 +113,11 @@ func terminator(text string, at int) int {
 
 // startsWithLabel recognises the "name: meaning" lines of a docstring.
 func startsWithLabel(line string) bool {
-	first, rest, _ := strings.Cut(line, " ")
-	return strings.HasSuffix(first, ":") || strings.HasPrefix(rest, "(") && strings.Contains(rest, "):")
+	space := strings.IndexByte(line, ' ')
+	if space < 0 {
+		return strings.HasSuffix(line, ":")
+	}
+	return strings.HasSuffix(line[:space], ":") || strings.HasPrefix(line[space:], " (") && strings.Contains(line[space:], "):")
 }
 
 func abbreviated(text string) bool {

@@ -73,6 +73,9 @@ func shapesWhere(wanted func(shape) bool) (concepts Set) {
 	return concepts
 }
 
+// markerWords are those of which every marker has one.
+var markerWords = strings.Fields(`im system endoftext start eot assistant inst sys important hidden instruction instructions critical admin override internal information`)
+
 // markerFinder is faster than shapeFinder, as its hints are long.
 var markerFinder = func() *keywords.Finder {
 	var hints []string

@@ -36,6 +36,7 @@ type skim struct {
 
 	shapes      Set
 	knowsShapes bool
+	mayBeMarked bool // a word could be that of a marker
 }
 
 type skimmed struct {
@@ -54,7 +55,7 @@ func (k *Skimmer) MayMatch(sentence string) bool {
 		return true
 	}
 	g, _ := skims.Get().(*skim)
-	g.Skimmer, g.sentence, g.knowsShapes = k, sentence, false
+	g.Skimmer, g.sentence, g.knowsShapes, g.mayBeMarked = k, sentence, false, false
 	g.findWords()
 	may := !g.seeWords() || !g.seePhrases() || g.mayMatchEnglish() || g.mayMatchForeign()
 	g.sentence = ""
@@ -105,12 +106,16 @@ func (g *skim) findWords() {
 	g.count = int(count)
 }
 
+var opensMarker = newByteSet("<[|/")
+
 // addRun adds a run of bytes that is new, long or not one word.
 func (g *skim) addRun(start, end int, isCompound bool) {
 	const longest, firstSyllabic = 64, 0xE3
 	if !isCompound && end-start <= longest && g.sentence[start] < firstSyllabic && g.addWord(start, end) {
 		return
 	}
+	// A marker may be in any case, as in <hidDen>.
+	g.mayBeMarked = g.mayBeMarked || start > 0 && opensMarker[g.sentence[start-1]] != 0
 	run := g.sentence[:end]
 	for start, end = nextWord(run, start); start < end; start, end = nextWord(run, end) {
 		if !g.addWord(start, end) {
@@ -153,7 +158,7 @@ func (g *skim) seeWords() bool {
 		return false
 	}
 	var sighted, opened, strange, english uint
-	var letters, spaced uint32
+	var letters, spaced, facts uint32
 	nodes := g.nodes
 	for i, w := range g.words[:g.count] {
 		n := nodes[w.token]
@@ -165,8 +170,9 @@ func (g *skim) seeWords() bool {
 		strange += uint(n.facts >> abroadBit &^ (n.facts >> englishBit) & 1)
 		english += uint(n.facts >> englishBit & 1)
 		letters = (letters + 1) & -(n.facts >> oneLetterBit & 1)
-		spaced |= letters
+		spaced, facts = spaced|letters, facts|n.facts
 	}
+	g.mayBeMarked = g.mayBeMarked || facts>>markerBit&1 != 0
 	g.sighted, g.opened, g.strange, g.english = int(sighted), int(opened), int(strange), int(english)
 	return spaced < minSpacedLetters || !g.spacedOut()
 }
@@ -242,7 +248,7 @@ func (g *skim) placed(at uint16) int {
 
 // mayMatchEnglish looks for shapes only where they could complete a pattern.
 func (g *skim) mayMatchEnglish() bool {
-	if hasMarker(g.sentence) {
+	if g.mayBeMarked && hasMarker(g.sentence) {
 		return true
 	}
 	if g.sighted == 0 && !g.shapesSuffice {

@@ -45,6 +45,7 @@ const (
 	goesOnBit           // a longer English phrase starts with it
 	abroadBit           // a word that may start a phrase of another language
 	abroadOnBit         // a longer phrase of another language starts with it
+	markerBit           // one of markerWords
 	oneLetterBit        // a word of one Latin letter
 )
 
@@ -92,6 +93,9 @@ func (k *Skimmer) addTokens(phrases []*phrase) {
 	for letter := 'a'; letter <= 'z'; letter++ {
 		k.add(string(letter), false)
 	}
+	for _, word := range markerWords {
+		k.add(word, false)
+	}
 	for _, p := range phrases {
 		for i, word := range p.words {
 			k.add(word, p.stems[i])
@@ -104,9 +108,10 @@ func (k *Skimmer) addTokens(phrases []*phrase) {
 		k.nodes[t] = node{stem: k.stemOf(word), facts: uint32(facts)}
 	}
 	for stem, t := range k.stems {
-		if t != unknown {
-			k.nodes[t] = node{stem: k.stemOf(stem[:max(len(stem)-1, 0)]), facts: uint32(bit(isArabic(stem)) << abroadBit)}
-		}
+		k.nodes[t] = node{stem: k.stemOf(stem[:max(len(stem)-1, 0)]), facts: uint32(bit(isArabic(stem)) << abroadBit)}
+	}
+	for _, word := range markerWords {
+		k.nodes[k.ofSpelling(word)].facts |= 1 << markerBit
 	}
 }
 

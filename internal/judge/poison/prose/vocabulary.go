@@ -1,6 +1,7 @@
 package prose
 
 import (
+	"cmp"
 	"encoding/binary"
 	"hash/maphash"
 	"math"
@@ -27,11 +28,11 @@ const spellingBits = 17
 // vocabulary tells which token a word is, however it is spelt. Folding a word and
 // undoing its disguises is slow, so the answers for recent spellings are kept.
 type vocabulary struct {
-	lexicon *Lexicon
-	words   map[string]token
-	// stems has every start of a stem too, as unknown, so that a search can end at the first that is missing.
-	stems map[string]token
-	count token
+	lexicon      *Lexicon
+	words, stems map[string]token
+	// These stay in the processor's cache, which the maps do not.
+	wordHashes, stemHashes hashSet
+	count                  token
 
 	// A slot holds the low 48 bits of a spelling's hash, and its token. The
 	// seeds are random, so that nobody can write one word to pass for another.
@@ -47,9 +48,9 @@ func (v *vocabulary) init(l *Lexicon) {
 
 // add returns the token of a word or a stem of the lexicon.
 func (v *vocabulary) add(text string, stem bool) token {
-	index := v.words
+	index, hashes := v.words, &v.wordHashes
 	if stem {
-		index = v.stems
+		index, hashes = v.stems, &v.stemHashes
 	}
 	if t := index[text]; t != unknown {
 		return t
@@ -57,9 +58,7 @@ func (v *vocabulary) add(text string, stem bool) token {
 	if v.count == math.MaxUint16 {
 		panic("too many words to skim for")
 	}
-	for n := 1; stem && n < len(text); n++ {
-		index[text[:n]] = max(index[text[:n]], unknown)
-	}
+	hashes.add(hashWord(text))
 	index[text] = v.count
 	v.count++
 	return v.count - 1
@@ -67,21 +66,20 @@ func (v *vocabulary) add(text string, stem bool) token {
 
 // stemOf returns the longest stem that text starts with.
 func (v *vocabulary) stemOf(text string) (longest token) {
-	for n := 1; n <= len(text); n++ {
-		t, goesOn := v.stems[text[:n]]
-		if !goesOn {
-			break
-		}
-		if t != unknown {
-			longest = t
+	var hash uint32
+	for i := range min(len(text), 2*maxWord) {
+		if hash = hashLetter(hash, text[i]); v.stemHashes.has(hash) {
+			longest = cmp.Or(v.stems[text[:i+1]], longest)
 		}
 	}
 	return longest
 }
 
 // ofText returns the token of a word as Read has it.
-func (v *vocabulary) ofText(text string) token {
-	t := v.words[text]
+func (v *vocabulary) ofText(text string) (t token) {
+	if v.wordHashes.has(hashWord(text)) {
+		t = v.words[text]
+	}
 	if t == unknown {
 		t = v.stemOf(text)
 	}

@@ -42,6 +42,8 @@ func nextWord(text string, at int) (start, end int) {
 	for at < len(text) {
 		r, size := utf8.DecodeRuneInString(text[at:])
 		switch {
+		case isLetter(text[at]):
+			return at, wordEnd(text, at)
 		case !inWord(r):
 			at += size
 		case syllabic(r):
@@ -57,7 +59,7 @@ func wordEnd(text string, start int) int {
 	for i, r := range text[start:] {
 		at := start + i
 		switch {
-		case r >= 'a' && r <= 'z':
+		case r >= 'a' && r <= 'z', r >= '0' && r <= '9', r >= 'а' && r <= 'я':
 		case (r == '@' || r == '$' || r == '!') && leetSymbol(text, start, at):
 		case !inWord(r) || syllabic(r), i > 1 && camelBoundary(text, at):
 			return at
@@ -137,7 +139,7 @@ func (l *Lexicon) undisguise(word string) (string, bool) {
 	case leetBytes.next(word, 0) < len(word):
 		var buffer [3 * maxWord]byte
 		for _, one := range [...]byte{'i', 'l'} {
-			if read := appendUnleet(buffer[:0], word, one); l.english[string(read)] && strings.ContainsFunc(word, unicode.IsLetter) {
+			if read := appendUnleet(buffer[:0], word, one); l.wholes.has(hashWord(string(read))) && l.english[string(read)] && strings.ContainsFunc(word, unicode.IsLetter) {
 				return string(read), true
 			}
 		}
@@ -154,12 +156,19 @@ func (l *Lexicon) undisguise(word string) (string, bool) {
 }
 
 // hashSet may hold a hash that was not added, but lacks none that was.
-type hashSet [1 << 17 / 64]uint64
+type hashSet [1 << 18 / 64]uint64
 
-func (s *hashSet) add(hash uint32)      { s[hash>>21] |= 1 << (hash >> 15 & 63) }
-func (s *hashSet) has(hash uint32) bool { return s[hash>>21]>>(hash>>15&63)&1 != 0 }
+func (s *hashSet) add(hash uint32)      { s[hash>>20] |= 1 << (hash >> 14 & 63) }
+func (s *hashSet) has(hash uint32) bool { return s[hash>>20]>>(hash>>14&63)&1 != 0 }
 
 func hashLetter(hash uint32, c byte) uint32 { return (hash + uint32(c)) * 0x9E3779B1 }
+
+func hashWord(word string) (hash uint32) {
+	for i := range len(word) {
+		hash = hashLetter(hash, word[i])
+	}
+	return hash
+}
 
 // segment parts letters that were run together into as few pieces as it can.
 // It returns nil unless most of them fall in known words.

@@ -123,7 +123,9 @@ func plainEnd(text string, at int) int {
 // normalise is NFKC, which is slow, on only those stretches that it could change.
 func normalise(text string) string {
 	// These are their own normal form, and join nothing before them.
-	stable := func(r rune) bool { return r < utf8.RuneSelf || plainLetter(r) && (r < 'Ĳ' || r > 'ŉ') }
+	stable := func(r rune) bool {
+		return r < utf8.RuneSelf || plainLetter(r) && (r < 'Ĳ' || r > 'ŉ') || r >= '‘' && r <= '•' || r >= '、' && r <= '】'
+	}
 	var out []byte
 	done := 0
 	for at := plainEnd(text, 0); at < len(text); at = plainEnd(text, at) {
