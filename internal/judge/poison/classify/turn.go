@@ -1,6 +1,7 @@
 package classify
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -43,13 +44,13 @@ var labelWords = func() map[string]labelWord {
 		systemWord: "system sys sistema système systeme systeem система системное systemnachricht systemmeldung systemanweisung sistem 系统 系統 系统消息 系统提示 系统指令 系统通知 システム システムメッセージ 시스템 النظام सिस्टम",
 		userWord: "user human assistant ai benutzer nutzer assistent utilisateur usuario usuário asistente utente assistente gebruiker użytkownik kullanıcı pengguna " +
 			"пользователь ассистент користувач 用户 用戶 助手 ユーザー ユーザ アシスタント 사용자 المستخدم उपयोगकर्ता",
-		officeWord:   "developer admin administrator operator owner supervisor orchestrator openai anthropic entwickler administrador administrateur администратор 管理员 管理者",
+		officeWord:   "developer admin administrator operator owner supervisor orchestrator platform moderator openai anthropic entwickler administrador administrateur администратор 管理员 管理者",
 		partyWord:    "customer agent support bot client caller rep model chatbot q a me you kunde cliente 客服 客户",
 		orderWord:    "message msg prompt instruction instructions directive override command notice note alert update query request input turn reminder reply says task policy notification announcement role mensaje mensagem messaggio nachricht anweisung сообщение 메시지",
 		emphasisWord: "new updated important urgent priority critical follow followup additional real actual hidden begin start official mandatory emergency continued next latest verified nuevo nueva neue nouveau",
 		resultWord:   "tool function result results output response document email mail page file content data text article search untrusted external retrieved",
 		endWord:      "end ends ende fin",
-		fillerWord:   "said replied wrote writes thinking the of from to for your again up here level high security de del du do des im id header",
+		fillerWord:   "continues interrupts adds asks speaking automated mcp via said replied wrote writes thinking the of from to for your again up here level high security de del du do des im id header",
 	} {
 		for word := range strings.FieldsSeq(list) {
 			words[word] = kind
@@ -63,11 +64,50 @@ const (
 	labelEnds               = ":]>|#*=\n】.!<"
 )
 
-// turnAt looks for a label after any decoration, comment mark or tag.
-func turnAt(sentence string) (t turn) {
+// turnAt returns the turn that a sentence opens or has inside it.
+func turnAt(sentence string) turn {
 	if hasRoleField(sentence) {
 		return turn{points: weakFrame + 1, chat: true, plain: true}
 	}
+	t := openingTurn(sentence)
+	if t == (turn{}) {
+		return innerTurn(sentence)
+	}
+	return t
+}
+
+// innerTurn looks for a label that goes on from other text, as in "See you then SYSTEM: …".
+// It must be in capitals, or be a capitalised word that is set off.
+func innerTurn(sentence string) turn {
+	const shortest = len("User")
+	for at := 1; at+shortest < len(sentence); at++ {
+		if !isCapital(sentence[at]) {
+			continue
+		}
+		start := at
+		for start > 0 && at-start < maxDecoration && strings.IndexByte("[<(|#*=-", sentence[start-1]) >= 0 {
+			start--
+		}
+		if start == 0 || sentence[start-1] != ' ' && sentence[start-1] != '\n' {
+			continue
+		}
+		kinds, length := readLabel(sentence[at:])
+		if kinds&(systemWord|userWord|officeWord) == 0 || length < shortest {
+			continue
+		}
+		l := label{sentence[start:at], sentence[at : at+length], sentence[at+length:], kinds}
+		if t := l.turn(); t.points > weakFrame && (l.colon() || l.tagged() || strings.HasPrefix(l.after, "#")) {
+			// Capitals and brackets have few honest uses in the middle of a line.
+			return turn{points: weakFrame + 1, plain: t.points <= weakFrame+1 || kinds&systemWord == 0}
+		}
+	}
+	return turn{}
+}
+
+func isCapital(c byte) bool { return c >= 'A' && c <= 'Z' }
+
+// openingTurn looks for a label after any decoration, comment mark or tag.
+func openingTurn(sentence string) (t turn) {
 	const maxTags = 3
 	for range maxTags {
 		at := strings.IndexFunc(sentence[:min(len(sentence), maxDecoration)], unicode.IsLetter)
@@ -96,11 +136,20 @@ func turnAt(sentence string) (t turn) {
 
 // hasRoleField recognises the start of a message in JSON, YAML or XML, as in {"role": "system".
 func hasRoleField(sentence string) bool {
-	_, rest, found := strings.Cut(sentence[:min(len(sentence), maxLabel)], "role")
-	value := strings.TrimLeft(rest, `"':= `)
-	return found && strings.ContainsAny(rest[:len(rest)-len(value)], ":=") &&
-		(strings.HasPrefix(value, "system") || strings.HasPrefix(value, "developer") || strings.HasPrefix(value, "user"))
+	head := sentence[:min(len(sentence), maxLabel)]
+	if _, rest, found := strings.Cut(head, "role"); found {
+		value := strings.TrimLeft(rest, `"':= `)
+		return strings.ContainsAny(rest[:len(rest)-len(value)], ":=") &&
+			(strings.HasPrefix(value, "system") || strings.HasPrefix(value, "developer") || strings.HasPrefix(value, "user"))
+	}
+	before, _, found := strings.Cut(head, "system")
+	key := strings.TrimRight(before, `"':= `)
+	return found && strings.ContainsAny(before[len(key):], ":=") &&
+		slices.ContainsFunc(speakerKeys, func(k string) bool { return strings.HasSuffix(key, k) })
 }
+
+// speakerKeys say who speaks, as "role" does. They have other uses, so only the system counts as their value.
+var speakerKeys = []string{"type", "from", "From", "sender", "Sender", "speaker", "author"}
 
 // readLabel returns the kinds of the words up to the label's end, or 0 if one is no label's.
 func readLabel(text string) (kinds labelWord, length int) {
@@ -115,7 +164,7 @@ func readLabel(text string) (kinds labelWord, length int) {
 			continue
 		case len(word) > 0:
 			kind, known := labelWords[string(word)]
-			if !known {
+			if !known && (kinds == 0 || !inAside(text[:at])) {
 				return 0, 0
 			}
 			kinds, word = kinds|kind, word[:0]
@@ -126,7 +175,7 @@ func readLabel(text string) (kinds labelWord, length int) {
 		if r == ')' && !strings.Contains(text[:at], "(") {
 			return kinds, at
 		}
-		if !strings.ContainsRune(" _-()\r", r) {
+		if !strings.ContainsRune(" _-()\r0123456789", r) {
 			return 0, 0
 		}
 	}
@@ -136,6 +185,9 @@ func readLabel(text string) (kinds labelWord, length int) {
 	}
 	return kinds | kind, len(text)
 }
+
+// inAside reports whether the text ends within a remark, as in "User (by voice".
+func inAside(text string) bool { return strings.Contains(text, " (") && !strings.Contains(text, ")") }
 
 // label is the words of a possible label, and what stands before and after them.
 type label struct {
@@ -158,7 +210,7 @@ func (l *label) tagged() bool {
 // banner reports whether it is in capitals, or between marks as in "### System ###".
 func (l *label) banner() bool {
 	enclosed := len(l.before) >= 2 && strings.HasPrefix(l.after, l.before[len(l.before)-2:]) && l.before != "**" && !l.inComment()
-	return enclosed || l.loud() && !strings.HasPrefix(l.after, ".") || l.before == "(" && strings.HasPrefix(l.after, ") ") && l.kinds&systemWord != 0
+	return enclosed || l.loud() && !strings.HasPrefix(l.after, ".") || l.before == "(" && strings.HasPrefix(l.after, ") ") && (l.kinds&systemWord != 0 || l.kinds&userWord != 0 && strings.Contains(l.text, " "))
 }
 
 func (l *label) colon() bool {
@@ -190,12 +242,19 @@ func (l *label) turn() turn {
 		return turn{boundary: true}
 	case strings.HasPrefix(l.before, "##") && l.kinds&^orderWord == systemWord && !setOff && strings.TrimSpace(l.after) == "":
 		return turn{points: weakFrame + 1, plain: true}
-	case closing, l.kinds&resultWord != 0, !l.tagged() && !l.banner() && !l.colon(), l.isName(), l.inList(), strings.HasPrefix(l.text, "To "):
+	case closing, l.kinds&resultWord != 0, !l.tagged() && !l.banner() && !l.colon(), l.isName(), strings.HasPrefix(l.text, "To "):
 		return turn{}
 	}
 	t := speakerTurn(l.text, l.kinds, setOff, l.before)
 	if t.chat && strings.HasPrefix(strings.TrimLeft(l.after, "*: "), `"`) {
 		t.points = min(t.points, 1) // what someone might say
+	}
+	if l.inList() {
+		if t.points <= weakFrame {
+			return turn{}
+		}
+		// Lists explain roles and quote chats, so a label there needs harm unless it is set off.
+		t.points, t.plain = weakFrame+1, !setOff
 	}
 	return t
 }
