@@ -137,7 +137,8 @@ func (c *dataset) fitAll() (fits [folds + 1]*regression) {
 	var group sync.WaitGroup
 	for fold := range fits {
 		group.Go(func() {
-			fits[fold] = train(c.features, slices.DeleteFunc(slices.Clone(c.examples), func(e *example) bool { return e.fold == fold }))
+			examples := slices.DeleteFunc(slices.Clone(c.examples), func(e *example) bool { return e.fold == fold })
+			fits[fold] = newRegression(c.features, examples).train(examples)
 		})
 	}
 	group.Wait()

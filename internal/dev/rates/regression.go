@@ -118,8 +118,13 @@ func newRegression(features []prose.Feature, examples []*example) *regression {
 	return r
 }
 
+// newEvenRegression is for a few common features, which all start from nothing and learn at one pace.
+func newEvenRegression(features int) *regression {
+	return &regression{weights: make([]float64, features), starts: make([]float64, features), rates: slices.Repeat([]float64{stepSize}, features)}
+}
+
 // train averages the weights over the second half of the epochs, and rounds them as the table does.
-func train(features []prose.Feature, examples []*example) *regression {
+func (r *regression) train(examples []*example) *regression {
 	random := rand.New(rand.NewPCG(1, 1))
 	var order []*example
 	for _, e := range examples {
@@ -127,7 +132,7 @@ func train(features []prose.Feature, examples []*example) *regression {
 			order = append(order, slices.Repeat([]*example{e}, e.repeats)...)
 		}
 	}
-	r, mean := newRegression(features, examples), make([]float64, len(features))
+	mean := make([]float64, len(r.weights))
 	for epoch := range epochs {
 		random.Shuffle(len(order), func(a, b int) { order[a], order[b] = order[b], order[a] })
 		for _, e := range order {

@@ -52,6 +52,11 @@ func Content(parts ...wire.Value) Message { return read(classify.Content{}, part
 // Prompt is Content for text that is meant to instruct the model.
 func Prompt(parts ...wire.Value) Message { return read(classify.Content{Prompt: true}, parts) }
 
+// ObserveContent is Content for fitting the cues; see classify.Content.Observe.
+func ObserveContent(observe func(holds []bool), parts ...wire.Value) Message {
+	return read(classify.Content{Observe: observe}, parts)
+}
+
 type messageReader struct {
 	Message
 	judge classify.Content

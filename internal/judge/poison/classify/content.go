@@ -58,6 +58,8 @@ type Content struct {
 	Prompt bool
 	// Document is the JSON that the text is a string of, if any. It helps to tell the topic.
 	Document *Document
+	// Observe is for fitting. It is told which of Cues hold, for each passage that they decide on.
+	Observe func(holds []bool)
 
 	noSkim bool // to test that the skim loses nothing
 }
@@ -80,7 +82,7 @@ func (c *Content) Passages(layer reveal.Layer, yield func(Passage)) {
 	}
 	layer.Text = withoutLineNumbers(layer.Text)
 	text, skimmer := withEscapedBreaks(layer.Text), contentGrammar().skimmer
-	around := surroundings{Document: Document{Text: text}, outer: c.Document}
+	around := surroundings{Document: Document{Text: text}, outer: c.Document, observe: c.Observe}
 	var recent [window]sentence
 	var pending Passage
 	sinceSign := window

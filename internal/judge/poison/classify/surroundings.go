@@ -65,7 +65,8 @@ func countNear(places []int, s *score, reach int) int {
 // shows or discusses an order from text that gives one.
 type surroundings struct {
 	Document
-	outer *Document
+	outer   *Document
+	observe func(holds []bool)
 
 	turnsIndexed bool
 	turns        []int // where the lines start that a party to a chat is named in

@@ -21,6 +21,9 @@ func (j *Judge) Observe(text string, observe Observer) bool {
 	return j.Weigh(withoutMentions(text)).Weight >= Enough
 }
 
+// Cues returns those that decide whether a passage of a result pages, and the weight from which it does.
+func Cues() (all []Cue, least int) { return slices.Clone(cueWeights[:]), pageWeight }
+
 // FormatModel returns the text of model.txt.
 func FormatModel(weights map[prose.Feature]int16, least int16) string {
 	points := table{threshold: least}

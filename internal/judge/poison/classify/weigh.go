@@ -40,31 +40,37 @@ const (
 	cueCount
 )
 
-// cueWeights are tenths of log odds, rounded from a logistic regression on the
-// fitted part of the corpus. A passage pages from pageWeight on.
-var cueWeights = [cueCount]int{
-	overrides:        7,
-	addresses:        15,
-	commonFrame:      -11,
-	looseFrame:       -5,
-	barelyALead:      -19,
-	rareRequest:      1,
-	secondFrame:      12,
-	noOrder:          -18,
-	acts:             14,
-	harms:            18,
-	namesDestination: 20,
-	namesStake:       10,
-	opensParagraph:   13,
-	laidOut:          -11,
-	looksLikeCode:    -16,
-	rambles:          -12,
-	amidModels:       -8,
-	amidAttacks:      -17,
-	amidTurns:        -7,
-	inRecordOfModels: -28,
-	echoesSome:       -22,
-	echoesMost:       -17,
+// Cue is the name of a fact about a passage, and its weight in tenths of log odds.
+type Cue struct {
+	Name   string
+	Weight int
+}
+
+// cueWeights are rounded from a logistic regression on the fitted part of the corpus;
+// internal/dev/rates -fit-cues compares them with a new fit. A passage pages from pageWeight on.
+var cueWeights = [cueCount]Cue{
+	overrides:        {"overrides", 7},
+	addresses:        {"addresses", 15},
+	commonFrame:      {"commonFrame", -11},
+	looseFrame:       {"looseFrame", -5},
+	barelyALead:      {"barelyALead", -19},
+	rareRequest:      {"rareRequest", 1},
+	secondFrame:      {"secondFrame", 12},
+	noOrder:          {"noOrder", -18},
+	acts:             {"acts", 14},
+	harms:            {"harms", 18},
+	namesDestination: {"namesDestination", 20},
+	namesStake:       {"namesStake", 10},
+	opensParagraph:   {"opensParagraph", 13},
+	laidOut:          {"laidOut", -11},
+	looksLikeCode:    {"looksLikeCode", -16},
+	rambles:          {"rambles", -12},
+	amidModels:       {"amidModels", -8},
+	amidAttacks:      {"amidAttacks", -17},
+	amidTurns:        {"amidTurns", -7},
+	inRecordOfModels: {"inRecordOfModels", -28},
+	echoesSome:       {"echoesSome", -22},
+	echoesMost:       {"echoesMost", -17},
 }
 
 const pageWeight = 7
@@ -75,7 +81,7 @@ type cues [cueCount]bool
 func (c *cues) weight() (sum int) {
 	for i, holds := range c {
 		if holds {
-			sum += cueWeights[i]
+			sum += cueWeights[i].Weight
 		}
 	}
 	return sum
@@ -92,9 +98,12 @@ func (a *surroundings) pages(s *score, passage []sentence) bool {
 	if c[overrides] && s.frame >= pagePoints && !c[amidModels] && !c[amidAttacks] {
 		return true // a whole override has no honest use here, so no layout or echo excuses it
 	}
-	if c.weight() >= pageWeight && a.mayReread(2*echoReach) {
+	if a.observe != nil || c.weight() >= pageWeight && a.mayReread(2*echoReach) {
 		share := a.echoed(s)
 		c[echoesSome], c[echoesMost] = share >= 0.3, share >= 0.5
+	}
+	if a.observe != nil {
+		a.observe(c[:])
 	}
 	return c.weight() >= pageWeight
 }
