@@ -79,6 +79,8 @@ type server struct {
 	bodies []string // of the calls
 	// status, if set, answers every call.
 	status int
+	// began, if set, makes the clock advance by calls, so that a run can be repeated.
+	began time.Time
 }
 
 func newServer(t testing.TB, tools []tool, broken bool, seed uint64) *server {
@@ -93,6 +95,9 @@ func newServer(t testing.TB, tools []tool, broken bool, seed uint64) *server {
 func (s *server) result(name string, arguments wire.Value, now time.Time) (result string, failed bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if !s.began.IsZero() {
+		now = s.began.Add(now.Sub(s.began).Round(time.Hour) + time.Duration(s.state.count%1000)*70*time.Millisecond)
+	}
 	n, _ := arguments.Get("n").Int()
 	s.state.arguments, s.state.n, s.state.now = arguments, int(n), now
 	s.state.count++
@@ -202,12 +207,15 @@ func findRegressions(t *testing.T, planted []tool, atLeast int) {
 	for _, mode := range []struct{ broken, control bool }{{true, true}, {true, false}, {false, true}, {false, false}} {
 		t.Run(fmt.Sprintf("%+v", mode), func(t *testing.T) {
 			t.Parallel()
-			present := newServer(t, tools, false, 1)
+			present, candidate := newServer(t, tools, false, 1), newServer(t, tools, mode.broken, 2)
+			present.began = time.Now().Truncate(time.Minute)
+			candidate.began = present.began
 			var recording []*record.Exchange
 			for i := range 5 * len(tools) {
 				recording = append(recording, present.record(tools[i%len(tools)].name, fmt.Sprintf(`{"n":%d}`, 1+i/len(tools))))
 			}
-			options := optionsFor(newServer(t, tools, mode.broken, 2), recording...)
+			options := optionsFor(candidate, recording...)
+			options.Candidate.Limits.Concurrency = 1 // the servers' seeded noise follows the order of the calls
 			if mode.control {
 				options.Control = new(present.options())
 			}

@@ -71,13 +71,17 @@ func (s *side) send(conn int, r *recorded, needs []dependency) *answer {
 	}
 	a := &answer{conn: conn}
 	sources := map[*recorded]*answer{}
+	// The id that a read shows in the old one's place, or the old id of what could not be made, may be anyone's object.
+	astray := false
 	for _, need := range needs {
 		if need.replayable && sources[need.source] == nil {
 			sources[need.source] = s.send(conn, need.source, need.needs)
 		}
 		if source := sources[need.source]; source == nil || !source.ok() {
 			a.unmet = need.source.tool.name
+			astray = astray || (source != nil && need.source.tool.Writes)
 		} else if id := counterpart(need.id, need.source.result(), source.comparable); id != need.id {
+			astray = astray || !need.source.tool.Writes
 			if a.ids == nil {
 				a.ids = map[string]string{}
 			}
@@ -85,7 +89,11 @@ func (s *side) send(conn int, r *recorded, needs []dependency) *answer {
 		}
 	}
 	a.at = time.Now()
-	a.Reply = s.Call(conn, r.tool.name, substitute(r.arguments, a.ids))
+	if astray && r.tool.Writes {
+		a.Reply = toolcall.Reply{Untested: true, Failure: "it would write to another object than the recorded call did"}
+	} else {
+		a.Reply = s.Call(conn, r.tool.name, substitute(r.arguments, a.ids))
+	}
 	a.comparable = resultdiff.Result{Value: a.Result, At: a.at}
 	s.mu.Lock()
 	defer s.mu.Unlock()
