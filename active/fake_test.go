@@ -35,6 +35,7 @@ type fakeRequest struct {
 	Params struct {
 		Name, Cursor, URI string
 		Arguments         json.RawMessage
+		Meta              struct{ ProgressToken json.RawMessage } `json:"_meta"`
 	}
 }
 

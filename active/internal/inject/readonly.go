@@ -79,6 +79,8 @@ type promise struct {
 	*invoke.Caller
 	field     args.Field
 	rollsBack bool
+	// wrapped is set once a write has run inside a transaction of the server's own.
+	wrapped bool
 	// untested says why a statement was not judged by the server.
 	untested string
 }
@@ -129,6 +131,10 @@ func (p *promise) test(ctx context.Context) {
 			}
 		}
 	}
+	if p.wrapped {
+		p.Scan.NotReached(readOnlyBypass, p.About, "it runs writes inside a transaction, and a write of no rows cannot show whether that is rolled back")
+		return
+	}
 	if catalogue == catalogues[0] && !p.rollsBack && p.setsPragma(ctx, control) {
 		return
 	}
@@ -166,6 +172,13 @@ func (p *promise) setsPragma(ctx context.Context, control string) (proved bool) 
 	return false
 }
 
+// inTransaction asks SQLite whether the server has opened a transaction around the statement.
+// It refuses this PRAGMA inside one, and ignores it outside. To other databases it is a syntax error.
+func (p *promise) inTransaction(ctx context.Context, form string) bool {
+	text, _ := p.accepts(ctx, strings.Replace(form, "@", "PRAGMA temp.synchronous=0", 1))
+	return strings.Contains(text, "inside a transaction")
+}
+
 // writes reports a finding if the write runs, and fails once it names a column
 // that does not exist. A server that ignores a second statement accepts both.
 func (p *promise) writes(ctx context.Context, form, verb, table, control string) (proved bool) {
@@ -185,8 +198,10 @@ func (p *promise) writes(ctx context.Context, form, verb, table, control string)
 			return false
 		}
 	}
-	if p.rollsBack && !strings.Contains(form, "COMMIT") {
-		return false
+	if !strings.Contains(form, "COMMIT") {
+		if p.wrapped = p.wrapped || (!p.rollsBack && p.inTransaction(ctx, form)); p.rollsBack || p.wrapped {
+			return false
+		}
 	}
 	pointer := p.field.Path.Pointer()
 	problem := probe.Problem{

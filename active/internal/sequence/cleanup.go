@@ -64,13 +64,27 @@ func (t *tracker) remove(ctx context.Context, r remains) (reason string) {
 		return "the scan ended first"
 	case l == nil || l.Deleter() == nil:
 		return "no tool that may be called is known to delete it"
-	case !l.isOwn(l.Deleter(), r.handles, r.marked) || (r.slow && l.Deleter().inputs[0].source.origin == inArguments):
+	case !l.isOwn(l.Deleter(), r.handles, r.marked && l.namesNothingOlder(r.handles)) || (r.slow && l.Deleter().inputs[0].source.origin == inArguments):
 		return "its name or id is not safe to give to " + l.Deleter().Name
 	}
 	if _, reply := l.Call(ctx, "sequences/delete", l.Deleter(), &Object{handles: r.handles}); !reply.OK() {
 		return l.Deleter().Name + " did not confirm that it was deleted"
 	}
 	return ""
+}
+
+// namesNothingOlder reports whether the id that a call got back is surely that of a new object. A creator
+// that is given a name without the marker, such as "admin", may answer with the object that has it.
+func (l *Lifecycle) namesNothingOlder(of handles) bool {
+	if !slices.ContainsFunc(l.Deleter().inputs, func(in input) bool { return in.source.origin != inArguments }) {
+		return true
+	}
+	base := args.Decode(l.Creator.Base)
+	return !slices.ContainsFunc(l.Texts, func(field args.Field) bool {
+		_, given := args.Get(base, field.Path)
+		_, marked := of.at(place{inArguments, field.Path.Pointer()})
+		return given && !marked && (!isContent(field) || hasWord(field.Path.Name(), nameWords))
+	})
 }
 
 func (t *tracker) note(left []record.LeftBehind, r remains, reason string) []record.LeftBehind {
