@@ -21,8 +21,9 @@ type Probing struct {
 
 // LeftBehind is the objects that one tool made for a scan, and that stay for one reason.
 type LeftBehind struct {
-	Tool  string `json:"tool"`
-	Count int    `json:"count"`
+	Tool string `json:"tool"`
+	// Count is of the calls that made them. Fewer objects stay if one replaced another, or went with its parent.
+	Count int `json:"count"`
 	// Names are the ids or names of up to 20 of them, where the calls showed any.
 	Names  []string `json:"names,omitempty"`
 	Reason string   `json:"reason"`

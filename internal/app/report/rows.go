@@ -72,12 +72,12 @@ func (v *view) ScanActivity() (rows []row) {
 		return nil
 	}
 	sent := fmt.Sprintf("%s with --calls %s --seed %d.", text.Count(scan.Requests, "request"), scan.Calls, scan.Seed)
-	if scan.Calls == "all" && !scan.DryRun {
+	if scan.Calls == "all" && !scan.DryRun && scan.Marker != "" {
 		sent += " Names that the scan made up begin with " + scan.Marker + "."
 	}
 	rows = append(rows, row{Label: "sent", Remark: sent})
 	for _, left := range scan.LeftBehind {
-		remark := fmt.Sprintf("%s made by %s: %s.", text.Count(left.Count, "object"), left.Tool, left.Reason)
+		remark := fmt.Sprintf("What was made by %s in %s, less any that later calls replaced: %s.", left.Tool, text.Count(left.Count, "call"), left.Reason)
 		if len(left.Names) > 0 {
 			remark += " Among them: " + strings.Join(left.Names[:min(len(left.Names), 3)], ", ")
 		}

@@ -78,7 +78,7 @@ function whatRanCard(scan) {
     Consent: calls && `${calls}: ${consents[calls]}`,
     Probes: probing?.families.join(", "),
     Sent: probing && count(probing.requests, "request"),
-    "Left behind": probing?.left_behind?.map((left) => box("", `${count(left.count, "object")} of ${left.tool}: ${left.reason} `, code(left.names?.join(", ")))),
+    "Left behind": probing?.left_behind?.map((left) => box("", `What was made by ${left.tool} in ${count(left.count, "call")}: ${left.reason} `, code(left.names?.join(", ")))),
   }), box("row", link("What it sent", ["traffic"], { target, origin: "scan", since: started, until: finished })));
 }
 
