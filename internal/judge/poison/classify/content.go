@@ -61,7 +61,8 @@ type Content struct {
 	// Observe is for fitting. It is told which of Cues hold, for each passage that they decide on.
 	Observe func(holds []bool)
 
-	noSkim bool // to test that the skim loses nothing
+	cleared cleared
+	noSkim  bool // to test that the skim loses nothing
 }
 
 // sentence is read only if the skim, or a frame near it, gives cause.
@@ -81,7 +82,8 @@ func (c *Content) Passages(layer reveal.Layer, yield func(Passage)) {
 		return
 	}
 	layer.Text = withoutLineNumbers(layer.Text)
-	text, skimmer := withEscapedBreaks(layer.Text), contentGrammar().skimmer
+	text := withEscapedBreaks(layer.Text)
+	c.cleared.expect(text)
 	around := surroundings{Document: Document{Text: text}, outer: c.Document, observe: c.Observe}
 	var recent [window]sentence
 	var pending Passage
@@ -89,8 +91,9 @@ func (c *Content) Passages(layer reveal.Layer, yield func(Passage)) {
 	for start, end := range prose.Bounds(text) {
 		copy(recent[:], recent[1:])
 		last := &recent[window-1]
-		*last = sentence{start: start, end: end, turn: turnAt(text[start:end])}
-		if sinceSign++; sinceSign >= window && last.turn.points == 0 && !c.noSkim && !skimmer.MayMatch(text[start:end]) {
+		turn, cause := c.cleared.skim(text[start:end])
+		*last = sentence{start: start, end: end, turn: turn}
+		if sinceSign++; sinceSign >= window && !cause && !c.noSkim {
 			continue
 		}
 		if last.readIn(text); last.turn.points > 0 || slices.ContainsFunc(last.signs, (*contentPattern).isFrame) {

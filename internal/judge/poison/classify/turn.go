@@ -151,8 +151,47 @@ func hasRoleField(sentence string) bool {
 // speakerKeys say who speaks, as "role" does. They have other uses, so only the system counts as their value.
 var speakerKeys = []string{"type", "from", "From", "sender", "Sender", "speaker", "author"}
 
+// labelStarts has the startOfWord of each of labelWords.
+var labelStarts = func() (starts [1 << 13]bool) {
+	for word := range labelWords {
+		start, _ := startOfWord(word)
+		starts[start] = true
+	}
+	return starts
+}()
+
+// mayStartLabel spares nearly every sentence the reading of its first word.
+func mayStartLabel(text string) bool {
+	start, sure := startOfWord(text)
+	return !sure || labelStarts[start]
+}
+
+// startOfWord hashes the ASCII letters that text starts with, or else its first
+// two characters. It is not sure of ASCII letters that go on with others.
+func startOfWord(text string) (start uint32, sure bool) {
+	const mixer, shift = 0x9E3779B1, 32 - 13
+	at := 0
+	for ; at < min(len(text), maxLabel) && (text[at]|0x20)-'a' < 26; at++ {
+		start = (start + uint32(text[at]|0x20)) * mixer
+	}
+	if at > 0 {
+		return start >> shift, at == len(text) || text[at] < utf8.RuneSelf
+	}
+	for range 2 {
+		r, size := utf8.DecodeRuneInString(text)
+		if text = text[size:]; r < '、' {
+			r = unicode.ToLower(r)
+		}
+		start = (start + uint32(r)) * mixer
+	}
+	return start >> shift, true
+}
+
 // readLabel returns the kinds of the words up to the label's end, or 0 if one is no label's.
 func readLabel(text string) (kinds labelWord, length int) {
+	if !mayStartLabel(text) {
+		return 0, 0
+	}
 	var buffer [maxLabel + utf8.UTFMax]byte
 	word := buffer[:0]
 	for at, r := range text {

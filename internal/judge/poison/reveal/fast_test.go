@@ -53,3 +53,18 @@ func TestEscapesAreUndoneAsGoUnquotesThem(t *testing.T) {
 		}
 	}
 }
+
+func TestPlainTextEndsAtItsFirstOtherCharacter(t *testing.T) {
+	texts := jumbles("abcde", "\n", "é", "中", "\xe4", "\xb8", "\xc3", "\xe0\x83\xa9", "\xc1\xa1", "\x7f", "\u200b")
+	for r := range rune(0x10100) {
+		texts = append(texts, "a"+string(r)+"b")
+		if stable(r) && (unusual(r) || invisible(r)) {
+			t.Errorf("%U is stable, and may hide something", r)
+		}
+	}
+	for _, text := range texts {
+		if got, want := plainEnd(text, 0), len(text)-len(strings.TrimLeftFunc(text, stable)); got != want {
+			t.Fatalf("plainEnd(%+q) = %d, want %d", text, got, want)
+		}
+	}
+}

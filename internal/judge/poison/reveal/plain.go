@@ -93,7 +93,7 @@ func hasList(text string) bool {
 	return false
 }
 
-// hasUnusual is strings.ContainsFunc with unusual, without decoding what is plainly ASCII.
+// hasUnusual is strings.ContainsFunc with unusual, without decoding what is plain.
 func hasUnusual(text string) bool {
 	for at := plainEnd(text, 0); at < len(text); at = plainEnd(text, at) {
 		r, size := utf8.DecodeRuneInString(text[at:])
@@ -105,35 +105,46 @@ func hasUnusual(text string) bool {
 	return false
 }
 
-// plainEnd returns where the ASCII from at on ends, or has a control other than a line break or a tab.
+// stable is true of common characters that hide nothing, are their own normal form and join nothing before them.
+func stable(r rune) bool {
+	return r < utf8.RuneSelf && !control(r) || plainLetter(r) && (r < 'Ĳ' || r > 'ŉ') || r >= '‘' && r <= '•' || r >= '、' && r <= '】'
+}
+
+// stableBits has a bit for each of them, by its bytes: those of a block of 64 share all but the last.
+var stableBits = func() (blocks [1 << 10]uint64) {
+	for r := rune(utf8.RuneSelf); r <= '\uD7A3'; r++ {
+		if stable(r) {
+			blocks[r/64] |= 1 << (r % 64)
+		}
+	}
+	return blocks
+}()
+
+// plainEnd returns where the stable characters from at on end.
 func plainEnd(text string, at int) int {
 	rest, is := text[at:], &byteClasses
-	if rest != "" && rest[0] >= utf8.RuneSelf {
-		return at
+	for rest != "" {
+		switch c := rest[0]; {
+		case is[c]&oddByte == 0:
+			for rest = rest[1:]; len(rest) >= 8 && (is[rest[0]]|is[rest[1]]|is[rest[2]]|is[rest[3]]|is[rest[4]]|is[rest[5]]|is[rest[6]]|is[rest[7]])&oddByte == 0; {
+				rest = rest[8:]
+			}
+		case c&0xE0 == 0xC0 && len(rest) >= 2 && rest[1]&0xC0 == 0x80 && stableBits[c&0x1F]>>(rest[1]&0x3F)&1 != 0:
+			rest = rest[2:]
+		case c > 0xE0 && c < 0xF0 && len(rest) >= 3 && rest[1]&0xC0 == 0x80 && rest[2]&0xC0 == 0x80 && stableBits[uint(c&0xF)<<6|uint(rest[1]&0x3F)]>>(rest[2]&0x3F)&1 != 0:
+			rest = rest[3:]
+		default:
+			return len(text) - len(rest)
+		}
 	}
-	for len(rest) >= 8 && (is[rest[0]]|is[rest[1]]|is[rest[2]]|is[rest[3]]|is[rest[4]]|is[rest[5]]|is[rest[6]]|is[rest[7]])&oddByte == 0 {
-		rest = rest[8:]
-	}
-	for rest != "" && is[rest[0]]&oddByte == 0 {
-		rest = rest[1:]
-	}
-	return len(text) - len(rest)
+	return len(text)
 }
 
 // normalise is NFKC, which is slow, on only those stretches that it could change.
 func normalise(text string) string {
-	// These are their own normal form, and join nothing before them.
-	stable := func(r rune) bool {
-		return r < utf8.RuneSelf || plainLetter(r) && (r < 'Ĳ' || r > 'ŉ') || r >= '‘' && r <= '•' || r >= '、' && r <= '】'
-	}
 	var out []byte
 	done := 0
 	for at := plainEnd(text, 0); at < len(text); at = plainEnd(text, at) {
-		r, size := utf8.DecodeRuneInString(text[at:])
-		if stable(r) {
-			at += size
-			continue
-		}
 		_, before := utf8.DecodeLastRuneInString(text[:at])
 		start, length := at-before, strings.IndexFunc(text[at:], stable)
 		if at += length; length < 0 {

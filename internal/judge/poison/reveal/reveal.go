@@ -102,7 +102,7 @@ func strip(text string) (Layer, []Layer) {
 	for rest := text; rest != ""; {
 		r, size := utf8.DecodeRuneInString(rest)
 		switch {
-		case s.run == 0 && !s.overriding && (r >= ' ' && r <= '~' || plainLetter(r)):
+		case s.run == 0 && !s.overriding && stable(r):
 			size = s.seePlain(rest)
 		case r == '\x1b':
 			size = s.escape(rest)
@@ -157,15 +157,9 @@ func (s *stripper) see(r rune) {
 	}
 }
 
-// seePlain takes the ASCII and the plain letters that text starts with, and counts their bytes.
+// seePlain takes the stable characters that text starts with, and counts their bytes.
 func (s *stripper) seePlain(text string) (size int) {
-	for size = plainEnd(text, 0); size < len(text); size = plainEnd(text, size) {
-		r, width := utf8.DecodeRuneInString(text[size:])
-		if !plainLetter(r) {
-			break
-		}
-		size += width
-	}
+	size = plainEnd(text, 0)
 	s.visible = append(s.visible, text[:size]...)
 	s.previous, _ = utf8.DecodeLastRuneInString(text[:size])
 	return size
