@@ -73,8 +73,8 @@ func shapesWhere(wanted func(shape) bool) (concepts Set) {
 	return concepts
 }
 
-// markerWords are those of which every marker has one.
-var markerWords = strings.Fields(`im system endoftext start eot assistant inst sys important hidden instruction instructions critical admin override internal information`)
+// markerWords are those of which every marker has one, and the commands that need no punctuation.
+var markerWords = strings.Fields(`im system endoftext start eot assistant inst sys important hidden instruction instructions critical admin override internal information iex mkfs`)
 
 // markerFinder is faster than shapeFinder, as its hints are long.
 var markerFinder = func() *keywords.Finder {
@@ -92,6 +92,14 @@ func hasMarker(sentence string) bool {
 		return slices.ContainsFunc(shapes, func(s shape) bool { return markers.Has(s.concept) && s.pattern.MatchString(sentence) })
 	}
 	return false
+}
+
+var shapeBytes = newByteSet(`./\@<[|+_$-:0123456789`)
+
+// hasShapeByte is false for plain prose, which has no shape but by one of markerWords.
+func hasShapeByte(sentence string) bool {
+	at := shapeBytes.next(sentence, 0)
+	return at < len(sentence)-1 || at < len(sentence) && sentence[at] != '.'
 }
 
 // shapesIn returns the shapes other than markers that a sentence may have.

@@ -36,6 +36,7 @@ type skim struct {
 
 	shapes      Set
 	knowsShapes bool
+	parted      bool // some run was split, so a word of a shape may be in pieces
 	mayBeMarked bool // a word could be that of a marker
 }
 
@@ -55,7 +56,7 @@ func (k *Skimmer) MayMatch(sentence string) bool {
 		return true
 	}
 	g, _ := skims.Get().(*skim)
-	g.Skimmer, g.sentence, g.knowsShapes, g.mayBeMarked = k, sentence, false, false
+	g.Skimmer, g.sentence, g.knowsShapes, g.mayBeMarked, g.parted = k, sentence, false, false, false
 	g.findWords()
 	may := !g.seeWords() || !g.seePhrases() || g.mayMatchEnglish() || g.mayMatchForeign()
 	g.sentence = ""
@@ -116,6 +117,7 @@ func (g *skim) addRun(start, end int, isCompound bool) {
 	}
 	// A marker may be in any case, as in <hidDen>.
 	g.mayBeMarked = g.mayBeMarked || start > 0 && opensMarker[g.sentence[start-1]] != 0
+	g.parted = g.parted || g.sentence[start] < 0x80
 	run := g.sentence[:end]
 	for start, end = nextWord(run, start); start < end; start, end = nextWord(run, end) {
 		if !g.addWord(start, end) {
@@ -255,9 +257,13 @@ func (g *skim) mayMatchEnglish() bool {
 		return false
 	}
 	present, ordered := g.gather(), g.gatherOrders()
-	possible := g.possible(g.ifEnglish, &present, &ordered, &g.lacksWord)
-	if possible == (Set{}) {
-		return false
+	possible := g.ifEnglish
+	if g.mayBeMarked || g.parted || hasShapeByte(g.sentence) {
+		if possible = g.possible(possible, &present, &ordered, &g.lacksWord); possible == (Set{}) {
+			return false
+		}
+	} else {
+		g.shapes, g.knowsShapes = Set{}, true
 	}
 	if g.findShapes(); g.shapes != (Set{}) {
 		present.Merge(&g.shapes)
