@@ -307,6 +307,8 @@ func callThroughRestarts(t *testing.T, http2 bool) {
 		calling.Go(func() {
 			for id := next.Add(1); id <= calls; id = next.Add(1) {
 				before := server.generation.Load()
+				// Until the relay has read a connection's end, a call may still be written to it.
+				endUnread := http2 && before > 0 && served.Load()%callsPerRestart < agents
 				var text []byte
 				got, err := r.try(t.Context(), http.MethodPost, r.url, strings.NewReader(callOf(id, "t")))
 				if err == nil {
@@ -315,7 +317,7 @@ func callThroughRestarts(t *testing.T, http2 bool) {
 				}
 				if string(text) == resultOf(id, "x") {
 					same(t, "runs of an answered call", ran.of(id), 1)
-				} else if failed.Add(1); before%2 == 0 && before == server.generation.Load() {
+				} else if failed.Add(1); before%2 == 0 && !endUnread && before == server.generation.Load() {
 					t.Errorf("call %d failed between restarts: %s (%v)", id, text, err)
 				}
 			}

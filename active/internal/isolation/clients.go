@@ -148,7 +148,7 @@ func (r *race) run(ctx context.Context) (found bool) {
 		r.Scan.NotReached(crossClient, r.About, "it does not work for a second client: "+probe.FailureReason(control))
 		return false
 	}
-	answered, losses, began := 0, 0, time.Now()
+	answered, losses, unreliable, began := 0, 0, false, time.Now()
 	for round := 0; round < rounds && losses < lossesNeeded && (round < 2 || time.Since(began).Seconds() < timePart*r.Scan.Limits.Duration.Seconds()); round++ {
 		sides := r.both(ctx, round, true)
 		if problem := r.judge(sides); problem != nil {
@@ -158,10 +158,12 @@ func (r *race) run(ctx context.Context) (found bool) {
 		if sides[0].reply.OK() && sides[1].reply.OK() {
 			answered++
 		} else if sides[0].lost != sides[1].lost {
-			if apart := r.both(ctx, round, false); !apart[0].reply.OK() || !apart[1].reply.OK() {
-				break
+			// If they fail under two ids as well, nothing is shown, but a later round may still catch the two calls overlapping.
+			if apart := r.both(ctx, round, false); apart[0].reply.OK() && apart[1].reply.OK() {
+				losses++
+			} else {
+				unreliable = true
 			}
-			losses++
 		}
 	}
 	switch {
@@ -171,7 +173,7 @@ func (r *race) run(ctx context.Context) (found bool) {
 			Evidence: fmt.Sprintf("%d times one call was never answered, and each time both were once their ids differed", losses),
 		})
 		return true
-	case answered < 2 || losses > 0:
+	case answered < 2 || losses > 0 || unreliable:
 		r.Scan.NotReached(crossClient, r.About, "two calls at once were not answered reliably")
 	default:
 		r.Scan.Pass(crossClient, r.About)
