@@ -6,11 +6,13 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/kballard/go-shellquote"
 
+	"github.com/mcpvigil/mcpvigil/internal/dev/bubblewrap"
 	"github.com/mcpvigil/mcpvigil/internal/dev/mcptest"
 	"github.com/mcpvigil/mcpvigil/internal/dev/mcptest/product"
 	"github.com/mcpvigil/mcpvigil/record"
@@ -18,10 +20,14 @@ import (
 
 // sandboxedServer runs a package's server with no network, and with dir as its one writable folder.
 func sandboxedServer(t *testing.T, dir, module string, args ...string) []string {
-	return append([]string{
-		mcptest.Program(t, "bwrap"), "--ro-bind", "/", "/", "--dev", "/dev", "--bind", dir, dir, "--unshare-net", "--die-with-parent",
-		"--setenv", "MEMORY_FILE_PATH", filepath.Join(dir, "memory.jsonl"), mcptest.Program(t, "node"), mcptest.NodeModule(t, module+"/dist/index.js"),
-	}, args...)
+	mcptest.Program(t, "node") // skips the test if there is none
+	node, prefix, err := bubblewrap.Node()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return slices.Concat(
+		[]string{mcptest.Program(t, "bwrap")}, bubblewrap.Arguments([]string{prefix, mcptest.NodeModule(t, "")}, "--bind", dir, dir),
+		[]string{"--chdir", dir, "--setenv", "MEMORY_FILE_PATH", filepath.Join(dir, "memory.jsonl"), node, mcptest.NodeModule(t, module+"/dist/index.js")}, args)
 }
 
 // recordCalls makes calls, each a tool's name, a space and its arguments, through a wrapper of the target "real".

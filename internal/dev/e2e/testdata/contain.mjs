@@ -1,13 +1,9 @@
 // An operator waives one of two leaks and blocks the tool: node contain.mjs CHROMIUM ADMIN_URL TOKEN FINDING [SCREENSHOT_FOLDER]
 import assert from "node:assert";
-import { createRequire } from "node:module";
+import { launch } from "./launch.mjs";
 
 const [chromium, admin, token, finding, shots] = process.argv.slice(2);
-const puppeteer = createRequire(process.env.MCPVIGIL_TEST_NODE_MODULES + "/")("puppeteer-core");
-const browser = await puppeteer.launch({
-  executablePath: chromium, pipe: true, timeout: 60_000,
-  args: ["--no-sandbox", "--disable-gpu", "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
-});
+const browser = await launch(chromium);
 try {
   const page = await browser.newPage();
   page.setDefaultTimeout(45_000);

@@ -1,12 +1,8 @@
 // The browser, the daemon and the agents, as the cases use them.
-import { createRequire } from "node:module";
+import { launch } from "../launch.mjs";
 
 export const setting = JSON.parse(process.argv[2]);
-const puppeteer = createRequire(process.env.MCPVIGIL_TEST_NODE_MODULES + "/")("puppeteer-core");
-export const browser = await puppeteer.launch({
-  executablePath: setting.Chromium, pipe: true, timeout: 60_000,
-  args: ["--no-sandbox", "--disable-gpu", "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
-});
+export const browser = await launch(setting.Chromium);
 export const page = await browser.newPage();
 export const desktop = { width: 1280, height: 800 };
 export const phone = { width: 375, height: 720 };
