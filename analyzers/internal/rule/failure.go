@@ -24,16 +24,11 @@ func (e *Exchange) ErrorText() string {
 	return strings.TrimSpace(strings.Join(parts, " "))
 }
 
-var noArguments, _ = wire.Parse([]byte("{}"))
-
 // InvalidArguments reports whether a call is known to break its tool's inputSchema, and how.
 func (e *Exchange) InvalidArguments() (schema.Result, bool) {
-	arguments := e.Req.Params.Get("arguments")
+	arguments := wire.Arguments(e.Req.Params)
 	if e.Tool == nil || e.Tool.InputSchema() == nil || !e.Req.Params.Exists() || wire.HasPlaceholder(arguments.Raw()) {
 		return schema.Result{}, false
-	}
-	if !arguments.Given() {
-		arguments = noArguments
 	}
 	result := e.Tool.InputSchema().Validate(arguments)
 	return result, result.Status == schema.Invalid

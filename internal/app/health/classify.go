@@ -54,14 +54,10 @@ type call struct {
 
 var seed = maphash.MakeSeed()
 
-var noArguments, _ = wire.Parse([]byte("{}"))
-
 func readCall(ex *record.Exchange) call {
 	c := call{Exchange: ex}
 	if params := parse(ex.Request).Get("params"); params.Exists() {
-		if c.arguments = params.Get("arguments"); !c.arguments.Given() {
-			c.arguments = noArguments
-		}
+		c.arguments = wire.Arguments(params)
 		c.digest = maphash.Bytes(seed, c.arguments.Raw())
 	}
 	return c

@@ -29,8 +29,6 @@ func callerOf(ex *record.Exchange) string { return cmp.Or(ex.Identity, ex.Sessio
 // worked allows for a line that was written by hand, and has no outcome.
 func worked(ex *record.Exchange) bool { return ex.Outcome == record.OutcomeOK || ex.Outcome == "" }
 
-var noArguments, _ = wire.Parse([]byte("{}"))
-
 // paramsOf returns a call's params and its arguments. Both are absent if the request was not kept.
 func paramsOf(parser *wire.Parser, ex *record.Exchange) (params, arguments wire.Value) {
 	if ex.Request == nil {
@@ -38,10 +36,7 @@ func paramsOf(parser *wire.Parser, ex *record.Exchange) (params, arguments wire.
 	}
 	root, _ := parser.Parse(ex.Request.Raw) // a broken one has no params
 	params = root.Get("params")
-	if arguments = params.Get("arguments"); params.Exists() && !arguments.Given() {
-		arguments = noArguments
-	}
-	return params, arguments
+	return params, wire.Arguments(params)
 }
 
 // SchemaCheck counts the recorded calls of one tool that a new definition would break.
