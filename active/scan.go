@@ -64,13 +64,13 @@ type Options struct {
 	OnProgress func(Progress)
 	Logger     *slog.Logger
 
-	withServedAt
-	session *oauth.Session
+	withServedAt //nolint:unused // read through private.Get
+	session      *oauth.Session
 }
 
 // withServedAt tells the addresses under which mcpvigil's proxy serves the
 // target. The server may name one of them as its OAuth resource.
-type withServedAt = private.Field[func(*url.URL) bool]
+type withServedAt = private.Field[func(*url.URL) bool] //nolint:unused // embedded, and read through private.Get
 
 // Progress is how far a scan has come.
 type Progress struct {

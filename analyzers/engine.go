@@ -58,10 +58,10 @@ type withWiring = private.Field[wiring.Engine] //nolint:unused // Options embeds
 // Engine judges the exchanges of one target, in the order in which they ended.
 // It is not safe for concurrent use.
 type Engine struct {
-	withPrepare
-	options  Options
-	redactor *redact.Redactor
-	peers    *rule.Peers
+	withPrepare //nolint:unused // read through private.Get
+	options     Options
+	redactor    *redact.Redactor
+	peers       *rule.Peers
 
 	rules   []*activeRule
 	methods map[string]bool // those that some rule names

@@ -11,7 +11,7 @@ import (
 )
 
 // withPrepare lets the pipeline spread one target over several cores; see Engine.prepare.
-type withPrepare = private.Field[func(*record.Exchange) (analyze func() Judgement)]
+type withPrepare = private.Field[func(*record.Exchange) (analyze func() Judgement)] //nolint:unused // embedded, and read through private.Get
 
 // prepared is an exchange with the costly part of its analysis done: that
 // which does not depend on the exchanges before it.

@@ -25,16 +25,16 @@ type Options struct {
 
 // Metrics is one registry. It is safe for concurrent use.
 type Metrics struct {
-	withCountUnread
-	registry *prometheus.Registry
-	requests *prometheus.CounterVec
-	duration *prometheus.HistogramVec
-	results  *prometheus.CounterVec
-	recorded *prometheus.CounterVec
-	dropped  *prometheus.CounterVec
-	opened   *prometheus.CounterVec
-	panics   *prometheus.CounterVec
-	unread   *prometheus.CounterVec
+	withCountUnread //nolint:unused // read through private.Get
+	registry        *prometheus.Registry
+	requests        *prometheus.CounterVec
+	duration        *prometheus.HistogramVec
+	results         *prometheus.CounterVec
+	recorded        *prometheus.CounterVec
+	dropped         *prometheus.CounterVec
+	opened          *prometheus.CounterVec
+	panics          *prometheus.CounterVec
+	unread          *prometheus.CounterVec
 
 	operations atomic.Pointer[operations] // set by Export
 
@@ -43,7 +43,7 @@ type Metrics struct {
 }
 
 // withCountUnread lends countUnread to the daemon.
-type withCountUnread = private.Field[func([]record.Finding)]
+type withCountUnread = private.Field[func([]record.Finding)] //nolint:unused // embedded, and read through private.Get
 
 // Tool calls range from a cache hit to minutes of work.
 var durationBuckets = []float64{.001, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10, 30, 60, 300}

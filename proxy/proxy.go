@@ -64,7 +64,7 @@ type Proxy struct {
 	files         openfiles.Shares
 	connections   openfiles.Limiter
 	errOutOfFiles error
-	withResources
+	withResources //nolint:unused // read through private.Get
 
 	stopMaintenance context.CancelFunc
 	maintenance     sync.WaitGroup

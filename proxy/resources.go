@@ -12,7 +12,7 @@ import (
 	"github.com/mcpvigil/mcpvigil/internal/base/resources"
 )
 
-type withResources = private.Field[func() resources.Relay]
+type withResources = private.Field[func() resources.Relay] //nolint:unused // embedded, and read through private.Get
 
 var errExhausted = errors.New("mcpvigil has run out of open files or sockets, and did not send the call; raise its limit (ulimit -n)")
 

@@ -57,7 +57,7 @@ type Options struct {
 
 // Store is an open data folder. It is safe for concurrent use.
 type Store struct {
-	withDB
+	withDB  //nolint:unused // read through private.Get
 	dir     string
 	logger  *slog.Logger
 	lock    *flock.Flock
@@ -66,7 +66,7 @@ type Store struct {
 }
 
 // withDB carries the methods that only the daemon needs.
-type withDB = private.Field[*database.DB]
+type withDB = private.Field[*database.DB] //nolint:unused // embedded, and read through private.Get
 
 // Open opens the store in a data folder, or creates it. A damaged recording is
 // set aside; a damaged state file is an error that names the way out.

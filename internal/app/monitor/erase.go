@@ -174,7 +174,7 @@ func (e *erasure) findExchanges(ctx context.Context, db *database.DB) error {
 
 // carryOut removes the exchanges last, since a second attempt finds the rest through them.
 func (m *Monitor) carryOut(e *erasure) error {
-	if err := errors.Join(m.forgetFlows(e), m.store.DB.Erase(e.Erasure), spool.WipeDrained(spool.Folder(m.dir))); err != nil {
+	if err := errors.Join(m.forgetFlows(e), m.store.Erase(e.Erasure), spool.WipeDrained(spool.Folder(m.dir))); err != nil {
 		return err
 	}
 	return m.store.EraseExchanges(e.Exchanges)

@@ -120,7 +120,7 @@ func (r *run) judgeTool(t *tool) toolOutcome {
 			reason = r.judgeCall(c, &outcome)
 		}
 		if reason != "" {
-			r.notReplayed.add(t.name, "", reason, c.uses)
+			r.notReplayed.add(t.name, reason, c.uses)
 		}
 	}
 	return outcome
@@ -172,7 +172,7 @@ func (r *run) judgeCall(c *call, outcome *toolOutcome) (reason string) {
 	case !c.before[0].ok() && worked == 0:
 		return ""
 	case !c.before[0].ok():
-		r.mended.add(c.tool.name, "", "failed before, and now works", c.uses)
+		r.mended.add(c.tool.name, "failed before, and now works", c.uses)
 	case worked == 0 && failedBefore > 0:
 		return "it sometimes fails on the control too"
 	case worked == 0:

@@ -51,7 +51,7 @@ func percent(share float64) string {
 }
 
 func (w *writer) schemaFindings(t *tool) {
-	check, name := t.schema, w.Collector.Name(t.name)
+	check, name := t.schema, w.Name(t.name)
 	switch {
 	case check.Broken > 0:
 	case t.checked <= t.failures:
@@ -92,11 +92,11 @@ func (w *writer) callFindings(t *tool, outcome toolOutcome) {
 	for _, rule := range []record.Rule{nowFails, resultChanged, fieldsAdded, slower} {
 		untimed := rule.ID == slower.ID && (t.Writes || !slices.ContainsFunc(t.calls, func(c *call) bool { return fastest(c.before) > 0 }))
 		if outcome.succeeded > 0 && untimed {
-			w.Check(rule.ID, record.KindTool, w.Collector.Name(t.name), record.StatusNotApplicable, "it writes, or no time was recorded")
+			w.Check(rule.ID, record.KindTool, w.Name(t.name), record.StatusNotApplicable, "it writes, or no time was recorded")
 		} else if outcome.succeeded > 0 {
-			w.Check(rule.ID, record.KindTool, w.Collector.Name(t.name), record.StatusPassed, "")
+			w.Check(rule.ID, record.KindTool, w.Name(t.name), record.StatusPassed, "")
 		} else if w.sends() {
-			w.Check(rule.ID, record.KindTool, w.Collector.Name(t.name), record.StatusNotReached, "no call was compared")
+			w.Check(rule.ID, record.KindTool, w.Name(t.name), record.StatusNotReached, "no call was compared")
 		}
 	}
 }
@@ -196,7 +196,7 @@ func (w *writer) reproduce(t *tool, calls []*call) string {
 	switch {
 	case len(calls) == 0:
 		flag("calls", "none")
-	case !chained && text.Line(t.name) == t.name && w.Collector.Name(t.name) == t.name:
+	case !chained && text.Line(t.name) == t.name && w.Name(t.name) == t.name:
 		flag("tool", t.name)
 	default:
 		if settings.Calls != "" {

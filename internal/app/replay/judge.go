@@ -76,7 +76,7 @@ func (r *run) excuse(c *call, d *resultdiff.Difference) string {
 		return "it varies in the recording"
 	case source != 0 && r.control != nil:
 		return "it varies on the control"
-	case source != 0 && !(d.Kind == resultdiff.Reordered && source&resultdiff.Repeated != 0 && r.keptOrder(c.tool, d.Path)):
+	case source != 0 && (d.Kind != resultdiff.Reordered || source&resultdiff.Repeated == 0 || !r.keptOrder(c.tool, d.Path)):
 		return "it varies on the candidate"
 	case d.Presumed != "" || !c.tool.Writes:
 		return d.Presumed

@@ -15,7 +15,7 @@ type note struct{ tool, place, reason string }
 // notes counts calls by what is to be said of them.
 type notes map[note]int
 
-func (n notes) add(tool, place, reason string, calls int) { n[note{tool, place, reason}] += calls }
+func (n notes) add(tool, reason string, calls int) { n[note{tool: tool, reason: reason}] += calls }
 
 // list returns the most frequent notes, redacted.
 func (n notes) list(scrub func(string, int) string) (list []record.ReplayNote) {

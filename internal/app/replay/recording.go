@@ -109,7 +109,7 @@ func (r *run) add(ex *record.Exchange, params, arguments wire.Value) {
 	}
 	t := r.toolNamed(cmp.Or(params.Get("name").Text(), ex.Name))
 	if t == nil {
-		r.notReplayed.add("", "", fmt.Sprintf("only the first %d tools are replayed", maxTools), 1)
+		r.notReplayed.add("", fmt.Sprintf("only the first %d tools are replayed", maxTools), 1)
 		return
 	}
 	t.uses++
@@ -139,7 +139,7 @@ func (r *run) add(ex *record.Exchange, params, arguments wire.Value) {
 		r.writes.add(arguments, this.position, reason == "")
 	}
 	if reason != "" {
-		r.notReplayed.add(t.name, "", reason, 1)
+		r.notReplayed.add(t.name, reason, 1)
 	} else {
 		// No two calls are the same if a write that is replayed lies between them.
 		if t.Writes {

@@ -143,7 +143,7 @@ func (s *sampler) chosen() (calls []*call) {
 			rest = append(rest, g)
 		}
 	}
-	groups = append(first, rest...)
+	groups = slices.Concat(first, rest)
 	for round := 0; len(groups) > 0; round++ {
 		groups = slices.DeleteFunc(groups, func(g *group) bool { return round >= len(g.calls) })
 		for _, g := range groups {

@@ -142,7 +142,7 @@ func (r *run) sendFirst(c *call) {
 	if r.control != nil {
 		c.before = append(c.before, r.control.send(0, c.recorded, c.needs))
 	} else {
-		c.before = append(c.before, c.recorded.answer())
+		c.before = append(c.before, c.answer())
 	}
 	c.after = append(c.after, r.sendToCandidate(0, c))
 	if c.before[0].ok() && c.after[0].ok() {

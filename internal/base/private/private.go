@@ -7,9 +7,9 @@ package private
 //
 //	type withCache = private.Field[*cache.Cache]
 //	type Client struct{ withCache }
-type Field[T any] struct{ value T }
+type Field[T any] struct{ value T } //nolint:unused // read through the holders that embed it
 
-func (f *Field[T]) address() *T { return &f.value }
+func (f *Field[T]) address() *T { return &f.value } //nolint:unused // Get and Set call it through an interface
 
 // Get returns the value of the Field that holder embeds.
 func Get[T any](holder interface{ address() *T }) T { return *holder.address() }

@@ -86,7 +86,7 @@ targets:
 
 	mustContain(t, folder.Run("traffic", "--since=10 min", "--limit=3").Stderr, "left out 5 older exchanges")
 	mustEqual(t, "the note on a whole list", folder.Run("traffic", "--limit=8").Stderr, "")
-	for flag, example := range map[string]string{"--since=lunch": "16:45", "--user=": "alice@", "--user= ": "alice@", "--trace=xyz": someTrace} {
+	for flag, example := range map[string]string{"--since=lunch": "16:45", "--user=": "alice@", "--user= ": "alice@", "--trace=xyz": someTrace} { //nolint:gocritic // the blank value is the case
 		refused := folder.Run("traffic", flag)
 		mustEqual(t, flag, refused.Status, 2)
 		mustContain(t, refused.Stderr, example)

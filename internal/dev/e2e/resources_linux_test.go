@@ -72,7 +72,10 @@ func TestRunningOutOfFilesIsNamedAsOurs(t *testing.T) {
 	product.Eventually(t, "the streams are open", func() bool {
 		return daemon.Metric("mcpvigil_open_requests") == daemon.Metric("mcpvigil_open_requests_limit")
 	})
-	refused := mustGet(http.DefaultClient.Do(product.NewRequest(t, address, "ping")))
+	refused, err := http.DefaultClient.Do(product.NewRequest(t, address, "ping"))
+	if err != nil {
+		t.Fatal(err)
+	}
 	defer refused.Body.Close()
 	mustEqual(t, "status", refused.StatusCode, http.StatusServiceUnavailable)
 	mustContain(t, string(mustGet(io.ReadAll(refused.Body))), "mcpvigil's limit of 256 open files")
@@ -131,7 +134,10 @@ func TestTheCommandLineFollowsARenewedAdminCertificate(t *testing.T) {
 	issue(2050)
 	client := &http.Client{Transport: &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}
 	product.Eventually(t, "the new certificate is served and measured", func() bool {
-		response := mustGet(client.Get(daemon.Admin + "/metrics"))
+		response, err := client.Get(daemon.Admin + "/metrics")
+		if err != nil {
+			t.Fatal(err)
+		}
 		defer response.Body.Close()
 		return response.TLS.PeerCertificates[0].NotAfter.Year() == 2050 && folder.Run("targets").Status == 0 &&
 			strings.Contains(string(mustGet(io.ReadAll(response.Body))), `mcpvigil_certificate_expiry_timestamp_seconds{setting="admin_tls.cert_file",target=""} 2.524608e+09`)

@@ -18,9 +18,10 @@ import (
 const (
 	// MaxOpenLists bounds the lists that await their next page.
 	MaxOpenLists = 64
-	// MaxDefinitions and MaxBytes bound the pages that one list may join.
+	// MaxDefinitions bounds the definitions in the pages that one list may join.
 	MaxDefinitions = 20_000
-	MaxBytes       = 32 << 20
+	// MaxBytes bounds the size of those pages.
+	MaxBytes = 32 << 20
 )
 
 // Listing is the pages of one list that have been seen so far, in order. D is

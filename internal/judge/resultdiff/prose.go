@@ -7,6 +7,9 @@ import (
 	"github.com/mcpvigil/mcpvigil/internal/mcp/wire"
 )
 
+// separators may stand between the items of a list within a line.
+const separators = ",;:|.[]·•"
+
 const (
 	// maxAlignment bounds the table that aligns two lines, in cells.
 	maxAlignment = 1 << 20
@@ -179,7 +182,7 @@ func (d *differ) line(path string, a, b line) {
 func clauses(l line) (parts []line) {
 	start := 0
 	for i, t := range append(slices.Clip(l.tokens), token{text: ","}) {
-		if t.text != "and" && (t.class != punctuation || !strings.Contains(",;:|.[]·•", t.text)) {
+		if t.text != "and" && (t.class != punctuation || !strings.Contains(separators, t.text)) {
 			continue
 		}
 		if i > start {

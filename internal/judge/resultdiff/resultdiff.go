@@ -113,9 +113,10 @@ func Compare(before, after Result) []Difference {
 func (d *differ) add(difference Difference) {
 	if difference.keys == nil {
 		class := difference.Kind
-		if class == FieldAdded {
+		switch class {
+		case FieldAdded:
 			class = FieldLost
-		} else if class == Added {
+		case Added:
 			class = Removed
 		}
 		difference.keys = []string{difference.Path + " " + string(class)}

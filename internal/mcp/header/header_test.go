@@ -18,7 +18,7 @@ func TestACredentialIsNeverRecordedAsItsScheme(t *testing.T) {
 
 func TestEncoding(t *testing.T) {
 	for text, want := range map[string]string{
-		"plain": "plain", "Köln": "=?base64?S8O2bG4=?=", " a": "=?base64?IGE=?=",
+		"plain": "plain", "Köln": "=?base64?S8O2bG4=?=", " a": "=?base64?IGE=?=", //nolint:gocritic // the leading space is the case
 		"=?base64?YQ==": "=?base64?YQ==", "=?base64?!?=": "=?base64?PT9iYXNlNjQ/IT89?=",
 	} {
 		if back, valid := Decode(Encode(text)); Encode(text) != want || back != text || !valid {
