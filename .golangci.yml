@@ -50,7 +50,7 @@ linters:
         app:
           files: ["${base-path}/internal/app/**", "!$test"]
           list-mode: lax
-          allow: [*app, *proxy, *analyzers, *active, *storage, *metrics, *judge, *store, *mcp, *configs, *record, *base, github.com/mcpvigil/mcpvigil/docs]
+          allow: [*app, *proxy, *analyzers, *active, *storage, *metrics, *judge, *store, *mcp, *configs, *record, *base]
           deny: *upward
         parts:
           files: ["${base-path}/proxy/**", "${base-path}/analyzers/**", "${base-path}/active/**", "${base-path}/storage/**", "${base-path}/metrics/**", "!$test"]
