@@ -59,7 +59,7 @@ outputs:
     description: pass or fail; empty if the scan gave no result
     value: ${{ steps.scan.outputs.verdict }}
   standing:
-    description: The verdict, or not-tested if it is pass only because nothing was tested
+    description: The verdict, or not-tested or partial if it is pass only because nothing, or not all, was tested
     value: ${{ steps.scan.outputs.standing }}
   trust-level:
     description: L1 to L5

@@ -23,5 +23,6 @@ const (
 	StandingPass      Standing = "pass"
 	StandingFail      Standing = "fail"
 	StandingFailing   Standing = "failing"    // live calls or canaries fail
+	StandingPartial   Standing = "partial"    // the run ended early
 	StandingNotTested Standing = "not-tested" // no check passed or failed
 )

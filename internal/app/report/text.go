@@ -78,7 +78,7 @@ func (p *page) verdict(v *view) {
 	switch v.Standing {
 	case record.StandingPass:
 		color = green
-	case record.StandingNotTested:
+	case record.StandingNotTested, record.StandingPartial:
 		color = yellow
 	}
 	p.wrap(p.paint(color, strings.ToUpper(v.Headline()))+" ", fmt.Sprintf("under the %s policy.%s %s%s", v.Policy, v.CoverageNote(), v.Summary(), v.trustNote()))

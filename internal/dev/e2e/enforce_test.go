@@ -45,6 +45,8 @@ func TestEnforceBlocksARugPullAndStillReportsIt(t *testing.T) {
 	daemon = folder.Serve("--enforce", "--upstream", stub.Endpoint)
 	refused()
 	folder.Must("baseline", "approve", "default")
+	refused()
+	folder.Must("baseline", "approve", "default", "--tool", "echo", "--allow-poison", "--reason", "a drill")
 	if answer := product.Echo(t, daemon.URL("default"), "hello"); !strings.Contains(answer, "hello") {
 		t.Errorf("after the approval the call was answered with %s", answer)
 	}

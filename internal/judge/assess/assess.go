@@ -67,6 +67,8 @@ func Standing(result *record.Result) record.Standing {
 		return record.StandingFailing
 	case !Tested(result):
 		return record.StandingNotTested
+	case result.Partial != "":
+		return record.StandingPartial
 	}
 	return record.StandingPass
 }
