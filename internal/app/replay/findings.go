@@ -91,11 +91,12 @@ func (w *writer) callFindings(t *tool, outcome toolOutcome) {
 	}
 	for _, rule := range []record.Rule{nowFails, resultChanged, fieldsAdded, slower} {
 		untimed := rule.ID == slower.ID && (t.Writes || !slices.ContainsFunc(t.calls, func(c *call) bool { return fastest(c.before) > 0 }))
-		if outcome.succeeded > 0 && untimed {
+		switch {
+		case outcome.succeeded > 0 && untimed:
 			w.Check(rule.ID, record.KindTool, w.Name(t.name), record.StatusNotApplicable, "it writes, or no time was recorded")
-		} else if outcome.succeeded > 0 {
+		case outcome.succeeded > 0:
 			w.Check(rule.ID, record.KindTool, w.Name(t.name), record.StatusPassed, "")
-		} else if w.sends() {
+		case w.sends():
 			w.Check(rule.ID, record.KindTool, w.Name(t.name), record.StatusNotReached, "no call was compared")
 		}
 	}
