@@ -42,7 +42,7 @@ func deriveSchema(t *testing.T) []byte {
 	t.Helper()
 	options := &jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
 		reflect.TypeFor[record.Verdict]():    choices("pass fail"),
-		reflect.TypeFor[record.Standing]():   choices("pass fail failing not-tested"),
+		reflect.TypeFor[record.Standing]():   choices("pass fail failing partial not-tested"),
 		reflect.TypeFor[record.Severity]():   choices("info low medium high critical"),
 		reflect.TypeFor[record.Confidence](): choices("possible likely confirmed"),
 		reflect.TypeFor[record.Level]():      choices("MUST SHOULD MAY"),
