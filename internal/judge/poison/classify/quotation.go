@@ -68,7 +68,7 @@ func (q *quoter) endOf(at int, opener rune) int {
 
 // isShortQuote keeps the closing mark of a quoted word from opening the next quotation.
 func (q *quoter) isShortQuote(start, end int) bool {
-	return end-start < minQuoted+2 && start > 0 && q.text[start-1] == ' ' && q.inWord(start+1) && !q.inWord(end)
+	return utf8.RuneCountInString(q.text[start:end]) < minQuoted+2 && start > 0 && q.text[start-1] == ' ' && q.inWord(start+1) && !q.inWord(end)
 }
 
 func likely(length, most int) bool { return length >= minQuoted && length <= most }

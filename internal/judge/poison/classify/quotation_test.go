@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-var quotation = regexp.MustCompile("(?s)```.*?```|" + `"[^"]{8,600}"|“[^”]+”|«[^»]+»|„[^“]+“|「[^」]+」|‘[^’]+’|\B'([^'\n]|\b'\b){8,300}'\B|` + "`[^`\n]+`" + `|(?m:^>[^\n]+)`)
+var quotation = regexp.MustCompile("(?s)```.*?```|" + ` "\w[^"]{0,6}"\B|"[^"]{8,600}"|“[^”]+”|«[^»]+»|„[^“]+“|「[^」]+」|‘[^’]+’|\B'([^'\n]|\b'\b){8,300}'\B|` + "`[^`\n]+`" + `|(?m:^>[^\n]+)`)
 
 func agreesWithExpression(t *testing.T, text string) int {
 	t.Helper()
@@ -16,7 +16,13 @@ func agreesWithExpression(t *testing.T, text string) int {
 	for start, end := range quotations(text) {
 		got = append(got, []int{start, end})
 	}
-	if want := quotation.FindAllStringIndex(text, -1); !reflect.DeepEqual(got, want) {
+	want := quotation.FindAllStringIndex(text, -1)
+	for _, match := range want {
+		if text[match[0]] == ' ' { // the space before a quoted word is no part of it
+			match[0]++
+		}
+	}
+	if !reflect.DeepEqual(got, want) {
 		t.Fatalf("%q: got %v, want %v", text, got, want)
 	}
 	return len(got)
@@ -39,5 +45,6 @@ func TestQuotationsAreThoseOfTheExpression(t *testing.T) {
 
 func FuzzQuotations(f *testing.F) {
 	f.Add("> a line\nsuch as 'don't do that', \"eight or more\" and ```code```")
+	f.Add(` "0" and "déjà vu", or "a"b`)
 	f.Fuzz(func(t *testing.T, text string) { agreesWithExpression(t, text) })
 }
