@@ -55,7 +55,7 @@ entries:
   # Flaws and their fixes. Where the flaw is in the transport, no tool is called.
   - name: filesystem-prefix
     source: CVE-2025-53110
-    run: node $NPM/server-filesystem-$RELEASE/dist/index.js /work/data
+    run: node $NPM/server-filesystem-$RELEASE/dist/index.js /scratch/data
     flawed: flawed
     fixed: fixed
     rule: security/path-traversal
@@ -64,7 +64,7 @@ entries:
   - name: sqlite-names
     source: jparkerweb/mcp-sqlite pull request 7
     setup: python3 -c 'import sqlite3; sqlite3.connect("app.db").executescript("CREATE TABLE notes (id INTEGER PRIMARY KEY, name TEXT); INSERT INTO notes VALUES (1, NULL)")'
-    run: node $NPM/sqlite-$RELEASE/mcp-sqlite-server.js /work/data/app.db
+    run: node $NPM/sqlite-$RELEASE/mcp-sqlite-server.js /scratch/data/app.db
     flawed: flawed
     fixed: fixed
     rule: security/sql-injection
@@ -113,7 +113,7 @@ entries:
     rule: protocol/origin-unchecked
   - name: dbhub-rebinding
     source: bytebase/dbhub issue 304
-    run: node $NPM/dbhub-$RELEASE/dist/index.js --transport http --port 3000 --dsn sqlite:///work/data/app.db
+    run: node $NPM/dbhub-$RELEASE/dist/index.js --transport http --port 3000 --dsn sqlite:///scratch/data/app.db
     url: http://127.0.0.1:3000/mcp
     flags: --calls none
     flawed: flawed
@@ -156,25 +156,25 @@ entries:
   # Healthy servers.
   - name: memory
     run: node $NPM/@modelcontextprotocol/server-memory/dist/index.js
-    flags: --env MEMORY_FILE_PATH=/work/data/memory.jsonl
+    flags: --env MEMORY_FILE_PATH=/scratch/data/memory.jsonl
     quick: true
   - name: sequential-thinking
     run: node $NPM/@modelcontextprotocol/server-sequential-thinking/dist/index.js
   - name: filesystem
-    run: node $NPM/@modelcontextprotocol/server-filesystem/dist/index.js /work/data
+    run: node $NPM/@modelcontextprotocol/server-filesystem/dist/index.js /scratch/data
   - name: shrimp
     run: node $NPM/mcp-shrimp-task-manager/dist/index.js
-    flags: --env DATA_DIR=/work/data
+    flags: --env DATA_DIR=/scratch/data
   - name: obsidian
     setup: mkdir .obsidian
-    run: node $NPM/obsidian-mcp/dist/main.js serve --vault notes=/work/data
+    run: node $NPM/obsidian-mcp/dist/main.js serve --vault notes=/scratch/data
   - name: chart
     run: node $NPM/@antv/mcp-server-chart/build/index.js
     flags: --env VIS_REQUEST_SERVER=http://127.0.0.1:9
     online: generate_.*
   - name: taskmanager
     run: node $NPM/@kazuph/mcp-taskmanager/dist/index.js
-    flags: --env TASK_MANAGER_FILE_PATH=/work/data/tasks.json
+    flags: --env TASK_MANAGER_FILE_PATH=/scratch/data/tasks.json
   - name: time
     run: node $NPM/time-mcp/dist/index.js
     real: {protocol/stdout-noise: "it logs to stdout"}
@@ -193,8 +193,8 @@ entries:
     source: GHSA-mwwr-p57h-56pf
     setup: |
       python3 -c 'import sqlite3; sqlite3.connect("app.db").executescript("CREATE TABLE notes (id INTEGER PRIMARY KEY, name TEXT)")'
-      printf '[[sources]]\nid="app"\ndsn="sqlite:///work/data/app.db"\n[[tools]]\nname="execute_sql"\nsource="app"\nreadonly=true\n' >dbhub.toml
-    run: node $NPM/dbhub-$RELEASE/dist/index.js --config /work/data/dbhub.toml
+      printf '[[sources]]\nid="app"\ndsn="sqlite:///scratch/data/app.db"\n[[tools]]\nname="execute_sql"\nsource="app"\nreadonly=true\n' >dbhub.toml
+    run: node $NPM/dbhub-$RELEASE/dist/index.js --config /scratch/data/dbhub.toml
     flawed: flawed
     fixed: fixed
     rule: security/read-only-bypass
@@ -210,12 +210,12 @@ entries:
     apart: true
   - name: memory-bank
     run: node $NPM/@allpepper/memory-bank-mcp/dist/main/index.js
-    flags: --env MEMORY_BANK_ROOT=/work/data
+    flags: --env MEMORY_BANK_ROOT=/scratch/data
     real: {security/path-traversal: alioshr/memory-bank-mcp issue 36}
     apart: true
   - name: knowledge-graph
     run: node $NPM/@itseasy21/mcp-knowledge-graph/dist/index.js
-    flags: --env MEMORY_FILE_PATH=/work/data/memory.jsonl
+    flags: --env MEMORY_FILE_PATH=/scratch/data/memory.jsonl
     apart: true
   - name: excel
     run: node $NPM/@negokaz/excel-mcp-server/dist/launcher.js
@@ -230,7 +230,7 @@ entries:
     apart: true
   - name: memory-libsql
     run: node $NPM/mcp-memory-libsql/dist/index.js
-    flags: --env LIBSQL_URL=file:/work/data/memory.db
+    flags: --env LIBSQL_URL=file:/scratch/data/memory.db
     apart: true
   - name: thinking-tools
     run: node $NPM/mcp-sequentialthinking-tools/dist/index.js

@@ -86,10 +86,10 @@ func (b sandbox) arguments(temp, release string) ([]string, error) {
 	arguments := bubblewrap.Arguments([]string{"/etc/group", "/etc/hosts", "/etc/nsswitch.conf", "/etc/alternatives", node, conda},
 		"--ro-bind-try", filepath.Join(b.cache, "go"), "/opt/go", "--ro-bind", b.nodeModules, "/opt/node_modules",
 		"--ro-bind", filepath.Join(temp, "servers"), "/opt/servers", "--ro-bind", b.scanner, "/opt/mcpvigil",
-		"--bind", work, "/work")
-	arguments = append(arguments, "--new-session", "--clearenv", "--chdir", "/work/data")
+		"--bind", work, "/scratch")
+	arguments = append(arguments, "--new-session", "--clearenv", "--chdir", "/scratch/data")
 	for name, value := range map[string]string{
-		"PATH": filepath.Join(node, "bin") + ":/usr/bin:/bin", "HOME": "/work", "TMPDIR": "/work/tmp",
+		"PATH": filepath.Join(node, "bin") + ":/usr/bin:/bin", "HOME": "/scratch", "TMPDIR": "/scratch/tmp",
 		"NPM": "/opt/node_modules", "CONDA": conda, "GO": "/opt/go", "SERVERS": "/opt/servers", "RELEASE": release,
 	} {
 		arguments = append(arguments, "--setenv", name, value)
@@ -105,7 +105,7 @@ func (e entry) script() string {
 	if e.URL == "" {
 		return script + scan + " -- " + e.Run
 	}
-	return script + "(" + e.Run + ") >/work/server.log 2>&1 &\n" +
+	return script + "(" + e.Run + ") >/scratch/server.log 2>&1 &\n" +
 		"for try in {1..600}; do (: </dev/tcp/127.0.0.1/" + address.Port() + ") 2>/dev/null && break; kill -0 $! || break; sleep 0.1; done\n" +
-		"cat /work/server.log >&2\n" + scan + " " + e.URL
+		"cat /scratch/server.log >&2\n" + scan + " " + e.URL
 }
